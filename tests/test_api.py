@@ -1,3 +1,6 @@
+import inspect
+from typing import Any
+
 import pytest
 
 from tare import api
@@ -24,3 +27,10 @@ def test_bad_input_raises_one_kind_of_error(tmp_path):
         api.frameworks(modes=["C"])
     with pytest.raises(api.InputError, match=tmp_path.name):
         api.audit([tmp_path])
+
+
+@pytest.mark.parametrize("name", [name for name in api.__all__ if name.islower()])
+def test_every_option_has_a_name_and_a_type(name):
+    for option in inspect.signature(getattr(api, name)).parameters.values():
+        assert option.kind is not option.VAR_KEYWORD
+        assert option.annotation not in (option.empty, Any)

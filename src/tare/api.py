@@ -1,7 +1,8 @@
-"""The Python API: the three jobs, and their reports. docs/api.md lists the options."""
+"""The Python API: the jobs, and their reports. An option is the command's flag of that name."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 from tare.audit.run import audit
 from tare.errors import InputError, TareError
@@ -9,6 +10,7 @@ from tare.formats import build_report, load
 from tare.frameworks.job import run_frameworks
 from tare.frameworks.plan import make_plan
 from tare.frameworks.result import FrameworksResult
+from tare.frameworks.workload import Mode, Workload
 from tare.results import ResultFile, to_json
 from tare.terminal import Progress, quiet
 from tare.tokens import output
@@ -18,22 +20,85 @@ from tare.tokens.run import measure
 
 __all__ = ["InputError", "TareError", "audit", "frameworks", "load", "report", "to_json", "tokens"]
 
-_PATH_OPTIONS = ("repo", "scenarios", "mcp_config")
+StrPath = str | Path
+_WORKLOAD = Workload()
 
 
 def frameworks(
-    *, out: str | Path | None = None, progress: Progress = quiet, **options: Any
+    *,
+    only: Sequence[str] = (),
+    everything: bool = False,
+    adapters: Sequence[StrPath] = (),
+    python: str | None = None,
+    modes: Sequence[Mode] = (),
+    N: int = _WORKLOAD.N,
+    K: int = _WORKLOAD.K,
+    T: int = _WORKLOAD.T,
+    trials: int = _WORKLOAD.trials,
+    warmup: int = _WORKLOAD.warmup,
+    sweeps: Sequence[str] = (),
+    profile: bool = False,
+    model: str | None = None,
+    endpoint: str | None = None,
+    max_cost: float | None = None,
+    seed: int = 0,
+    out: StrPath | None = None,
+    progress: Progress = quiet,
 ) -> FrameworksResult:
     """Measure frameworks. Files are written only if `out` is given."""
-    return run_frameworks(make_plan(**options), Path(out) if out else None, progress)
+    plan = make_plan(
+        only=only,
+        everything=everything,
+        adapters=adapters,
+        python=python,
+        modes=modes,
+        N=N,
+        K=K,
+        T=T,
+        trials=trials,
+        warmup=warmup,
+        sweeps=sweeps,
+        profile=profile,
+        model=model,
+        endpoint=endpoint,
+        max_cost=max_cost,
+        seed=seed,
+    )
+    return run_frameworks(plan, _path(out), progress)
 
 
 def tokens(
-    *, out: str | Path | None = None, progress: Progress = quiet, **options: Any
+    *,
+    repo: StrPath | None = None,
+    sample: bool = False,
+    scenarios: StrPath | None = None,
+    savers: Sequence[StrPath] = (),
+    host: str = TokensPlan.host,
+    tokenizer: str = TokensPlan.tokenizer,
+    mode: Literal["baseline", "stack"] | None = None,
+    ablate: bool = False,
+    repeat: int = 1,
+    model: str | None = None,
+    mcp_config: StrPath | None = None,
+    seed: int = 0,
+    out: StrPath | None = None,
+    progress: Progress = quiet,
 ) -> list[TokensResult]:
     """Measure savers: the baseline, the stack, then any ablation. `out` is as for `frameworks`."""
-    paths = {name: Path(options[name]) for name in _PATH_OPTIONS if options.get(name)}
-    plan = TokensPlan(**{**options, **paths})
+    plan = TokensPlan(
+        repo=_path(repo),
+        sample=sample,
+        scenarios=_path(scenarios),
+        savers=savers,
+        host=host,
+        tokenizer=tokenizer,
+        mode=mode,
+        ablate=ablate,
+        repeat=repeat,
+        model=model,
+        mcp_config=_path(mcp_config),
+        seed=seed,
+    )
     if out:
         output.check_out(plan, Path(out))
     results = measure(plan, progress)
@@ -45,3 +110,7 @@ def tokens(
 def report(*results: ResultFile) -> str:
     """The Markdown report on results of one kind."""
     return build_report(results).markdown
+
+
+def _path(given: StrPath | None) -> Path | None:
+    return Path(given) if given else None

@@ -11,14 +11,39 @@ import click
 from tare.errors import TareError, unknown_name
 from tare.terminal import progress
 
-_COMMANDS = ("run", "frameworks", "tokens", "audit", "report", "compare", "init", "doctor")
+# Each question, with an example of each command that answers it, and a note on that example.
+_QUESTIONS = {
+    "How many tokens does a saver really save?": [
+        ("tokens --with rtk", "in this git repository"),
+    ],
+    "Which agent framework costs least?": [
+        ("frameworks --all", "time, memory and tokens"),
+    ],
+    "What would lower my coding agent's bill?": [
+        ("audit", "from its own transcripts"),
+    ],
+    "Did my change make my agent dearer? Replay really runs its tools again.": [
+        ("record --out app.tare -- python app.py", "once, with your provider"),
+        ("replay app.tare -- python app.py", "after a change, with no key"),
+    ],
+    "Did my change make my agent slower?": [
+        ("compare my-agent@HEAD my-agent", "last commit against now"),
+    ],
+    "Also": [
+        ("run", "try tare on its own samples"),
+        ("init adapter my-agent", "or `scenarios`, or `saver`"),
+        ("report result.json", "a saved result as Markdown"),
+        ("doctor", "what is set up, what is not"),
+    ],
+}
+_COMMANDS = [example.split()[0] for rows in _QUESTIONS.values() for example, _ in rows]
 
 
 class _Commands(click.Group):
     """Each command is `command` in the module of its name."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return _COMMANDS
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in _COMMANDS:
@@ -26,11 +51,19 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"tare.cli.{cmd_name}").command
         return command
 
+    def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        formatter.write("Usage: tare COMMAND [OPTIONS]\n\nWeigh an AI agent stack.\n\n")
+        for question, rows in _QUESTIONS.items():
+            formatter.write(f"{question}\n")
+            for example, note in rows:
+                formatter.write(f"  tare {example:<40} # {note}\n")
+        formatter.write("\n`tare COMMAND --help` lists its options; `tare --version`, the version.")
+
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="agent-tare", prog_name="tare")
 def tare() -> None:
-    """Weigh an AI agent stack: what a framework costs, and what token savers really save."""
+    pass
 
 
 def main(arguments: list[str] | None = None) -> None:

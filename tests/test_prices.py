@@ -1,27 +1,115 @@
 from datetime import UTC, datetime
 
+import genai_prices
 import pytest
-from genai_prices import Usage, calc_price
 
-from tare.prices import cost_usd, rates
+from tare.conversation import Rates, Request, Usage, total_cost
+from tare.errors import InputError
+from tare.prices import Prices
+
+FILE = '["my-model"]\ninput = 3\noutput = 15\ncache_read = 0.3\ncache_write = 3.75\n'
+RATES = Rates(input=3, output=15, cache_read=0.3, cache_write=3.75, cache_write_1h=3.75)
 
 
-@pytest.mark.parametrize("month", [1, 8])
+@pytest.fixture
+def load(tmp_path):
+    def load(text):
+        (tmp_path / "prices.toml").write_text(text, encoding="utf-8", newline="")
+        return Prices.load(tmp_path / "prices.toml")
+
+    return load
+
+
+@pytest.mark.parametrize("tier", ["", "priority", "flex"])
+@pytest.mark.parametrize("month", [1, 11])
 @pytest.mark.parametrize("read", [0, 199_700, 199_701, 400_000])
 @pytest.mark.parametrize("model", ["claude-opus-4-6", "claude-haiku-4-5", "gpt-5.5", "gpt-4"])
-def test_costs_equal_the_librarys_own_across_tiers_and_dates(model, read, month):
-    at = datetime(2026, month, 1, tzinfo=UTC)
+def test_costs_equal_the_librarys_own_across_tiers_and_dates(model, read, month, tier):
+    at = datetime(2026, 11 if tier else month, 1, tzinfo=UTC)
     counts = {"cache_write_tokens": 200, "cache_read_tokens": read, "output_tokens": 50}
-    theirs = calc_price(Usage(input_tokens=300 + read, **counts), model, genai_request_timestamp=at)
-    ours = cost_usd(model, input_tokens=100, at=at, **counts)
+    theirs = genai_prices.calc_price(
+        genai_prices.Usage(input_tokens=300 + read, **counts),
+        model,
+        genai_request_timestamp=at,
+        price_context={"service_tier": tier},
+    )
+    ours = total_cost([Request(model, Usage(100, 200, read, 50), at, tier=tier)], Prices().rates)
     assert ours == pytest.approx(float(theirs.total_price))
 
 
+@pytest.mark.parametrize(("tier", "times"), [("priority", 2), ("fast", 2), ("flex", 0.5)])
+@pytest.mark.parametrize(("month", "standard"), [(7, 5), (9, 4)])
+def test_a_tier_before_the_snapshot_noted_it_is_the_same_multiple(tier, times, month, standard):
+    at = datetime(2026, month, 1, tzinfo=UTC)
+    assert Prices().of("gpt-5.6-sol", at=at, tier=tier).input == standard * times
+
+
 def test_an_hours_cache_write_costs_twice_the_input():
-    each = rates("claude-haiku-4-5", 1000)
-    assert each.cache_write_1h == 2 * each.input == 2e-6
+    each = Prices().of("claude-haiku-4-5")
+    assert each.cache_write_1h == 2 * each.input == 2
 
 
-def test_a_bedrock_id_has_a_price_and_an_unknown_model_none():
-    assert cost_usd("us.anthropic.claude-sonnet-4-5-20250929-v1:0", input_tokens=1) > 0
-    assert cost_usd("home-made", input_tokens=1) is None
+@pytest.mark.parametrize(
+    "model",
+    [
+        "anthropic/claude-sonnet-4.6",
+        "openrouter/anthropic/claude-sonnet-4.6",
+        "global.anthropic.claude-sonnet-4-5-20250929-v1:0",
+        "bedrock/global.anthropic.claude-sonnet-4-5-20250929-v1:0",
+        "claude-sonnet-4-5@20250929",
+    ],
+)
+def test_an_id_as_a_router_or_a_cloud_spells_it_has_its_price(model):
+    assert Prices().of(model).output == 15
+
+
+@pytest.mark.parametrize("model", ["home-made", "ollama/home-made", "claude-sonnet-5-6", ""])
+def test_no_price_is_guessed(model):
+    assert Prices().of(model) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "model"),
+    [
+        (FILE, "my-model"),
+        ("\ufeff" + FILE.replace("\n", "\r\n"), "MY-MODEL"),
+        (FILE.replace('"my-model"', "gpt-5.5"), "gpt-5.5"),
+    ],
+)
+def test_a_prices_file_as_users_write_it_wins_over_the_snapshot(load, text, model):
+    prices = load(text)
+    assert prices.of(model, 500_000) == RATES
+    assert [(x.model, x.source) for x in prices.used()] == [(model, "your prices file")]
+    assert prices.of("claude-haiku-4-5").input == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        (FILE.replace("input", "imput"), r'\["my-model"\]: unknown key .imput.; did you mean'),
+        (FILE.replace("output = 15\n", ""), "my-model.*missing required field `output`"),
+        (FILE.replace("15", '"$15"'), "my-model.*output: Expected `float`, got `str`"),
+        (FILE.replace("15", "-1"), "output: -1.0 is no price"),
+        (FILE.replace("15", "nan"), "output: nan is no price"),
+        (FILE.replace("15", "inf"), "output: inf is no price"),
+        (FILE.replace("15", "1.5e-5"), "output: 1.5e-05 is no price in dollars a million"),
+        (FILE.replace("0.3", "0,3"), "not valid TOML.*cache_read = 0,3"),
+        (FILE.partition("\n")[2], "input stands under no model"),
+        (FILE + FILE.replace("my", "MY"), "stands twice"),
+        ('["my-model"]', "missing required field `input`"),
+        ("", "holds no prices"),
+    ],
+)
+def test_a_faulty_prices_file_is_refused_with_the_key_and_the_cause(load, text, complaint):
+    with pytest.raises(InputError, match=complaint):
+        load(text)
+
+
+def test_stored_prices_give_what_was_used_and_nothing_of_todays():
+    today, asked = Prices(), [("gpt-5.5", 10), ("gpt-5.5", 400_000), ("gpt-5.5", 9, None, "flex")]
+    asked.append(("claude-opus-4-8", 10, None, "", "us"))
+    rates = [today.of(*each) for each in asked]
+    stored = Prices.stored(today.used())
+    assert [x.input for x in rates] == [5, 10, 2.5, 5.5]
+    assert [stored.of(*each) for each in asked] == rates
+    assert stored.of("claude-haiku-4-5") is None

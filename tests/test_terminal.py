@@ -47,3 +47,20 @@ def test_a_table_shows_markup_as_text(capsys, text):
 def test_a_cell_wider_than_the_table_is_folded_and_not_cut(capsys):
     terminal.print_table(["name", "ms"], [["x" * 500, 1]])
     assert capsys.readouterr().out.count("x") == 500
+
+
+def test_in_a_pipe_a_stage_is_one_line_however_often_it_advances(capsys):
+    for done in range(5):
+        terminal.progress(terminal.advance("reading", done, 4))
+    terminal.warn("odd")
+    assert capsys.readouterr().err == "reading\nwarning: odd\n"
+
+
+def test_on_a_terminal_progress_is_one_bar_that_the_answer_replaces(capsys, monkeypatch):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    terminal.progress("starting")
+    terminal.progress(terminal.advance("reading", 1, 4))
+    terminal.say("done")
+    shown = capsys.readouterr()
+    assert shown.err.split("\r\x1b[K") == ["", "starting", f"[{'#####':20}] reading: 25%", ""]
+    assert shown.out == "done\n"

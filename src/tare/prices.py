@@ -1,26 +1,134 @@
-"""What tokens cost, from the snapshot that genai-prices bundles."""
+"""The table of prices: the user's own, then the snapshot that genai-prices bundles."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from decimal import Decimal
-from functools import cache, lru_cache
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import Any, Self
 
-if TYPE_CHECKING:
-    from genai_prices.types import ModelInfo, TieredPrices
+import msgspec
+from msgspec.structs import asdict, replace
 
-_FAST = {"speed": "fast", "service_tier": "fast"}  # Anthropic's word for it, and OpenAI's
+from tare import price_list
+from tare.conversation import Rates, Request, Usage, total_cost
+from tare.errors import InputError
+from tare.inputs import convert, parse_toml
+
+OWN = "your prices file"
+US_ONLY = 1.1
+"""Anthropic's surcharge on every kind of token that must be processed in the United States."""
+_SMALLEST_PRICE = 1e-4
 
 
-@dataclass(frozen=True, slots=True)
-class Rates:
-    """Dollars a token."""
+class Price(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A line of the table, as a result stores it."""
 
+    model: str
+    source: str
+    """Whose price it is."""
+    rates: Rates
+    above: int = 0
+    """It holds for a request with a context of more tokens than this."""
+    tier: str = ""
+    region: str = ""
+
+
+class Prices:
+    """Remembers the lines that it was asked for. Its `rates` is a `Pricing`."""
+
+    def __init__(self, own: Iterable[Price] = (), *, listed: bool = True) -> None:
+        self._own, self._listed = sorted(own, key=lambda x: -x.above), listed
+        self._found: dict[tuple[str, int, str, str], list[Price]] = {}
+        self._now = datetime.now(UTC)
+
+    @classmethod
+    def load(cls, path: str | Path | None = None) -> Self:
+        """With the file of `--prices`, if there is one."""
+        return cls(_read(Path(path)) if path else ())
+
+    @classmethod
+    def stored(cls, prices: Iterable[Price]) -> Self:
+        """What `used` gave, and nothing of today's."""
+        return cls(prices, listed=False)
+
+    def rates(self, request: Request) -> Rates | None:
+        usage = request.usage
+        return self.of(request.model, usage.context, request.time, request.tier, request.region)
+
+    def of(
+        self,
+        model: str,
+        context: int = 0,
+        at: datetime | None = None,
+        tier: str = "",
+        region: str = "",
+    ) -> Rates | None:
+        key = model, int((at or self._now).timestamp()) // 3600, tier, region
+        if (lines := self._found.get(key)) is None:
+            lines = self._found[key] = self._look_up(*key)
+        for line in lines:
+            if context > line.above or not line.above:
+                return line.rates
+        return None
+
+    def used(self) -> tuple[Price, ...]:
+        lines = {line for found in self._found.values() for line in found}
+        return tuple(sorted(lines, key=lambda x: (x.model, x.tier, x.region, x.above, repr(x))))
+
+    def _look_up(self, model: str, hour: int, tier: str, region: str) -> list[Price]:
+        own = [x for x in self._own if x.model.lower() == model.lower()]
+        if exact := [x for x in own if (x.tier, x.region) == (tier, region)]:
+            return [replace(x, model=model) for x in exact]
+        lines = [replace(x, model=model) for x in own if not (x.tier or x.region)]
+        if not lines and self._listed:
+            at = datetime.fromtimestamp(hour * 3600, UTC)
+            lines = [Price(model, *line) for line in price_list.look_up(model, at, tier)]
+        if region == "us":
+            return [replace(x, rates=_times(x.rates, US_ONLY), region=region) for x in lines]
+        return lines
+
+
+def _times(rates: Rates, factor: float) -> Rates:
+    return Rates(**{name: round(x * factor, 9) for name, x in asdict(rates).items()})
+
+
+class _Written(msgspec.Struct, forbid_unknown_fields=True):
     input: float
-    cache_write: float
-    cache_write_1h: float
-    cache_read: float
     output: float
+    cache_read: float
+    cache_write: float
+    cache_write_1h: float | None = None
+
+
+def _read(path: Path) -> list[Price]:
+    prices: dict[str, Price] = {}
+    for model, table in _tables(parse_toml(path)):
+        place = f'{path}: ["{model}"]'
+        if not isinstance(table, dict):
+            raise InputError(f'{path}: {model} stands under no model; put ["MODEL"] above it')
+        if model.lower() in prices:
+            raise InputError(f"{place}: stands twice; keep one")
+        written = asdict(convert(table, _Written, place))
+        if written["cache_write_1h"] is None:
+            written["cache_write_1h"] = written["cache_write"]
+        for key, price in written.items():
+            if not 0 <= price < math.inf or 0 < price < _SMALLEST_PRICE:
+                raise InputError(f"{place}: {key}: {price} is no price in dollars a million tokens")
+        prices[model.lower()] = Price(model, OWN, Rates(**written))
+    if not prices:
+        raise InputError(f'{path}: holds no prices; begin each with ["MODEL"]')
+    return list(prices.values())
+
+
+def _tables(document: dict[str, Any], outer: str = "") -> Iterator[tuple[str, object]]:
+    """TOML reads an unquoted `[gpt-5.5]` as a table within a table."""
+    for name, table in document.items():
+        entries = table if isinstance(table, dict) else {}
+        inner = {key: value for key, value in entries.items() if isinstance(value, dict)}
+        yield from _tables(inner, f"{outer}{name}.")
+        rest = {key: value for key, value in entries.items() if key not in inner}
+        if rest or not inner:
+            yield f"{outer}{name}".strip(), rest or table
 
 
 def cost_usd(
@@ -32,78 +140,15 @@ def cost_usd(
     output_tokens: int = 0,
     at: datetime | None = None,
 ) -> float | None:
-    """The cost of one request, or None if the model has no known price.
-
-    `input_tokens` excludes both caches.
-    """
-    each = rates(model, input_tokens + cache_write_tokens + cache_read_tokens, at)
-    if each is None:
-        return None
-    return (
-        input_tokens * each.input
-        + cache_write_tokens * each.cache_write
-        + cache_read_tokens * each.cache_read
-        + output_tokens * each.output
-    )
+    usage = Usage(input_tokens, cache_write_tokens, cache_read_tokens, output_tokens)
+    return total_cost([Request(model, usage, at)], Prices().rates)
 
 
 def rates(
     model: str, context_tokens: int, at: datetime | None = None, *, fast: bool = False
 ) -> Rates | None:
-    """The rates of one request, which some models raise for a long context."""
-    hour = int((at or datetime.now(UTC)).timestamp()) // 3600
-    for above, found in _tiers(model, hour, fast):
-        if context_tokens > above:
-            return found
-    return None
+    found = Prices().of(model, context_tokens, at, "fast" * fast)
+    return found and Rates(**{name: x / 1e6 for name, x in asdict(found).items()})
 
 
-def snapshot_version() -> str:
-    """The release of genai-prices. Asking for it loads the snapshot, which takes a moment."""
-    import genai_prices.data
-
-    return genai_prices.__version__
-
-
-@cache
-def _find(model: str) -> "ModelInfo | None":
-    from genai_prices.data_snapshot import get_snapshot
-
-    for provider in (None, "aws"):  # a Bedrock id does not name its provider
-        try:
-            return get_snapshot().find_provider_model(model, None, provider, None)[1]
-        except LookupError:
-            continue
-    return None
-
-
-@lru_cache(maxsize=4096)
-def _tiers(model: str, hour: int, fast: bool) -> list[tuple[int, Rates]]:
-    """Each set of rates with the context size above which it holds, largest first."""
-    found = _find(model)
-    if found is None:
-        return []
-    listed = found.get_prices(datetime.fromtimestamp(hour * 3600, UTC), _FAST if fast else None)
-    write = _first(listed.cache_write_mtok, listed.input_mtok)
-    prices = (
-        _first(listed.input_mtok),
-        write,
-        _first(listed.cache_write_1h_mtok, write),
-        _first(listed.cache_read_mtok, listed.input_mtok),
-        _first(listed.output_mtok),
-    )
-    starts = {tier.start for x in prices if not isinstance(x, Decimal) for tier in x.tiers}
-    return [
-        (above, Rates(*(float(_above(price, above) / 1_000_000) for price in prices)))
-        for above in sorted({-1, *starts}, reverse=True)
-    ]
-
-
-def _first(*prices: "Decimal | TieredPrices | None") -> "Decimal | TieredPrices":
-    return next((price for price in prices if price is not None), Decimal(0))
-
-
-def _above(price: "Decimal | TieredPrices", tokens: int) -> Decimal:
-    if isinstance(price, Decimal):
-        return price
-    return next((tier.price for tier in reversed(price.tiers) if tier.start <= tokens), price.base)
+snapshot_version = price_list.version

@@ -17,7 +17,7 @@ import psutil
 
 from tare.errors import InputError, TareError
 from tare.inputs import MIB, convert, read_text
-from tare.terminal import Progress, quiet
+from tare.terminal import Lasting, Progress, quiet
 
 SCHEMA_VERSION = 1
 MAX_RESULT_BYTES = 256 * MIB
@@ -196,11 +196,14 @@ class RoundSaver:
         write_file(self._path, to_json(result), keep_previous=not self._saved)
         if not _is_device(self._path):
             write_file(self._path.with_suffix(".md"), report)
-            self._progress(f"result: {self._path}\nreport: {self._path.with_suffix('.md')}")
+            self._progress(
+                Lasting(f"result: {self._path}\nreport: {self._path.with_suffix('.md')}")
+            )
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if kind and self._saved:
-            self._progress(f"the finished rounds are saved: tare report {quote(str(self._path))}")
+            saved = f"the finished rounds are saved: tare report {quote(str(self._path))}"
+            self._progress(Lasting(saved))

@@ -1,6 +1,7 @@
 """Printing. Results go to stdout, progress and warnings to stderr, and text stays text."""
 
 import re
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Sequence
 
@@ -15,20 +16,72 @@ def plain(text: str) -> str:
     return _CONTROL.sub("\ufffd", _ESCAPE_SEQUENCE.sub("", text.replace("\r\n", "\n")))
 
 
+class Lasting(str):
+    """Progress that stays on the screen, such as where a file was written."""
+
+
+class Advance(str):
+    """Progress through a stage of known length."""
+
+    stage: str
+    share: float
+
+
+def advance(stage: str, done: float, total: float) -> Advance:
+    share = min(1.0, done / total) if total else 1.0
+    text = Advance(f"{stage}: {share:.0%}")
+    text.stage, text.share = stage, share
+    return text
+
+
 def say(text: str = "") -> None:
-    print(plain(text), flush=True)
+    emit(plain(text) + "\n")
 
 
-def progress(text: str) -> None:
-    print(plain(text), file=sys.stderr, flush=True)
+def emit(document: str) -> None:
+    """JSON or Markdown, exactly as it is."""
+    clear_progress()
+    print(document, end="", flush=True)
+
+
+class _Meter:
+    """On a terminal, one line that is drawn again and again. In a pipe, a line for each stage."""
+
+    def __init__(self) -> None:
+        self._stage, self._drawn = "", False
+
+    def __call__(self, text: str) -> None:
+        stage = text.stage if isinstance(text, Advance) else text
+        if sys.stderr.isatty() and not isinstance(text, Lasting):
+            bar = f"[{'#' * round(20 * text.share):20}] " if isinstance(text, Advance) else ""
+            line = (bar + " ".join(plain(text).split()))[: shutil.get_terminal_size().columns - 1]
+            print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+            self._drawn = True
+        elif stage != self._stage or isinstance(text, Lasting):
+            self.clear()
+            print(plain(stage), file=sys.stderr, flush=True)
+        self._stage = stage
+
+    def clear(self) -> None:
+        if self._drawn:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+        self._drawn = False
+
+
+progress = _Meter()
+clear_progress = progress.clear
 
 
 def quiet(text: str) -> None:
     """A `Progress` that shows nothing."""
 
 
+def tell(text: str) -> None:
+    progress(Lasting(text))
+
+
 def warn(text: str) -> None:
-    progress(f"warning: {text}")
+    tell(f"warning: {text}")
 
 
 def print_table(

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 from tare import prices
 from tare.audit.history import Request
 from tare.audit.result import Paid
+from tare.conversation import Rates
 
 
-def rates(request: Request) -> prices.Rates | None:
+def rates(request: Request) -> Rates | None:
     return prices.rates(request.model, request.usage.context, request.time, fast=request.fast)
 
 
-def cache_write_cost(request: Request, each: prices.Rates) -> float:
+def cache_write_cost(request: Request, each: Rates) -> float:
     hour = request.usage.cache_write_1h
     return (request.usage.cache_write - hour) * each.cache_write + hour * each.cache_write_1h
 

@@ -9,7 +9,7 @@ from importlib import import_module
 import click
 
 from tare.errors import TareError, unknown_name
-from tare.terminal import progress
+from tare.terminal import tell
 
 # Each question, with an example of each command that answers it, and a note on that example.
 _QUESTIONS = {
@@ -74,7 +74,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         sys.exit(tare.main(arguments, prog_name="tare", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
-        progress(error.format_message())
+        tell(error.format_message())
         sys.exit(2)
     except click.ClickException as error:
         _fail(error.format_message(), 2)
@@ -89,5 +89,5 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _fail(message: str, exit_code: int) -> None:
-    progress(f"tare: {message}")
+    tell(f"tare: {message}")
     sys.exit(exit_code)

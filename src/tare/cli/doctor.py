@@ -3,7 +3,7 @@
 import click
 
 from tare.cli import options
-from tare.terminal import print_table, progress, say
+from tare.terminal import print_table, say, tell
 
 
 @click.command(short_help="Each tool's version and state, and the cache's size.")
@@ -19,7 +19,7 @@ def command(clear_cache: bool, as_json: bool) -> None:
     folder = environments.cache_folder()
     if clear_cache:
         environments.clear_cache()
-        progress(f"cleared {folder}")
+        tell(f"cleared {folder}")
     tools = [
         *environments.runtime_statuses(),
         *frameworks.statuses(),

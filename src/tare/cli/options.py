@@ -15,6 +15,9 @@ seed = click.option("--seed", default=0, show_default=True, help="Seeds the orde
 python = click.option(
     "--python", metavar="PATH", help="An interpreter or virtual environment for your own adapters."
 )
+prices = click.option(
+    "--prices", type=PATH, metavar="FILE", help="Your own prices, for models that have none."
+)
 out_file = click.option(
     "--out",
     type=PATH,

@@ -19,7 +19,7 @@ def command(paths: tuple[Path, ...], out: Path | None, as_json: bool) -> None:
     """
     from tare.formats import build_report, load
     from tare.results import check_writable, to_json, write_file
-    from tare.terminal import progress
+    from tare.terminal import tell
 
     if out:
         check_writable(out)
@@ -28,6 +28,6 @@ def command(paths: tuple[Path, ...], out: Path | None, as_json: bool) -> None:
     report = build_report([load(path) for path in paths])
     if out:
         write_file(out, report.markdown)
-        progress(f"report: {out}")
+        tell(f"report: {out}")
     if as_json or not out:
         click.echo(to_json(report.findings) if as_json else report.markdown, nl=False)

@@ -1,0 +1,34 @@
+"""The one record behind every figure in tokens or dollars, and the pure functions of it.
+
+Nothing here knows a file format, an API or a saver.
+"""
+
+from tare.conversation.cost import WEIGHTS, Pricing, Rates, cost, total_cost
+from tare.conversation.record import (
+    Conversation,
+    Kind,
+    Part,
+    Request,
+    Source,
+    ToolUse,
+    Usage,
+    requests_of,
+    source,
+)
+
+__all__ = [
+    "WEIGHTS",
+    "Conversation",
+    "Kind",
+    "Part",
+    "Pricing",
+    "Rates",
+    "Request",
+    "Source",
+    "ToolUse",
+    "Usage",
+    "cost",
+    "requests_of",
+    "source",
+    "total_cost",
+]

@@ -1,0 +1,44 @@
+"""The one formula from tokens to dollars."""
+
+from collections.abc import Callable, Iterable
+
+import msgspec
+
+from tare.conversation.record import Request, Usage
+
+
+class Rates(msgspec.Struct, frozen=True, gc=False, kw_only=True):
+    """Dollars a million tokens."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+    cache_write_1h: float
+
+
+WEIGHTS = Rates(input=1, output=5, cache_read=0.1, cache_write=1.25, cache_write_1h=2)
+"""The usual proportions, for comparing two runs on a model with no price. Never dollars."""
+
+Pricing = Callable[[Request], Rates | None]
+"""None for a model with no known price."""
+
+
+def cost(usage: Usage, rates: Rates) -> float:
+    return (
+        usage.input * rates.input
+        + (usage.cache_write - usage.cache_write_1h) * rates.cache_write
+        + usage.cache_write_1h * rates.cache_write_1h
+        + usage.cache_read * rates.cache_read
+        + usage.output * rates.output
+    ) / 1e6
+
+
+def total_cost(requests: Iterable[Request], pricing: Pricing) -> float | None:
+    """None if one of them has no price. Each is priced alone, since a long one can cost more."""
+    dollars = 0.0
+    for request in requests:
+        if (rates := pricing(request)) is None:
+            return None
+        dollars += cost(request.usage, rates)
+    return dollars

@@ -1,0 +1,137 @@
+"""What a transcript, a recording and a run of scenarios all come down to.
+
+A request holds only what changed since the one before, and text is optional, so memory stays flat.
+"""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from enum import StrEnum
+from functools import cache
+from typing import Any, NamedTuple
+
+import msgspec
+
+
+class Kind(StrEnum):
+    """The kinds of text that a context holds."""
+
+    FIXED = "fixed prompt"
+    PROMPT = "prompts"
+    REPLY = "replies"
+    THINKING = "thinking"
+    REMINDER = "reminders"
+    SUMMARY = "summaries"
+    MCP_LISTING = "MCP listings"
+    SHELL = "shell"
+    CODE = "reads and searches"
+    WEB = "web"
+    MCP = "MCP"
+    OTHER_TOOL = "other tools"
+    OUTPUT = "output"
+    UNKNOWN = "unattributed"
+
+
+class Source(NamedTuple):
+    """Where a part came from. It holds names only, so it may be reported."""
+
+    kind: Kind
+    tool: str = ""
+    family: str = ""
+
+
+source = cache(Source)
+"""Shares one record among all the parts from one source."""
+
+
+class ToolUse(msgspec.Struct, frozen=True, gc=False, array_like=True):
+    """A call that the model made. Never reported."""
+
+    id: str
+    name: str
+    arguments: dict[str, Any] = {}
+    command: str = ""
+    """What a shell was asked to run."""
+
+
+class Part(msgspec.Struct, frozen=True, gc=False, array_like=True):
+    """A text that entered the context. The fields after `size` come only with the text."""
+
+    source: Source
+    size: int
+    """In bytes of UTF-8."""
+    text: str | None = None
+    use: ToolUse | None = None
+    """In a reply, the call that this part is. In a tool's result, the call that it answers."""
+    output: str | None = None
+    """A command's own output: the part of `text` that is not the host's wrapping."""
+
+
+class Usage(msgspec.Struct, frozen=True, gc=False, array_like=True):
+    input: int = 0
+    """Excludes both caches."""
+    cache_write: int = 0
+    cache_read: int = 0
+    output: int = 0
+    """Includes thinking."""
+    cache_write_1h: int = 0
+    """The part of `cache_write` that is kept for an hour."""
+
+    @property
+    def context(self) -> int:
+        return self.input + self.cache_write + self.cache_read
+
+    @property
+    def total(self) -> int:
+        return self.input + self.cache_write + self.cache_read + self.output
+
+    @staticmethod
+    def sum(usages: Iterable["Usage"]) -> "Usage":
+        return Usage(*map(sum, zip(*map(msgspec.structs.astuple, usages), strict=True)))
+
+
+class Request(msgspec.Struct, gc=False, array_like=True):
+    """One call to the model."""
+
+    model: str
+    usage: Usage
+    time: datetime | None = None
+    message_id: str | None = None
+    request_id: str | None = None
+    tier: str = ""
+    """A service with a price of its own, such as `fast` or `flex`."""
+    region: str = ""
+    """Where the provider was told to run it, such as `us`."""
+    added: tuple[Part, ...] = ()
+    """What entered the context since the request before, that one's reply aside."""
+    reply_size: int = 0
+    reply: tuple[Part, ...] = ()
+    """Its words, thinking and calls. Only with the text."""
+    compacted: bool = False
+    """Whether a summary replaced the context just before."""
+    by_subagent: bool = False
+    billed: bool = True
+    """False for a copy of another request, and for one outside the period."""
+
+
+class Conversation(msgspec.Struct, gc=False):
+    """The requests that share one context. A subagent has its own."""
+
+    host: str
+    requests: list[Request] = []
+    asides: list[Request] = []
+    """Paid for, but no step of this context: an advisor, a declined attempt, a compaction."""
+    subagent: bool = False
+    id: str | None = None
+    forked_from: str | None = None
+    path: str = ""
+    folder: str = ""
+    defers_schemas: bool = False
+    """Whether the host listed MCP tools by name alone."""
+    names: set[str] = set()
+    """Programs, tools and hooks that ran. Never reported."""
+
+
+def requests_of(conversations: Iterable[Conversation]) -> Iterator[Request]:
+    for conversation in conversations:
+        yield from conversation.requests
+        yield from conversation.asides

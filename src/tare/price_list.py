@@ -1,0 +1,84 @@
+"""The providers' list prices, from the snapshot that genai-prices bundles."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, time
+from decimal import Decimal
+from functools import cache
+from typing import TYPE_CHECKING
+
+from tare.conversation import Rates
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo, ModelPrice, Provider, TieredPrices
+
+_TIER_KEYS = ("speed", "service_tier", "processing")
+
+
+def version() -> str:
+    """The release of genai-prices. Asking for it loads the snapshot, which takes a moment."""
+    import genai_prices.data
+
+    return genai_prices.__version__
+
+
+def look_up(model: str, at: datetime, tier: str) -> Iterator[tuple[str, Rates, int, str]]:
+    """The seller, rates, the context above which they hold, and their tier; longest context first.
+
+    The tier is empty where the standard rates stand in for one that is not listed.
+    """
+    if not (found := _find(model)):
+        return
+    seller, info = found
+    standard, asked = _columns(info.get_prices(at)), dict.fromkeys(_TIER_KEYS, tier)
+    # A tier's rate is dated from when the snapshot first noted it, not from when it began. An
+    # earlier request is given the same multiple of the standard rate.
+    starts = [
+        getattr(variant.constraint, "start_date", at.date())
+        for variant in info.price_variants or ()
+        if variant.when.items() <= asked.items()
+    ]
+    noted = max(at, datetime.combine(min(starts), time(), UTC)) if starts else at
+    then, special = _columns(info.get_prices(noted)), _columns(info.get_prices(noted, asked))
+    listed = (*standard.values(), *special.values())
+    steps = {step.start for x in listed if not isinstance(x, Decimal) for step in x.tiers}
+    for above in sorted({0, *steps}, reverse=True):
+        rates = {}
+        for name in standard:
+            now, base, raised = (_above(x[name], above) for x in (standard, then, special))
+            rates[name] = float(now * raised / base if base else raised)
+        yield seller.name, Rates(**rates), above, tier if starts else ""
+
+
+@cache
+def _find(model: str) -> "tuple[Provider, ModelInfo] | None":
+    from genai_prices.data_snapshot import get_snapshot
+
+    seller, _, rest = model.partition("/")
+    # A Bedrock id does not name its seller. A router's begins with the seller or the maker.
+    guesses = [(model, None), (model, "aws")]
+    for name, provider in [(rest, seller), (model, "openrouter"), *guesses] if rest else guesses:
+        with suppress(LookupError):
+            return get_snapshot().find_provider_model(name, None, provider, None)
+    return None
+
+
+def _columns(listed: "ModelPrice") -> "dict[str, Decimal | TieredPrices]":
+    write = _first(listed.cache_write_mtok, listed.input_mtok)
+    return {
+        "input": _first(listed.input_mtok),
+        "output": _first(listed.output_mtok),
+        "cache_read": _first(listed.cache_read_mtok, listed.input_mtok),
+        "cache_write": write,
+        "cache_write_1h": _first(listed.cache_write_1h_mtok, write),
+    }
+
+
+def _first(*prices: "Decimal | TieredPrices | None") -> "Decimal | TieredPrices":
+    return next((price for price in prices if price is not None), Decimal(0))
+
+
+def _above(price: "Decimal | TieredPrices", tokens: int) -> Decimal:
+    if isinstance(price, Decimal):
+        return price
+    return next((tier.price for tier in reversed(price.tiers) if tier.start <= tokens), price.base)

@@ -1,0 +1,105 @@
+"""Charts in Mermaid, written so that other people's text stays text."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+
+from tare.reporting.blocks import Bars, Curve
+from tare.terminal import plain
+
+MAX_LABEL = 32  # with longer ones, Mermaid may find no room and drop every label
+MAX_POINTS = 200
+
+
+def bar_chart(chart: Bars) -> str:
+    """One series with a category for each bar: Mermaid draws two series on top of each other.
+
+    Each label ends in its value, which a very short bar cannot show.
+    """
+    bars = chart.bars
+    labels: list[str] = []
+    for name, value in bars:
+        label = f"{_label(name, MAX_LABEL)}: {_figure(value)}"
+        while label in labels:  # equal labels would share one bar
+            label += "'"
+        labels.append(label)
+    scale, scale_name = _scale(max(abs(value) for _, value in bars))
+    values = [value / scale for _, value in bars]
+    low, high = min(0, *values) * 1.05, max(0, *values) * 1.05
+    axis = _label(chart.unit, MAX_LABEL) + scale_name
+    categories = ", ".join(f'"{label}"' for label in labels)
+    lines = [
+        "```mermaid",
+        "---",
+        "config:",
+        f"  xyChart: {{width: 800, height: {130 + 32 * len(bars)}, plotReservedSpacePercent: 20}}",
+        '  themeVariables: {xyChart: {plotColorPalette: "#3b76af, #e07b39"}}',
+        "---",
+        "xychart-beta horizontal",
+        f'  title "{_label(chart.title, 80)}"',
+        f"  x-axis [{categories}]",
+        f'  y-axis "{axis}" {_number(low)} --> {_number(high or int(not low))}',
+        f"  bar {_numbers(values)}",
+    ]
+    if low < 0:  # Mermaid 11 grows every bar from the left edge, so zero needs a mark
+        lines.append(f"  line {_numbers(0 for _ in values)}")
+    return "\n".join([*lines, "```"])
+
+
+def line_chart(chart: Curve) -> str:
+    highest = max(*chart.values, *chart.spikes)
+    scale, scale_name = _scale(highest)
+    # Mermaid refuses a long source, so each point is the highest of a run of steps.
+    run = math.ceil(len(chart.values) / MAX_POINTS)
+
+    def points(values: Sequence[float]) -> str:
+        return _numbers(max(values[at : at + run]) / scale for at in range(0, len(values), run))
+
+    axis = _label(chart.unit, MAX_LABEL) + scale_name
+    colours = "#e07b39, #3b76af" if chart.spikes else "#3b76af"
+    lines = [
+        "```mermaid",
+        "---",
+        "config:",
+        "  xyChart: {width: 800, height: 360}",
+        f'  themeVariables: {{xyChart: {{plotColorPalette: "{colours}"}}}}',
+        "---",
+        "xychart-beta",
+        f'  title "{_label(chart.title, 80)}"',
+        f'  x-axis "{_label(chart.step, MAX_LABEL)}" 1 --> {len(chart.values)}',
+        f'  y-axis "{axis}" 0 --> {_number(highest * 1.05 / scale or 1)}',
+        *([f"  bar {points(chart.spikes)}"] if chart.spikes else []),
+        f"  line {points(chart.values)}",
+    ]
+    return "\n".join([*lines, "```"])
+
+
+def _scale(largest: float) -> tuple[float, str]:
+    """Ticks of five digits would run into each other."""
+    for scale, name in (1e9, "billions"), (1e6, "millions"), (1e3, "thousands"):
+        if largest >= max(scale, 1e4):
+            return scale, f", in {name}"
+    return 1, ""
+
+
+def _label(text: str, limit: int) -> str:
+    line = " ".join(plain(text).split()) or "-"
+    # Mermaid has no escapes here, so what it would act on becomes a look-alike.
+    line = line.translate(str.maketrans('"`<>#;', "''\u2039\u203a\u266f,"))
+    line = re.sub("%(?=%)", "% ", line)
+    # Names that begin alike often differ at the end.
+    return line if len(line) <= limit else f"{line[: limit - 11]}…{line[-10:]}"
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def _numbers(values: Iterable[float]) -> str:
+    return f"[{', '.join(map(_number, values))}]"
+
+
+def _number(value: float) -> str:
+    """Four significant digits, never with an exponent, which Mermaid cannot read."""
+    decimals = max(0, 3 - math.floor(math.log10(abs(value)))) if value else 0
+    return f"{value:.{decimals}f}"

@@ -1,0 +1,36 @@
+from tare.reporting import Answer, Bars, Paragraph, Table, to_screen
+
+
+def test_the_screen_shows_only_its_own_blocks_and_columns():
+    table = Table(
+        ["Name", "Hidden", "Cost", "Do"],
+        [["[red]a", "x", 5, "\x1b[31mwait"], ["b", "y", 1000, "go"]],
+        text_columns=(0, 3),
+        screen_columns=(0, 2, 3),
+        where="both",
+    )
+    layout = [
+        Answer("Yes."),
+        Paragraph("For the report."),
+        Bars("t", "ms", [("a", 1)], where="both"),
+        None,
+        table,
+        Paragraph("Next.", where="screen"),
+    ]
+    assert to_screen(layout).splitlines() == [
+        "Yes.",
+        "",
+        "Name    Cost  Do",
+        "[red]a     5  wait",
+        "b       1000  go",
+        "",
+        "Next.",
+    ]
+
+
+def test_words_and_cells_wrap_to_the_width_and_a_path_stays_whole():
+    path = "/a-long/path-" * 5
+    table = Table(["a", "b"], [["word " * 30, 1]], where="screen")
+    lines = to_screen([Answer(f"{'word ' * 30} {path}"), table], 40).splitlines()
+    assert [line for line in lines if len(line) > 40] == [path]
+    assert " ".join(lines).count("word") == 60

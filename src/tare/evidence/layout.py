@@ -1,0 +1,30 @@
+"""The part of a report that is the same wherever a saver gets a verdict."""
+
+from collections.abc import Sequence
+
+from tare.evidence.trials import Trial
+from tare.reporting import Block, Paragraph, Table, section
+
+_CREDIT = (
+    "In these public trials, agents did the same tasks with and without a saver. They change none "
+    "of the figures above. Each is the geometric mean of the tasks' cost ratios, computed from the "
+    "per-task data of pi-infected/token-harness-optimizer-leaderboard (5ee6ea7, MIT) or "
+    "rossoctl/context-guru (da73fed, Apache-2.0). The authors of both make a rival saver."
+)
+
+
+def trials_section(trials: Sequence[Trial]) -> list[Block]:
+    header = "Saver", "Version", "Trial", "Source", "The bill (95% interval)", "Called in", "Tasks"
+    rows = [
+        (
+            x.saver,
+            x.version or "not given",
+            x.trial,
+            x.source,
+            x.outcome,
+            f"{x.runs_that_called_it} runs" if x.runs_that_called_it else "-",
+            x.tasks,
+        )
+        for x in trials
+    ]
+    return section("Billed trials", Table(header, rows, 6), Paragraph(_CREDIT)) if rows else []

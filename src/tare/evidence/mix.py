@@ -1,0 +1,71 @@
+"""What a history's bill is made of. It holds counts and no names, so it can be shared."""
+
+from bisect import bisect_right
+from pathlib import Path
+
+import msgspec
+
+from tare.conversation import Kind
+from tare.errors import InputError
+from tare.inputs import convert
+from tare.results import read_document
+
+BANDS = (0, 100, 300, 1000, 3000, 10_000)
+"""Where each band of sizes starts, in tokens."""
+REFERENCE = Path(__file__).with_name("reference.json")
+
+
+class Slice(msgspec.Struct, frozen=True, kw_only=True):
+    """The tool results of one kind, family and size. Amounts are in per cent of the bill."""
+
+    kind: Kind
+    family: str
+    """As `family_of` names it."""
+    band: int
+    results: int
+    tokens: int
+    """Each token once."""
+    share: float
+    """What they cost, over all the requests that carried them."""
+    retries: float
+    """What one more request after each of them would cost, without its result."""
+    added_token: float
+    """What one more token in each of them would cost, such as a hook's."""
+
+
+class Mix(msgspec.Struct, frozen=True, kw_only=True):
+    """Amounts are in per cent of the bill, or of the tokens where no model has a price."""
+
+    credit: str = ""
+    """Whose work it is. Empty for the user's own."""
+    conversations: int
+    requests: int
+    standing_token: float
+    """What one more token in every request's fixed prompt would cost."""
+    output_token: float
+    """What one more token of output would cost, once."""
+    prose: float
+    """What the model's own words cost, written and then carried. Calls are not among them."""
+    schemas: float
+    """The fixed prompts that held MCP schemas, whose own size is not recorded."""
+    slices: tuple[Slice, ...]
+
+
+def band_of(tokens: float) -> int:
+    return BANDS[bisect_right(BANDS, tokens) - 1]
+
+
+def load_mix(path: Path) -> Mix:
+    """The mix in an audit's result file. Raises `InputError`."""
+    document = read_document(path)
+    remedy = "make one with `tare audit --out FILE`, without --totals"
+    if document["kind"] != "audit":
+        raise InputError(f"{path}: holds a {document['kind']!r} result, not an audit; {remedy}")
+    if not document.get("mix"):
+        raise InputError(f"{path}: this audit does not say what its bill is made of; {remedy}")
+    return convert(document["mix"], Mix, f"{path}: mix")
+
+
+def reference_mix() -> Mix:
+    """One team's public transcripts, for those who have no history of their own."""
+    return msgspec.json.decode(REFERENCE.read_bytes(), type=Mix)

@@ -1,0 +1,34 @@
+"""What each kind of saver can touch at all."""
+
+from tare.conversation import Kind, Source
+
+FILE_READ, SEARCH = "file read", "search"
+_READING_TOOLS = ("Read", "NotebookRead")
+_CODE_FAMILIES = {
+    *"ack ag bat cat egrep fd find grep head less ls nl rg sed tail tree wc".split(),  # noqa: SIM905
+    *("git grep", "git ls-files", "several commands"),
+}
+RESULTS = (Kind.SHELL, Kind.CODE, Kind.WEB, Kind.MCP, Kind.OTHER_TOOL)
+_KINDS = {
+    "rewriter": (Kind.SHELL,),
+    "sandbox": (Kind.SHELL, Kind.CODE, Kind.WEB),
+    "graph": (Kind.CODE,),
+    "router": (Kind.MCP, Kind.MCP_LISTING),
+    "proxy": RESULTS,
+}
+
+
+def family_of(source: Source) -> str:
+    """A name that is one of tare's own words, whatever the tool was called."""
+    if source.kind is Kind.CODE:
+        return FILE_READ if source.tool in _READING_TOOLS else SEARCH
+    return source.family or source.kind.value
+
+
+def reaches(role: str, kind: Kind, family: str) -> bool:
+    return kind in _KINDS.get(role, ()) or (role == "graph" and family in _CODE_FAMILIES)
+
+
+def may_be_ignored(role: str) -> bool:
+    """Whether it works only when the agent chooses to call it."""
+    return role in ("sandbox", "graph")

@@ -26,6 +26,24 @@ out_file = click.option(
 )
 
 
+def _share(_context: object, _option: object, text: str) -> float:
+    """`5%` and `5` are the same. A bare `0.05` could mean either, so it is refused."""
+    try:
+        per_cent = float(text.strip().removesuffix("%"))
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is no percentage, such as 5%") from None
+    if not 0 <= per_cent <= 10_000:
+        raise click.BadParameter(f"{text!r} is not from 0% to 10000%")
+    if 0 < per_cent < 1 and "%" not in text:
+        raise click.BadParameter(f"write {100 * per_cent:g}% or {per_cent:g}%, not {text}")
+    return per_cent / 100
+
+
+threshold = click.option(
+    "--threshold", default="5%", show_default=True, callback=_share, help="The change that matters."
+)
+
+
 def workload(command: F) -> F:
     for flag, default, meaning in (
         ("--warmup", 3, "Repetitions before the timing starts."),

@@ -20,6 +20,7 @@ PUBLISHED = Path(__file__).parents[3] / "shared/billed-trials.csv"
         ({"saved": 1, "unreplayed": 4}, 0, 4, "no-gain"),
         ({"saved": 1, "unchecked": 20}, -20, 0, "no-gain"),
         ({"saved": -5}, -6, -6, "costs"),
+        ({"saved": 7, "schemas": 3}, 3, 6, "unclear"),
         ({"prose": 9}, -1, 8, "unclear"),
         ({"saved": 30, "optional": True}, -1, 29, "unclear"),
         ({"saved": -30, "optional": True}, -31, -1, "no-gain"),

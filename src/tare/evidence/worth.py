@@ -12,13 +12,14 @@ MARGIN = 5.0
 """Per cent of the bill: one more step in twenty erases a saving smaller than this."""
 Z_95 = 1.96
 
-Doubt = Literal["unchecked", "unreplayed", "optional", "prose", "sampling"]
+Doubt = Literal["unchecked", "unreplayed", "optional", "prose", "sampling", "schemas"]
 ASSUMPTIONS: dict[Doubt, str] = {
     "unchecked": "whether the agent needed what it cut",
-    "unreplayed": "what it does to results that could not be replayed",
+    "unreplayed": "what it does to results that were not tried",
     "optional": "whether the agent calls it",
     "prose": "how much less the model writes",
-    "sampling": "the part of the history that was not sampled",
+    "sampling": "how well the sample stands for the rest",
+    "schemas": "whether the host loads its tools up front",
 }
 """Each follows the words "it depends on"."""
 
@@ -80,14 +81,17 @@ def worth(
     prose: float = 0.0,
     error: float = 0.0,
     optional: bool = False,
+    schemas: float = 0.0,
     misses: int = 0,
+    trials: Sequence[Trial] | None = None,
 ) -> Worth:
     """The range of one saver, or of a stack. Every amount is in per cent of the bill.
 
     `standing` is paid whether or not the saver is called; None if it is unknown. `saved` is what
     replay took off, misses paid; None if nothing was replayed. `unchecked` is what further misses
     may cost. `unreplayed` and `prose` may vanish or stay. `error` is the sample's, either way.
-    An `optional` saver is a tool that the agent may ignore.
+    An `optional` saver is a tool that the agent may ignore. `schemas` is what more would stand
+    if the host loaded them up front. `trials` default to those that ship for these savers.
     """
     low = (saved or 0.0) - unchecked - error
     high = (saved or 0.0) + unreplayed + prose + error
@@ -96,12 +100,13 @@ def worth(
         "unreplayed": unreplayed,
         "prose": prose,
         "sampling": 2 * error,
+        "schemas": schemas,
     }
     if optional:
         doubts["optional"] = max(low, -high, 0.0)
         low, high = min(low, 0.0), max(high, 0.0)
-    low, high = (round(end - (standing or 0.0), 2) + 0.0 for end in (low, high))
-    trials = trials_of(*savers)
+    low, high = (round(end - (standing or 0.0), 2) + 0.0 for end in (low - schemas, high))
+    trials = trials_of(*savers) if trials is None else tuple(trials)
     saves = standing is not None and low > MARGIN
     dearer = [trial for trial in trials if saves and trial.low_pct > 0]
     otherwise: Literal["costs", "no-gain", "unclear"]
@@ -118,9 +123,9 @@ def worth(
     )
 
 
-def faulty(savers: Sequence[str], fault: str) -> Worth:
+def faulty(savers: Sequence[str], fault: str, trials: Sequence[Trial] | None = None) -> Worth:
     """A saver that could not be started, or that broke, has no range."""
-    trials = trials_of(*savers)
+    trials = trials_of(*savers) if trials is None else tuple(trials)
     return Worth(low=None, high=None, verdict="unclear", replayed=False, trials=trials, fault=fault)
 
 

@@ -1,0 +1,73 @@
+"""A program written against release 0.1.0 keeps working: its flags, imports and JSON keys."""
+
+import json
+
+import pytest
+from click import Context
+from click.testing import CliRunner
+
+from tare import api, cli, formats, hosts, savers
+from tests.release import RELEASE, check_promise, flags, printed_keys, schema_keys, surface
+
+
+def test_every_command_keeps_its_flags_and_their_defaults():
+    context = Context(cli.tare)
+    names = ["run", "frameworks", "tokens", "audit", "report", "compare", "init", "doctor"]
+    commands = {name: cli.tare.get_command(context, name) for name in names}
+    commands["tare"] = cli.tare
+    check_promise("flags", [line for item in commands.items() for line in flags(*item)])
+
+
+def test_every_kind_of_result_keeps_its_keys():
+    schemas = {kind: formats.schema(kind) for kind in formats.KINDS}
+    lines = [line for kind, x in schemas.items() for line in schema_keys(kind, x, x["$defs"])]
+    check_promise("results", lines)
+
+
+def test_every_public_name_keeps_its_members_and_parameters():
+    lines = []
+    for_savers = ["Hook", "HookError", "Server", "ToolCall"]
+    for module, names in ((api, api.__all__), (savers, savers.__all__), (hosts, for_savers)):
+        for name in names:
+            lines += surface(f"{module.__name__}.{name}", getattr(module, name))
+    check_promise("imports", lines)
+
+
+PRINTERS = {
+    "report-tokens": "report baseline.json stack.json",
+    "report-arm": "report stack.json",
+    "report-frameworks": "report frameworks.json",
+    "report-compare": "report compare.json",
+    "report-tokens-comparison": "report tokens-comparison.json",
+    "report-audit": "report audit.json",
+    "compare-tokens": "compare stack.json stack.json",
+    "doctor": "doctor",
+}
+
+
+def printed(*arguments):
+    finished = CliRunner().invoke(cli.tare, [*arguments, "--json"], catch_exceptions=False)
+    return json.loads(finished.stdout)
+
+
+def test_json_keeps_its_keys(monkeypatch, tmp_path):
+    monkeypatch.chdir(RELEASE)
+    documents = {name: printed(*line.split()) for name, line in PRINTERS.items()}
+    arms = [api.load("baseline.json"), api.load("stack.json")]
+    monkeypatch.setattr(api, "frameworks", lambda **_: api.load("frameworks.json"))
+    monkeypatch.setattr(api, "tokens", lambda **_: arms)
+    documents["run"] = printed("run", "--out", str(tmp_path))
+    check_promise("printed", [line for item in documents.items() for line in printed_keys(*item)])
+
+
+@pytest.mark.parametrize(
+    ("job", "options", "refusal"),
+    [
+        (api.frameworks, {"model": "m", "endpoint": "http://127.0.0.1:1", "max_cost": 1}, "Mode B"),
+        (api.frameworks, {"everything": True, "python": None, "modes": ["C"]}, "mode 'C'"),
+        (api.tokens, {"sample": True, "mcp_config": "x.json", "mode": "neither"}, "neither"),
+    ],
+)
+def test_options_that_no_quick_run_can_use_are_still_known(job, options, refusal):
+    with pytest.raises(api.InputError, match=refusal):
+        job(**options)

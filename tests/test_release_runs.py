@@ -1,0 +1,82 @@
+"""Adapters, savers and calls written against release 0.1.0 really run."""
+
+import json
+from datetime import date
+
+from tare import api
+from tests.release import RELEASE, check_promise, printed_keys
+from tests.tokens.repositories import repository
+
+SCENARIOS = """
+[[scenario]]
+id = "find"
+ask = "Where is the invoice defined?"
+run = "grep -Hn Invoice billing.py"
+symbol = "Invoice"
+expect = [["billing.py", "class Invoice"]]
+
+[[scenario]]
+id = "repeats"
+ask = "How did it end?"
+run = "yes waiting | head -n 300; echo finished"
+expect = ["finished"]
+"""
+ARMS = ["baseline.json", "stack.json", "only-definitions.json", "only-0-1-0.json"]
+
+
+def test_released_adapters_run_with_every_option(tmp_path):
+    heard = []
+    result = api.frameworks(
+        only=[],
+        adapters=[RELEASE / "adapter", RELEASE / "client-adapter"],
+        modes=["A", "W"],
+        N=2, K=3, T=2, trials=1, warmup=1, seed=1,
+        sweeps=[],
+        profile=False,
+        out=tmp_path / "matrix.json",
+        progress=heard.append,
+    )
+    statuses = {(row.framework, row.mode): row.reason or row.status for row in result.results}
+    assert statuses["adapter", "A"] == "ok"
+    assert statuses["client-adapter", "A"] == statuses["client-adapter", "W"] == "ok"
+    assert result.results[0].dimensions["single-turn-dispatch"].median > 0
+    assert heard
+    assert api.load(tmp_path / "matrix.json") == result
+
+
+def test_released_savers_run_with_every_option(tmp_path, tare):
+    (tmp_path / "s.toml").write_text(SCENARIOS)
+    baseline, stack, *ablation = api.tokens(
+        repo=repository(tmp_path / "repo", {"billing.py": "class Invoice:\n    pass\n"}),
+        scenarios=tmp_path / "s.toml",
+        savers=[RELEASE / "coded-saver", RELEASE / "saver.toml"],
+        host="raw", tokenizer="bytes/4", model="claude-haiku-4-5",
+        ablate=True, repeat=2, seed=1,
+        out=tmp_path / "out",
+        progress=lambda line: None,
+    )
+    assert ablation
+    assert {name: x.status for name, x in stack.savers.items()} == {
+        "definitions": "ok",
+        "0-1-0": "ok",
+    }
+    assert [(x.saver, len(x.calls), x.miss) for x in stack.scenarios] == [
+        ("definitions", 3, "facts"),
+        ("0-1-0", 1, None),
+    ]
+    assert stack.totals.input_tokens < baseline.totals.input_tokens
+    arms = [tmp_path / "out" / name for name in ARMS]
+    summary = json.loads(tare("report", "--json", *arms).stdout)
+    check_promise("ablation", printed_keys("tokens", summary))
+
+
+def test_an_audit_takes_every_option(tmp_path):
+    usage = {"input_tokens": 120, "output_tokens": 7}
+    message = {"id": "m", "role": "assistant", "model": "claude-haiku-4-5", "usage": usage}
+    row = {"type": "assistant", "uuid": "u", "sessionId": "s", "requestId": "r", "cwd": "/shop"}
+    row |= {"timestamp": "2026-01-02T12:00:00Z", "message": {**message, "content": []}}
+    (tmp_path / "s.jsonl").write_text(json.dumps(row) + "\n")
+    result = api.audit(
+        [tmp_path], since=date(2026, 1, 1), project="shop", totals_only=True, replay=False
+    )
+    assert json.loads(api.to_json(result))["totals"]["output_tokens"] == 7

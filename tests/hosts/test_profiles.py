@@ -136,7 +136,7 @@ def test_claude_code_lists_names_and_loads_a_schema_at_first_use(host):
             for size in (40_000, 60_000, 200_000)
         ]
     names = count("mcp__s__say\nmcp__s__hang\nmcp__s__unused")
-    assert standing == [("instructions", "saver", 3), ("tools", None, names)]
+    assert standing == [("instructions", "saver", 3 + 76), ("tools", None, names)]
     assert first.lookup.input_tokens > 50
     assert (first.lookup.turns, second.lookup) == (1, None)
     assert sizes == [40_000, pytest.approx(2200, abs=150), pytest.approx(1300, abs=150)]

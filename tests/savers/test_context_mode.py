@@ -1,5 +1,6 @@
 import pytest
 
+from tare.savers import select, standing
 from tests.savers.weighing import SAME_SETTINGS, weigh
 
 LOG = [f"{number} info request served quickly and well" for number in range(2000)]
@@ -67,7 +68,11 @@ def test_it_takes_only_noisy_commands(run):
 
 def test_its_standing_cost_and_its_call_out_are_reported(run):
     costs = {item.kind: item.input_tokens for item in run.stack.standing.items}
-    assert costs["instructions"] == 1049
+    assert (
+        costs["instructions"] + costs["tools"]
+        == standing(*select(["context-mode"])).deferred_tokens
+    )
+    assert costs["hook"] == 163
     assert run.stack.savers["context-mode"].version == "1.0.169"
     assert list(run.stack.call_outs["context-mode"]) == ["a package registry"]
     assert run.touched == set()

@@ -61,7 +61,7 @@ def test_the_graph_stays_out_of_the_repository(run):
 
 def test_unused_it_loses_exactly_its_standing_cost(tmp_path):
     run = weigh(tmp_path, ["graphify"], {"list": {"run": "ls"}})
-    assert run.stack.totals.total - run.baseline.totals.total == run.stack.standing.total == 287
+    assert run.stack.totals.total - run.baseline.totals.total == run.stack.standing.total == 363
 
 
 def test_a_graph_that_was_not_built_is_a_crash_with_its_cause(tmp_path, monkeypatch):

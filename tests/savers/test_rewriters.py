@@ -31,6 +31,20 @@ def test_a_filter_takes_only_the_commands_that_it_matches(tmp_path):
     assert [run["taken"].saver, run["left"].saver] == ["mine", None]
 
 
+def test_grep_may_drop_every_line_and_a_warning_is_not_output(tmp_path):
+    scenarios = {"passes": {"run": "echo one PASSED"}, "mixed": {"run": "echo PASSED; echo FAILED"}}
+    grep = saver_file(tmp_path, '[filter]\ncommand = ["grep", "-v", "PASSED"]')
+    run = weigh(tmp_path / "grep", [grep], scenarios)
+    assert [run[name].miss for name in scenarios] == ["empty", None]
+    warns = saver_file(tmp_path, script("filter", "echo a long warning >&2; cat"))
+    assert weigh(tmp_path / "warns", [warns], scenarios).saved("mixed") == 0
+
+
+def test_a_filter_that_fails_is_quoted(tmp_path):
+    saver = saver_file(tmp_path, script("filter", "echo 'no * rules' >&2; exit 4"))
+    assert "status 4: no * rules" in weigh(tmp_path, [saver], {"one": REPEATS})["one"].reason
+
+
 def test_cutting_what_the_host_would_have_cut_further_is_a_loss(tmp_path):
     saver = saver_file(tmp_path, script("filter", "head -c 10000"))
     scenarios = {
@@ -49,6 +63,7 @@ def test_cutting_what_the_host_would_have_cut_further_is_a_loss(tmp_path):
         (script("filter", "uniq; exit 1"), "crash"),
         (script("filter", "sleep 600"), "timeout"),
         (script("rewriter", "echo true"), "facts"),
+        (script("rewriter", "printf 'echo \\0'"), "crash"),
         (script("rewriter", "echo uniq; exit 7"), "crash"),
         (script("rewriter", "sleep 600", "timeout = 0.3"), "timeout"),
     ],
@@ -75,4 +90,4 @@ def test_a_rewriter_beside_its_file_reads_the_command_and_offers_a_follow_up(tmp
     run = weigh(tmp_path, [saver], scenarios)
     commands = [call.arguments["command"] for call in run["taken"].calls]
     assert commands == ["echo yes", "echo kept", "echo yes"]
-    assert (run["left"].saver, run.stack.standing.total) == (None, 4)
+    assert (run["left"].saver, run.stack.standing.total) == (None, 80)

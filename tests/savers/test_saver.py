@@ -34,7 +34,7 @@ def test_an_unknown_name_suggests_the_nearest_and_two_savers_cannot_share_one(tm
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("", "needs a [rewriter], [filter] or [router] table"),
+        ("", "needs a [rewriter], [filter], [router] or [proxy] table"),
         ("[filter\n", "line 1"),
         (FILTER.replace("command", "comand"), "filter: unknown key 'comand'; did you mean"),
         (FILTER.replace("filter", "filtre"), "did you mean 'filter'"),

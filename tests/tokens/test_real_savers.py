@@ -123,7 +123,7 @@ def test_each_role_takes_its_own_scenarios(others):
 
 def test_a_look_up_is_booked_once_where_it_was_first_needed(others):
     lookups = [(x.name, x.scenario) for x in others[1].standing.items if x.kind == "look-up"]
-    assert lookups.count(("mcp__context-mode__ctx_execute", "echoed")) == 1
+    assert lookups.count(("mcp__plugin_context-mode_context-mode__ctx_execute", "echoed")) == 1
     assert len(lookups) == len(dict(lookups))
 
 

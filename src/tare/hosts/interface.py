@@ -41,9 +41,9 @@ class ToolCall(msgspec.Struct, frozen=True):
 class StandingCost(msgspec.Struct, frozen=True):
     """Something in the context that belongs to no one scenario."""
 
-    kind: Literal["instructions", "tools", "look-up"]
+    kind: Literal["instructions", "tools", "look-up", "hook"]
     name: str
-    """The saver for instructions, the server for tools, the full tool name for a look-up."""
+    """The server for tools, the full tool name for a look-up, and else the saver."""
     saver: str | None
     """None for the MCP catalogue, which is the user's."""
     input_tokens: int
@@ -123,6 +123,19 @@ class Hook:
 
 
 @dataclass(frozen=True)
+class Plugin:
+    """Skills, and hooks that add words to the context, in the forms that Claude Code reads."""
+
+    saver: str
+    hooks: Mapping[str, Any]
+    """The `hooks` table of a settings file."""
+    env: Mapping[str, str]
+    """The whole environment of those hooks."""
+    skills: Path | None = None
+    """A folder of skills' folders."""
+
+
+@dataclass(frozen=True)
 class HostSetup:
     """One arm: where its commands run, and what is installed."""
 
@@ -135,6 +148,7 @@ class HostSetup:
     hook: Hook | None = None
     prelude: str = ""
     """Shell commands, each with its `;`, that make the savers' programs callable."""
+    plugins: tuple[Plugin, ...] = ()
 
 
 class Host(Protocol):
@@ -147,7 +161,7 @@ class Host(Protocol):
         """The host's own prompt and tools. They are in the bill, and in no arm's total."""
 
     def standing(self) -> tuple[StandingCost, ...]:
-        """What is loaded before the first call: one item for each instruction and listed server."""
+        """Each saver's instructions and each listed server, and what hooks have added so far."""
 
     def call(
         self, call: ToolCall, *, timeout: float = DEFAULT_TIMEOUT, bypass: bool = False

@@ -1,5 +1,6 @@
 """A host that really runs each call, and shows its result by a profile's rules."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
@@ -18,6 +19,7 @@ from tare.hosts.interface import (
     StandingCost,
     ToolCall,
 )
+from tare.hosts.plugins import HookRunner, HookWords, framed, skill_listing
 from tare.hosts.profiles import Profile, Shown
 from tare.hosts.shell import read_lines, run_shell
 from tare.inputs import MIB
@@ -38,19 +40,30 @@ class _ProfileHost:
         self._profile, self._setup, self._catalogue = profile, setup, catalogue
         self._last_output = last_output
         self.prompt_tokens = profile.prompt_tokens
+        self._hooks = HookRunner(setup)
+        self._hook_words = HookWords(setup.tokenizer)
+        self._instructions = self._count_instructions()
 
     def standing(self) -> tuple[StandingCost, ...]:
-        count = self._setup.tokenizer.count
-        instructions = [
-            StandingCost("instructions", item.saver, item.saver, count(item.text))
-            for item in self._setup.instructions
-        ]
-        return (*instructions, *self._catalogue.standing())
+        return (*self._instructions, *self._catalogue.standing(), *self._hook_words.costs())
+
+    def _count_instructions(self) -> list[StandingCost]:
+        setup, count = self._setup, self._setup.tokenizer.count
+        tokens: Counter[str] = Counter()
+        for index, item in enumerate(setup.instructions):
+            tokens[item.saver] += count(item.text) + self._profile.heading_tokens
+            tokens[item.saver] += 0 if index else self._profile.preamble_tokens
+        for plugin in setup.plugins:
+            tokens[plugin.saver] += count(skill_listing(plugin))
+        for saver, words in self._hooks.at_start():
+            tokens[saver] += count(framed("SessionStart", words))
+        return [StandingCost("instructions", name, name, x) for name, x in tokens.items() if x]
 
     def call(
         self, call: ToolCall, *, timeout: float = DEFAULT_TIMEOUT, bypass: bool = False
     ) -> Observation:
         self._last_output.close()
+        self._hook_words.add(call, self._hooks.before(call))
         output = self._last_output.enter_context(Capture())
         if call.tool == "Bash":
             return self._bash(call, output, timeout, bypass)

@@ -6,15 +6,19 @@ from tare.savers.interface import (
     Driver,
     Installation,
     McpCall,
+    RecordedResult,
+    Replayed,
     Role,
+    SaverFault,
     Task,
     Workplace,
     route,
 )
 from tare.savers.rewriters import Rewriter
-from tare.savers.saver import Saver
+from tare.savers.saver import Saver, started
 from tare.savers.selection import bundled, select
 from tare.savers.site import Site
+from tare.savers.standing_costs import HookCost, SaverStanding, standing
 from tare.savers.status import statuses
 from tare.savers.template import scaffold
 from tare.savers.versions import npm_package
@@ -23,11 +27,16 @@ __all__ = [
     "ROLES",
     "Claim",
     "Driver",
+    "HookCost",
     "Installation",
     "McpCall",
+    "RecordedResult",
+    "Replayed",
     "Rewriter",
     "Role",
     "Saver",
+    "SaverFault",
+    "SaverStanding",
     "Site",
     "Task",
     "Workplace",
@@ -36,5 +45,7 @@ __all__ = [
     "route",
     "scaffold",
     "select",
+    "standing",
+    "started",
     "statuses",
 ]

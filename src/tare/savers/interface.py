@@ -6,11 +6,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from tare.hosts import Hook, Server, ToolCall
+from tare.errors import SetupError
+from tare.hosts import Hook, Plugin, Server, ToolCall
 
-Role = Literal["router", "graph", "sandbox", "rewriter"]
+Role = Literal["router", "graph", "sandbox", "rewriter", "proxy", "instructions"]
 ROLES: tuple[Role, ...] = get_args(Role)
-"""In the order in which they are offered a task."""
+"""In the order in which they are offered a task. The last two take none."""
+FaultKind = Literal["crashed", "timed out", "flooded"]
+
+
+class SaverFault(SetupError):
+    """A saver broke, which costs only its own row. The message may quote what it was given."""
+
+    def __init__(self, message: str, kind: FaultKind = "crashed") -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,29 @@ class Task:
     symbol: str | None = None
     noise: str = "low"
     timeout: float = 60
+    strategy: str = ""
+    """One of the saver's `strategies`; empty for the first."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordedResult:
+    """A tool's result from a transcript."""
+
+    text: str
+    command: str = ""
+    """What printed it, if a shell did. It must never be run."""
+    query: str = ""
+    strategy: str = ""
+
+
+@dataclass(frozen=True)
+class Replayed:
+    shown: str
+    """What the model would have read in its place."""
+    answer: str
+    """That, without echoes and lists of keywords."""
+    added_call: str = ""
+    """What the model would have had to write besides."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +86,7 @@ class Installation:
     hook: Hook | None = None
     programs: Mapping[str, Path] = field(default_factory=dict)
     """The commands that it adds, by name. Each brings its own settings."""
+    plugin: Plugin | None = None
 
     @property
     def prelude(self) -> str:
@@ -102,6 +136,17 @@ class Driver:
         """Whether the reply tells of a crash of the saver, which the host could not see."""
         return False
 
+    def offers_more(self, reply: str) -> bool:
+        """Whether the reply says how to get what it left out, and so does not mislead."""
+        return False
+
+    def replay(self, result: RecordedResult) -> Replayed | None:
+        """None if text alone cannot show what it would have done. Raises `SaverFault`.
+
+        Several threads may call it at once.
+        """
+        return None
+
     def exit_code(self, reply: str) -> int | None:
         """The command's status as a sandbox's reply states it, or None if it does not."""
         return None
@@ -120,4 +165,4 @@ def route(drivers: Iterable[Driver], task: Task) -> Driver | None:
         "rewriter": task.run is not None,
     }
     offered = sorted(drivers, key=lambda driver: ROLES.index(driver.role))
-    return next((x for x in offered if applies[x.role] and x.first(task)), None)
+    return next((x for x in offered if applies.get(x.role) and x.first(task)), None)

@@ -17,14 +17,20 @@ Command = Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
 Seconds = Annotated[float, msgspec.Meta(gt=0, le=3600)]
 
 MAX_NAME_LENGTH = 40
-_EVERYWHERE = ("folder", "repository", "scratch")
+_EVERYWHERE = ("folder", "repository", "scratch", "environment")
+_TABLE_ROLES: dict[str, Role] = {
+    "rewriter": "rewriter",
+    "filter": "rewriter",
+    "router": "router",
+    "proxy": "proxy",
+}
 
 
-class Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class _Strict(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     pass
 
 
-class RewriterTable(Table, frozen=True, kw_only=True):
+class RewriterTable(_Strict, frozen=True, kw_only=True):
     command: Command
     rewrites: tuple[int, ...] = (0,)
     """The exit statuses with which it prints a new command."""
@@ -34,23 +40,31 @@ class RewriterTable(Table, frozen=True, kw_only=True):
     timeout: Seconds = 10
 
 
-class FilterTable(Table, frozen=True, kw_only=True):
+class FilterTable(_Strict, frozen=True, kw_only=True):
     command: Command
     match: str = ""
 
 
-class CallTable(Table, frozen=True, kw_only=True):
+class CallTable(_Strict, frozen=True, kw_only=True):
     tool: Annotated[str, msgspec.Meta(min_length=1)]
     arguments: dict[str, Any] = {}
 
 
-class RouterTable(Table, frozen=True, kw_only=True):
+class RouterTable(_Strict, frozen=True, kw_only=True):
     command: Command
     invoke: CallTable
     look_up: CallTable | None = None
 
 
-class Manifest(Table, frozen=True, kw_only=True):
+class ProxyTable(_Strict, frozen=True, kw_only=True):
+    command: Command
+    env: dict[str, str] = {}
+    """Variables that hold `{port}` or `{upstream}`."""
+    timeout: Seconds = 30
+    """For its port to open, and for each request."""
+
+
+class Manifest(_Strict, frozen=True, kw_only=True):
     name: str = ""
     role: str = ""
     priority: int = 0
@@ -62,42 +76,55 @@ class Manifest(Table, frozen=True, kw_only=True):
     install: str = ""
     version_flag: str = ""
     instructions: str = ""
+    caveat: str = ""
+    strategies: tuple[str, ...] = ()
     env: dict[str, str] = {}
     rewriter: RewriterTable | None = None
     filter: FilterTable | None = None
     router: RouterTable | None = None
+    proxy: ProxyTable | None = None
 
     @property
-    def tables(self) -> dict[str, RewriterTable | FilterTable | RouterTable]:
-        every = {"rewriter": self.rewriter, "filter": self.filter, "router": self.router}
-        return {name: table for name, table in every.items() if table}
+    def tables(self) -> dict[str, RewriterTable | FilterTable | RouterTable | ProxyTable]:
+        return {name: table for name in _TABLE_ROLES if (table := getattr(self, name))}
+
+    @property
+    def implied_role(self) -> Role:
+        return next((_TABLE_ROLES[name] for name in self.tables), "instructions")
 
 
 def read_manifest(path: Path, *, has_code: bool) -> tuple[Manifest, Role]:
     manifest = read_toml(path, Manifest)
     for place, cause in _faults(manifest, has_code):
         raise InputError(": ".join(filter(None, (str(path), place, cause))))
-    role = manifest.role or ("router" if manifest.router else "rewriter")
-    return manifest, next(known for known in ROLES if known == role)
+    return manifest, next((x for x in ROLES if x == manifest.role), manifest.implied_role)
 
 
 def _faults(manifest: Manifest, has_code: bool) -> Iterator[tuple[str, str]]:
     tables = manifest.tables
     if len(tables) > 1:
         yield "", f"[{'] and ['.join(tables)}] cannot share a file; write a saver for each"
-    if not tables and not has_code:
-        yield "", "needs a [rewriter], [filter] or [router] table, or a saver.py beside it"
-    if not tables and not manifest.role:
+    if not tables and not has_code and not manifest.instructions.strip():
+        kinds = "a [rewriter], [filter], [router] or [proxy] table"
+        yield "", f"needs {kinds}, `instructions`, or a saver.py beside it"
+    if not tables and has_code and not manifest.role:
         yield "role", f"is missing; choose from: {', '.join(ROLES)}"
     if manifest.role and manifest.role not in ROLES:
         yield "role", unknown_name("role", manifest.role, ROLES)
-    if tables and manifest.role not in ("", implied := "router" if manifest.router else "rewriter"):
-        yield "role", f"a saver with a [{next(iter(tables))}] table has the role {implied!r}"
+    if (tables or not has_code) and manifest.role not in ("", manifest.implied_role):
+        has = f"a [{next(iter(tables))}] table" if tables else "no table and no saver.py"
+        yield "role", f"a saver with {has} has the role {manifest.implied_role!r}"
+    if manifest.role == "proxy" and not manifest.proxy:
+        yield "role", "a proxy needs a [proxy] table"
+    if manifest.strategies and not has_code:
+        yield "strategies", "only a saver.py can tell them apart; write a saver for each"
+    if len(set(manifest.strategies) - {""}) < len(manifest.strategies):
+        yield "strategies", "each needs a name of its own"
     if not re.fullmatch(rf"[\w-]{{0,{MAX_NAME_LENGTH}}}", manifest.name, re.ASCII):
         yield "name", f"may hold only a-z, A-Z, 0-9, - and _, and at most {MAX_NAME_LENGTH} of them"
     if manifest.program and not re.fullmatch(r"\w[\w.+-]*", manifest.program):
         yield "program", "must be a command's name, without a folder or arguments"
-    for name in manifest.env:
+    for name in (*manifest.env, *(manifest.proxy.env if manifest.proxy else ())):
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             yield "env", f"{name!r} is not a variable's name"
     yield from _text_faults("env", manifest.env)
@@ -114,6 +141,11 @@ def _faults(manifest: Manifest, has_code: bool) -> Iterator[tuple[str, str]]:
         yield from _pattern_faults("filter.match", output_filter.match)
     if router := manifest.router:
         yield from _router_faults(router)
+    if proxy := manifest.proxy:
+        yield from _text_faults("proxy.command", proxy.command, "port", "upstream")
+        yield from _text_faults("proxy.env", proxy.env, "port", "upstream")
+        for name in sorted({"port", "upstream"} - names_in([proxy.command, proxy.env])):
+            yield "proxy", f"needs {{{name}}} in its `command` or its `env`"
 
 
 def _router_faults(router: RouterTable) -> Iterator[tuple[str, str]]:

@@ -6,11 +6,20 @@ from pathlib import Path
 
 from tare import processes
 from tare.hosts import Hook, HookError, ToolCall
-from tare.savers.interface import Driver, Installation, Task
+from tare.savers.interface import Driver, Installation, RecordedResult, Replayed, SaverFault, Task
+from tare.savers.placeholders import names_in
 from tare.savers.site import Site
 
 _CRASH = "the output filter crashed with status"
 _CRASH_STATUS = 125
+_FIND_NOTHING_WITH_1 = ("grep", "egrep", "fgrep", "rg")
+# Its stderr is shown only if it fails. What it leaves unread is drained, so that the command
+# runs to its end.
+_FILTER_SCRIPT = """
+{{ said=$({{ "$@" 2>&1 >&3; echo " $?"; }} | tail -c 300); }} 3>&1; cat >/dev/null; set -f
+case ${{said##* }} in {successes}) exit 0 ;; esac
+printf '\\n{crash} %s:' "${{said##* }}"; printf ' %s' ${{said% *}}; exit 1
+"""
 
 
 class _Hooked(Driver):
@@ -55,6 +64,8 @@ class Rewriter(_Hooked):
         rewritten = finished.stdout.strip()
         if finished.exit_code not in table.rewrites or rewritten in ("", command.strip()):
             return None
+        if "\0" in rewritten:
+            raise HookError("the rewriter printed a NUL character, which no command can hold")
         return self._spell_out_programs(rewritten, command)
 
     def _spell_out_programs(self, rewritten: str, command: str) -> str:
@@ -71,6 +82,9 @@ class Rewriter(_Hooked):
         commands = dict.fromkeys(offer[0] for offer in found if offer[0])
         return ToolCall.bash("; ".join(commands)) if commands else None
 
+    def offers_more(self, reply: str) -> bool:
+        return self.follow_up(Task(keywords=""), reply) is not None
+
 
 class Filter(_Hooked):
     """Pipes all of a command's output through a program, and keeps the command's status."""
@@ -79,9 +93,10 @@ class Filter(_Hooked):
         super().__init__(site)
         assert site.manifest.filter
         self.table = site.manifest.filter
-        # What the filter leaves unread is drained, so that the command runs to its end.
-        script = f'"$@"; s=$?; cat >/dev/null; [ $s = 0 ] || {{ echo "{_CRASH} $s"; exit 1; }}'
-        argv = ["/bin/sh", "-c", script, "-", str(site.locate(self.table.command[0]))]
+        self._executable = site.locate(self.table.command[0])
+        self._successes = (0, 1) if self._executable.name in _FIND_NOTHING_WITH_1 else (0,)
+        script = _FILTER_SCRIPT.format(successes="|".join(map(str, self._successes)), crash=_CRASH)
+        argv = ["/bin/sh", "-c", script, "-", str(self._executable)]
         self._launcher = site.restorer(f"{site.name}-filter", site.env, argv)
 
     def rewrite(self, command: str) -> str | None:
@@ -94,3 +109,14 @@ class Filter(_Hooked):
 
     def crashed(self, reply: str) -> bool:
         return _CRASH in reply
+
+    def replay(self, result: RecordedResult) -> Replayed | None:
+        if not result.command or not re.search(self.table.match, result.command):
+            return Replayed(result.text, result.text)
+        if "command" in names_in(self.table.command):  # it might run what it is handed
+            return None
+        argv = [self._executable, *self.site.fill(self.table.command[1:])]
+        finished = self.site.pipe(argv, result.text)
+        if finished.exit_code not in self._successes:
+            raise SaverFault(f"{_CRASH} {finished.exit_code}: {finished.complaint()}")
+        return Replayed(finished.stdout, finished.stdout)

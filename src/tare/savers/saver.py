@@ -1,5 +1,6 @@
 """One saver: from its files to a driver."""
 
+import os
 import re
 import shutil
 import sys
@@ -14,7 +15,7 @@ from tare.environments.packages import LOCK_FILES
 from tare.errors import InputError, SetupError, TareError
 from tare.inputs import read_text
 from tare.isolation import isolate
-from tare.savers.interface import Driver, Role, Workplace
+from tare.savers.interface import Driver, Installation, Role, Workplace
 from tare.savers.manifest import MAX_NAME_LENGTH, Manifest, read_manifest
 from tare.savers.rewriters import Filter, Rewriter
 from tare.savers.routers import Router
@@ -44,6 +45,11 @@ class Saver:
             and any(self.file.with_name(name).exists() for name in LOCK_FILES)
             and not (manifest.prefer_path and shutil.which(manifest.program))
         )
+
+    @property
+    def strategies(self) -> tuple[str, ...]:
+        """The ways to call it that its instructions recommend. A lone one needs no name."""
+        return self.manifest.strategies or ("",)
 
     @property
     def origin(self) -> str:
@@ -98,7 +104,12 @@ class Saver:
 
     def _entry_point(self) -> Callable[[Site], object]:
         if self.code is None:
-            return Router if self.manifest.router else Filter if self.manifest.filter else Rewriter
+            if self.manifest.proxy:
+                from tare.savers.proxies import Proxy  # it brings the gateway, slow to import
+
+                return Proxy
+            kinds = {"rewriter": Rewriter, "filter": Filter, "router": Router}
+            return next((kinds[name] for name in self.manifest.tables), _OnlyInstructions)
         # Not imported, which would leave bytecode in the user's folder.
         module = sys.modules[self.code.co_filename] = ModuleType(self.code.co_filename)
         module.__file__ = self.code.co_filename
@@ -107,6 +118,26 @@ class Saver:
         if start is None:
             raise SetupError("saver.py needs a function `start(site)`")
         return start
+
+
+class _OnlyInstructions(Driver):
+    def __init__(self, site: Site) -> None:
+        self.installation = Installation(instructions=site.manifest.instructions)
+
+
+@contextmanager
+def empty_workplace() -> Iterator[Workplace]:
+    """An empty folder, with a scratch HOME and no network."""
+    with isolate() as isolation:
+        folder = isolation.home.with_name("project")
+        folder.mkdir()
+        yield Workplace(folder, isolation.env([Path(entry) for entry in os.get_exec_path()]))
+
+
+@contextmanager
+def started(saver: Saver, progress: Progress = quiet) -> Iterator[Driver]:
+    with empty_workplace() as workplace, saver.start(workplace, progress) as driver:
+        yield driver
 
 
 def load(path: Path) -> Saver:

@@ -4,18 +4,22 @@ import shlex
 import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from tare import processes
 from tare.environments import Environment
 from tare.errors import SetupError
+from tare.inputs import MIB
 from tare.isolation import Isolation
 from tare.savers import placeholders
-from tare.savers.interface import Workplace
+from tare.savers.interface import SaverFault, Workplace
 from tare.savers.manifest import Manifest
 from tare.terminal import Progress
+
+_PIPE_SECONDS = 20
+_MAX_GROWTH_BYTES = 8 * MIB
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +42,7 @@ class Site:
         """A part of the manifest, with its placeholders filled in."""
         places = {"folder": self.folder, "scratch": self.scratch}
         places["repository"] = self.workplace.repository
+        places["environment"] = self.environment.root if self.environment else self.folder
         return placeholders.fill(template, {name: str(x) for name, x in places.items()} | values)
 
     @property
@@ -72,6 +77,24 @@ class Site:
             shown = " ".join(map(str, [self.program.name, *arguments[:2]]))
             raise SetupError(f"`{shown}` failed: {finished.complaint()}")
         return finished.stdout
+
+    def pipe(self, argv: Sequence[str | Path], text: str = "") -> processes.Finished:
+        """Run a program on `text`. Raises `SaverFault` if it hangs or floods."""
+        given, printed = text.encode(errors="replace"), bytearray()
+        name = Path(argv[0]).name
+
+        def keep(chunk: bytes) -> None:
+            printed.extend(chunk)
+            if len(printed) > _MAX_GROWTH_BYTES + len(given):
+                excess = f"{_MAX_GROWTH_BYTES // MIB} MiB more than it read"
+                raise SaverFault(f"{name} printed {excess}", "flooded")
+
+        finished = processes.run(
+            argv, env=self.env, cwd=self.scratch, timeout=_PIPE_SECONDS, stdin=given, stdout=keep
+        )
+        if finished.exit_code is None:
+            raise SaverFault(f"{name} did not finish within {_PIPE_SECONDS} s", "timed out")
+        return replace(finished, stdout=printed.decode(errors="replace"))
 
     def launcher(self, name: str, argv: Sequence[str | Path], env: Mapping[str, str]) -> Path:
         """A program that runs `argv`, with `env` added to its caller's environment."""

@@ -85,6 +85,7 @@ class Stack:
             servers=servers,
             hook=self._one_hook(),
             prelude="".join(driver.installation.prelude for driver in self.drivers),
+            plugins=tuple(x.installation.plugin for x in self.drivers if x.installation.plugin),
         )
 
     def _hooks(self) -> list[Hook]:

@@ -4,13 +4,15 @@ import re
 import shlex
 import shutil
 from collections.abc import Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from tare.errors import SetupError
-from tare.hosts.interface import HostSetup, Server
+from tare.hosts.interface import HostSetup, Plugin, Server
+from tare.hosts.plugins import Words, added_context
 from tare.isolation import Isolation
 
 _ENVIRONMENT = "command-environment"
@@ -63,6 +65,8 @@ class Home:
             "CLAUDE_ENV_FILE": str(self._work / "before-command"),
             "CLAUDE_CODE_SHELL_PREFIX": str(self._recorder()),
         }
+        self._plugins: list[Path] = []
+        self._said = self._work / "said"
         self._servers: dict[str, Any] = {}
         self._script("before-command", f". {shlex.quote(str(self._command_environment()))}")
 
@@ -73,6 +77,7 @@ class Home:
         return [
             *(self.program, "--print", "--no-session-persistence", "--setting-sources=user"),
             *("--permission-mode=dontAsk", f"--allowed-tools={','.join(allowed)}"),
+            *(f"--plugin-dir={folder}" for folder in self._plugins),
             *("--strict-mcp-config", f"--mcp-config={servers}", "--", "Begin."),
         ]
 
@@ -83,7 +88,7 @@ class Home:
         return path.is_file() and path.resolve().is_relative_to(self._config.resolve())
 
     def install(self) -> None:
-        """Add the arm's instructions, servers and hook."""
+        """Add the arm's instructions, servers, plugins and hook."""
         for item in self._setup.instructions:
             path = self.instructions_file(item.saver)
             path.parent.mkdir(exist_ok=True)
@@ -91,10 +96,38 @@ class Home:
                 file.write(item.text)
         for index, server in enumerate(self._setup.servers):
             self._servers[server.name] = {"command": str(self._launcher(index, server))}
+        self._plugins = [self._plugin(plugin) for plugin in self._setup.plugins]
         if self._setup.hook:
             hook = {"type": "command", "command": shlex.quote(str(self._hook()))}
             settings = {"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [hook]}]}}
             self._write_json(self._config / "settings.json", settings)
+
+    def take_words(self) -> list[Words]:
+        """What the plugins' hooks have asked to add to the context since the last take."""
+        said = []
+        for path in sorted(self._said.glob("*/*")):
+            said.append((path.parent.name, added_context(path.read_text(errors="replace"))))
+            path.unlink()
+        return [(saver, words) for saver, words in said if words]
+
+    def _plugin(self, plugin: Plugin) -> Path:
+        """Each hook is given the saver's environment, and its answer is kept."""
+        folder, said = self._work / "plugins" / plugin.saver, self._said / plugin.saver
+        for path in (folder / ".claude-plugin", said):
+            path.mkdir(parents=True)
+        keep = f'tee "$(mktemp {shlex.quote(str(said))}/XXXXXX)"'
+        lines = [*self._switch_to(plugin.env), "set -o pipefail", f'"$BASH" -c "$1" | {keep}']
+        runner = str(self._script(f"hook-{plugin.saver}", *lines))
+        hooks = deepcopy(dict(plugin.hooks))
+        for hook in (x for groups in hooks.values() for group in groups for x in group["hooks"]):
+            # Spelt so, it is left to the shell. The CLI would put in this folder, without scripts.
+            command = hook["command"].replace("${CLAUDE_PLUGIN_ROOT}", "${CLAUDE_PLUGIN_ROOT:-}")
+            hook["command"] = shlex.join([runner, command])
+        manifest = {"name": plugin.saver, "hooks": hooks}
+        self._write_json(folder / ".claude-plugin/plugin.json", manifest)
+        if plugin.skills:
+            shutil.copytree(plugin.skills, folder / "skills")
+        return folder
 
     def _command_environment(self) -> Path:
         """The CLI runs this before each command, which so gets the arm's HOME and not the CLI's."""

@@ -23,6 +23,7 @@ from tare.hosts.interface import (
     StandingCost,
     ToolCall,
 )
+from tare.hosts.plugins import HookWords, without_words
 from tare.hosts.shell import read_lines
 from tare.inputs import MIB
 
@@ -45,6 +46,7 @@ class RealHost:
         self._session: Session | None = None
         self._standing: tuple[StandingCost, ...] = ()
         self._paid_lookups: set[str] = set()
+        self._hook_words = HookWords(setup.tokenizer)
 
     def start(self) -> None:
         """The fixed prompt is what the CLI sends with nothing installed."""
@@ -63,7 +65,7 @@ class RealHost:
         self._session = None
 
     def standing(self) -> tuple[StandingCost, ...]:
-        return self._standing
+        return (*self._standing, *self._hook_words.costs())
 
     def call(
         self, call: ToolCall, *, timeout: float = DEFAULT_TIMEOUT, bypass: bool = False
@@ -136,16 +138,19 @@ class RealHost:
 
     def _send(self, call: ToolCall, timeout: float) -> Observation:
         session = self._running()
+        self._home.take_words()  # those of a restart are paid for already
         try:
             request = session.call(wire_name(call.tool), call.arguments, timeout + _GRACE_SECONDS)
         except Interrupted as error:
             return self._fault(call, error)
         result = wire.result(request)
+        said = [(saver, x) for saver, x in self._home.take_words() if x in result.everything]
+        self._hook_words.add(call, said)
         return Observation(
             call=call,
             text=result.text,
             call_tokens=self._count(call.written()),
-            seen_tokens=self._count(result.everything),
+            seen_tokens=self._count(without_words(result.everything, said)),
             raw_tokens=self._count(result.text),
             cut=bool(_SAVED.search(result.text) or _CUT.search(result.text)),
             empty=bool(_NOTHING.fullmatch(result.text.strip())),

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tare.hosts.claude_code_cli.home import Home, wire_name
 from tare.hosts.interface import HostSetup, StandingCost
+from tare.hosts.plugins import framed
 
 _Marks = Mapping[str, StandingCost | None]
 """By the start of a line, who pays from that line on; None for nobody."""
@@ -19,12 +20,14 @@ def standing_costs(
     home: Home, setup: HostSetup, bare: Sequence[str], installed: Sequence[str]
 ) -> tuple[StandingCost, ...]:
     """The difference between the CLI's opening with nothing installed and with everything."""
-    instructions = {
-        f"Contents of {home.instructions_file(x.saver)} ": StandingCost(
-            "instructions", x.saver, x.saver, 0
-        )
-        for x in setup.instructions
+    savers = {
+        f"Contents of {home.instructions_file(x.saver)} ": x.saver for x in setup.instructions
     }
+    savers |= {f"- {plugin.saver}:": plugin.saver for plugin in setup.plugins}
+    for saver, words in home.take_words():
+        first_line = words.strip().partition("\n")[0]
+        savers |= dict.fromkeys([first_line, framed("SessionStart", first_line)], saver)
+    instructions = {mark: StandingCost("instructions", x, x, 0) for mark, x in savers.items()}
     servers: dict[str, StandingCost | None] = {_FAILED: None}
     for server in setup.servers:
         # A server behind a router is installed only so that a retry can reach it.

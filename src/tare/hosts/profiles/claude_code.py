@@ -33,6 +33,8 @@ _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\d?>&\d""")
 class ClaudeCode(Profile):
     prompt_tokens = 11_000
     defers_schemas = True
+    preamble_tokens = 46
+    heading_tokens = 30
 
     def command(self, output: Capture, exit_code: int | None, command: str) -> Shown:
         text = _start(output, _COMMAND_LIMIT)

@@ -19,6 +19,10 @@ class Shown(NamedTuple):
 class Profile:
     prompt_tokens = 0
     defers_schemas = False
+    preamble_tokens = 0
+    """What it says once, before any files of instructions."""
+    heading_tokens = 0
+    """What it says before each of them."""
 
     def command(self, output: Capture, exit_code: int | None, command: str) -> Shown:
         return Shown(None)

@@ -1,65 +1,134 @@
-"""context-mode: noisy commands run in `ctx_execute`, and `ctx_search` reads what it indexed."""
+"""context-mode, as a plugin. Noisy commands run in `ctx_execute` or `ctx_batch_execute`."""
 
 import json
 import re
+import shutil
+import threading
+from functools import cached_property
+from pathlib import Path
 
-from tare import processes
-from tare.errors import SetupError
-from tare.hosts import Server, ToolCall
-from tare.savers import Driver, Installation, Site, Task
+from tare.hosts import Plugin, Server, ToolCall
+from tare.hosts.mcp_client import McpClient, McpError, McpServer
+from tare.savers import Driver, Installation, RecordedResult, Replayed, SaverFault, Site, Task
 
+_SERVER = "plugin_context-mode_context-mode"
+_LABEL = "output"
+_REPLAY_SECONDS = 20
+_ECHO_LIMITS = {"ctx_execute": 2000, "ctx_batch_execute": 500}
 _INDEXED = re.compile(r'^Indexed \d+ sections from "(.+)" into knowledge base', re.MULTILINE)
-# The time of day and a count of searches, either of which could pass for a number that is sought.
-_BOOKKEEPING = re.compile(r"^(--- \[current-session .*|> Throttle: .*)$", re.MULTILINE)
+_BATCH_HEAD = re.compile(r"\AExecuted \d+ commands .*?^## Indexed Sections\n\n.*?\n\n", re.S | re.M)
+# Keywords are no answer, and a time of day or a count could pass for a number that is sought.
+_NO_ANSWER = re.compile(
+    r"^(Searchable terms.*|--- \[current-session .*|> Throttle: .*|> \*\*Tip:\*\* .*"
+    rf"|#+ {_LABEL}( \(\d+\))?|No matching sections found\.)$",
+    re.MULTILINE,
+)
+_FETCHER_PACKAGES = ("turndown", "turndown-plugin-gfm", "@mixmark-io/domino")
 
 
 class ContextMode(Driver):
     def __init__(self, site: Site) -> None:
         assert site.environment
-        node = site.environment.program("node")
-        package = site.environment.root / "node_modules/context-mode"
-        # Its session-start hook would print this block, but also starts an `npm install`.
-        module = json.dumps((package / "hooks/routing-block.mjs").as_uri())
-        script = f"import({module}).then(x => process.stdout.write(x.ROUTING_BLOCK))"
-        block = processes.run([node, "-e", script], env=site.env, timeout=60)
-        if not block.ok:
-            raise SetupError(f"cannot read its instructions: {block.complaint()}")
+        self._site, self._replaying = site, threading.Lock()
+        root = _scratch_copy(site.environment.root / "node_modules", site.scratch / "plugin")
+        hooks = json.loads((root / "hooks/hooks.json").read_bytes())["hooks"]
+        env = site.env | {"CLAUDE_PLUGIN_ROOT": str(root)}
+        plugin = Plugin(site.name, hooks, env, skills=root / "skills")
         # The server keeps a scratch HOME; its shell gives commands the baseline's environment.
         # It copies its own PATH into every script, so that is the baseline's too.
         commands = site.workplace.env
-        shell = site.restorer("bash", commands, ["bash"])
-        env = site.env | {"SHELL": str(shell), "PATH": commands["PATH"]}
-        server = Server(site.name, (str(node), str(package / "cli.bundle.mjs")), env, site.name)
-        self.installation = Installation(instructions=block.stdout, servers=(server,))
+        env = env | {"SHELL": str(site.restorer("bash", commands, ["bash"]))}
+        env["PATH"] = commands["PATH"]
+        # Each conversation begins with an empty index.
+        script = 'rm -rf "$CONTEXT_MODE_DIR/content"; exec "$@"'
+        program = str(site.environment.program("node")), str(root / "cli.bundle.mjs")
+        self._server = Server(_SERVER, ("/bin/sh", "-c", script, "-", *program), env, site.name)
+        self.installation = Installation(servers=(self._server,), plugin=plugin)
 
     def first(self, task: Task) -> list[ToolCall]:
+        if not task.run:
+            return []
         # Without the redirection it drops stderr, which a host's own shell tool shows.
-        code = f"exec 2>&1; {task.run}"
-        arguments = {"language": "shell", "code": code, "intent": task.keywords}
-        return [ToolCall.mcp(self.name, "ctx_execute", arguments)] if task.run else []
+        return [_call(f"exec 2>&1; {task.run}", task.keywords, task.strategy)]
 
     def follow_up(self, task: Task, reply: str) -> ToolCall | None:
         if indexed := _INDEXED.search(reply):
             arguments = {"queries": [task.keywords], "source": indexed[1]}
-            return ToolCall.mcp(self.name, "ctx_search", arguments)
+            return ToolCall.mcp(_SERVER, "ctx_search", arguments)
         return None
 
+    def offers_more(self, reply: str) -> bool:
+        return bool(_INDEXED.search(reply) or _BATCH_HEAD.match(reply))
+
     def answer(self, call: ToolCall, reply: str) -> str:
+        reply = _BATCH_HEAD.sub("", _without_code(reply))
         for query in call.arguments.get("queries", ()):
-            reply = _BOOKKEEPING.sub("", reply.removeprefix(f"## {query}\n"))
-        reply = _without_code(reply)
+            reply = reply.removeprefix(f"## {query}\n")
+        for entry in call.arguments.get("commands", ()):
+            reply = reply.replace(f"$ {_echo(entry['command'])}", "")
         if "intent" in call.arguments and _INDEXED.match(reply):
             reply = reply.replace(f'"{call.arguments["intent"]}"', "", 1)
-        return "" if reply == "(no output)" else reply
+        return "" if reply == "(no output)" else _NO_ANSWER.sub("", reply)
 
     def exit_code(self, reply: str) -> int | None:
-        """It states no status for 0, nor for a 1 that came with output."""
+        """It states no status in a batch, for 0, nor for a 1 that came with output."""
         stated = re.match(r"Exit code: (\d+)\n", _without_code(reply))
         return int(stated[1]) if stated else None
+
+    def replay(self, result: RecordedResult) -> Replayed:
+        """It is given a command that prints the text, and its echo of that is then put right."""
+        file = self._site.scratch / "recorded"
+        stand_in = 'cat "$TARE_RECORDED"'
+        call = _call(stand_in, result.query, result.strategy)
+        tool = call.tool.rpartition("__")[2]
+        with self._replaying:
+            file.write_text(result.text, encoding="utf-8", errors="replace")
+            reply = self._client.call(tool, call.arguments, _REPLAY_SECONDS)
+        if reply.is_error:
+            raise SaverFault(reply.text, "timed out" if reply.fault == "timeout" else "crashed")
+        echo = (result.command or stand_in)[: _ECHO_LIMITS[tool]]
+        wrapping = _call("", result.query, result.strategy).written()
+        return Replayed(reply.text.replace(stand_in, echo), self.answer(call, reply.text), wrapping)
+
+    @cached_property
+    def _client(self) -> McpClient:
+        site, (program, *arguments) = self._site, self._server.argv
+        commands = site.env | {"TARE_RECORDED": str(site.scratch / "recorded")}
+        env = {**self._server.env, "SHELL": str(site.restorer("sh", commands, ["bash"]))}
+        client = McpClient(McpServer(program, tuple(arguments)), env=env, cwd=site.scratch)
+        try:
+            return site.cleanup.enter_context(client)
+        except McpError as error:
+            raise SaverFault(str(error)) from error
+
+
+def _call(command: str, query: str, strategy: str) -> ToolCall:
+    if strategy == "batch":
+        batch = {"commands": [{"label": _LABEL, "command": command}], "queries": [query]}
+        return ToolCall.mcp(_SERVER, "ctx_batch_execute", batch)
+    arguments = {"language": "shell", "code": command, "intent": query}
+    return ToolCall.mcp(_SERVER, "ctx_execute", arguments)
+
+
+def _echo(command: str) -> str:
+    return " ".join(command.split())[: _ECHO_LIMITS["ctx_batch_execute"]]
 
 
 def _without_code(reply: str) -> str:
     return re.sub(r"\A```shell\n.*?\n```(\n\n|\Z)", "", reply, flags=re.DOTALL)
+
+
+def _scratch_copy(modules: Path, copy: Path) -> Path:
+    """It rewrites its own files, and runs `npm install` for any package that is not inside it."""
+    shutil.copytree(modules / "context-mode", copy)
+    for name in _FETCHER_PACKAGES:
+        (copy / "node_modules" / name).parent.mkdir(parents=True, exist_ok=True)
+        (copy / "node_modules" / name).symlink_to(modules / name)
+    # It looks for this, and then uses the SQLite that Node has.
+    binding = copy / "node_modules/better-sqlite3/build/Release/better_sqlite3.node"
+    binding.parent.mkdir(parents=True)
+    binding.touch()
+    return copy
 
 
 def start(site: Site) -> Driver:

@@ -1,28 +1,50 @@
-"""graphify: a question about a symbol goes to `explain`, on a graph kept outside the repository."""
+"""graphify: a question about a symbol goes to `explain` or `query`.
 
+It is installed in a scratch project, and its graph is kept outside the repository.
+"""
+
+import json
 import re
 import shlex
 from pathlib import Path
 
 from tare.errors import SetupError
-from tare.hosts import ToolCall
+from tare.hosts import Plugin, ToolCall
 from tare.savers import Driver, Installation, Site, Task
 
 _BUILD_SECONDS = 900
 _CANDIDATE = re.compile(r"^  (.+)\n    id: (.+)$", re.MULTILINE)
+_ECHO = re.compile(r"^(?:(Ambiguous: |No node matching )'.*'|Graph: .* nodes found$)", re.MULTILINE)
 
 
 class Graphify(Driver):
     def __init__(self, site: Site) -> None:
-        assert site.environment and site.program
+        assert site.program
         self._site, self._tried = site, False
         self._fault: SetupError | None = None
-        # The section that `graphify claude install` adds to CLAUDE.md.
-        [section] = site.environment.root.glob("lib/python3.??/*/graphify/always_on/claude-md.md")
+        # Its hooks speak once there is a graph, so an empty one stands in until one is needed.
+        self._graph = Path(site.settings["GRAPHIFY_OUT"], "graph.json")
+        self._graph.parent.mkdir()
+        self._graph.write_text("{}")
+        site.run("claude", "install")
         self.installation = Installation(
-            instructions=section.read_text(encoding="utf-8"),
+            instructions=(site.scratch / "CLAUDE.md").read_text(encoding="utf-8"),
             programs={"graphify": site.restorer("graphify", site.env, [site.program])},
+            plugin=self._plugin(),
         )
+
+    def _plugin(self) -> Plugin:
+        site, folder = self._site, self._graph.parent
+        hooks = json.loads((site.scratch / ".claude/settings.json").read_bytes())["hooks"]
+        # Their words name the graph's folder, which for a user is in the repository.
+        as_usual = shlex.join(["sed", f"s|{folder}|{folder.name}|g"])
+        for hook in (x for group in hooks["PreToolUse"] for x in group["hooks"]):
+            hook["command"] += f" | {as_usual}"
+        # A query silences them for half an hour, which must not reach the next conversation.
+        forget = shlex.join(["rm", "-f", str(folder / "cache/last_query_stamp")])
+        fresh = {"matcher": "startup", "hooks": [{"type": "command", "command": forget}]}
+        hooks["SessionStart"].append(fresh)
+        return Plugin(site.name, hooks, site.env)
 
     def first(self, task: Task) -> list[ToolCall]:
         if not task.symbol:
@@ -30,7 +52,10 @@ class Graphify(Driver):
         self._build_graph()
         if self._fault:
             raise self._fault
-        return [_explain(task.symbol)]
+        if task.strategy != "query":
+            return [_explain(task.symbol)]
+        named = task.keywords if task.symbol in task.keywords else f"{task.symbol} {task.keywords}"
+        return [ToolCall.bash(shlex.join(["graphify", "query", named]))]
 
     def _build_graph(self) -> None:
         """Only once a scenario needs it."""
@@ -38,6 +63,7 @@ class Graphify(Driver):
             return
         self._tried, site = True, self._site
         site.progress("graphify: building the code graph")
+        self._graph.unlink()
         try:
             site.run("update", ".", cwd=site.workplace.repository, timeout=_BUILD_SECONDS)
         except SetupError as error:
@@ -50,10 +76,17 @@ class Graphify(Driver):
             return _explain(next(named, candidates[0][1]))
         if task.symbol and "(--all lists all" in reply:
             return _explain(task.symbol, "--all")
+        if task.symbol and "(truncated" in reply:
+            return _explain(task.symbol)
         return None
 
+    def offers_more(self, reply: str) -> bool:
+        return (
+            bool(_CANDIDATE.search(reply)) or "(--all lists all" in reply or "(truncated" in reply
+        )
+
     def answer(self, call: ToolCall, reply: str) -> str:
-        return re.sub(r"^(Ambiguous: |No node matching )'.*'", r"\1", reply, flags=re.MULTILINE)
+        return _ECHO.sub(r"\1", reply)
 
 
 def _explain(*arguments: str) -> ToolCall:

@@ -1,6 +1,7 @@
 """rtk, set up by its own `init` as its README says."""
 
 import json
+import re
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -9,17 +10,26 @@ from tare.errors import SetupError
 from tare.hosts import Hook
 from tare.savers import Claim, Driver, Rewriter, Site
 
+# What Claude Code puts before the file that CLAUDE.md imports.
+_IMPORT_HEADING = (
+    "Contents of /home/user/.claude/RTK.md (user's private global instructions for all projects):"
+)
+_CANNOT_START = re.compile(r"^rtk: Failed to run .*: Failed to (spawn|execute) ", re.MULTILINE)
+
 
 class Rtk(Rewriter):
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         claude = Path(site.settings["CLAUDE_CONFIG_DIR"])
+        # Older releases write to ~/.claude, whatever the variable says.
+        (site.isolation.home / ".claude").symlink_to(claude)
         claude.mkdir()
         site.run("init", "-g", "--auto-patch")
         own_hook = shlex.join([str(self.programs["rtk"]), "hook", "claude"])
+        main, imported = ((claude / x).read_text(encoding="utf-8") for x in ("CLAUDE.md", "RTK.md"))
         self.installation = replace(
             self.installation,
-            instructions=(claude / "RTK.md").read_text(encoding="utf-8"),
+            instructions=f"{main}\n{_IMPORT_HEADING}\n\n{imported}",
             hook=Hook(site.name, self.rewrite, command=own_hook, bypass=self.bypass),
         )
 
@@ -28,6 +38,9 @@ class Rtk(Rewriter):
         spellings = (command, f"RTK_DISABLED=1 {command}")
         whole = f"eval {shlex.quote(command)}"
         return next((x for x in spellings if self.rewrite(x) is None), whole)
+
+    def crashed(self, reply: str) -> bool:
+        return _CANNOT_START.search(reply) is not None
 
     def counter(self) -> Claim | None:
         try:

@@ -1,0 +1,110 @@
+"""What a plugin adds to the context: a line for each skill, and the words of its hooks."""
+
+import json
+import re
+import uuid
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from tare import processes
+from tare.counting import Tokenizer
+from tare.hosts.interface import HostSetup, Plugin, StandingCost, ToolCall
+
+Words = tuple[str, str]
+"""A saver's name, and what one of its hooks added."""
+
+_HOOK_SECONDS = 60
+_FRAME = " hook additional context: "
+_DESCRIPTION = re.compile(r"^description: *(?:[|>]-?\n)?(.*?)^\S", re.MULTILINE | re.DOTALL)
+
+
+def skill_listing(plugin: Plugin) -> str:
+    lines = []
+    for path in sorted(plugin.skills.glob("*/SKILL.md")) if plugin.skills else ():
+        found = _DESCRIPTION.search(path.read_text(encoding="utf-8"))
+        description = " ".join(found[1].split()) if found else ""
+        lines.append(f"- {plugin.saver}:{path.parent.name}: {description}")
+    return "\n".join(lines)
+
+
+def added_context(answer: str) -> str:
+    try:
+        return str(json.loads(answer)["hookSpecificOutput"]["additionalContext"])
+    except (ValueError, KeyError, TypeError):
+        return ""
+
+
+def framed(event: str, words: str) -> str:
+    """As Claude Code passes them on."""
+    return f"{event}{_FRAME}{words}"
+
+
+def without_words(text: str, said: Iterable[Words]) -> str:
+    for _, words in said:
+        text = re.sub(rf"\n?(?:\S+{_FRAME})?{re.escape(words)}", "", text, count=1)
+    return text
+
+
+class HookWords:
+    """What hooks have added to the calls of one conversation."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._count = tokenizer.count
+        self._tokens: Counter[str] = Counter()
+
+    def add(self, call: ToolCall, said: Iterable[Words]) -> None:
+        for saver, words in said:
+            self._tokens[saver] += self._count(framed(f"PreToolUse:{call.tool}", words))
+
+    def costs(self) -> Iterator[StandingCost]:
+        return (StandingCost("hook", name, name, x) for name, x in sorted(self._tokens.items()))
+
+
+class HookRunner:
+    """Runs the plugins' hooks for one conversation. One that fails adds nothing, as on a host."""
+
+    def __init__(self, setup: HostSetup) -> None:
+        self._setup, self._session = setup, str(uuid.uuid4())
+
+    def at_start(self) -> list[Words]:
+        return self._fire("SessionStart", "startup", source="startup")
+
+    def before(self, call: ToolCall) -> list[Words]:
+        arguments = dict(call.arguments)
+        if call.tool == "Read":
+            arguments["file_path"] = str(self._setup.cwd / arguments["file_path"])
+        return self._fire("PreToolUse", call.tool, tool_name=call.tool, tool_input=arguments)
+
+    def _fire(self, event: str, subject: str, **fields: object) -> list[Words]:
+        cwd = self._setup.cwd
+        fields |= {"hook_event_name": event, "session_id": self._session, "cwd": str(cwd)}
+        due = [
+            (plugin, command)
+            for plugin in self._setup.plugins
+            for command in _commands(plugin.hooks.get(event, ()), subject)
+        ]
+
+        def run(plugin: Plugin, command: str) -> Words:
+            given, argv = json.dumps(fields).encode(), ["bash", "-c", command]
+            env = {**plugin.env, "CLAUDE_PROJECT_DIR": str(cwd)}
+            done = processes.run(argv, env=env, cwd=cwd, timeout=_HOOK_SECONDS, stdin=given)
+            return plugin.saver, added_context(done.stdout) if done.ok else ""
+
+        with ThreadPoolExecutor() as pool:
+            return [said for said in pool.map(lambda x: run(*x), due) if said[1]]
+
+
+def _commands(groups: Sequence[Any], subject: str) -> Iterable[str]:
+    """Each command once, however many of its matchers apply."""
+    matching = [group for group in groups if _matches(group.get("matcher", ""), subject)]
+    return dict.fromkeys(hook["command"] for group in matching for hook in group["hooks"])
+
+
+def _matches(matcher: str, subject: str) -> bool:
+    if matcher in ("", "*"):
+        return True
+    if re.fullmatch(r"[\w|-]+", matcher):  # plain names, and no pattern
+        return subject in matcher.split("|")
+    return re.search(matcher, subject) is not None

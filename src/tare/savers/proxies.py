@@ -1,0 +1,162 @@
+"""Savers that stand between the host and the provider: the `[proxy]` table."""
+
+import asyncio
+import json
+import os
+import socket
+import subprocess
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+import aiohttp
+
+from tare import gateway, processes
+from tare.gateway import Exchange, Reply
+from tare.inputs import MIB
+from tare.savers.interface import Driver, FaultKind, Installation, SaverFault
+from tare.savers.site import Site
+
+_KEY = "tare-dummy-key"
+_HEADERS = {
+    "x-api-key": _KEY,
+    "anthropic-version": "2023-06-01",
+    "content-type": "application/json",
+}
+_MAX_OUTPUT_MIB = 64
+_MAX_OUTPUT_BYTES = _MAX_OUTPUT_MIB * MIB
+_MAX_REQUESTS_FOR_ONE = 20
+_STRAIGHT_SECONDS = 600
+_POLL_SECONDS = 0.05
+
+
+class Proxy(Driver):
+    def __init__(self, site: Site) -> None:
+        assert site.manifest.proxy
+        self.site, self.table = site, site.manifest.proxy
+        self._executable = site.locate(self.table.command[0])
+        self.installation = Installation(instructions=site.manifest.instructions)
+
+    @contextmanager
+    def running(self, upstream: str) -> Iterator["_ProxyProcess"]:
+        """With a HOME of its own each time, so that no run gains from what another has left."""
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        site, values = self.site, {"port": str(port), "upstream": upstream}
+        with processes.scratch_folder() as home:
+            argv = [self._executable, *site.fill(self.table.command[1:], **values)]
+            env = site.env | {"HOME": str(home), "ANTHROPIC_API_KEY": _KEY}
+            env |= site.fill(self.table.env, **values)
+            try:
+                child = processes.spawn(
+                    argv, env=env, cwd=site.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+                )
+            except OSError as error:
+                raise SaverFault(f"cannot start {argv[0]}: {error.strerror}") from error
+            try:
+                process = _ProxyProcess(child, port, self.table.timeout)
+                process.wait_for_port()
+                yield process
+            finally:
+                processes.end_tree(child)
+
+
+class _ProxyProcess:
+    def __init__(self, child: subprocess.Popen[bytes], port: int, timeout: float) -> None:
+        self._child, self.port, self.timeout = child, port, timeout
+        self._printed, self._last_words = 0, b""
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def _read(self) -> None:
+        assert self._child.stdout
+        with self._child.stdout as pipe:
+            while self._printed <= _MAX_OUTPUT_BYTES and (chunk := os.read(pipe.fileno(), MIB)):
+                self._printed += len(chunk)
+                self._last_words = (self._last_words + chunk[-4096:])[-4096:]
+
+    def wait_for_port(self) -> None:
+        deadline = time.monotonic() + self.timeout
+        while time.monotonic() < deadline:
+            with suppress(OSError), socket.create_connection(("127.0.0.1", self.port), 1):
+                return
+            if self._child.poll() is not None or self._printed > _MAX_OUTPUT_BYTES:
+                raise self.fault("did not open its port")
+            time.sleep(_POLL_SECONDS)
+        raise self.fault(f"did not open its port within {self.timeout:g} s", "timed out")
+
+    def fault(self, what: str, kind: FaultKind = "crashed") -> SaverFault:
+        self._reader.join(0.5)
+        if self._printed > _MAX_OUTPUT_BYTES:
+            what, kind = f"{what}, and printed more than {_MAX_OUTPUT_MIB} MiB", "flooded"
+        elif (status := self._child.poll()) is not None:
+            what += f", and ended with status {status}"
+        if said := self._last_words.decode(errors="replace").strip():
+            what += f": {processes.Finished(1, said, '').complaint(3)}"
+        return SaverFault(f"the proxy {what}", kind)
+
+
+class ProxyLine:
+    """The way from a host to a scripted model."""
+
+    def __init__(self, driver: Driver | None, running: ExitStack) -> None:
+        self._reply, self._asked = Reply(), 0
+        self._model = running.enter_context(gateway.serve(self._respond))
+        self._url, self._timeout, self._process = self._model.url, float(_STRAIGHT_SECONDS), None
+        if isinstance(driver, Proxy):
+            self._process = running.enter_context(driver.running(self._model.url))
+            self._url = f"http://127.0.0.1:{self._process.port}"
+            self._timeout = self._process.timeout
+        elif driver is not None:
+            raise TypeError(f"{driver.name} is no proxy")
+
+    def _respond(self, _: object) -> Reply:
+        self._asked += 1
+        if self._asked > _MAX_REQUESTS_FOR_ONE:
+            raise SaverFault(f"made over {_MAX_REQUESTS_FOR_ONE} requests out of one", "flooded")
+        return self._reply
+
+    def send(self, body: dict[str, Any], reply: Reply | None = None) -> list[Exchange]:
+        """Send a Messages request, and return what reached the model. Raises `SaverFault`."""
+        self._reply, self._asked = reply or Reply("OK"), 0
+        try:
+            try:
+                asyncio.run(self._post(json.dumps(body).encode()))
+            finally:
+                exchanges = self._model.take()
+            if not exchanges:
+                raise SaverFault("answered without asking the model")
+        except SaverFault as error:
+            if self._process:
+                raise self._process.fault(str(error), error.kind) from error
+            raise SaverFault(f"tare's scripted model {error}") from error
+        return exchanges
+
+    async def _post(self, body: bytes) -> None:
+        url, limit = f"{self._url}/v1/messages", aiohttp.ClientTimeout(self._timeout)
+        received = bytearray()
+        try:
+            async with (
+                aiohttp.ClientSession(headers=_HEADERS, timeout=limit) as session,
+                session.post(url, data=body, allow_redirects=False) as response,
+            ):
+                async for chunk in response.content.iter_any():
+                    received += chunk
+                    if len(received) > _MAX_OUTPUT_BYTES:
+                        raise SaverFault(f"sent a reply of over {_MAX_OUTPUT_MIB} MiB", "flooded")
+        except TimeoutError as error:
+            raise SaverFault(f"did not answer within {self._timeout:g} s", "timed out") from error
+        except aiohttp.ClientError as error:
+            raise SaverFault("broke off a request") from error
+        if response.status != 200:
+            said = " ".join(received[:200].decode(errors="replace").split())
+            raise SaverFault(f"answered with status {response.status} ({said})")
+
+
+@contextmanager
+def open_line(driver: Driver | None) -> Iterator[ProxyLine]:
+    """Through this proxy, newly started, or with None straight. Raises `SaverFault`."""
+    with ExitStack() as running:
+        yield ProxyLine(driver, running)

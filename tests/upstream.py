@@ -1,11 +1,17 @@
-"""A loopback stand-in for Anthropic's API, written apart from the gateway that it tests."""
+"""The gateway as a stand-in for Anthropic's API, with the faults that a provider has."""
 
+import asyncio
 import json
 import re
-import threading
 import time
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from dataclasses import replace
+from types import SimpleNamespace
+
+from tare.conversation import Usage
+from tare.gateway import Call, Reply, read_request, write_reply
+from tare.gateway.apis import anthropic, as_json
+from tare.gateway.server import listen, response
 
 KEY = "sk-dummy-0123456789-never-a-real-key"
 FRAME = 7
@@ -22,140 +28,76 @@ def blocks(content):
     return [text(content)] if isinstance(content, str) else content
 
 
-def obedient(body):
+def obedient(prompt):
     """Makes the calls that the task asks for, in whichever way the framework takes them."""
-    everything = json.dumps(body)
+    everything = "\n".join(x.text for x in prompt.pieces)
     asked = re.search(r"Call (\w+) exactly (\d+) time", everything)
-    said = json.dumps([x["content"] for x in body["messages"] if x["role"] == "assistant"])
+    said = "\n".join(x.text for x in prompt.of("assistant", "call"))
     made = max(map(int, re.findall(r"bench-(\d+)", said)), default=0)
     due = asked and made < int(asked[2])
     arguments = {"input": f"bench-{made + 1}"}
-    names = [tool["name"] for tool in body.get("tools", ())]
 
     def call(name, arguments):
-        return [{"type": "tool_use", "id": f"toolu_{made}", "name": name, "input": arguments}]
+        return Reply(calls=(Call(name, arguments, f"toolu_{made}"),))
 
-    if forced := body.get("tool_choice", {}).get("name"):  # Atomic Agents' structured output
-        return call(
-            forced, {"action": {"tool": asked[1], **arguments} if due else {"answer": "done"}}
-        )
-    if due and names:
-        return call(next(name for name in names if name.endswith(asked[1])), arguments)
+    if prompt.forced_tool:  # Atomic Agents' structured output
+        action = {"tool": asked[1], **arguments} if due else {"answer": "done"}
+        return call(prompt.forced_tool, {"action": action})
+    if due and (tools := prompt.of("tool")):
+        return call(next(x.name for x in tools if x.name.endswith(asked[1])), arguments)
     if due and "Action Input" in everything:  # CrewAI's ReAct text
-        return [text(f"Thought: go\nAction: {asked[1]}\nAction Input: {json.dumps(arguments)}")]
-    return [text("Final Answer: done")]
+        return Reply(f"Thought: go\nAction: {asked[1]}\nAction Input: {json.dumps(arguments)}")
+    return Reply("Final Answer: done")
 
 
 def error(status, kind, message="no", **headers):
-    def answer(handler, body):
-        handler.send(
-            status, {"type": "error", "error": {"type": kind, "message": message}}, headers
-        )
-
-    return answer
+    raw = as_json({"type": "error", "error": {"type": kind, "message": message}}, status)
+    return lambda request: replace(
+        raw, headers={k.replace("_", "-"): v for k, v in headers.items()}
+    )
 
 
-def reply(content=None, *, usage=USAGE, stop_reason=None, edit=lambda events: events, cut=False):
+def reply(content=None, *, usage=USAGE, stop_reason="", model="", edit=None, cut=False):
     """`edit` changes a stream's events; `cut` closes the connection half-way through the body."""
+    given = anthropic.read_reply({"content": content or [], "usage": usage})
 
-    def answer(handler, body):
-        said = obedient(body) if content is None else content
-        calls = any(block["type"] == "tool_use" for block in said)
-        message = {
-            "id": f"msg_{len(handler.server.requests)}",
-            "type": "message",
-            "role": "assistant",
-            "model": body["model"],
-            "content": said,
-            "stop_reason": stop_reason or ("tool_use" if calls else "end_turn"),
-            "stop_sequence": None,
-            "usage": usage,
-        }
-        handler.send(200, edit(list(events(message))) if body.get("stream") else message, cut=cut)
+    def answer(request):
+        said = obedient(request.prompt) if content is None else given
+        counts = given.usage or Usage()
+        raw = write_reply(request, replace(said, usage=counts, stop=stop_reason, model=model))
+        body = b"\n\n".join([*edit(raw.body.split(b"\n\n")[:-1]), b""]) if edit else raw.body
+        return replace(raw, body=body[: len(body) // 2] if cut else body, cut=cut)
 
     return answer
 
 
-def events(message):
-    """As the provider sends them: a ping, and an output count that is only final at the end."""
-    usage = message["usage"]
-    opening = {"content": [], "stop_reason": None, "usage": usage and {**usage, "output_tokens": 1}}
-    yield {"type": "message_start", "message": {**message, **opening}}
-    yield {"type": "ping"}
-    for index, block in enumerate(message["content"]):
-        if block["type"] == "text":
-            start, kind, field, whole = text(""), "text_delta", "text", block["text"]
-        else:
-            start, kind, field = {**block, "input": {}}, "input_json_delta", "partial_json"
-            whole = json.dumps(block["input"])
-        yield {"type": "content_block_start", "index": index, "content_block": start}
-        for part in whole[:3], whole[3:]:
-            delta = {"type": kind, field: part}
-            yield {"type": "content_block_delta", "index": index, "delta": delta}
-        yield {"type": "content_block_stop", "index": index}
-    yield {
-        "type": "message_delta",
-        "delta": {"stop_reason": message["stop_reason"], "stop_sequence": None},
-        "usage": usage and {"input_tokens": None, "output_tokens": usage["output_tokens"]},
-    }
-    yield {"type": "message_stop"}
-
-
-def count_words(handler, body):
-    words = body["messages"][0]["content"].split()
-    if words:
-        handler.send(200, {"input_tokens": FRAME + len(words)})
-    else:
-        error(400, "invalid_request_error", "text must not be blank")(handler, body)
-
-
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        server = self.server
-        server.requests.append(body)
-        server.headers.append(self.headers)
-        time.sleep(server.latency)
-        if (key := self.headers["x-api-key"]) != KEY:
-            answer = error(401, "authentication_error", f"invalid x-api-key {key}")
-        elif server.script:
-            answer = server.script.pop(0)
-        else:
-            answer = count_words if self.path.endswith("/count_tokens") else server.usual
-        answer(self, body)
-
-    def send(self, status, value, headers=None, cut=False):
-        streamed = isinstance(value, list)
-        parts = (f"event: {x['type']}\ndata: {json.dumps(x)}\n\n" for x in value)
-        data = ("".join(parts) if streamed else json.dumps(value)).encode()
-        self.send_response(status)
-        self.send_header("content-type", "text/event-stream" if streamed else "application/json")
-        self.send_header("content-length", len(data))
-        for name, header in (headers or {}).items():
-            self.send_header(name.replace("_", "-"), header)
-        self.end_headers()
-        self.wfile.write(data[: len(data) // 2] if cut else data)
-        self.close_connection = cut
-
-    def log_message(self, *arguments):
-        pass
+def count_words(request):
+    if words := request.json["messages"][0]["content"].split():
+        return as_json({"input_tokens": FRAME + len(words)})
+    return error(400, "invalid_request_error", "text must not be blank")(request)
 
 
 @contextmanager
 def serve_upstream(latency=0.0):
     """It gives the answers in `script`, in order, and after them its `usual` one."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        server.requests, server.headers, server.script = [], [], []
-        server.usual, server.latency = reply(), latency
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
+    upstream = SimpleNamespace(requests=[], headers=[], script=[], usual=reply(), latency=latency)
+
+    async def handle(http):
+        request = read_request("/v1/messages", await http.read())
+        upstream.requests.append(request.json)
+        upstream.headers.append(http.headers)
+        if (key := http.headers.get("x-api-key")) != KEY:
+            answer = error(401, "authentication_error", f"invalid x-api-key {key}")
+        elif upstream.script:
+            answer = upstream.script.pop(0)
+        else:
+            answer = count_words if http.path.endswith("/count_tokens") else upstream.usual
+        raw = await asyncio.to_thread(lambda: time.sleep(upstream.latency) or answer(request))
+        return response(raw)
+
+    with listen(handle) as server:
+        upstream.url = server.url
+        yield upstream
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 import pytest
 
 from tare.counting import remote, tokenizer
+from tare.gateway.apis import as_json
 from tare.provider import ProviderError
 from tests.upstream import as_provider, error
 
@@ -58,6 +59,6 @@ def test_a_passing_fault_is_retried(upstream):
 
 
 def test_a_server_that_does_not_count_is_an_error_and_no_zero(upstream):
-    upstream.script = [lambda handler, body: handler.send(200, {})] * 4
+    upstream.script = [lambda request: as_json({})] * 4
     with pytest.raises(ProviderError, match="holds no input_tokens"):
         tokenizer("provider")

@@ -1,7 +1,6 @@
 import pytest
 
 from tare.frameworks.adapter import BUNDLED
-from tare.frameworks.prompts import read_prompt
 from tests.frameworks.planted import plant, rows_of
 
 
@@ -51,34 +50,3 @@ def test_an_adapter_without_a_client_is_unavailable(rows):
 
 def test_a_request_that_cannot_be_attributed_says_why(rows):
     assert "api_key" in rows["own-key"].reason
-
-
-def test_one_conversation_reads_the_same_in_both_apis():
-    schema = {"type": "object"}
-    anthropic = {
-        "system": [{"type": "text", "text": "Be brief."}],
-        "tools": [{"name": "t", "description": "d", "input_schema": schema}],
-        "messages": [
-            {"role": "user", "content": "Go."},
-            {
-                "role": "assistant",
-                "content": [{"type": "tool_use", "name": "t", "input": {"a": 1}}],
-            },
-            {
-                "role": "user",
-                "content": [{"type": "tool_result", "tool_use_id": "1", "content": "r"}],
-            },
-        ],
-    }
-    call = {"function": {"name": "t", "arguments": '{"a": 1}'}}
-    openai = {
-        "tools": [{"function": {"name": "t", "description": "d", "parameters": schema}}],
-        "messages": [
-            {"role": "system", "content": "Be brief."},
-            {"role": "user", "content": "Go."},
-            {"role": "assistant", "content": None, "tool_calls": [call]},
-            {"role": "tool", "tool_call_id": "1", "content": "r"},
-        ],
-    }
-    assert read_prompt(anthropic) == read_prompt(openai)
-    assert read_prompt(openai).results == (("1", "r"),)

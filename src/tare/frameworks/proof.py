@@ -8,8 +8,8 @@ from functools import lru_cache
 import msgspec
 
 from tare.frameworks.adapter import TextProtocol
-from tare.frameworks.prompts import read_prompt
 from tare.frameworks.workload import INPUT, TOOL
+from tare.gateway.apis.openai import read_prompt
 
 # Frameworks may put a prefix on a tool's name, and may escape the dash in its description.
 _NAME = re.compile(r"tool_(\d+)")
@@ -75,12 +75,12 @@ def prove_requests(
 
 @lru_cache(maxsize=512)  # most frameworks send the same bytes on every repetition
 def _evidence(body: str | bytes, result_text: str) -> _Evidence:
-    prompt = read_prompt(msgspec.json.decode(body))
-    results = {call_id for call_id, text in prompt.results if INPUT in text}
-    catalogue = "\n".join(prompt.tools)
+    prompt = read_prompt(msgspec.json.decode(body))  # which reads Anthropic's blocks too
+    returned = enumerate(x for x in prompt.of("result") if not x.is_error)
+    results = {x.call_id or str(index) for index, x in returned if INPUT in x.text}
+    catalogue = "\n".join(x.text for x in (prompt.pieces if result_text else prompt.of("tool")))
     if result_text:
-        catalogue = "\n".join(prompt.pieces)
         results |= {f"text {index}" for index in range(catalogue.count(result_text))}
     offered = set(_NAME.findall(catalogue)) & set(_DESCRIPTION.findall(catalogue))
-    is_opening = not (results or prompt.has_model_turn)
+    is_opening = not (results or prompt.turn)
     return _Evidence(frozenset(map(int, offered)), frozenset(results), is_opening)

@@ -7,14 +7,16 @@ from collections import Counter, defaultdict
 from collections.abc import Awaitable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
+
+import msgspec
 
 from tare.counting import tokenizer
-from tare.frameworks.prompts import read_prompt
 from tare.frameworks.proof import Disproved, Lines
 from tare.frameworks.workers import Endpoint
 from tare.frameworks.workload import INPUT, SYSTEM, TASK, TOOL, Workload, fixture
-from tare.gateway import Call, Exchange, Gateway, Reply, Request, serve
+from tare.gateway import Call, Exchange, Gateway, ModelRequest, Piece, Prompt, Reply, serve
+from tare.gateway.apis.content import call, tool
 
 _KEY = "tare-dummy"
 
@@ -51,33 +53,35 @@ class ScriptedModel:
     def overlapped(self) -> bool:
         return not (self._barrier and self._barrier.broken)
 
-    def __call__(self, request: Request) -> Reply | Awaitable[Reply]:
+    def __call__(self, request: ModelRequest) -> Reply | Awaitable[Reply]:
         key = request.key
         if self._is_aside(request):
             return self._closing
         if self._made[key] >= _calls_due(key):
             del self._made[key]
             return self._say(self._lines.closing_text, request)
-        if not (request.json.get("tools") or self._lines.call_text):
+        if not (request.prompt.tools or self._lines.call_text):
             return self._closing
         self._made[key] += 1
         reply = self._call(request)
         return self._barrier.hold(reply) if self._barrier else reply
 
-    def _is_aside(self, request: Request) -> bool:
+    def _is_aside(self, request: ModelRequest) -> bool:
         """A request outside the conversation, such as one for a title."""
-        if request.json.get("tools") or self._lines.call_text:
+        if request.prompt.tools or self._lines.call_text:
             return False
-        return not read_prompt(request.json).has_model_turn
+        return not request.prompt.turn
 
-    def _say(self, text: str, request: Request) -> Reply:
-        forced = _forced_tool(request.json) if self._lines.call_text else None
+    def _say(self, text: str, request: ModelRequest) -> Reply:
+        forced = request.prompt.forced_tool if self._lines.call_text else None
         return Reply(calls=(Call(forced, json.loads(text)),)) if forced else Reply(text)
 
-    def _call(self, request: Request) -> Reply:
+    def _call(self, request: ModelRequest) -> Reply:
         if self._lines.call_text:
             return self._say(self._lines.call_text, request)
-        return Reply(calls=(Call(_offered_name(request.json), {"input": INPUT}),))
+        # A framework may put a prefix on a tool's name, and a model calls the name that it sees.
+        names = (name for name in request.prompt.tools if name.endswith(TOOL))
+        return Reply(calls=(Call(next(names, TOOL), {"input": INPUT}),))
 
     def was_call(self, exchange: Exchange) -> bool:
         return exchange.reply == self._call(exchange.request)
@@ -110,43 +114,42 @@ def _calls_due(key: str) -> int:
     return int(calls) if calls.isdecimal() else 0
 
 
-def _offered_name(request: dict[str, Any]) -> str:
-    """A framework may put a prefix on a tool's name, and a model calls the name that it sees."""
-    names = (tool.get("function", tool).get("name", "") for tool in request.get("tools") or ())
-    return next((name for name in names if name.endswith(TOOL)), TOOL)
-
-
-def _forced_tool(request: dict[str, Any]) -> str | None:
-    choice = request.get("tool_choice")
-    return choice.get("function", choice).get("name") if isinstance(choice, dict) else None
-
-
-class Wire:
+class Wire(NamedTuple):
     """A gateway of its own for one adapter."""
 
-    def __init__(self, model: ScriptedModel, gateway: Gateway) -> None:
-        self.model, self.gateway = model, gateway
-        self.endpoint = Endpoint(gateway.url, _KEY)
+    model: ScriptedModel
+    gateway: Gateway
+    endpoint: Endpoint
 
 
 @contextmanager
 def open_wire(lines: Lines) -> Iterator[Wire]:
     model = ScriptedModel(lines)
     with serve(model) as gateway:
-        yield Wire(model, gateway)
+        yield Wire(model, gateway, Endpoint(gateway.url, _KEY))
 
 
-def prompt_tokens(requests: Sequence[dict[str, Any]]) -> int:
+def prompt_tokens(prompts: Sequence[Prompt]) -> int:
     counter = tokenizer()
-    return sum(counter.count("\n".join(read_prompt(request).pieces)) for request in requests)
+    groups = ("tool",), ("system", "user", "assistant"), ("call",), ("result",)
+    texts = ([_spelt(x) for kinds in groups for x in prompt.of(*kinds)] for prompt in prompts)
+    return sum(counter.count("\n".join(pieces)) for pieces in texts)
 
 
-def floor_requests(workload: Workload) -> list[dict[str, Any]]:
+def _spelt(piece: Piece) -> str:
+    """So that a client's order of keys costs nothing."""
+    if piece.kind not in ("tool", "call"):
+        return piece.text
+    fields = json.loads(piece.text)
+    if piece.kind == "tool":
+        fields["parameters"] = fields.pop("input_schema", None)
+    return (
+        piece.name * (piece.kind == "call") + msgspec.json.encode(fields, order="sorted").decode()
+    )
+
+
+def floor_requests(workload: Workload) -> list[Prompt]:
     """The least that the conversation can send, which is what the floors do send."""
-    opening = [{"role": "system", "content": SYSTEM}, {"role": "user", "content": TASK}]
-    turn = [
-        {"role": "assistant", "tool_calls": [{"name": TOOL, "arguments": {"input": INPUT}}]},
-        {"role": "tool", "content": INPUT},
-    ]
-    tools = fixture(workload.K)
-    return [{"messages": [*opening, *turn * n], "tools": tools} for n in range(workload.T + 1)]
+    opening = *map(tool, fixture(workload.K)), Piece("system", SYSTEM), Piece("user", TASK)
+    turn = call(TOOL, {"input": INPUT}, ""), Piece("result", INPUT)
+    return [Prompt("", opening + turn * n) for n in range(workload.T + 1)]

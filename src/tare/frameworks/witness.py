@@ -65,7 +65,7 @@ class Witness:
             return None
         return WireFigures(
             api=self._apis.most_common(1)[0][0],
-            prompt_tokens=prompt_tokens([x.request.json for x in self._conversation]),
+            prompt_tokens=prompt_tokens([x.request.prompt for x in self._conversation]),
             floor_prompt_tokens=prompt_tokens(floor_requests(self._workload)),
             gateway_ms_per_request=round(1000 * median(self._gateway_seconds), 4),
         )

@@ -1,6 +1,24 @@
-"""The loopback model server. It speaks Anthropic's Messages and OpenAI's Chat Completions."""
+"""The loopback model server."""
 
-from tare.gateway.records import Api, Call, Exchange, Reply, Request
-from tare.gateway.scripted import Gateway, Responder, serve
+from tare.gateway.apis import Api, ModelRequest, read_reply, read_request, refusal, write_reply
+from tare.gateway.apis.forms import Call, Json, Piece, Prompt, RawReply, Reply
+from tare.gateway.scripted import Exchange, Gateway, Responder, serve
 
-__all__ = ["Api", "Call", "Exchange", "Gateway", "Reply", "Request", "Responder", "serve"]
+__all__ = [
+    "Api",
+    "Call",
+    "Exchange",
+    "Gateway",
+    "Json",
+    "ModelRequest",
+    "Piece",
+    "Prompt",
+    "RawReply",
+    "Reply",
+    "Responder",
+    "read_reply",
+    "read_request",
+    "refusal",
+    "serve",
+    "write_reply",
+]

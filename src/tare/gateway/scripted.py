@@ -3,15 +3,25 @@
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 
 from aiohttp import web
 
-from tare.gateway import anthropic, openai
-from tare.gateway.records import Exchange, Reply, Request
-from tare.gateway.server import Server, answer, listen, refusal, send
+from tare.gateway.apis import ModelRequest, refusal, write_reply
+from tare.gateway.apis.forms import Reply
+from tare.gateway.server import Server, listen, response, route, send
 
-Responder = Callable[[Request], Reply | Awaitable[Reply]]
+Responder = Callable[[ModelRequest], Reply | Awaitable[Reply]]
 """Runs on the gateway's event loop, so it may wait but must not block."""
+
+
+@dataclass(frozen=True)
+class Exchange:
+    request: ModelRequest
+    reply: Reply
+    own_seconds: float
+    """From the request's last byte until the reply is written, less any wait for the reply."""
 
 
 class Script:
@@ -22,24 +32,25 @@ class Script:
         self._exchanges: list[Exchange] = []
         self._fault: Exception | None = None
 
-    async def handle(self, request: Request, http: web.BaseRequest, start: float) -> web.Response:
+    async def handle(
+        self, request: ModelRequest, http: web.BaseRequest, start: float
+    ) -> web.Response:
         try:
             reply = self._responder(request)
             if not isinstance(reply, Reply):
                 paused = time.perf_counter()
                 reply = await reply
                 start += time.perf_counter() - paused
-            spell = anthropic.scripted if request.api == "anthropic" else openai.scripted
-            response = answer(request, spell(request, reply))
+            answer = response(write_reply(request, reply))
         except Exception as error:
             self._fault = self._fault or error
-            return refusal(500, f"the gateway's script failed: {error!r}")
+            return response(refusal(500, f"the gateway's script failed: {error!r}"))
         # Listed before the write, which can yield to `take`, and timed again after it.
         exchanges, place = self._exchanges, len(self._exchanges)
         seconds = time.perf_counter() - start
         exchanges.append(Exchange(request, reply, seconds))
-        exchanges[place] = Exchange(request, reply, seconds + await send(http, response))
-        return response
+        exchanges[place] = Exchange(request, reply, seconds + await send(http, answer))
+        return answer
 
     def take(self) -> list[Exchange]:
         exchanges, fault = self._exchanges, self._fault
@@ -67,5 +78,5 @@ class Gateway:
 @contextmanager
 def serve(responder: Responder) -> Iterator[Gateway]:
     script = Script(responder)
-    with listen(script.handle) as server:
+    with listen(partial(route, script.handle)) as server:
         yield Gateway(server, script)

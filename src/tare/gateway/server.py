@@ -1,7 +1,6 @@
 """The HTTP server, on a thread of its own. What it answers a model request with is not its job."""
 
 import asyncio
-import json
 import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
@@ -10,18 +9,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-import msgspec
 from aiohttp import web
 
-from tare.gateway import anthropic, openai
-from tare.gateway.records import Api, Json, Request
+from tare.gateway.apis import ModelRequest, as_json, read_request, refusal
+from tare.gateway.apis.forms import RawReply
 
 MAX_BODY_BYTES = 256 * 2**20
-# Clients differ in whether their base address holds the /v1.
-_APIS: dict[str, Api] = {"/messages": "anthropic", "/chat/completions": "openai"}
 
 T = TypeVar("T")
-Handler = Callable[[Request, web.BaseRequest, float], Awaitable[web.StreamResponse]]
+Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
+Answerer = Callable[[ModelRequest, web.BaseRequest, float], Awaitable[web.StreamResponse]]
 """Takes the request, its connection, and the `perf_counter` at which its last byte came."""
 
 
@@ -62,7 +59,7 @@ def listen(handler: Handler) -> Iterator[Server]:
 async def _start(handler: Handler) -> web.ServerRunner:
     loop = asyncio.get_running_loop()
     request = partial(web.BaseRequest, loop=loop, client_max_size=MAX_BODY_BYTES)
-    server = web.Server(partial(_route, handler), request_factory=request, access_log=None)
+    server = web.Server(handler, request_factory=request, access_log=None)
     # aiohttp sets TCP_NODELAY. Its time limit of 0 would mean none.
     runner = web.ServerRunner(server, shutdown_timeout=0.01)
     await runner.setup()
@@ -70,44 +67,32 @@ async def _start(handler: Handler) -> web.ServerRunner:
     return runner
 
 
-async def _route(handler: Handler, http: web.BaseRequest) -> web.StreamResponse:
-    path = http.path.rstrip("/").removeprefix("/v1")
-    counts = path == "/messages/count_tokens"
-    if http.method != "POST" or not (counts or path in _APIS):
-        return refusal(404, f"the gateway does not serve {http.method} {http.path}")
+async def route(answerer: Answerer, http: web.BaseRequest) -> web.StreamResponse:
+    """A `Handler`, once it is given what answers the requests for a model."""
+    key = http.headers.get("x-api-key") or http.headers.get("authorization", "").partition(" ")[2]
     try:
         body = await http.read()
+        arrived = time.perf_counter()
+        request = read_request(http.path, body, key) if http.method == "POST" else None
     except web.HTTPRequestEntityTooLarge:
-        return refusal(413, f"a request may hold {MAX_BODY_BYTES // 2**20} MiB at most")
-    except ConnectionError:
-        return refusal(400, "the request was cut short")
-    arrived = time.perf_counter()
-    if counts:
-        return _json({"input_tokens": len(body) // 4})
-    try:
-        # Not msgspec: JavaScript clients send lone surrogates, which it rejects.
-        fields = json.loads(body)
-    except (ValueError, RecursionError) as error:
-        return refusal(400, f"the request is not JSON: {error}")
-    if not isinstance(fields, dict) or not isinstance(fields.get("messages"), list):
-        return refusal(400, "the request has no list of messages")
-    key = http.headers.get("x-api-key") or http.headers.get("authorization", "").partition(" ")[2]
-    request = Request(_APIS[path], key, body, fields, bool(fields.get("stream")))
-    return await handler(request, http, arrived)
+        return response(refusal(413, f"a request may hold {MAX_BODY_BYTES // 2**20} MiB at most"))
+    except (ConnectionError, ValueError) as error:
+        return response(refusal(400, str(error)))
+    if request:
+        return await answerer(request, http, arrived)
+    if http.path.endswith("/count_tokens"):
+        return response(as_json({"input_tokens": len(body) // 4}))
+    return response(refusal(404, f"the gateway does not serve {http.method} {http.path}"))
 
 
-def answer(request: Request, whole: Json) -> web.Response:
-    """A message or a completion, as a stream if that is how it was asked for."""
-    if not request.stream:
-        return _json(whole)
-    events = anthropic.stream if request.api == "anthropic" else openai.stream
-    return web.Response(body=events(request, whole), content_type="text/event-stream")
-
-
-def refusal(status: int, text: str) -> web.Response:
-    response = _json(anthropic.error(status, text), status)
-    response.headers["x-should-retry"] = "false"  # both official SDKs obey it
-    return response
+def response(raw: RawReply) -> web.Response:
+    headers = {**raw.headers, "content-type": raw.content_type}
+    if raw.cut:  # a byte is promised and never sent
+        headers["content-length"] = str(len(raw.body) + 1)
+    answer = web.Response(body=raw.body, status=raw.status, headers=headers)
+    if raw.cut:
+        answer.force_close()
+    return answer
 
 
 async def send(http: web.BaseRequest, response: web.Response) -> float:
@@ -122,8 +107,3 @@ async def send(http: web.BaseRequest, response: web.Response) -> float:
     except ConnectionError:
         response.force_close()
     return time.thread_time() - start
-
-
-def _json(value: Json, status: int = 200) -> web.Response:
-    body = msgspec.json.encode(value)
-    return web.Response(body=body, status=status, content_type="application/json")

@@ -14,9 +14,11 @@ import openai
 import pytest
 
 from tare import provider
+from tare.conversation import Usage
 from tare.errors import InputError
 from tare.gateway import Call, Reply
-from tare.gateway.relay import Budget, Pins, Usage, relay
+from tare.gateway.apis import as_json
+from tare.gateway.relay import Budget, Pins, relay
 from tare.provider import Provider
 from tests.upstream import KEY, REQUEST_USD, USAGE, error, reply, serve_upstream, text
 
@@ -70,8 +72,8 @@ def test_a_request_is_pinned_relayed_and_priced_from_the_providers_usage(start, 
     assert (sent["model"], sent["max_tokens"], sent["temperature"]) == (PINS.model, 64, 0)
     assert sent["system"] == [text(PINS.system)]
     assert len(relayed.enforced) == 4
-    assert relayed.answer.message.reply.calls == (ECHO,)
-    assert relayed.answer.message.usage == Usage(600, 0, 0, 40)
+    assert relayed.answer.reply.calls == (ECHO,)
+    assert relayed.answer.reply.usage == Usage(600, 0, 0, 40)
     assert relayed.answer.cost_usd == budget.counted_usd == pytest.approx(REQUEST_USD)
     assert (budget.uncounted_usd, fault) == (0, None)
     assert relayed.own_seconds > 0
@@ -118,7 +120,7 @@ def test_an_openai_client_holds_a_whole_conversation(start, upstream, stream):
     assert upstream.requests[1]["system"] == [text(PINS.system)]
     assert [message["content"] for message in upstream.requests[1]["messages"][1:]] == [
         [{"type": "tool_use", "id": "toolu_0", "name": "echo", "input": ECHO.arguments}],
-        [{"type": "tool_result", "tool_use_id": "toolu_0", "content": [text("bench")]}],
+        [{"type": "tool_result", "tool_use_id": "toolu_0", "content": "bench"}],
     ]
 
 
@@ -137,7 +139,7 @@ def test_of_the_clients_headers_only_its_betas_go_on(start, upstream):
     gateway, _ = start()
     ask(gateway, extra_headers={"anthropic-beta": "new-thing", "cookie": "mine"})
     [headers] = upstream.headers
-    assert (headers["anthropic-beta"], headers["cookie"]) == ("new-thing", None)
+    assert (headers["anthropic-beta"], headers.get("cookie")) == ("new-thing", None)
     assert gateway.key not in str(headers)
 
 
@@ -198,7 +200,7 @@ def test_a_lasting_fault_ends_the_run_and_keeps_what_came_before(
     assert cause in fault.reason
 
 
-OVERLOADED = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+OVERLOADED = b'data: {"type": "error", "error": {"type": "overloaded_error", "message": "Busy"}}'
 
 
 @pytest.mark.parametrize(
@@ -208,7 +210,7 @@ OVERLOADED = {"type": "error", "error": {"type": "overloaded_error", "message": 
         (reply(edit=lambda events: events[:-1]), "ended before message_stop"),
         (reply(edit=lambda events: [*events[:3], OVERLOADED]), "ended in overloaded_error"),
         (reply(edit=lambda events: events[1:]), "out of order"),
-        (lambda handler, body: handler.send(200, {}), "text/event-stream"),
+        (lambda request: as_json({}), "incomplete"),
     ],
 )
 def test_a_broken_stream_is_tried_again_and_may_have_been_billed(start, upstream, broken, cause):
@@ -221,9 +223,9 @@ def test_a_broken_stream_is_tried_again_and_may_have_been_billed(start, upstream
 
 
 def test_a_reply_that_is_no_message_ends_the_run(start, upstream):
-    upstream.usual = lambda handler, body: handler.send(200, {"choices": []})
+    upstream.usual = lambda request: as_json({"choices": []})
     gateway, _ = start()
-    assert "missing required field `content`" in ask(gateway).message
+    assert "KeyError('content')" in ask(gateway).message
 
 
 def test_a_provider_that_is_not_there_costs_nothing(start):
@@ -253,9 +255,9 @@ def test_a_model_that_refuses_a_temperature_gets_none_and_that_is_recorded(start
 
 
 def test_the_limit_holds_when_each_request_is_as_dear_as_it_can_be(start, upstream):
-    def dearest(handler, body):
-        tokens = int(handler.headers["content-length"]) + 1000
-        reply(usage={"input_tokens": tokens, "output_tokens": 64})(handler, body)
+    def dearest(request):
+        tokens = len(request.body) + 1000
+        return reply(usage={"input_tokens": tokens, "output_tokens": 64})(request)
 
     upstream.usual, upstream.latency = dearest, 0.2
     gateway, budget = start(limit=0.005)
@@ -289,7 +291,7 @@ def test_a_model_without_a_price_runs_only_without_a_limit_and_its_cost_is_unkno
     gateway, _ = start(model="home-made", limit=math.inf)
     ask(gateway)
     [relayed], _ = gateway.take()
-    assert (relayed.answer.cost_usd, relayed.answer.message.usage) == (None, Usage(600, 0, 0, 40))
+    assert (relayed.answer.cost_usd, relayed.answer.reply.usage) == (None, Usage(600, 0, 0, 40))
 
 
 @pytest.mark.parametrize("limit", [0, -1, math.nan])
@@ -313,7 +315,7 @@ def test_a_request_that_cannot_be_bounded_or_read_is_not_sent(start, upstream, o
 
 def test_a_client_that_stops_waiting_fails_its_conversation_and_the_reply_is_paid(start, upstream):
     gone = threading.Event()
-    upstream.usual = lambda handler, body: gone.wait() and reply()(handler, body)
+    upstream.usual = lambda request: gone.wait() and reply()(request)
     gateway, budget = start()
     client = HTTPConnection(gateway.url.removeprefix("http://"))
     client.request("POST", "/v1/messages", '{"messages": []}', {"x-api-key": gateway.key})
@@ -330,7 +332,7 @@ def test_a_client_that_stops_waiting_fails_its_conversation_and_the_reply_is_pai
 
 def test_the_fault_of_a_conversation_that_is_over_does_not_fail_the_next(start, upstream):
     over = threading.Event()
-    upstream.script = [lambda handler, body: over.wait() and error(400, "late")(handler, body)]
+    upstream.script = [lambda request: over.wait() and error(400, "late")(request)]
     gateway, _ = start()
     with ThreadPoolExecutor(1) as pool:
         late = pool.submit(ask, gateway)

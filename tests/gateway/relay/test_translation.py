@@ -1,9 +1,16 @@
+import json
+
 import pytest
 
-from tare.gateway.relay.translation import to_messages
+from tare.gateway import read_request
+from tare.gateway.relay import translation
 from tests.upstream import text
 
 TOOLS = [{"type": "function", "function": {"name": "echo"}}]
+
+
+def to_messages(chat):
+    return translation.to_messages(read_request("/chat/completions", json.dumps(chat).encode()))
 
 
 def test_roles_alternate_and_nothing_blank_is_sent():

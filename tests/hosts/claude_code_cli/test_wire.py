@@ -1,3 +1,4 @@
+from tare.gateway.apis.anthropic import read_prompt
 from tare.hosts.claude_code_cli import wire
 
 
@@ -12,4 +13,4 @@ def test_a_result_is_what_came_since_the_model_wrote_and_reminders_are_no_part_o
         returned(parts, is_error=True),
         {"role": "system", "content": "a reminder"},
     ]
-    assert wire.result({"messages": messages}) == ("new", True, "new\na reminder")
+    assert wire.result(read_prompt({"messages": messages})) == ("new", True, "new\na reminder")

@@ -4,8 +4,9 @@ import dataclasses
 from collections import Counter
 from statistics import median
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
+from tare.conversation import Usage
 from tare.frameworks import workload as work
 from tare.frameworks.adapter import Adapter
 from tare.frameworks.base_entrant import BaseEntrant
@@ -18,7 +19,7 @@ from tare.frameworks.result import Dimension, Row
 from tare.frameworks.wire import ScriptedModel
 from tare.frameworks.workers import Assignment, Endpoint, Worker, WorkerFailed
 from tare.frameworks.workload import Workload
-from tare.gateway.relay import Relay, Relayed, Usage
+from tare.gateway.relay import Relay, Relayed
 
 SECONDS_A_REQUEST = 30
 """Added to the adapter's time limit, for the model and the relay's waits."""
@@ -92,11 +93,14 @@ def _dimension(unit: str, samples: list[float]) -> Dimension:
 
 
 def _figures(relayed: list[Relayed]) -> LiveFigures:
-    usages = [usage for x in relayed if (usage := x.answer.message.usage)]
+    usages = [usage for x in relayed if (usage := x.answer.reply.usage)]
+    total = Usage.sum(usages)
+    kinds = ("input", "cache_write", "cache_read", "output")
+    usage_by_kind = {f"{kind}_tokens": getattr(total, kind) for kind in kinds}
     return LiveFigures(
         api=Counter(x.request.api for x in relayed).most_common(1)[0][0],
         requests=len(relayed),
-        usage=asdict(sum(usages, Usage())) if len(usages) == len(relayed) else None,
+        usage=usage_by_kind if len(usages) == len(relayed) else None,
         enforced=tuple(dict.fromkeys(change for x in relayed for change in x.enforced)),
         retried=dict(Counter(fault for x in relayed for fault in x.answer.retried)),
         gateway_ms_per_request=round(1000 * median(x.own_seconds for x in relayed), 4),

@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from tare.frameworks.adapter import TextProtocol
-from tare.frameworks.prompts import Prompt, read_prompt
 from tare.frameworks.proof import Disproved
 from tare.frameworks.workers import WorkerFailed
 from tare.frameworks.workload import MAX_TOKENS, TOOL
-from tare.gateway import Reply
+from tare.gateway import Prompt, Reply
 from tare.gateway.relay import Relayed
 
 _DESCRIPTION = "echoes its input"
@@ -26,14 +25,14 @@ def prove(
     """`inputs` are those that the tool ran with. Gives the request that asked for each."""
     if not relayed:
         raise Disproved("a run never called the model")
-    prompts = [read_prompt(x.request.json) for x in relayed]
-    replies = [x.answer.message.reply for x in relayed]
+    prompts = [x.request.prompt for x in relayed]
+    replies = [x.answer.reply for x in relayed]
     offers = [i for i, prompt in enumerate(prompts) if _offers_the_tool(prompt, protocol)]
     if not offers:
         raise Disproved("no request offered the tool")
-    if prompts[offers[0]].has_model_turn:
+    if prompts[offers[0]].turn:
         raise Disproved("a conversation did not begin empty")
-    if len(inputs) != due and any(relayed[i].answer.message.is_cut for i in offers):
+    if len(inputs) != due and any(replies[i].stop == "max_tokens" for i in offers):
         raise ModelStrayed(f"the model's reply was cut off at the pinned {MAX_TOKENS} tokens")
     askers = _find_in_text(replies, inputs) if protocol else _find_calls(replies, inputs)
     seen: Counter[str] = Counter()
@@ -44,15 +43,15 @@ def prove(
             raise Disproved("a tool's result never came back to the model")
     if len(inputs) != due:
         did = f"made {len(inputs)} of the {due} calls asked for" if inputs else "called no tool"
-        last = relayed[offers[-1]].answer.message
+        last = replies[offers[-1]]
         raise ModelStrayed(
-            f"the model {did}; it ended with {last.stop_reason}, saying {last.reply.text[:120]!r}"
+            f"the model {did}; it ended with {last.stop}, saying {last.text[:120]!r}"
         )
     return askers
 
 
 def _offers_the_tool(prompt: Prompt, protocol: TextProtocol | None) -> bool:
-    return any(_DESCRIPTION in piece for piece in (prompt.pieces if protocol else prompt.tools))
+    return any(_DESCRIPTION in x.text for x in (prompt.pieces if protocol else prompt.of("tool")))
 
 
 def _find_calls(replies: Sequence[Reply], inputs: Sequence[str]) -> list[int]:
@@ -84,8 +83,8 @@ def _find_in_text(replies: Sequence[Reply], inputs: Sequence[str]) -> list[int]:
 def _results(prompt: Prompt, given: str, protocol: TextProtocol | None) -> int:
     if protocol:
         result = protocol.result.replace("{tool}", TOOL).replace("{input}", given)
-        return _count(result, "\n".join(prompt.pieces))
-    return sum(bool(_count(given, text)) for _, text in prompt.results)
+        return _count(result, "\n".join(x.text for x in prompt.pieces))
+    return sum(bool(_count(given, x.text)) for x in prompt.of("result") if not x.is_error)
 
 
 def _count(wanted: str, text: str) -> int:

@@ -55,7 +55,7 @@ class LiveMode:
 
     def _add(self, earlier: FrameworksResult, entrants: list[LiveEntrant]) -> FrameworksResult:
         pins, budget = self._pins, self._budget
-        models = {x.answer.message.model for entrant in entrants for x in entrant.relayed}
+        models = {x.answer.reply.model for entrant in entrants for x in entrant.relayed}
         run = LiveRun(
             model=pins.model,
             served_by=tuple(sorted(models - {""})),

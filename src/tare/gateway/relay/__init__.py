@@ -1,8 +1,7 @@
 """The gateway as a relay to a real model. It alone holds the key, and it keeps the budget."""
 
 from tare.gateway.relay.budget import Budget
-from tare.gateway.relay.messages import Usage
 from tare.gateway.relay.pins import Pins
 from tare.gateway.relay.service import Fault, Relay, Relayed, relay
 
-__all__ = ["Budget", "Fault", "Pins", "Relay", "Relayed", "Usage", "relay"]
+__all__ = ["Budget", "Fault", "Pins", "Relay", "Relayed", "relay"]

@@ -2,20 +2,21 @@
 
 import math
 
+from tare.conversation import Usage, cost
 from tare.errors import InputError
-from tare.gateway.relay.messages import Message
-from tare.prices import rates
+from tare.prices import Prices
 
 HIDDEN_TOKENS = 1000
 """Room for the provider's own prompt about tools, which is a few hundred tokens."""
 
 
 class Budget:
-    def __init__(self, model: str, limit_usd: float) -> None:
+    def __init__(self, model: str, limit_usd: float, prices: Prices | None = None) -> None:
         if not limit_usd > 0:
             raise InputError(f"--max-cost must be more than 0 dollars, not {limit_usd:g}")
         self.model, self.limit_usd = model, limit_usd
-        self.has_price = rates(model, 1) is not None
+        self.prices = prices or Prices()
+        self.has_price = self.prices.of(model) is not None
         if not self.has_price and math.isfinite(limit_usd):
             raise InputError(
                 f"no price is known for the model {model!r}, so --max-cost cannot be kept; "
@@ -29,11 +30,12 @@ class Budget:
     def ceiling(self, body: bytes, max_tokens: int) -> float:
         """No token is shorter than a byte, and the dearest input is an hour's cache write."""
         tokens = len(body) + HIDDEN_TOKENS
-        each = rates(self.model, tokens)
-        if each is None:
+        rates = self.prices.of(self.model, tokens)
+        if rates is None:
             return 0.0
-        dearest = max(each.input, each.cache_write_1h if b'"cache_control"' in body else 0)
-        return tokens * dearest + max_tokens * each.output
+        cached = tokens if b'"cache_control"' in body else 0
+        worst = Usage(tokens, 0, 0, max_tokens), Usage(0, cached, 0, max_tokens, cached)
+        return max(cost(usage, rates) for usage in worst)
 
     def reserve(self, ceiling: float) -> bool:
         fits = self.counted_usd + self.uncounted_usd + ceiling <= self.limit_usd
@@ -44,20 +46,10 @@ class Budget:
     def release(self, ceiling: float) -> None:
         self.uncounted_usd = max(0.0, round(self.uncounted_usd - ceiling, 12))
 
-    def settle(self, ceiling: float, message: Message) -> float | None:
+    def settle(self, ceiling: float, usage: Usage | None) -> float | None:
         """Put a reply's cost in the place of its ceiling. None if the cost is unknown."""
-        usage = message.usage
-        each = rates(self.model, usage.prompt_tokens) if usage else None
-        if usage is None or each is None:
+        if not usage or not (rates := self.prices.of(self.model, usage.context)):
             return None
-        for_an_hour = message.hour_cache_write_tokens
-        cost = (
-            usage.input_tokens * each.input
-            + (usage.cache_write_tokens - for_an_hour) * each.cache_write
-            + for_an_hour * each.cache_write_1h
-            + usage.cache_read_tokens * each.cache_read
-            + usage.output_tokens * each.output
-        )
         self.release(ceiling)
-        self.counted_usd += cost
-        return cost
+        self.counted_usd += (dollars := cost(usage, rates))
+        return dollars

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from tare.gateway.records import Json
+from tare.gateway.apis.forms import Json
 
 # These would change the sampling, or the price of a token.
 _REMOVED = ("top_p", "top_k", "speed", "inference_geo", "service_tier")

@@ -5,16 +5,17 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 
 from aiohttp import web
 
-from tare.gateway.records import Request
+from tare.gateway.apis import ModelRequest, refusal, write_reply
 from tare.gateway.relay.budget import Budget
 from tare.gateway.relay.pins import Pins, enforce
-from tare.gateway.relay.translation import to_completion, to_messages
+from tare.gateway.relay.translation import to_messages
 from tare.gateway.relay.upstream import Answer, OverBudget, Upstream
 from tare.gateway.scripted import Responder, Script
-from tare.gateway.server import Server, answer, listen, refusal, send
+from tare.gateway.server import Server, listen, response, route, send
 from tare.provider import Provider, ProviderError
 from tare.terminal import Progress, quiet
 
@@ -23,7 +24,7 @@ _FAULTS_OF_ONE_REQUEST = (400, 413, 422)
 
 @dataclass(frozen=True)
 class Relayed:
-    request: Request
+    request: ModelRequest
     answer: Answer
     enforced: tuple[str, ...]
     """What the relay changed to keep the pinned settings."""
@@ -54,9 +55,11 @@ class _Desk:
         self.allowance = 0
         self.script: Script | None = None
 
-    async def handle(self, request: Request, http: web.BaseRequest, start: float) -> web.Response:
+    async def handle(
+        self, request: ModelRequest, http: web.BaseRequest, start: float
+    ) -> web.Response:
         if not request.key.startswith(self.key):
-            return refusal(401, "use the api_key of the endpoint that tare gave the adapter")
+            return response(refusal(401, "use the api_key that tare gave the adapter"))
         if self.script:
             return await self.script.handle(request, http, start)
         if self.fault:
@@ -66,9 +69,7 @@ class _Desk:
         self.allowance -= 1
         native = request.api == "anthropic"
         try:
-            body, changes = enforce(
-                self.pins, request.json if native else to_messages(request.json)
-            )
+            body, changes = enforce(self.pins, request.json if native else to_messages(request))
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             cause = error if isinstance(error, ValueError) else f"it is malformed ({error!r})"
             return self._refuse(Fault(f"a request cannot be relayed: {cause}"))
@@ -87,22 +88,18 @@ class _Desk:
         if not self.upstream.takes_temperature:
             changes = [change for change in changes if not change.startswith("temperature")]
             changes.append("temperature removed, because the model refuses one")
-        if native:
-            kind = "text/event-stream" if request.stream else "application/json"
-            response = web.Response(text=found.text, content_type=kind)
-        else:
-            response = answer(request, to_completion(request, found.message))
+        answer = response(found.raw if native else write_reply(request, found.reply))
         place, ready = len(relayed), time.perf_counter()
         relayed.append(Relayed(request, found, tuple(changes), start, ready))
-        relayed[place] = replace(relayed[place], answered=ready + await send(http, response))
-        return response
+        relayed[place] = replace(relayed[place], answered=ready + await send(http, answer))
+        return answer
 
     def _refuse(self, fault: Fault, *, late: bool = False) -> web.Response:
         """A `late` request is of a conversation that is over, and must not fail the next."""
         if not (late or (self.fault and self.fault.ends_run)):
             self.fault = fault
         # Always 400, which no client tries again: the relay has done the trying.
-        return refusal(400, f"tare's gateway: {fault.reason}")
+        return response(refusal(400, f"tare's gateway: {fault.reason}"))
 
     def allow(self, requests: int) -> None:
         self.allowance, self.relayed = requests, []
@@ -146,7 +143,7 @@ def relay(
     provider: Provider, pins: Pins, budget: Budget, progress: Progress = quiet
 ) -> Iterator[Relay]:
     desk = _Desk(Upstream(provider, budget, progress), pins)
-    with listen(desk.handle) as server:
+    with listen(partial(route, desk.handle)) as server:
         try:
             yield Relay(server, desk)
         finally:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import httpx2
 
 from tare.errors import TareError
-from tare.gateway.records import Json
+from tare.gateway.apis import read_reply
+from tare.gateway.apis.forms import Json, RawReply, Reply
 from tare.gateway.relay.budget import Budget
-from tare.gateway.relay.messages import Message, read_plain, read_stream
 from tare.provider import TIMEOUT_SECONDS, Provider, ProviderError
 from tare.terminal import Progress
 
@@ -21,9 +21,8 @@ class OverBudget(TareError):
 
 @dataclass(frozen=True)
 class Answer:
-    message: Message
-    text: str
-    """The body as it came."""
+    reply: Reply
+    raw: RawReply
     cost_usd: float | None
     seconds: float
     """Of the attempt that was answered."""
@@ -52,9 +51,9 @@ class Upstream:
             ceiling = self._reserve(content, body["max_tokens"])
             start = time.perf_counter()
             try:
-                response = await self._post(content, betas, ceiling)
+                raw = await self._post(content, betas, ceiling)
                 seconds = time.perf_counter() - start
-                message = self._read(response, bool(body.get("stream")))
+                reply = self._read(raw)
             except ProviderError as error:
                 if error.status == 400 and "temperature" in str(error) and "temperature" in sent:
                     self.takes_temperature = False
@@ -67,8 +66,8 @@ class Upstream:
                     await asyncio.sleep(wait)
                 lost += time.perf_counter() - start
             else:
-                cost = self._budget.settle(ceiling, message)
-                return Answer(message, response.text, cost, seconds, lost, tuple(retried))
+                cost = self._budget.settle(ceiling, reply.usage)
+                return Answer(reply, raw, cost, seconds, lost, tuple(retried))
 
     def _reserve(self, content: bytes, max_tokens: int) -> float:
         budget = self._budget
@@ -81,7 +80,7 @@ class Upstream:
             )
         return ceiling
 
-    async def _post(self, content: bytes, betas: str, ceiling: float) -> httpx2.Response:
+    async def _post(self, content: bytes, betas: str, ceiling: float) -> RawReply:
         """A request that broke half-way keeps its ceiling, because it may have been billed."""
         headers = {"content-type": "application/json"} | (
             {"anthropic-beta": betas} if betas else {}
@@ -97,13 +96,10 @@ class Upstream:
             self._budget.release(ceiling)
             raise self._provider.refused(response)
         text = self._provider.redact(response.text)
-        kind = {"content-type": response.headers.get("content-type", "")}
-        return httpx2.Response(200, headers=kind, text=text, request=response.request)
+        return RawReply(200, response.headers.get("content-type", ""), text.encode())
 
-    def _read(self, response: httpx2.Response, streamed: bool) -> Message:
+    def _read(self, raw: RawReply) -> Reply:
         try:
-            if streamed:
-                return read_stream(event.data for event in httpx2.EventSource(response))
-            return read_plain(response.text)
-        except (ValueError, httpx2.SSEError) as error:
+            return read_reply(raw)
+        except ValueError as error:
             raise self._provider.broken(error) from None

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from tare import gateway, processes
 from tare.errors import SetupError
-from tare.gateway import Call, Reply, Request
+from tare.gateway import Call, Json, ModelRequest, Prompt, Reply
 from tare.hosts.claude_code_cli.home import Home
-from tare.hosts.claude_code_cli.wire import Json
 
 _START_SECONDS = 180
 _POLL_SECONDS = 0.2
@@ -30,7 +29,7 @@ class Session:
     """The CLI waits on `request` until `call` answers it."""
 
     def __init__(self, home: Home, cwd: Path) -> None:
-        self._arrivals: queue.SimpleQueue[Json] = queue.SimpleQueue()
+        self._arrivals: queue.SimpleQueue[Prompt] = queue.SimpleQueue()
         self._replies: dict[int, Future[Reply]] = {}
         with ExitStack() as stack:
             self._gateway = stack.enter_context(gateway.serve(self._respond))
@@ -50,22 +49,22 @@ class Session:
     def close(self) -> None:
         self._running.close()
 
-    def call(self, name: str, arguments: Json, timeout: float) -> Json:
+    def call(self, name: str, arguments: Json, timeout: float) -> Prompt:
         """Write a tool call, and return the request that brings its result."""
         # A model that never speaks is reminded to, at a cost that would fall on arbitrary calls.
         reply = Reply("Next.", (Call(name, arguments),))
-        self._replies[len(self.request["messages"])].set_result(reply)
+        self._replies[self.request.turn].set_result(reply)
         self.request = self._next_request(timeout)
         self._gateway.take()  # or it would keep every request
         return self.request
 
-    async def _respond(self, request: Request) -> Reply:
-        if all(tool.get("name") != "Bash" for tool in request.json.get("tools", ())):
+    async def _respond(self, request: ModelRequest) -> Reply:
+        if "Bash" not in request.prompt.tools:
             return Reply("OK")  # an errand of the CLI's own, outside the conversation
-        turn = len(request.json["messages"])
+        turn = request.prompt.turn
         if turn not in self._replies:  # a request that is sent again gets the same reply
             self._replies[turn] = Future()
-            self._arrivals.put(request.json)
+            self._arrivals.put(request.prompt)
         return await asyncio.shield(asyncio.wrap_future(self._replies[turn]))
 
     def _release(self) -> None:
@@ -75,7 +74,7 @@ class Session:
                 reply.set_result(Reply())
         self._gateway.take()
 
-    def _next_request(self, timeout: float) -> Json:
+    def _next_request(self, timeout: float) -> Prompt:
         deadline = time.monotonic() + timeout
         while self._process.poll() is None:
             with suppress(queue.Empty):

@@ -82,7 +82,7 @@ def serve_upstream(latency=0.0):
     """It gives the answers in `script`, in order, and after them its `usual` one."""
     upstream = SimpleNamespace(requests=[], headers=[], script=[], usual=reply(), latency=latency)
 
-    async def handle(http):
+    async def handle(http, path):
         request = read_request("/v1/messages", await http.read())
         upstream.requests.append(request.json)
         upstream.headers.append(http.headers)
@@ -91,7 +91,7 @@ def serve_upstream(latency=0.0):
         elif upstream.script:
             answer = upstream.script.pop(0)
         else:
-            answer = count_words if http.path.endswith("/count_tokens") else upstream.usual
+            answer = count_words if path.endswith("/count_tokens") else upstream.usual
         raw = await asyncio.to_thread(lambda: time.sleep(upstream.latency) or answer(request))
         return response(raw)
 

@@ -11,7 +11,7 @@ import anthropic
 import openai
 import pytest
 
-from tare.gateway import Call, Reply, serve, server
+from tare.gateway import Call, Pacing, RawReply, Reply, serve, server
 
 ASK = [{"role": "user", "content": "héllo"}]
 CALLS = (Call("tool_00", {"input": "bénch\n"}), Call("tool_01", {}))
@@ -186,3 +186,29 @@ def test_a_reply_is_one_write(gateway, monkeypatch):
         monkeypatch.setattr(socket.socket, name, spy, raising=False)
     raw(gateway.url, "POST", "/v1/messages", b'{"messages": []}')
     assert [bool(no_delay) for no_delay in writes] == [True]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("ask", [ask_claude, ask_gpt])
+def test_a_paced_reply_comes_no_sooner_than_its_schedule(ask, stream):
+    reply = Reply("a b c", pacing=Pacing(("a", " b", " c"), first_seconds=0.1, gap_seconds=0.05))
+    with serve(lambda request: reply) as gateway:
+        began = time.time()
+        said = ask(gateway.url, stream)
+        ended = time.time()
+        [exchange] = gateway.take()
+    assert '"a b c"' in said.model_dump_json(warnings=False)
+    assert began + (0.099 if stream else 0.199) < exchange.first_chunk_at < ended > began + 0.199
+
+
+def test_a_private_gateway_serves_recorded_bytes_under_its_own_path_alone():
+    def others(method, path, body):
+        return RawReply(200, "application/json", b"[2]") if path == "/v1/models" else None
+
+    recorded = RawReply(529, "application/json", b"[1]")
+    with serve(lambda request: recorded, others=others, private=True) as gateway:
+        url, root = gateway.url, urlsplit(gateway.url).path
+        assert raw(url, "POST", f"{root}/v1/messages", b'{"messages": []}') == (529, [1])
+        assert raw(url, "GET", f"{root}/v1/models?page=2") == (200, [2])
+        assert raw(url, "GET", f"{root}/v1/files")[0] == raw(url, "GET", "/v1/models")[0] == 404
+        assert gateway.take() == []

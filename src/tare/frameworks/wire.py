@@ -152,4 +152,4 @@ def floor_requests(workload: Workload) -> list[Prompt]:
     """The least that the conversation can send, which is what the floors do send."""
     opening = *map(tool, fixture(workload.K)), Piece("system", SYSTEM), Piece("user", TASK)
     turn = call(TOOL, {"input": INPUT}, ""), Piece("result", INPUT)
-    return [Prompt("", opening + turn * n) for n in range(workload.T + 1)]
+    return [Prompt(opening + turn * n) for n in range(workload.T + 1)]

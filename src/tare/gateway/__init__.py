@@ -1,7 +1,7 @@
 """The loopback model server."""
 
 from tare.gateway.apis import Api, ModelRequest, read_reply, read_request, refusal, write_reply
-from tare.gateway.apis.forms import Call, Json, Piece, Prompt, RawReply, Reply
+from tare.gateway.apis.forms import Call, Json, Pacing, Piece, Prompt, RawReply, Reply
 from tare.gateway.scripted import Exchange, Gateway, Responder, serve
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "Gateway",
     "Json",
     "ModelRequest",
+    "Pacing",
     "Piece",
     "Prompt",
     "RawReply",

@@ -1,55 +1,68 @@
-"""The gateway as a scripted model, and as the witness of what its clients sent."""
+"""The gateway in the model's seat, and as the witness of what its clients sent."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import partial
 
 from aiohttp import web
 
-from tare.gateway.apis import ModelRequest, refusal, write_reply
-from tare.gateway.apis.forms import Reply
-from tare.gateway.server import Server, listen, response, route, send
+from tare.gateway.apis import EVENTS, JSON, ModelRequest, filled, refusal, write_chunks, write_reply
+from tare.gateway.apis.forms import Pacing, RawReply, Reply
+from tare.gateway.metering import Meter
+from tare.gateway.server import Others, Server, listen, response, route, send
 
-Responder = Callable[[ModelRequest], Reply | Awaitable[Reply]]
-"""Runs on the gateway's event loop, so it may wait but must not block."""
+Responder = Callable[[ModelRequest], Reply | RawReply | Awaitable[Reply | RawReply]]
+"""A script gives a `Reply`, and a recording its `RawReply`.
+
+It runs on the gateway's event loop, so it may wait but must not block.
+"""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Exchange:
     request: ModelRequest
     reply: Reply
     own_seconds: float
     """From the request's last byte until the reply is written, less any wait for the reply."""
+    first_chunk_at: float = 0
+    """The `time.time` just before a paced reply's first chunk was written."""
+    late_seconds: float = 0
+    """How far behind its schedule the last chunk was."""
 
 
 class Script:
-    """Answers and lists requests. Only the server's thread may touch it."""
+    """Lists the requests that got a `Reply`. Only the server's thread may touch it."""
 
-    def __init__(self, responder: Responder) -> None:
-        self._responder = responder
+    def __init__(self, responder: Responder, meter: Meter | None = None) -> None:
+        self._responder, self._meter = responder, meter
         self._exchanges: list[Exchange] = []
         self._fault: Exception | None = None
 
     async def handle(
         self, request: ModelRequest, http: web.BaseRequest, start: float
-    ) -> web.Response:
+    ) -> web.StreamResponse:
         try:
             reply = self._responder(request)
-            if not isinstance(reply, Reply):
+            if not isinstance(reply, Reply | RawReply):
                 paused = time.perf_counter()
                 reply = await reply
                 start += time.perf_counter() - paused
-            answer = response(write_reply(request, reply))
+            if isinstance(reply, RawReply):
+                return response(reply)
+            if self._meter and not reply.usage:
+                reply = replace(reply, usage=self._meter.usage(request, filled(request, reply)))
+            answer = reply.pacing or response(write_reply(request, reply))
         except Exception as error:
             self._fault = self._fault or error
             return response(refusal(500, f"the gateway's script failed: {error!r}"))
-        # Listed before the write, which can yield to `take`, and timed again after it.
-        exchanges, place = self._exchanges, len(self._exchanges)
-        seconds = time.perf_counter() - start
-        exchanges.append(Exchange(request, reply, seconds))
-        exchanges[place] = Exchange(request, reply, seconds + await send(http, answer))
+        # Listed before the write, which can yield to `take`.
+        self._exchanges.append(exchange := Exchange(request, reply, time.perf_counter() - start))
+        if isinstance(answer, Pacing):
+            return await _pace(exchange, answer, http, start)
+        exchange.own_seconds += await send(http, answer)
         return answer
 
     def take(self) -> list[Exchange]:
@@ -57,14 +70,33 @@ class Script:
         self._exchanges, self._fault = [], None
         if fault:
             raise fault
-        return list(exchanges)
+        return exchanges
+
+
+async def _pace(
+    exchange: Exchange, pacing: Pacing, http: web.BaseRequest, start: float
+) -> web.StreamResponse:
+    """A reply that is not streamed comes when its last chunk would have."""
+    streamed = exchange.request.stream
+    answer = web.StreamResponse(headers={"content-type": EVENTS if streamed else JSON})
+    first = 0 if streamed else max(0, len(pacing.texts) - 1)
+    with suppress(ConnectionError):
+        for index, chunk in enumerate(write_chunks(exchange.request, exchange.reply), first):
+            due = start + pacing.first_seconds + index * pacing.gap_seconds
+            await asyncio.sleep(due - time.perf_counter())
+            exchange.late_seconds = max(0.0, time.perf_counter() - due)
+            if index == first:
+                await answer.prepare(http)
+                exchange.first_chunk_at = time.time()
+            await answer.write(chunk)
+    return answer
 
 
 class Gateway:
     def __init__(self, server: Server, script: Script) -> None:
         self._server, self._script = server, script
         self.url = server.url
-        """`http://127.0.0.1:PORT`, without /v1."""
+        """On 127.0.0.1, without /v1."""
 
     def take(self) -> list[Exchange]:
         """The model requests answered since the last take, or the error that a responder raised."""
@@ -76,7 +108,14 @@ class Gateway:
 
 
 @contextmanager
-def serve(responder: Responder) -> Iterator[Gateway]:
-    script = Script(responder)
-    with listen(partial(route, script.handle)) as server:
+def serve(
+    responder: Responder,
+    *,
+    cache: bool = False,
+    others: Others | None = None,
+    private: bool = False,
+) -> Iterator[Gateway]:
+    """With `cache`, replies report usage as the provider would. For `private`, see `listen`."""
+    script = Script(responder, Meter() if cache else None)
+    with listen(partial(route, script.handle, others=others), private=private) as server:
         yield Gateway(server, script)

@@ -1,6 +1,7 @@
 """The HTTP server, on a thread of its own. What it answers a model request with is not its job."""
 
 import asyncio
+import secrets
 import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
@@ -11,13 +12,16 @@ from typing import Any, TypeVar
 
 from aiohttp import web
 
-from tare.gateway.apis import ModelRequest, as_json, read_request, refusal
+from tare.gateway.apis import FaultyRequest, ModelRequest, as_json, read_request, refusal
 from tare.gateway.apis.forms import RawReply
 
 MAX_BODY_BYTES = 256 * 2**20
 
 T = TypeVar("T")
-Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
+Handler = Callable[[web.BaseRequest, str], Awaitable[web.StreamResponse]]
+"""Takes the request, and its path below the server's address, as it was sent and with no query."""
+Others = Callable[[str, str, bytes], RawReply | None]
+"""Answers a request that asks no model, by its method, path and body."""
 Answerer = Callable[[ModelRequest, web.BaseRequest, float], Awaitable[web.StreamResponse]]
 """Takes the request, its connection, and the `perf_counter` at which its last byte came."""
 
@@ -39,13 +43,21 @@ class Server:
 
 
 @contextmanager
-def listen(handler: Handler) -> Iterator[Server]:
+def listen(handler: Handler, *, private: bool = False) -> Iterator[Server]:
+    """A `private` server answers only under a random path, which other users cannot know."""
+    root = f"/{secrets.token_hex(12)}" if private else ""
+
+    async def enter(http: web.BaseRequest) -> web.StreamResponse:
+        if not (path := http.rel_url.raw_path).startswith(f"{root}/"):
+            return response(refusal(404, "use the whole base URL that tare gave, path included"))
+        return await handler(http, path.removeprefix(root))
+
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever, name="gateway", daemon=True)
     thread.start()
     try:
-        runner = asyncio.run_coroutine_threadsafe(_start(handler), loop).result()
-        server = Server(f"http://127.0.0.1:{runner.addresses[0][1]}", loop)
+        runner = asyncio.run_coroutine_threadsafe(_start(enter), loop).result()
+        server = Server(f"http://127.0.0.1:{runner.addresses[0][1]}{root}", loop)
         try:
             yield server
         finally:
@@ -56,7 +68,9 @@ def listen(handler: Handler) -> Iterator[Server]:
         loop.close()
 
 
-async def _start(handler: Handler) -> web.ServerRunner:
+async def _start(
+    handler: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]],
+) -> web.ServerRunner:
     loop = asyncio.get_running_loop()
     request = partial(web.BaseRequest, loop=loop, client_max_size=MAX_BODY_BYTES)
     server = web.Server(handler, request_factory=request, access_log=None)
@@ -67,22 +81,35 @@ async def _start(handler: Handler) -> web.ServerRunner:
     return runner
 
 
-async def route(answerer: Answerer, http: web.BaseRequest) -> web.StreamResponse:
+async def route(
+    answerer: Answerer, http: web.BaseRequest, path: str, others: Others | None = None
+) -> web.StreamResponse:
     """A `Handler`, once it is given what answers the requests for a model."""
-    key = http.headers.get("x-api-key") or http.headers.get("authorization", "").partition(" ")[2]
     try:
         body = await http.read()
-        arrived = time.perf_counter()
-        request = read_request(http.path, body, key) if http.method == "POST" else None
     except web.HTTPRequestEntityTooLarge:
-        return response(refusal(413, f"a request may hold {MAX_BODY_BYTES // 2**20} MiB at most"))
-    except (ConnectionError, ValueError) as error:
-        return response(refusal(400, str(error)))
-    if request:
-        return await answerer(request, http, arrived)
-    if http.path.endswith("/count_tokens"):
-        return response(as_json({"input_tokens": len(body) // 4}))
-    return response(refusal(404, f"the gateway does not serve {http.method} {http.path}"))
+        return response(too_large())
+    except ConnectionError:
+        return response(refusal(400, "the request was cut short"))
+    arrived = time.perf_counter()
+    try:
+        if http.method == "POST" and (request := read_request(path, body, _key(http))):
+            return await answerer(request, http, arrived)
+        otherwise = refusal(404, f"the gateway does not serve {http.method} {path}")
+    except FaultyRequest as error:
+        otherwise = refusal(400, str(error))
+    if path.endswith("/count_tokens"):
+        otherwise = as_json({"input_tokens": len(body) // 4})
+    return response((others and others(http.method, path, body)) or otherwise)
+
+
+def too_large() -> RawReply:
+    return refusal(413, f"a request may hold {MAX_BODY_BYTES // 2**20} MiB at most")
+
+
+def _key(http: web.BaseRequest) -> str:
+    given = http.headers.get("x-api-key") or http.headers.get("x-goog-api-key")
+    return given or http.headers.get("authorization", "").partition(" ")[2]
 
 
 def response(raw: RawReply) -> web.Response:

@@ -3,41 +3,59 @@
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Literal, Protocol
 
 import httpx2
+import msgspec
 
 from tare.conversation import Usage
-from tare.gateway.apis import anthropic, openai
-from tare.gateway.apis.content import at, compact, string
-from tare.gateway.apis.forms import Json, Prompt, RawReply, Reply
+from tare.gateway.apis import anthropic, gemini, openai, responses
+from tare.gateway.apis.content import at, string
+from tare.gateway.apis.forms import Json, Prompt, RawReply, Reply, compact
 
-Api = Literal["anthropic", "openai"]
+Api = Literal["anthropic", "openai", "responses", "gemini"]
 JSON, EVENTS = "application/json", "text/event-stream"
 NOMINAL = Usage(input=1, output=1)
 """So small that no client decides to compact its conversation."""
 _ERRORS = {400: "invalid_request", 401: "authentication", 404: "not_found"}
 
 
+class FaultyRequest(ValueError):
+    pass
+
+
 class Dialect(Protocol):
     """What each API's module holds."""
 
     PATH: str
-    """A pattern for the path's end. Clients differ in what their base address holds."""
+    """A pattern for the path's end. Clients differ in what their base address holds.
+
+    Where the path tells the model and the streaming, it has groups of those names."""
     HISTORY: str
-    """The field that holds the conversation."""
+    """The list that every request holds, if there is one."""
     ID_PREFIXES: tuple[str, str]
     """Of a reply, and of a call."""
 
     def read_prompt(self, body: Json) -> Prompt: ...
+    def read_reply(self, whole: Json, /) -> Reply: ...
+    def assemble(self, events: Iterable[Json]) -> Json: ...
     def write_reply(self, reply: Reply) -> Json: ...
-    def write_stream(self, body: Json, whole: Json, /) -> Iterator[Json | str]: ...
+    def write_stream(
+        self, body: Json, whole: Json, texts: Sequence[str], /
+    ) -> Iterator[Json | str | None]:
+        """Its events, with None after each of `texts` but the last."""
 
 
-DIALECTS: dict[Api, Dialect] = {"anthropic": anthropic, "openai": openai}
+DIALECTS: dict[Api, Dialect] = {
+    "anthropic": anthropic,
+    "openai": openai,
+    "responses": responses,
+    "gemini": gemini,
+}
 
 
 @dataclass(frozen=True)
@@ -47,33 +65,40 @@ class ModelRequest:
     key: str = field(repr=False)
     body: bytes = field(repr=False)
     json: Json
+    model: str
     stream: bool
 
     @cached_property
     def prompt(self) -> Prompt:
-        return DIALECTS[self.api].read_prompt(self.json)
+        return msgspec.structs.replace(DIALECTS[self.api].read_prompt(self.json), model=self.model)
 
 
 def read_request(path: str, body: bytes, key: str = "") -> ModelRequest | None:
-    """None if no model is asked at this path. Raises `ValueError` for a faulty body."""
+    """None if no model is asked at this path. Raises `FaultyRequest`."""
     for api, dialect in DIALECTS.items():
-        if re.search(f"{dialect.PATH}/?$", path):
+        if found := re.search(f"{dialect.PATH}/?$", path):
             try:
                 fields = json.loads(body)  # not msgspec, which rejects lone surrogates
             except (ValueError, RecursionError) as error:
-                raise ValueError(f"the request is not JSON: {error}") from None
-            if not isinstance(at(fields, dialect.HISTORY), list):
-                raise ValueError(f"the request has no list of {dialect.HISTORY}")
-            return ModelRequest(api, path, key, body, fields, bool(fields.get("stream")))
+                raise FaultyRequest(f"the request is not JSON: {error}") from None
+            if not isinstance(fields, dict):
+                raise FaultyRequest("the request is not a JSON object")
+            if dialect.HISTORY and not isinstance(fields.get(dialect.HISTORY), list):
+                raise FaultyRequest(f"the request has no list of {dialect.HISTORY}")
+            told = found.groupdict() or fields
+            model, stream = string(told.get("model")), bool(told.get("stream"))
+            return ModelRequest(api, path, key, body, fields, model, stream)
     return None
 
 
-def read_reply(raw: RawReply) -> Reply:
-    """Raises `ValueError` for one that is faulty or incomplete."""
+def read_reply(api: Api, raw: RawReply) -> Reply:
+    """Raises `ValueError` for an error, and for a reply that is faulty or incomplete."""
+    if raw.status != 200:
+        raise ValueError(f"the status is {raw.status}")
+    dialect = DIALECTS[api]
     try:
-        if raw.content_type.startswith(EVENTS):
-            return anthropic.read_reply(anthropic.assemble(_events(raw.body)))
-        return anthropic.read_reply(json.loads(raw.body))
+        said = _events(raw.body) if raw.content_type.startswith(EVENTS) else json.loads(raw.body)
+        return dialect.read_reply(said if isinstance(said, dict) else dialect.assemble(said))
     except (LookupError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(f"the reply is out of order or incomplete: {error!r}") from error
 
@@ -96,7 +121,7 @@ def filled(request: ModelRequest, reply: Reply) -> Reply:
         reply,
         calls=tuple(replace(x, id=x.id or f"{call}_{i}") for i, x in enumerate(reply.calls)),
         id=reply.id or own,
-        model=reply.model or string(request.json.get("model")),
+        model=reply.model or request.model,
         usage=reply.usage or NOMINAL,
         stop=reply.stop or ("tool_use" if reply.calls else "end_turn"),
     )
@@ -104,14 +129,23 @@ def filled(request: ModelRequest, reply: Reply) -> Reply:
 
 def write_reply(request: ModelRequest, reply: Reply) -> RawReply:
     """Whole, or as a stream if that is how it was asked for."""
+    return RawReply(200, EVENTS if request.stream else JSON, b"".join(write_chunks(request, reply)))
+
+
+def write_chunks(request: ModelRequest, reply: Reply) -> Iterator[bytes]:
+    """A stream's body, with one for each text of its pacing. Any other body is one chunk."""
     dialect = DIALECTS[request.api]
     whole = dialect.write_reply(filled(request, reply))
     if not request.stream:
-        return as_json(whole)
-    return RawReply(200, EVENTS, b"".join(map(_event, dialect.write_stream(request.json, whole))))
+        yield compact(whole).encode()
+        return
+    texts = (reply.pacing and reply.pacing.texts) or [reply.text] * bool(reply.text)
+    for is_event, events in groupby(dialect.write_stream(request.json, whole, texts), bool):
+        if is_event:
+            yield b"".join(map(_event, events))
 
 
-def _event(event: Json | str) -> bytes:
+def _event(event: object) -> bytes:
     name = f"event: {kind}\n" if (kind := at(event, "type")) else ""
     return f"{name}data: {string(event)}\n\n".encode()
 

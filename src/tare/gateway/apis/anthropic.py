@@ -1,11 +1,11 @@
 """Anthropic's Messages API."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from tare.conversation import Usage
 from tare.gateway.apis import content
-from tare.gateway.apis.content import at, compact, listed, string
-from tare.gateway.apis.forms import Call, Json, Prompt, Reply
+from tare.gateway.apis.content import at, listed, string
+from tare.gateway.apis.forms import Call, Json, Prompt, Reply, compact
 
 PATH = r"/messages"
 HISTORY = "messages"
@@ -13,12 +13,24 @@ ID_PREFIXES = "msg_", "toolu_"
 
 
 def read_prompt(body: Json) -> Prompt:
+    schema = at(body, "output_config", "format", "schema") or at(body, "output_format", "schema")
     pieces = (
         *map(content.tool, listed(body.get("tools"))),
+        *content.output_format(schema),
         *content.blocks("system", body.get("system")),
         *(piece for said in listed(body[HISTORY]) for piece in content.message(said)),
     )
-    return Prompt(string(body.get("model")), pieces, string(at(body, "tool_choice", "name")))
+    return Prompt(
+        tuple(content.marked(pieces, body)),
+        forced_tool=string(at(body, "tool_choice", "name")),
+        max_output=content.limit(body.get("max_tokens")),
+        settings=content.settings(
+            thinking=body.get("thinking"),
+            effort=at(body, "output_config", "effort"),
+            tool_choice=body.get("tool_choice"),
+        ),
+        output_fields=content.fields(schema),
+    )
 
 
 def read_reply(message: Json) -> Reply:
@@ -30,6 +42,7 @@ def read_reply(message: Json) -> Reply:
             for x in blocks
             if x["type"] == "tool_use"
         ),
+        thinking="".join(x["thinking"] for x in blocks if x["type"] == "thinking"),
         id=string(message.get("id")),
         model=string(message.get("model")),
         usage=content.usage(
@@ -40,6 +53,8 @@ def read_reply(message: Json) -> Reply:
             at(counts, "cache_creation", "ephemeral_1h_input_tokens"),
         ),
         stop=string(message.get("stop_reason")),
+        tier=content.tier(counts.get("speed")),
+        region="us" if counts.get("inference_geo") == "us" else "",
     )
 
 
@@ -94,18 +109,22 @@ def write_reply(reply: Reply) -> Json:
     }
 
 
-def write_stream(body: Json, message: Json) -> Iterator[Json | str]:
+def write_stream(body: Json, message: Json, texts: Sequence[str]) -> Iterator[Json | None]:
     counts = message["usage"]
     opening: Json = {"content": [], "stop_reason": None, "usage": {**counts, "output_tokens": 1}}
     yield {"type": "message_start", "message": message | opening}
     for index, block in enumerate(message["content"]):
         if block["type"] == "tool_use":
             start = {**block, "input": {}}
-            delta = {"type": "input_json_delta", "partial_json": compact(block["input"])}
+            deltas = [{"type": "input_json_delta", "partial_json": compact(block["input"])}]
         else:
-            start, delta = {**block, "text": ""}, {"type": "text_delta", "text": block["text"]}
+            start, deltas = (
+                {**block, "text": ""},
+                [{"type": "text_delta", "text": x} for x in texts],
+            )
         yield {"type": "content_block_start", "index": index, "content_block": start}
-        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        event = {"type": "content_block_delta", "index": index}
+        yield from content.apart({**event, "delta": delta} for delta in deltas)
         yield {"type": "content_block_stop", "index": index}
     ending = {name: message[name] for name in ("stop_reason", "stop_sequence")}
     usage = {"output_tokens": counts["output_tokens"]}

@@ -5,14 +5,16 @@ Reading a request is lenient, since an adapter or a compatible server may mix th
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Annotated, Any
 
 import msgspec
+from msgspec.structs import replace
 
 from tare.conversation import Usage
-from tare.gateway.apis.forms import Json, Piece, PieceKind
+from tare.conversation.cache import HOUR, MINUTE
+from tare.gateway.apis.forms import Json, Piece, PieceKind, compact
 
 _ROLES: dict[str, PieceKind] = {
     "system": "system",
@@ -40,12 +42,8 @@ def string(value: object) -> str:
     return value if isinstance(value, str) else "" if value is None else compact(value)
 
 
-def compact(value: object) -> str:
-    """JSON spelt one way, so that a client's spacing costs nothing."""
-    try:
-        return msgspec.json.encode(value).decode()
-    except UnicodeEncodeError:  # JavaScript clients cut texts inside an emoji
-        return json.dumps(value, separators=(",", ":"))
+def without(fields: Json, *names: str) -> Json:
+    return {name: value for name, value in fields.items() if name not in names}
 
 
 def arguments(value: object) -> Json:
@@ -56,15 +54,46 @@ def arguments(value: object) -> Json:
 
 
 def tool(spec: Json) -> Piece:
-    schema = spec.get("input_schema") or spec.get("parameters")
+    schema = spec.get("input_schema") or spec.get("parameters") or spec.get("format")
     parts = {"name": spec.get("name"), "description": spec.get("description")}
     given = {key: x for key, x in (parts | {"input_schema": schema}).items() if x is not None}
-    return Piece("tool", compact(given or spec), string(spec.get("name") or spec.get("type")))
+    name, deferred = string(spec.get("name") or spec.get("type")), bool(spec.get("defer_loading"))
+    return Piece("tool", compact(given or spec), name, "", False, cache_seconds(spec), deferred)
+
+
+def cache_seconds(block: Json) -> int:
+    mark = block.get("cache_control")
+    return 0 if not mark else HOUR if at(mark, "ttl") == "1h" else 5 * MINUTE
+
+
+def marked(pieces: Iterable[Piece], block: Json) -> list[Piece]:
+    """With the block's mark, if it has one, on the last."""
+    pieces = list(pieces)
+    if pieces and (seconds := cache_seconds(block)):
+        pieces[-1] = replace(pieces[-1], cache_seconds=seconds)
+    return pieces
 
 
 def output_format(schema: object) -> list[Piece]:
     """The model reads the schema of its output as it reads a tool's."""
     return [tool({"input_schema": schema})] if schema else []
+
+
+def fields(schema: object) -> tuple[str, ...]:
+    properties = at(schema, "properties")
+    return tuple(properties) if isinstance(properties, dict) else ()
+
+
+def settings(**given: object) -> dict[str, str]:
+    defaults: tuple[object, ...] = (None, {}, "auto", {"type": "auto"}, 1)
+    ordered = {
+        name: json.dumps(x, sort_keys=True) for name, x in given.items() if x not in defaults
+    }
+    return {name: text.strip('"') for name, text in ordered.items()}
+
+
+def limit(value: object) -> int | None:
+    return value if isinstance(value, int) else None
 
 
 def call(name: object, given: object, call_id: object) -> Piece:
@@ -74,24 +103,36 @@ def call(name: object, given: object, call_id: object) -> Piece:
 def result(content: object, call_id: object, is_error: object = False) -> Iterator[Piece]:
     inner = list(blocks("user", content))
     text = "\n".join(piece.text for piece in inner if piece.kind != "media")
-    yield Piece("result", text, "", string(call_id), bool(is_error))
+    seconds = max((piece.cache_seconds for piece in inner), default=0)
+    yield Piece("result", text, "", string(call_id), bool(is_error), seconds)
     yield from (piece for piece in inner if piece.kind == "media")
 
 
 def blocks(role: object, content: object) -> Iterator[Piece]:
     kind = _ROLES.get(string(role), "user")
     for block in listed(content):
-        match string(block.get("type")):
-            case "tool_use":
-                yield call(block.get("name"), block.get("input"), block.get("id"))
-            case "tool_result":
-                yield from result(*map(block.get, ("content", "tool_use_id", "is_error")))
-            case "thinking" | "redacted_thinking":
-                yield Piece("thinking", string(block.get("thinking")))
-            case name if any(word in name for word in _MEDIA):
-                yield media(block)
-            case _:
-                yield Piece(kind, string(block.get("text", block.get("tool_name", block))))
+        yield from marked(_block(kind, block), block)
+
+
+def _block(kind: PieceKind, block: Json) -> Iterable[Piece]:
+    match string(block.get("type")):
+        case "tool_use":
+            return [call(block.get("name"), block.get("input"), block.get("id"))]
+        case "tool_result":
+            return result(*map(block.get, ("content", "tool_use_id", "is_error")))
+        case "thinking" | "redacted_thinking":
+            return [Piece("thinking", string(block.get("thinking")))]
+        case name if any(word in name for word in _MEDIA):
+            return [media(block)]
+    if "text" in block:
+        return [Piece(kind, string(block["text"]))]
+    loaded = at(block, "content", "tool_references") or block.get("tool") or block
+    names = [x.get("tool_name", x.get("name")) for x in listed(loaded) if _is_reference(x)]
+    return [Piece(kind, "\n".join(map(string, names)) or compact(without(block, "cache_control")))]
+
+
+def _is_reference(block: Json) -> bool:
+    return block.get("type") == "tool_reference"
 
 
 def message(said: Json) -> list[Piece]:
@@ -102,7 +143,19 @@ def message(said: Json) -> list[Piece]:
 
 
 def media(block: Json) -> Piece:
-    return Piece("media", hashlib.sha256(compact(block).encode()).hexdigest()[:16])
+    digest = hashlib.sha256(compact(without(block, "cache_control")).encode())
+    return Piece("media", digest.hexdigest()[:16])
+
+
+def apart(events: Iterable[Json]) -> Iterator[Json | None]:
+    """With None between them, which ends a write."""
+    for index, event in enumerate(events):
+        yield from (None, event) if index else (event,)
+
+
+def tier(name: object) -> str:
+    """Only a service with a price of its own."""
+    return {"fast": "fast", "priority": "fast", "flex": "flex"}.get(string(name), "")
 
 
 def usage(*counts: object, includes_caches: bool = False) -> Usage | None:

@@ -1,5 +1,6 @@
 """A request and a reply, in one form for every API."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -10,6 +11,16 @@ from tare.conversation import Usage
 Json = dict[str, Any]
 PieceKind = Literal["tool", "system", "user", "assistant", "thinking", "call", "result", "media"]
 BY_MODEL = ("assistant", "thinking", "call")
+REFERENCE = "item_reference"
+"""The name of a piece whose text the provider holds, under its `call_id`."""
+
+
+def compact(value: object) -> str:
+    """JSON spelt one way, so that a client's spacing costs nothing."""
+    try:
+        return msgspec.json.encode(value).decode()
+    except UnicodeEncodeError:  # JavaScript clients cut texts inside an emoji
+        return json.dumps(value, separators=(",", ":"))
 
 
 class Piece(msgspec.Struct, frozen=True, gc=False):
@@ -21,13 +32,23 @@ class Piece(msgspec.Struct, frozen=True, gc=False):
     name: str = ""
     call_id: str = ""
     is_error: bool = False
+    cache_seconds: int = 0
+    """For how long the client asks that the prompt be cached up to here."""
+    deferred: bool = False
+    """A tool that the model sees only once it has searched for it."""
 
 
 class Prompt(msgspec.Struct, frozen=True):
-    model: str
     pieces: tuple[Piece, ...]
     """In the order of the cached prefix: tools, system prompt, messages."""
+    model: str = ""
     forced_tool: str = ""
+    max_output: int | None = None
+    settings: dict[str, str] = {}
+    """Those of thinking, effort, n and tool_choice that are set to more than their default."""
+    output_fields: tuple[str, ...] = ()
+    previous_id: str = ""
+    """The reply whose context the provider puts before these messages."""
 
     def of(self, *kinds: PieceKind) -> list[Piece]:
         return [piece for piece in self.pieces if piece.kind in kinds]
@@ -54,6 +75,16 @@ class Call:
     name: str
     arguments: Json
     id: str = field(default="", compare=False)
+    free_text: bool = False
+    """Its one argument, `input`, is sent as it is: a custom tool of the Responses API."""
+
+
+@dataclass(frozen=True)
+class Pacing:
+    texts: tuple[str, ...] = ()
+    """The reply's text, chunk by chunk. Its calls come with the last."""
+    first_seconds: float = 0
+    gap_seconds: float = 0
 
 
 @dataclass(frozen=True)
@@ -63,11 +94,24 @@ class Reply:
     text: str = ""
     calls: tuple[Call, ...] = ()
     """Of the client's tools, and not of those that the provider runs."""
+    thinking: str = field(default="", compare=False)
     id: str = field(default="", compare=False)
     model: str = field(default="", compare=False)
     usage: Usage | None = field(default=None, compare=False)
     stop: str = field(default="", compare=False)
     """In Anthropic's words: `end_turn`, `tool_use`, `max_tokens`, `refusal`..."""
+    tier: str = field(default="", compare=False)
+    region: str = field(default="", compare=False)
+    items: dict[str, Piece] = field(default_factory=dict, compare=False, repr=False)
+    """Its pieces, by the ids with which a later request may stand in for them."""
+    pacing: Pacing | None = field(default=None, compare=False)
+
+    @property
+    def pieces(self) -> tuple[Piece, ...]:
+        """As a later request would hold them."""
+        said = Piece("thinking", self.thinking), Piece("assistant", self.text)
+        calls = (Piece("call", compact(x.arguments), x.name, x.id) for x in self.calls)
+        return *(piece for piece in said if piece.text), *calls
 
 
 @dataclass(frozen=True)

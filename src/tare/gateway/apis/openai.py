@@ -1,11 +1,11 @@
 """OpenAI's Chat Completions API."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from tare.conversation import Usage
 from tare.gateway.apis import content
-from tare.gateway.apis.content import at, compact, listed, string
-from tare.gateway.apis.forms import Json, Piece, Prompt, Reply
+from tare.gateway.apis.content import at, listed, string
+from tare.gateway.apis.forms import Call, Json, Piece, Prompt, Reply, compact
 
 PATH = r"/chat/completions"
 HISTORY = "messages"
@@ -14,13 +14,23 @@ _FINISHES = {"tool_use": "tool_calls", "max_tokens": "length", "refusal": "conte
 
 
 def read_prompt(body: Json) -> Prompt:
+    schema = at(body, "response_format", "json_schema", "schema")
     pieces = (
-        *(content.tool(_function(x)) for x in listed(body.get("tools"))),
-        *content.output_format(at(body, "response_format", "json_schema", "schema")),
+        *(content.tool(x | _function(x)) for x in listed(body.get("tools"))),
+        *content.output_format(schema),
         *(piece for said in listed(body[HISTORY]) for piece in _pieces(said)),
     )
-    forced = at(body, "tool_choice", "function", "name")
-    return Prompt(string(body.get("model")), pieces, string(forced))
+    return Prompt(
+        tuple(content.marked(pieces, body)),
+        forced_tool=string(at(body, "tool_choice", "function", "name")),
+        max_output=content.limit(body.get("max_completion_tokens") or body.get("max_tokens")),
+        settings=content.settings(
+            effort=body.get("reasoning_effort"),
+            n=body.get("n"),
+            tool_choice=body.get("tool_choice"),
+        ),
+        output_fields=content.fields(schema),
+    )
 
 
 def _pieces(said: Json) -> Iterator[Piece]:
@@ -35,6 +45,50 @@ def _pieces(said: Json) -> Iterator[Piece]:
 
 def _function(wrapped: Json) -> Json:
     return listed(wrapped.get("function") or [wrapped])[0]
+
+
+def read_reply(whole: Json) -> Reply:
+    choice, counts = whole["choices"][0], whole.get("usage") or {}
+    pieces = list(_pieces({**choice["message"], "role": "assistant"}))
+    finish = choice.get("finish_reason")
+    return Reply(
+        "".join(x.text for x in pieces if x.kind == "assistant"),
+        tuple(
+            Call(x.name, content.arguments(x.text), x.call_id) for x in pieces if x.kind == "call"
+        ),
+        id=string(whole.get("id")),
+        model=string(whole.get("model")),
+        usage=content.usage(
+            counts.get("prompt_tokens"),
+            at(counts, "prompt_tokens_details", "cache_write_tokens"),
+            at(counts, "prompt_tokens_details", "cached_tokens"),
+            counts.get("completion_tokens"),
+            includes_caches=True,
+        ),
+        stop=next((stop for stop, x in _FINISHES.items() if x == finish), "end_turn"),
+        tier=content.tier(whole.get("service_tier")),
+    )
+
+
+def assemble(events: Iterable[Json]) -> Json:
+    """The first choice alone, though the usage counts them all."""
+    whole: Json = {}
+    texts, finish = [], None
+    calls: dict[int, Json] = {}
+    for event in events:
+        whole |= {name: value for name, value in event.items() if value}
+        for choice in (x for x in event.get("choices") or () if not x.get("index")):
+            finish = choice.get("finish_reason") or finish
+            texts.append(at(choice, "delta", "content") or "")
+            for part in at(choice, "delta", "tool_calls") or ():
+                call = calls.setdefault(part.get("index", len(calls)), {"arguments": ""})
+                call["id"] = part.get("id") or call.get("id")
+                call["name"] = at(part, "function", "name") or call.get("name")
+                call["arguments"] += at(part, "function", "arguments") or ""
+    if not finish:
+        raise ValueError("the stream ended before its finish_reason")
+    message = {"content": "".join(texts), "tool_calls": [*calls.values()]}
+    return {**whole, "choices": [{"message": message, "finish_reason": finish}]}
 
 
 def write_reply(reply: Reply) -> Json:
@@ -54,20 +108,29 @@ def write_reply(reply: Reply) -> Json:
         "choices": [{"index": 0, "message": message, "logprobs": None, "finish_reason": finish}],
         "usage": {
             "prompt_tokens": usage.context,
+            "prompt_tokens_details": {
+                "cached_tokens": usage.cache_read,
+                "cache_write_tokens": usage.cache_write,
+            },
             "completion_tokens": usage.output,
             "total_tokens": usage.total,
         },
     }
 
 
-def write_stream(body: Json, whole: Json) -> Iterator[Json | str]:
+def write_stream(body: Json, whole: Json, texts: Sequence[str]) -> Iterator[Json | str | None]:
     chunk = {**whole, "object": "chat.completion.chunk", "usage": None}
     [choice] = whole["choices"]
-    delta = dict(choice["message"])
-    if "tool_calls" in delta:
-        delta["tool_calls"] = [{"index": i, **call} for i, call in enumerate(delta["tool_calls"])]
-    for part, reason in (delta, None), ({}, choice["finish_reason"]):
-        yield {**chunk, "choices": [{"index": 0, "delta": part, "finish_reason": reason}]}
+    deltas: list[Json] = [{"content": text} for text in texts] or [{}]
+    deltas[0]["role"] = "assistant"
+    if calls := choice["message"].get("tool_calls"):
+        deltas[-1]["tool_calls"] = [{"index": i, **call} for i, call in enumerate(calls)]
+    choices = ({"index": 0, "delta": delta, "finish_reason": None} for delta in deltas)
+    yield from content.apart({**chunk, "choices": [x]} for x in choices)
+    yield {
+        **chunk,
+        "choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}],
+    }
     if at(body, "stream_options", "include_usage"):
         yield {**chunk, "choices": [], "usage": whole["usage"]}
     yield "[DONE]"

@@ -57,7 +57,7 @@ class _Desk:
 
     async def handle(
         self, request: ModelRequest, http: web.BaseRequest, start: float
-    ) -> web.Response:
+    ) -> web.StreamResponse:
         if not request.key.startswith(self.key):
             return response(refusal(401, "use the api_key that tare gave the adapter"))
         if self.script:

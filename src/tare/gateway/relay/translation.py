@@ -13,6 +13,8 @@ _CHOICES = {"auto": "auto", "none": "none", "required": "any"}
 def to_messages(request: ModelRequest) -> Json:
     """The Messages request that asks the same. Raises `ValueError` if there is none."""
     chat, prompt = request.json, request.prompt
+    if request.api != "openai":
+        raise ValueError("only Messages and Chat Completions can be relayed")
     if prompt.of("media") or at(chat, "response_format", "type") not in (None, "text"):
         raise ValueError("neither media nor a response_format can be translated")
     pieces = prompt.of("user", "assistant", "call", "result")

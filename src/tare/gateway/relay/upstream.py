@@ -100,6 +100,6 @@ class Upstream:
 
     def _read(self, raw: RawReply) -> Reply:
         try:
-            return read_reply(raw)
+            return read_reply("anthropic", raw)
         except ValueError as error:
             raise self._provider.broken(error) from None

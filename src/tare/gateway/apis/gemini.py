@@ -1,0 +1,138 @@
+"""Google's Gemini API."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from tare.conversation import Usage
+from tare.gateway.apis import content
+from tare.gateway.apis.content import at, listed, string
+from tare.gateway.apis.forms import Call, Json, Piece, PieceKind, Prompt, Reply
+
+PATH = r"/(?P<model>[^/:]+):(?:(?P<stream>streamG)|g)enerateContent"
+HISTORY = "contents"
+ID_PREFIXES = "gemini-", ""
+_FINISHES = {"max_tokens": "MAX_TOKENS", "refusal": "SAFETY"}
+
+
+def _camel(value: object) -> Json:
+    """Google takes each field's name in two spellings."""
+    fields: Json = value if isinstance(value, dict) else {}
+    return {re.sub(r"_(.)", lambda x: x[1].upper(), name): x for name, x in fields.items()}
+
+
+def read_prompt(body: Json) -> Prompt:
+    body = _camel(body)
+    config = _camel(body.get("generationConfig"))
+    schema = config.get("responseJsonSchema") or config.get("responseSchema")
+    choice = _camel(_camel(body.get("toolConfig")).get("functionCallingConfig"))
+    pieces = (
+        *(piece for group in listed(body.get("tools")) for piece in _tools(_camel(group))),
+        *content.output_format(schema),
+        *_pieces("system", at(body, "systemInstruction", "parts")),
+        *(x for said in listed(body[HISTORY]) for x in _pieces(_role(said), said.get("parts"))),
+    )
+    return Prompt(
+        pieces,
+        max_output=content.limit(config.get("maxOutputTokens")),
+        settings=content.settings(
+            thinking=_camel(config.get("thinkingConfig")),
+            n=config.get("candidateCount"),
+            tool_choice=choice if choice.get("mode") != "AUTO" else None,
+        ),
+        output_fields=content.fields(schema),
+    )
+
+
+def _role(said: Json) -> PieceKind:
+    return "assistant" if said.get("role") == "model" else "user"
+
+
+def _tools(group: Json) -> Iterator[Piece]:
+    for name, given in group.items():
+        for spec in map(
+            _camel, listed(given if name == "functionDeclarations" else {"type": name})
+        ):
+            yield content.tool({"input_schema": spec.get("parametersJsonSchema"), **spec})
+
+
+def _pieces(kind: PieceKind, parts: object) -> Iterator[Piece]:
+    for part in map(_camel, listed(parts)):
+        if call := part.get("functionCall"):
+            yield content.call(at(call, "name"), at(call, "args"), at(call, "id"))
+        elif result := part.get("functionResponse"):
+            said, name, call_id = (string(at(result, x)) for x in ("response", "name", "id"))
+            yield Piece("result", said, name, call_id, bool(at(result, "response", "error")))
+        elif "inlineData" in part or "fileData" in part:
+            yield content.media(part)
+        else:
+            text = part.get("text", content.without(part, "thoughtSignature") or "")
+            yield Piece("thinking" if part.get("thought") else kind, string(text))
+
+
+def read_reply(whole: Json) -> Reply:
+    blocked = at(whole, "promptFeedback", "blockReason")
+    first = {"finishReason": "SAFETY"} if blocked else whole["candidates"][0]
+    pieces = list(_pieces("assistant", at(first, "content", "parts")))
+    calls = tuple(
+        Call(x.name, content.arguments(x.text), x.call_id) for x in pieces if x.kind == "call"
+    )
+    counts = whole.get("usageMetadata") or {}
+    stop = next((x for x, finish in _FINISHES.items() if finish == first["finishReason"]), "")
+    return Reply(
+        "".join(x.text for x in pieces if x.kind == "assistant"),
+        calls,
+        thinking="".join(x.text for x in pieces if x.kind == "thinking"),
+        id=string(whole.get("responseId")),
+        model=string(whole.get("modelVersion")).removeprefix("models/"),
+        usage=content.usage(
+            counts.get("promptTokenCount", 0) + counts.get("toolUsePromptTokenCount", 0),
+            0,
+            counts.get("cachedContentTokenCount"),
+            counts.get("candidatesTokenCount", 0) + counts.get("thoughtsTokenCount", 0),
+            includes_caches=True,
+        ),
+        stop=stop or ("tool_use" if calls else "end_turn"),
+    )
+
+
+def assemble(events: Iterable[Json]) -> Json:
+    """Each event is a reply with the next parts, and with the counts so far."""
+    whole: Json = {}
+    first: Json = {}
+    parts: list[Any] = []
+    for event in events:
+        whole |= event
+        for candidate in event.get("candidates") or ():
+            if not candidate.get("index"):
+                first |= candidate
+                parts += listed(at(candidate, "content", "parts"))
+    return {**whole, "candidates": [{**first, "content": {"parts": parts}}]}
+
+
+def write_reply(reply: Reply) -> Json:
+    usage = reply.usage or Usage()
+    calls = [{"functionCall": {"name": x.name, "args": x.arguments}} for x in reply.calls]
+    said = {"role": "model", "parts": [{"text": reply.text}, *calls] if reply.text else calls}
+    finish = _FINISHES.get(reply.stop, "STOP")
+    return {
+        "candidates": [{"content": said, "finishReason": finish, "index": 0}],
+        "usageMetadata": {
+            "promptTokenCount": usage.context,
+            "cachedContentTokenCount": usage.cache_read,
+            "candidatesTokenCount": usage.output,
+            "totalTokenCount": usage.total,
+        },
+        "modelVersion": reply.model,
+        "responseId": reply.id,
+    }
+
+
+def write_stream(body: Json, whole: Json, texts: Sequence[str]) -> Iterator[Json | None]:
+    [last] = whole["candidates"]
+    for text in texts[:-1]:
+        said = {"role": "model", "parts": [{"text": text}]}
+        yield {**content.without(whole, "usageMetadata"), "candidates": [{"content": said}]}
+        yield None
+    parts = [{"text": texts[-1]} if "text" in x else x for x in last["content"]["parts"]]
+    yield {**whole, "candidates": [{**last, "content": {"role": "model", "parts": parts}}]}

@@ -1,0 +1,166 @@
+"""OpenAI's Responses API."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from tare.conversation import Usage
+from tare.gateway.apis import content
+from tare.gateway.apis.content import at, listed, string
+from tare.gateway.apis.forms import REFERENCE, Call, Json, Piece, Prompt, Reply, compact
+
+PATH = r"/responses"
+HISTORY = ""
+ID_PREFIXES = "resp_", "call_"
+_STOPS = {"max_output_tokens": "max_tokens", "content_filter": "refusal"}
+_CUSTOM = "custom_tool_call"
+
+
+def read_prompt(body: Json) -> Prompt:
+    schema = at(body, "text", "format", "schema")
+    pieces = (
+        *_tools(body),
+        *content.output_format(schema),
+        *content.blocks("system", body.get("instructions")),
+        *(piece for item in listed(body.get("input")) for piece in _pieces(item)),
+    )
+    return Prompt(
+        pieces,
+        forced_tool=string(at(body, "tool_choice", "name")),
+        max_output=content.limit(body.get("max_output_tokens")),
+        settings=content.settings(
+            effort=at(body, "reasoning", "effort"), tool_choice=body.get("tool_choice")
+        ),
+        output_fields=content.fields(schema),
+        previous_id=string(body.get("previous_response_id")),
+    )
+
+
+def _tools(holder: Json) -> Iterator[Piece]:
+    for spec in listed(holder.get("tools")):
+        yield from _tools(spec) if spec.get("type") == "namespace" else [content.tool(spec)]
+
+
+def _pieces(item: Json) -> Iterable[Piece]:
+    kind, call_id = string(item.get("type")) or "message", item.get("call_id")
+    if kind == "message":
+        return content.message(item)
+    if kind == "additional_tools":
+        return _tools(item)
+    if kind == "item_reference":
+        return [Piece("assistant", "", REFERENCE, string(item.get("id")))]
+    if kind == "reasoning":
+        return [
+            Piece("thinking", "".join(string(x.get("text")) for x in listed(item.get("summary"))))
+        ]
+    if not call_id or item.get("execution") == "server":  # the provider's own tools
+        return [Piece("assistant", compact(content.without(item, "id", "status", "call_id")))]
+    if kind.endswith("_output"):
+        return content.result(item.get("output", item.get("tools")), call_id)
+    given = {"input": item.get("input")} if kind == _CUSTOM else item.get("arguments")
+    given = given or item.get("action") or item.get("operation")
+    return [content.call(item.get("name") or kind.removesuffix("_call"), given, call_id)]
+
+
+def read_reply(whole: Json) -> Reply:
+    items = [(item, piece) for item in whole["output"] for piece in _pieces(item)]
+    counts = whole.get("usage") or {}
+    calls = tuple(
+        Call(x.name, content.arguments(x.text), x.call_id, item["type"] == _CUSTOM)
+        for item, x in items
+        if x.kind == "call"
+    )
+    stop = string(at(whole, "incomplete_details", "reason"))
+    return Reply(
+        "".join(x.text for item, x in items if item["type"] == "message"),
+        calls,
+        thinking="".join(x.text for _, x in items if x.kind == "thinking"),
+        id=string(whole.get("id")),
+        model=string(whole.get("model")),
+        usage=content.usage(
+            counts.get("input_tokens"),
+            at(counts, "input_tokens_details", "cache_write_tokens"),
+            at(counts, "input_tokens_details", "cached_tokens"),
+            counts.get("output_tokens"),
+            includes_caches=True,
+        ),
+        stop=_STOPS.get(stop, stop) or ("tool_use" if calls else "end_turn"),
+        tier=content.tier(whole.get("service_tier")),
+        items={string(item.get("id")): piece for item, piece in items},
+    )
+
+
+def assemble(events: Iterable[Json]) -> Json:
+    """The last event repeats the whole reply, though some servers leave its items out."""
+    items = []
+    for event in events:
+        match event["type"]:
+            case "response.output_item.done":
+                items.append(event["item"])
+            case "response.completed" | "response.incomplete":
+                return {**event["response"], "output": event["response"].get("output") or items}
+            case "response.failed" | "error":
+                raise ValueError(f"the stream ended in {event['type']}")
+    raise ValueError("the stream ended before response.completed")
+
+
+def write_reply(reply: Reply) -> Json:
+    usage = reply.usage or Usage()
+    output: list[Json] = []
+    if reply.text or not reply.calls:
+        text = {"type": "output_text", "text": reply.text, "annotations": []}
+        output.append({"type": "message", "id": f"msg_{reply.id}", "role": "assistant"})
+        output[0]["content"] = [text]
+    for call in reply.calls:
+        given = {"type": "function_call", "arguments": compact(call.arguments)}
+        given = {"type": _CUSTOM, **call.arguments} if call.free_text else given
+        output.append({**given, "id": f"fc_{call.id}", "call_id": call.id, "name": call.name})
+    reason = next((x for x, stop in _STOPS.items() if stop == reply.stop), None)
+    return {
+        "id": reply.id,
+        "object": "response",
+        "created_at": 1,
+        "status": "incomplete" if reason else "completed",
+        "incomplete_details": reason and {"reason": reason},
+        "model": reply.model,
+        "output": [{**item, "status": "completed"} for item in output],
+        "parallel_tool_calls": True,
+        "tool_choice": "auto",
+        "tools": [],
+        "usage": {
+            "input_tokens": usage.context,
+            "input_tokens_details": {
+                "cached_tokens": usage.cache_read,
+                "cache_write_tokens": usage.cache_write,
+            },
+            "output_tokens": usage.output,
+            "output_tokens_details": {"reasoning_tokens": 0},
+            "total_tokens": usage.total,
+        },
+    }
+
+
+def write_stream(body: Json, whole: Json, texts: Sequence[str]) -> Iterator[Json | None]:
+    for number, event in enumerate(_events(whole, texts)):
+        yield event and {**event, "type": f"response.{event['type']}", "sequence_number": number}
+
+
+def _events(whole: Json, texts: Sequence[str]) -> Iterator[Json | None]:
+    opening: Json = {"status": "in_progress", "output": [], "usage": None}
+    yield {"type": "created", "response": whole | opening}
+    for index, item in enumerate(whole["output"]):
+        place = {"output_index": index, "item_id": item["id"]}
+        empty = {key: type(item[key])() for key in ("content", "arguments", "input") if key in item}
+        yield {"type": "output_item.added", "output_index": index, "item": item | empty}
+        if item["type"] == "message":
+            [part], place = item["content"], {**place, "content_index": 0, "logprobs": []}
+            yield {"type": "content_part.added", **place, "part": {**part, "text": ""}}
+            yield from content.apart(
+                {"type": "output_text.delta", **place, "delta": x} for x in texts
+            )
+            yield {"type": "output_text.done", **place, "text": part["text"]}
+            yield {"type": "content_part.done", **place, "part": part}
+        else:
+            [field] = empty
+            yield {"type": f"{item['type']}_{field}.delta", **place, "delta": item[field]}
+            yield {"type": f"{item['type']}_{field}.done", **place, field: item[field]}
+        yield {"type": "output_item.done", "output_index": index, "item": item}
+    yield {"type": whole["status"], "response": whole}

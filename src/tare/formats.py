@@ -17,7 +17,7 @@ from tare.inputs import convert
 from tare.results import ResultFile, read_document
 from tare.tokens import report as tokens_report
 from tare.tokens.gate import TokenGate
-from tare.tokens.gate_report import render_gate
+from tare.tokens.report.gate import render_gate
 from tare.tokens.result import TokensResult
 
 KINDS: dict[str, type[ResultFile]] = {

@@ -2,8 +2,8 @@ import pytest
 
 from tare.errors import SetupError
 from tare.savers import Site
-from tare.tokens.report.details import losses
-from tare.tokens.report.summary import summarise
+from tare.tokens.report import summarise
+from tare.tokens.report.tables import losses
 from tests.savers.weighing import weigh
 
 CALLERS = [f"caller_{number}" for number in range(30)]

@@ -1,9 +1,10 @@
 import pytest
 
 from tare.errors import InputError
+from tare.reporting import show
 from tare.results import read_result, to_json
 from tare.tokens.gate import TokenGate, compare
-from tare.tokens.gate_report import print_gate, render_gate
+from tare.tokens.report.gate import gate_layout, render_gate
 from tare.tokens.result import ScenarioResult, Standing, Tokens, TokensResult, Workload
 
 
@@ -58,7 +59,7 @@ def test_a_newly_lost_fact_trips_the_gate_whatever_is_saved(saved, capsys, tmp_p
     old = saved("old", 600, facts=facts, lost_facts=facts[:1])
     gate = compare(old, saved("new", 100, facts=facts, lost_facts=facts))
     assert (gate.tripped, gate.newly_lost) == (True, {"status": (("<b>|",),)})
-    print_gate(gate)
+    show(gate_layout(gate))
     assert capsys.readouterr().out.startswith(
         "The gate tripped: the saving went from 40.0% to 90.0%"
     )

@@ -58,13 +58,14 @@ def command(old: str, new: str, out: Path | None, as_json: bool, **flags: Any) -
     if any(files) and not all(files):
         raise InputError("OLD and NEW must both be result files, or both be things to run")
     if files[0] and files[1] and read_document(files[0])["kind"] == "tokens":
+        from tare.reporting import show
         from tare.tokens.gate import compare
-        from tare.tokens.gate_report import print_gate, render_gate
+        from tare.tokens.report.gate import gate_layout, render_gate
 
         gate = compare(files[0], files[1], flags["threshold"])
         if out:
             RoundSaver(out).finish(gate, render_gate(gate))
-        click.echo(to_json(gate), nl=False) if as_json else print_gate(gate)
+        click.echo(to_json(gate), nl=False) if as_json else show(gate_layout(gate))
         return int(gate.tripped)
 
     from tare.frameworks.compare.job import run_comparison, run_on_files

@@ -16,6 +16,7 @@ def command(out: Path | None, seed: int, as_json: bool) -> int:
     """Run `tare frameworks` and `tare tokens --sample`, setting up what they need."""
     from tare import api
     from tare.frameworks import report as frameworks_report
+    from tare.reporting import show
     from tare.results import check_writable, new_run_folder, to_json
     from tare.tokens import report as tokens_report
     from tare.tokens.output import REPORT
@@ -35,7 +36,7 @@ def command(out: Path | None, seed: int, as_json: bool) -> int:
         click.echo(to_json({"frameworks": matrix, "tokens": savings}), nl=False)
     else:
         say()
-        tokens_report.print_summary(savings)
+        show(tokens_report.layout(savings))
     reports = f"\nReports:\n  {folder / 'frameworks.md'}\n  {folder / REPORT}"
     (progress if as_json else say)(reports)
     return int(bool(savings.failed) or not matrix.all_well)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from tare.cli.options import PATH
-from tare.terminal import progress, say, warn
+from tare.terminal import emit, progress, say, tell, warn
 
 
 @click.command()
@@ -56,10 +56,11 @@ def command(out: Path | None, as_json: bool, **options: Any) -> int:
     A scripted agent works through the same scenarios without and with the savers. Every call
     really runs, and an answer that a saver loses is paid for again.
     """
+    from tare.reporting import show
     from tare.results import to_json
     from tare.tokens.output import changes_the_tree, check_out, save
     from tare.tokens.plan import Plan
-    from tare.tokens.report import print_summary, summarise
+    from tare.tokens.report import layout, summarise
     from tare.tokens.run import measure
 
     plan = Plan(**options)
@@ -73,9 +74,8 @@ def command(out: Path | None, as_json: bool, **options: Any) -> int:
     if out and plan.mode and changes_the_tree(plan, out):
         warn(f"{out} changes the repository, so the other arm will not match; have git ignore it")
     if as_json:
-        print(to_json(summary), end="")
+        emit(to_json(summary))
     else:
-        print_summary(summary)
-        say()
-    (progress if as_json else say)(f"{'Report' if len(paths) > 1 else 'Result'}: {paths[-1]}")
+        show(layout(summary))
+    (tell if as_json else say)(f"{'Report' if len(paths) > 1 else 'Result'}: {paths[-1]}")
     return 1 if summary.failed else 0

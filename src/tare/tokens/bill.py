@@ -1,28 +1,24 @@
-"""What a conversation costs when all of it is sent again on every turn."""
+"""An arm's scenarios as one conversation, and what that costs with and without the cache."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator
 from datetime import datetime
-from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
+from tare.conversation import Conversation, Pricing, Request, Usage, total_cost
+from tare.conversation.cache import growing
 from tare.errors import InputError
-from tare.prices import cost_usd
+from tare.prices import Prices
+from tare.tokens.result import TokensResult
 
 DEFAULT_MODEL = "claude-sonnet-5-5"
 
 
-class Turn(NamedTuple):
-    """One request to the model."""
-
-    read: int
-    """The tokens that are new to the model. On the first turn, these include the prompt."""
-    written: int
-
-
-class Charge(msgspec.Struct, frozen=True):
-    """One conversation's charge, with or without caching. `input_tokens` excludes both caches."""
+class ArmBill(msgspec.Struct, frozen=True):
+    """`input_tokens` excludes both caches."""
 
     input_tokens: int
     cache_write_tokens: int
@@ -33,8 +29,8 @@ class Charge(msgspec.Struct, frozen=True):
 
 
 class Difference(msgspec.Struct, frozen=True):
-    baseline: Charge
-    stack: Charge
+    baseline: ArmBill
+    stack: ArmBill
     saved_usd: float
     saved_percent: float
     turns_to_erase: int | None
@@ -48,53 +44,61 @@ class Bill(msgspec.Struct, frozen=True):
 
 
 def check_model(model: str) -> None:
-    if cost_usd(model) is None:
+    if Prices().of(model) is None:
         raise InputError(f"no price is known for the model {model!r}; try {DEFAULT_MODEL}")
 
 
-def estimate(
-    baseline: Sequence[Turn], stack: Sequence[Turn], model: str, at: datetime | None = None
-) -> Bill | None:
-    """Both arms at the prices that held `at` that time, or None if the model has no price."""
-    if cost_usd(model, at=at) is None:
+def turns(arm: TokensResult) -> Iterator[tuple[int, int]]:
+    """The tokens that each request newly reads, and then writes.
+
+    There is one for each look-up and each call, and one for each answer, whose words are free.
+    """
+    ids = {scenario.id for scenario in arm.scenarios}
+    lookups = defaultdict(list)
+    for item in arm.standing.items:
+        if item.turns and item.scenario in ids:
+            lookups[item.scenario].append((item.output_tokens, item.input_tokens))
+    later = sum(reply for steps in lookups.values() for _, reply in steps)
+    unread = arm.host_prompt_tokens + arm.standing.input_tokens - later
+    for scenario in arm.scenarios:
+        calls = [(call.call_tokens, call.seen_tokens) for call in scenario.calls]
+        unread += scenario.ask_tokens
+        for written, reply in (*lookups[scenario.id], *calls, (0, 0)):
+            yield unread, written
+            unread = reply
+
+
+def conversation(arm: TokensResult, model: str) -> Conversation:
+    try:
+        day = datetime.fromisoformat(arm.created).astimezone()
+    except ValueError:
+        day = None
+    usages = growing(model, list(turns(arm)), cached=True)
+    return Conversation(arm.host, [Request(model, usage, day) for usage in usages])
+
+
+def charge(sent: Conversation, pricing: Pricing, *, cached: bool = True) -> ArmBill | None:
+    """None if the model has no price."""
+    requests = [
+        x if cached else replace(x, usage=Usage(x.usage.context, output=x.usage.output))
+        for x in sent.requests
+    ]
+    if not requests or (usd := total_cost(requests, pricing)) is None:
         return None
-    cached, uncached = (
-        _difference(charge(baseline, model, caching, at), charge(stack, model, caching, at))
-        for caching in (True, False)
-    )
-    return Bill(model, cached, uncached)
+    used = Usage.sum(request.usage for request in requests)
+    counts = used.input, used.cache_write, used.cache_read, used.output
+    return ArmBill(*counts, len(requests), round(usd, 9))
 
 
-def charge(turns: Sequence[Turn], model: str, caching: bool, at: datetime | None = None) -> Charge:
-    """With caching, a request reads the one before it from the cache and writes the rest."""
-    uncached = cache_writes = cache_reads = previous = context = 0
-    usd = 0.0
-    for turn in turns:
-        context += turn.read
-        plain, write, read = (0, context - previous, previous) if caching else (context, 0, 0)
-        # Priced a request at a time: some models charge more once a request is long.
-        usd += (
-            cost_usd(
-                model,
-                input_tokens=plain,
-                cache_write_tokens=write,
-                cache_read_tokens=read,
-                output_tokens=turn.written,
-                at=at,
-            )
-            or 0.0
-        )
-        uncached += plain
-        cache_writes += write
-        cache_reads += read
-        previous, context = context, context + turn.written
-    output = sum(turn.written for turn in turns)
-    return Charge(uncached, cache_writes, cache_reads, output, len(turns), round(usd, 9))
-
-
-def _difference(baseline: Charge, stack: Charge) -> Difference:
-    gain = round(baseline.usd - stack.usd, 9)
-    percent = round(100 * gain / baseline.usd, 2) if baseline.usd else 0.0
-    erasable = gain > 0 and stack.usd > 0
-    turns = math.ceil(round(gain * stack.turns / stack.usd, 6)) if erasable else None
-    return Difference(baseline, stack, gain, percent, turns)
+def estimate(baseline: Conversation, stack: Conversation, pricing: Pricing) -> Bill | None:
+    differences = []
+    for cached in (True, False):
+        before, after = (charge(sent, pricing, cached=cached) for sent in (baseline, stack))
+        if not (before and after):
+            return None
+        gain = round(before.usd - after.usd, 9)
+        percent = round(100 * gain / before.usd, 2) if before.usd else 0.0
+        erasable = gain > 0 and after.usd > 0
+        extra = math.ceil(round(gain * after.turns / after.usd, 6)) if erasable else None
+        differences.append(Difference(before, after, gain, percent, extra))
+    return Bill(stack.requests[0].model, *differences)

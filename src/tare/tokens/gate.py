@@ -7,8 +7,8 @@ import msgspec
 from tare.errors import InputError
 from tare.results import ResultFile, read_result
 from tare.tokens.facts import Fact
-from tare.tokens.report.arms import failures, narrowed
-from tare.tokens.report.saving import percent
+from tare.tokens.findings.arms import failures, narrowed
+from tare.tokens.findings.saving import percent
 from tare.tokens.result import ScenarioResult, TokensResult, require_alike
 
 

@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from tare.reporting import show
 from tare.results import read_result, to_json
-from tare.tokens.report import print_summary, render_markdown, summarise
+from tare.tokens.report import layout, render_markdown, summarise
 from tare.tokens.result import Repeat, SaverResult, ServerCost, TokensResult
 from tests.golden import check_golden
 from tests.tokens.report.made_up import ABLATIONS, BASELINE, STACK, arm, call, scenario
@@ -35,7 +36,7 @@ REPORTS = {
 @pytest.mark.parametrize("name", REPORTS)
 def test_the_page_and_the_terminal_summary_match_the_golden_ones(name, capsys):
     check_golden(GOLDEN / f"{name}.md", render_markdown(REPORTS[name]))
-    print_summary(summarise(REPORTS[name]))
+    show(layout(summarise(REPORTS[name])))
     check_golden(GOLDEN / f"{name}.txt", re.sub(" +\n", "\n", capsys.readouterr().out))
 
 
@@ -109,6 +110,6 @@ def test_other_peoples_text_stays_text(capsys):
     assert not re.search(r"<script>|(?<!\\)\[red|\x1b|^# e", prose, re.MULTILINE)
     for table in re.findall(r"(?:^\|.*\n)+", page, re.MULTILINE):
         assert len({len(re.findall(r"(?<!\\)\|", row)) for row in table.splitlines()}) == 1
-    print_summary(summarise(results))
+    show(layout(summarise(results)))
     printed = capsys.readouterr().out
     assert "a|b `c` <script> [red] *d*" in printed and "\x1b" not in printed

@@ -4,9 +4,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from tare.errors import InputError
-from tare.tokens.bill import Turn
-from tare.tokens.report import arms, conversation, render, summarise
-from tare.tokens.report.saving import Saving
+from tare.tokens.bill import turns
+from tare.tokens.findings import arms
+from tare.tokens.findings.saving import Saving
+from tare.tokens.report import render, summarise
 from tare.tokens.result import Repeat, SaverResult, Tokens, Workload
 from tests.tokens.report.made_up import ABLATIONS, BASELINE, STACK, arm, call, loads, scenario
 
@@ -90,10 +91,8 @@ def test_a_scenario_that_failed_on_one_arm_leaves_both_totals():
 
 
 def test_the_first_sentence_answers_and_names_the_missing_saver():
-    first, second, *_ = SUMMARY.headline.split(". ")
-    assert "saves 650 tokens (16.7%, estimated) over these 5 scenarios" in first
-    assert first.endswith("router is unavailable (put your own copy on PATH)")
-    assert second == "The estimated bill, with caching, rises by $0.0022 (7.4%)"
+    assert "saves 650 tokens (16.7%, estimated) over these 5 scenarios" in SUMMARY.headline
+    assert "router is unavailable: put your own copy on PATH" in render(SUMMARY)
 
 
 @pytest.mark.parametrize(
@@ -115,9 +114,9 @@ def test_files_that_make_no_comparison_are_refused(results, message):
 
 def test_the_conversation_holds_the_prompt_first_and_a_look_up_where_it_was_needed():
     stack = replace(STACK, scenarios=STACK.scenarios[:2])
-    assert conversation.turns(stack) == [
-        *(Turn(10_000 + 650 + 10, 10), Turn(300, 0)),
-        *(Turn(10, 20), Turn(280, 10), Turn(50, 10), Turn(500, 10), Turn(200, 0)),
+    assert list(turns(stack)) == [
+        *((10_000 + 650 + 10, 10), (300, 0)),
+        *((10, 20), (280, 10), (50, 10), (500, 10), (200, 0)),
     ]
 
 
@@ -174,7 +173,7 @@ def test_every_token_is_accounted_for(work, x, y):
     assert sum(row.total.saved for row in summary.scenarios) + summary.standing.saved == saved
     retries = sum(row.retry_tokens for row in summary.scenarios)
     assert summary.walk.best_case.stack + retries == summary.total.stack
-    assert sum(map(sum, conversation.turns(stack))) == 10_000 + stack.totals.total
+    assert sum(map(sum, turns(stack))) == 10_000 + stack.totals.total
 
 
 @given(st.permutations([BASELINE, STACK, *ABLATIONS]))

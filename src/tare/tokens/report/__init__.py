@@ -2,22 +2,26 @@
 
 from collections.abc import Sequence
 
-from tare.tokens.report.console import print_summary
-from tare.tokens.report.page import render
-from tare.tokens.report.summary import Comparison, LoneArm, Summary, summarise
+from msgspec.structs import replace
+
+from tare.reporting import to_markdown
+from tare.tokens.findings.summary import Summary, find
+from tare.tokens.report.answer import headline
+from tare.tokens.report.page import layout
 from tare.tokens.result import TokensResult
 
-__all__ = [
-    "Comparison",
-    "LoneArm",
-    "Summary",
-    "print_summary",
-    "render",
-    "render_markdown",
-    "summarise",
-]
+__all__ = ["layout", "render", "render_markdown", "summarise"]
+
+
+def summarise(results: Sequence[TokensResult], model: str | None = None) -> Summary:
+    """One arm, or a baseline with any number of stacks, in any order. Unlike arms are refused."""
+    summary = find(results, model)
+    return replace(summary, headline=headline(summary))
+
+
+def render(summary: Summary) -> str:
+    return to_markdown("Token savings", layout(summary))
 
 
 def render_markdown(results: Sequence[TokensResult]) -> str:
-    """The report on one arm, or on a baseline with any number of stacks, in any order."""
     return render(summarise(results))

@@ -1,64 +1,57 @@
-"""The tables that both the terminal and the Markdown page show."""
+"""The report's tables. Each row of token counts names its source."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
+from tare.reporting import Code, Table, phrase
 from tare.tokens.bill import Bill
-from tare.tokens.report.arms import stack_name
-from tare.tokens.report.contribution import Contribution
-from tare.tokens.report.figures import Walk
-from tare.tokens.report.saving import Saving
-from tare.tokens.report.summary import Comparison, LoneArm
+from tare.tokens.findings.accounts import ScenarioAccount
+from tare.tokens.findings.contribution import Contribution
+from tare.tokens.findings.saving import Saving
+from tare.tokens.findings.summary import Comparison, LoneArm, Summary
 from tare.wording import dollars, per_cent
 
-SAVING = ("Baseline", "Stack", "Saved", "Saved %", "Source")
+_MAX_FACTS = 5
+_MAX_ACTION = 80
+_MISSES = {
+    "exit-status": "changed the exit status",
+    "empty": "gave an empty reply",
+    "crash": "crashed",
+    "timeout": "timed out",
+}
+_STEPS = {"follow-up": "its follow-up", "plain": "the plain call", "narrow": "the narrow call"}
 
 
-class Table(NamedTuple):
-    header: Sequence[str]
-    rows: Sequence[Sequence[object]]
-    text_columns: int = 1
-
-
-def saving_cells(saving: Saving, source: str) -> list[str]:
-    counts = saving.baseline, saving.stack, saving.saved
-    return [*(f"{count:,}" for count in counts), per_cent(saving.saved_percent), source]
+def savings(titles: Sequence[str], rows: Iterable[tuple[Sequence[str], Saving, str]]) -> Table:
+    """Each row is its words, one figure on both arms, and that figure's source."""
+    cells = [
+        [*words, *_counts(x.baseline, x.stack, x.saved), per_cent(x.saved_percent), source]
+        for words, x, source in rows
+    ]
+    return Table([*titles, "Baseline", "Stack", "Saved", "Saved %", "Source"], cells, len(titles))
 
 
 def totals(summary: Comparison) -> Table:
     rows = {"Input": summary.input, "Output": summary.output, "Total": summary.total}
-    return Table(
-        ["Tokens", *SAVING],
-        [[name, *saving_cells(saving, summary.token_source)] for name, saving in rows.items()],
-    )
+    return savings(["Tokens"], (([name], x, summary.token_source) for name, x in rows.items()))
 
 
-def walk_rows(walk: Walk) -> list[tuple[str, str, Saving]]:
-    return [
-        ("As advertised", "first results only, raw against filtered", walk.as_advertised),
-        ("After the host's cuts", "the same, as the model sees them", walk.after_cuts),
-        ("Best case", "plus asks, calls and standing cost", walk.best_case),
-        ("Checked", "plus retries: the headline", walk.checked),
-    ]
-
-
-def walk(summary: Comparison, *, explained: bool) -> Table:
-    sources = [summary.token_source] * 4
-    if summary.walk.extrapolated:
-        sources[0] = "estimated, extrapolated"
-    width = 2 if explained else 1
+def walk(summary: Comparison) -> Table:
+    steps, source = summary.walk, summary.token_source
+    raw = "estimated, extrapolated" if steps.extrapolated else source
     rows = [
-        [*(name, counts)[:width], *saving_cells(saving, source)]
-        for (name, counts, saving), source in zip(walk_rows(summary.walk), sources, strict=True)
+        (["As advertised", "first results only, raw against filtered"], steps.as_advertised, raw),
+        (["After the host's cuts", "the same, as the model sees them"], steps.after_cuts, source),
+        (["Best case", "plus asks, calls and standing cost"], steps.best_case, source),
+        (["Checked", "plus retries: the totals above"], steps.checked, source),
     ]
-    return Table([*("Tokens", "Counts")[:width], *SAVING], rows, width)
+    return savings(["Tokens", "Counts"], rows)
 
 
 def savers(summary: Comparison) -> Table:
     source = summary.token_source
-    rows: list[list[object]] = [
+    rows = [
         [
-            *(x.saver, x.scenarios, x.retried, f"{x.gross:,}", f"{x.standing:,}", f"{x.net:,}"),
+            *(x.saver, *_counts(x.scenarios, x.retried, x.gross, x.standing, x.net)),
             *("never" if x.calls_to_repay is None else f"{x.calls_to_repay:,}", source),
         ]
         for x in summary.by_saver
@@ -69,37 +62,129 @@ def savers(summary: Comparison) -> Table:
     return Table(header, rows)
 
 
+def counters(summary: Comparison) -> Table:
+    rows = []
+    for name, saver in summary.savers.items():
+        if claim := saver.counter:
+            taken = [x.total for x in summary.scenarios if x.saver == name]
+            own = Saving.between(claim.before_tokens, claim.after_tokens)
+            ours = Saving.between(sum(x.baseline for x in taken), sum(x.stack for x in taken))
+            rows.append(([name, "its own counter"], own, claim.token_source))
+            rows.append(([name, "tare, retries paid"], ours, summary.token_source))
+    return savings(["Saver", "Counted by"], rows)
+
+
 def bill(estimate: Bill) -> Table:
     rows = [
         [
-            name,
-            *map(dollars, (x.baseline.usd, x.stack.usd, x.saved_usd)),
-            per_cent(x.saved_percent),
-            "no gain" if x.turns_to_erase is None else f"{x.turns_to_erase:,}",
-            "estimated",
+            *(name, *map(dollars, (x.baseline.usd, x.stack.usd, x.saved_usd))),
+            *(per_cent(x.saved_percent), x.turns_to_erase or "no gain", "estimated"),
         ]
         for name, x in (("With caching", estimate.cached), ("Without caching", estimate.uncached))
     ]
-    return Table(["Bill", *SAVING[:-1], "Turns to erase", "Source"], rows)
+    return Table(
+        ["Bill", "Baseline", "Stack", "Saved", "Saved %", "Turns to erase", "Source"], rows
+    )
 
 
-def stacks(contribution: Contribution, source: str) -> Table:
+def scenarios(summary: Comparison) -> Table:
+    source, rows = summary.token_source, []
+    for x in summary.scenarios:
+        status = x.status if x.checked else f"{x.status}, unchecked"
+        calls = f"{x.calls.baseline} → {x.calls.stack}"
+        rows.append(([x.id, _action(x.action), x.saver or "none", status, calls], x.total, source))
+    for name, saving in (("Standing cost", summary.standing), ("Total", summary.total)):
+        rows.append(([name, "", "", "", ""], saving, source))
+    return savings(["Scenario", "Plain call", "Saver", "Status", "Calls"], rows)
+
+
+def losses(summary: Comparison) -> Table:
     rows = [
         [
-            stack_name(x.savers),
-            *saving_cells(x.total, source)[1:],
-            x.turns,
-            "unknown" if x.usd is None else dollars(x.usd),
+            *(x.saver, x.id, _what_happened(x)),
+            ", then ".join(_STEPS.get(step, step) for step in x.retries) or "none",
+            *("yes" if x.misleading else "no", f"{x.retry_tokens:,}", summary.token_source),
         ]
-        for x in contribution.stacks
+        for x in sorted(summary.scenarios, key=lambda x: x.saver or "")
+        if x.miss or x.exit_status
     ]
-    return Table(["Stack tried", "Tokens", *SAVING[2:], "Turns", "Bill (estimated)"], rows)
+    header = ["Saver", "Scenario", "What it did", "Retries", "Would have misled"]
+    return Table([*header, "Retry tokens", "Source"], rows, 5)
+
+
+def _what_happened(scenario: ScenarioAccount) -> str:
+    spans = []
+    if scenario.miss in _MISSES:
+        spans += ["; ", scenario.reason or _MISSES[scenario.miss]]
+    if scenario.lost_facts and scenario.miss in ("facts", "exit-status"):
+        facts = [Code(" + ".join(fact)) for fact in scenario.lost_facts[:_MAX_FACTS]]
+        more = len(scenario.lost_facts) - len(facts)
+        spans += ["; ", "lost ", *[span for fact in facts for span in (", ", fact)][1:]]
+        spans += [f" and {more:,} more"] if more else []
+    if scenario.exit_status and scenario.miss != "exit-status":
+        spans += [
+            "; ",
+            f"{'hid' if scenario.exit_status == 'hidden' else 'changed'} the exit status",
+        ]
+    return phrase(*spans[1:])
+
+
+def ablation(found: Contribution, source: str) -> list[Table]:
+    stacks = [
+        [
+            *(" + ".join(x.savers) or "no savers", *_counts(x.total.stack, x.total.saved)),
+            *(per_cent(x.total.saved_percent), source, x.turns, dollars(x.usd)),
+        ]
+        for x in found.stacks
+    ]
+    each = [[x.saver, *_counts(x.alone.saved, x.in_stack.saved), source] for x in found.verdicts]
+    worse = [
+        ([saver.saver, x.scenario, _action(x.action)], x.total, source)
+        for saver in found.verdicts
+        for x in saver.makes_worse
+    ]
+    header = ["Stack tried", "Tokens", "Saved", "Saved %", "Source", "Turns", "Bill (estimated)"]
+    return [
+        Table(header, stacks),
+        Table(["Saver", "Saved alone", "Saved by joining the rest", "Source"], each),
+        savings(["Saver, alone", "Makes worse", "Plain call"], worse),
+    ]
 
 
 def lone_arm(summary: LoneArm) -> Table:
     parts = [*summary.scenarios.items(), ("Standing cost", summary.standing)]
     rows = [
-        [name, f"{x.input_tokens:,}", f"{x.output_tokens:,}", f"{x.total:,}", summary.token_source]
+        [name, *_counts(x.input_tokens, x.output_tokens, x.total), summary.token_source]
         for name, x in (*parts, ("Total", summary.totals))
     ]
     return Table(["Scenario", "Input", "Output", "Total", "Source"], rows)
+
+
+def servers(summary: Summary) -> Table:
+    """A row for each MCP server and router, and a column for each host."""
+    costs = [cost for cost in summary.server_costs if cost.tokens is not None]
+    hosts = list(dict.fromkeys(cost.host for cost in costs))
+    tools = {(cost.server, cost.router): cost.tools for cost in costs}
+    cells = {(cost.server, cost.router, cost.host): f"{cost.tokens:,}" for cost in costs}
+    rows = [
+        [server, router or "none", count, *(cells.get((server, router, x), "") for x in hosts)]
+        for (server, router), count in tools.items()
+    ]
+    header = [f"MCP server ({summary.token_source})", "Router", "Tools shown"]
+    return Table([*header, *(f"Tokens on {host}" for host in hosts)], rows, 2, where="both")
+
+
+def versions(summary: Summary) -> Table:
+    rows = [
+        [name, x.role, x.status, x.version or "", x.origin or x.reason or ""]
+        for name, x in summary.savers.items()
+    ]
+    return Table(["Saver", "Role", "Status", "Version", "Origin, or remedy"], rows, 5)
+
+
+def _counts(*numbers: int) -> list[str]:
+    return [f"{number:,}" for number in numbers]
+
+
+def _action(text: str) -> str:
+    return text and Code(text if len(text) <= _MAX_ACTION else text[: _MAX_ACTION - 1] + "…")

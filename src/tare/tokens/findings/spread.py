@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from tare.tokens.report.saving import Saving, percent
+from tare.tokens.findings.saving import Saving, percent
 from tare.tokens.result import Repeat, TokensResult
 
 RERUN_THRESHOLD_PERCENT = 1.0

@@ -99,7 +99,3 @@ def leaving_out(result: TokensResult, left: str) -> TokensResult:
         sum(x.input_tokens for x in items), sum(x.output_tokens for x in items), tuple(items)
     )
     return narrowed(replace(result, standing=standing), [scenario.id for scenario in rest])
-
-
-def stack_name(savers: Sequence[str]) -> str:
-    return " + ".join(savers) or "no savers"

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
-from tare.tokens.report import conversation
-from tare.tokens.report.arms import leaving_each_out, pairs
-from tare.tokens.report.saving import Saving, percent
+from tare.tokens import bill
+from tare.tokens.findings.arms import leaving_each_out, pairs
+from tare.tokens.findings.saving import Saving, percent
 from tare.tokens.result import Call, ScenarioResult, TokensResult
 
 
@@ -19,7 +19,7 @@ class Walk(msgspec.Struct, frozen=True):
     """`as_advertised` holds a raw output that was too long to count in full."""
 
 
-class Share(msgspec.Struct, frozen=True):
+class BaselineShare(msgspec.Struct, frozen=True):
     scenarios: int
     percent: float
     """Of the baseline's total."""
@@ -32,8 +32,8 @@ class LeftOut(msgspec.Struct, frozen=True):
 
 class Beside(msgspec.Struct, frozen=True):
     turns: Saving
-    untouched: Share
-    unchecked: Share
+    untouched: BaselineShare
+    unchecked: BaselineShare
     would_have_misled: int
     lowest: LeftOut | None
     """The headline's range with any one scenario left out; None with fewer than two."""
@@ -67,13 +67,13 @@ def _first_calls(arm: TokensResult) -> list[Call]:
 
 
 def beside(baseline: TokensResult, stack: TokensResult) -> Beside:
-    def share(applies: Callable[[ScenarioResult], bool]) -> Share:
+    def share(applies: Callable[[ScenarioResult], bool]) -> BaselineShare:
         totals = [plain.total for plain, saved in pairs(baseline, stack) if applies(saved)]
-        return Share(len(totals), percent(sum(totals), baseline.totals.total))
+        return BaselineShare(len(totals), percent(sum(totals), baseline.totals.total))
 
     ranked = sorted(_left_out(baseline, stack), key=lambda x: x.saving.saved_percent)
     return Beside(
-        turns=Saving.between(len(conversation.turns(baseline)), len(conversation.turns(stack))),
+        turns=Saving.between(*(len(list(bill.turns(arm))) for arm in (baseline, stack))),
         untouched=share(lambda scenario: scenario.saver is None),
         unchecked=share(lambda scenario: not scenario.facts),
         would_have_misled=sum(scenario.misleading for scenario in stack.scenarios),

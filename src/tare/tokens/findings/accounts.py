@@ -6,9 +6,9 @@ from typing import Literal
 import msgspec
 
 from tare.tokens.facts import Fact
-from tare.tokens.report.arms import pairs, working_savers
-from tare.tokens.report.figures import first_try
-from tare.tokens.report.saving import Saving
+from tare.tokens.findings.arms import pairs, working_savers
+from tare.tokens.findings.saving import Saving
+from tare.tokens.findings.walk import first_try
 from tare.tokens.result import Miss, Step, TokensResult
 
 

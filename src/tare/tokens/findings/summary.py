@@ -7,18 +7,21 @@ from typing import Any
 import msgspec
 
 from tare.errors import InputError
+from tare.prices import Prices
 from tare.results import Platform
-from tare.tokens.bill import DEFAULT_MODEL, Bill
-from tare.tokens.report import accounts, conversation, figures, headline
-from tare.tokens.report.arms import arrange, failures, narrowed
-from tare.tokens.report.contribution import Contribution, contribution
-from tare.tokens.report.saving import Saving
-from tare.tokens.report.spread import Spread, spread
+from tare.tokens import bill
+from tare.tokens.bill import Bill
+from tare.tokens.findings import accounts
+from tare.tokens.findings.arms import arrange, failures, narrowed
+from tare.tokens.findings.contribution import Contribution, contribution
+from tare.tokens.findings.saving import Saving
+from tare.tokens.findings.spread import Spread, spread
+from tare.tokens.findings.walk import Beside, Walk, beside, walk
 from tare.tokens.result import SaverResult, ServerCost, Tokens, TokensResult
 
 
 class _Common(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind"):
-    headline: str
+    headline: str = ""
     token_source: str
     tokenizer: str
     host: str
@@ -51,8 +54,8 @@ class Comparison(_Common, frozen=True, kw_only=True, tag="tokens-summary"):
     output: Saving
     total: Saving
     standing: Saving
-    walk: figures.Walk
-    beside: figures.Beside
+    walk: Walk
+    beside: Beside
     scenarios: tuple[accounts.ScenarioAccount, ...]
     by_saver: tuple[accounts.SaverAccount, ...]
     model: str
@@ -65,32 +68,30 @@ class Comparison(_Common, frozen=True, kw_only=True, tag="tokens-summary"):
 Summary = LoneArm | Comparison
 
 
-def summarise(results: Sequence[TokensResult], model: str | None = None) -> Summary:
-    """One arm, or a baseline with any number of stacks, in any order. Unlike arms are refused."""
+def find(results: Sequence[TokensResult], model: str | None = None) -> Summary:
     if not results:
         raise InputError("a token report needs at least one result file")
     if len(results) == 1:
         return _lone_arm(results[0])
     arms = arrange(results)
     baseline, stack = arms.baseline, arms.stack
-    model = model or stack.model or baseline.model or DEFAULT_MODEL
-    total = Saving.between(baseline.totals.total, stack.totals.total)
-    beside = figures.beside(baseline, stack)
-    bill = conversation.bill_between(baseline, stack, model)
+    model = model or stack.model or baseline.model or bill.DEFAULT_MODEL
+    pricing = Prices().rates
     return Comparison(
         **_common(stack, results),
-        headline=headline.of_stack(stack, total, bill, beside.unchecked, len(failures(results))),
         input=Saving.between(baseline.totals.input_tokens, stack.totals.input_tokens),
         output=Saving.between(baseline.totals.output_tokens, stack.totals.output_tokens),
-        total=total,
+        total=Saving.between(baseline.totals.total, stack.totals.total),
         standing=Saving.between(baseline.standing.total, stack.standing.total),
-        walk=figures.walk(baseline, stack),
-        beside=beside,
+        walk=walk(baseline, stack),
+        beside=beside(baseline, stack),
         scenarios=accounts.by_scenario(baseline, stack),
         by_saver=accounts.by_saver(baseline, stack),
         model=model,
-        bill=bill,
-        contribution=contribution(arms, model) if stack.scenarios else None,
+        bill=bill.estimate(
+            bill.conversation(baseline, model), bill.conversation(stack, model), pricing
+        ),
+        contribution=contribution(arms, model, pricing) if stack.scenarios else None,
         spread=spread(baseline, stack),
     )
 
@@ -100,7 +101,6 @@ def _lone_arm(result: TokensResult) -> LoneArm:
     arm = narrowed(result, [x.id for x in result.scenarios if x.id not in failed])
     return LoneArm(
         **_common(arm, [result]),
-        headline=headline.of_lone_arm(arm, len(failed)),
         mode=arm.mode,
         totals=arm.totals,
         standing=Tokens(arm.standing.input_tokens, arm.standing.output_tokens),

@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from tare.conversation import Pricing
 from tare.tokens import bill
-from tare.tokens.report import conversation
-from tare.tokens.report.arms import Arms, leaving_out, pairs, working_savers
-from tare.tokens.report.saving import Saving
+from tare.tokens.findings.arms import Arms, leaving_out, pairs, working_savers
+from tare.tokens.findings.saving import Saving
 from tare.tokens.result import TokensResult
 
 _SUSPECTS = 10
@@ -29,7 +29,7 @@ class Worse(msgspec.Struct, frozen=True):
     total: Saving
 
 
-class Verdict(msgspec.Struct, frozen=True, kw_only=True):
+class KeepOrSkip(msgspec.Struct, frozen=True, kw_only=True):
     saver: str
     verdict: Literal["keep", "skip"]
     alone: Saving
@@ -55,7 +55,7 @@ class Contribution(msgspec.Struct, frozen=True):
     """The best first: by the bill, then by tokens. The baseline is the stack of no savers."""
     best: tuple[str, ...]
     fewest_tokens: tuple[str, ...]
-    verdicts: tuple[Verdict, ...]
+    verdicts: tuple[KeepOrSkip, ...]
     """For each saver that was tried both alone and left out."""
 
 
@@ -75,14 +75,15 @@ _Tried = dict[frozenset[str], _Trial]
 _Price = Callable[[TokensResult], _Cost]
 
 
-def contribution(arms: Arms, model: str) -> Contribution | None:
+def contribution(arms: Arms, model: str, pricing: Pricing) -> Contribution | None:
     """None if there is nothing to tell the savers apart by. A stack of one needs no further arm."""
-    whole, day = frozenset(working_savers(arms.stack)), conversation.day(arms.stack)
+    whole = frozenset(working_savers(arms.stack))
     if not arms.others and len(whole) != 1:
         return None
 
     def price(arm: TokensResult) -> _Cost:
-        return _Cost(bill.charge(conversation.turns(arm), model, True, day).usd, arm.totals.total)
+        paid = bill.charge(bill.conversation(arm, model), pricing)
+        return _Cost(paid.usd if paid else 0, arm.totals.total)
 
     tried: _Tried = {}
     for arm in (arms.baseline, arms.stack, *arms.others):
@@ -92,7 +93,7 @@ def contribution(arms: Arms, model: str) -> Contribution | None:
         StackTried(
             savers=working_savers(arm),
             total=_saving(arms.baseline, arm),
-            turns=len(conversation.turns(arm)),
+            turns=len(list(bill.turns(arm))),
             usd=cost.usd or None,
         )
         for arm, cost in sorted(tried.values(), key=lambda x: (x.cost, len(working_savers(x.arm))))
@@ -106,7 +107,7 @@ def contribution(arms: Arms, model: str) -> Contribution | None:
     return Contribution(stacks, stacks[0].savers, fewest.savers, verdicts)
 
 
-def _verdict(name: str, whole: frozenset[str], tried: _Tried, price: _Price) -> Verdict:
+def _verdict(name: str, whole: frozenset[str], tried: _Tried, price: _Price) -> KeepOrSkip:
     def better_side(rest: frozenset[str]) -> tuple[_Cost, list[str]]:
         return min(tried[rest].cost, tried[rest | {name}].cost), sorted(rest)
 
@@ -120,7 +121,7 @@ def _verdict(name: str, whole: frozenset[str], tried: _Tried, price: _Price) -> 
         for plain, saved in pairs(baseline, alone)
         if saved.saver == name and saved.total > plain.total
     ]
-    return Verdict(
+    return KeepOrSkip(
         saver=name,
         verdict="keep" if after < before else "skip",
         alone=_saving(baseline, alone),

@@ -1,0 +1,47 @@
+"""The token gate's report."""
+
+from tare.reporting import Answer, Block, Notes, Table, to_markdown
+from tare.tokens.facts import describe
+from tare.tokens.gate import Side, TokenGate
+from tare.wording import counted, per_cent
+
+
+def render_gate(gate: TokenGate) -> str:
+    return to_markdown("Token comparison", gate_layout(gate))
+
+
+def gate_layout(gate: TokenGate) -> list[Block]:
+    header = ["Run", "Savers", "Baseline", f"Tokens ({gate.token_source})", "Saved %"]
+    rows = [["old", *_cells(gate.old)], ["new", *_cells(gate.new)]]
+    lost = [f"{key}: its saver now loses {describe(x)}" for key, x in gate.newly_lost.items()]
+    failed = [f"{key} now fails: {reason}" for key, reason in gate.newly_failed.items()]
+    return [
+        Answer(_verdict(gate)),
+        Table(header, rows, 2, where="both"),
+        Notes([*lost, *failed], where="both"),
+    ]
+
+
+def _verdict(gate: TokenGate) -> str:
+    old, new, limit = gate.old, gate.new, gate.threshold_percent
+    if old.saved_percent is None or new.saved_percent is None:
+        change = f"the tokens changed by {gate.worse_by:+.1f}% (they may grow by {limit:g}%)"
+    else:
+        change = (
+            f"the saving went from {per_cent(old.saved_percent)} to {per_cent(new.saved_percent)} "
+            f"(it may fall by {limit:g} points)"
+        )
+    answers = len(gate.newly_lost) + len(gate.newly_failed)
+    lost = counted(answers, "scenario") if answers else "no scenario"
+    outcome = "tripped" if gate.tripped else "passed"
+    return f"The gate {outcome}: {change}, and {lost} newly lost an answer."
+
+
+def _cells(side: Side) -> list[str]:
+    savers = ", ".join(f"{name} {version or ''}".strip() for name, version in side.savers.items())
+    return [
+        savers or "none",
+        "-" if side.baseline_tokens is None else f"{side.baseline_tokens:,}",
+        f"{side.tokens:,}",
+        "-" if side.saved_percent is None else per_cent(side.saved_percent),
+    ]

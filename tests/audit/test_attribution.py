@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tare.audit import billing
-from tare.audit.attribution import attribute
-from tare.audit.history import Conversation, Kind, Piece, Request, Source, Usage
 from tare.audit.run import audit
+from tare.conversation import Conversation, Kind, Part, Request, Source, Usage, total_cost
+from tare.conversation.attribution import attribute
+from tare.prices import Prices
 from tests.audit.rows import (
     HAIKU,
     attachment,
@@ -138,7 +138,7 @@ def test_a_codex_result_belongs_to_the_next_request(lines, result_first):
 
 
 sizes = st.integers(0, 50_000)
-pieces = st.builds(Piece, st.builds(Source, st.sampled_from(Kind)), sizes)
+parts = st.builds(Part, st.builds(Source, st.sampled_from(Kind)), sizes)
 requests = st.builds(
     Request,
     message_id=st.none(),
@@ -146,7 +146,7 @@ requests = st.builds(
     model=st.sampled_from([HAIKU, "gpt-5.5", "home-made"]),
     usage=st.builds(Usage, sizes, sizes, sizes, sizes),
     time=st.none(),
-    added=st.lists(pieces, max_size=3).map(tuple),
+    added=st.lists(parts, max_size=3).map(tuple),
     reply_size=sizes,
     compacted=st.booleans(),
     billed=st.booleans(),
@@ -155,8 +155,12 @@ requests = st.builds(
 
 @given(st.lists(requests, min_size=1, max_size=8), st.lists(requests, max_size=1))
 def test_the_charges_add_up_to_the_bill(sent, advice):
-    charges = attribute(Conversation("claude-code", requests=sent, consultations=advice)).charges
+    charges = attribute(
+        Conversation("claude-code", requests=sent, asides=advice), Prices().rates
+    ).charges
     billed = [request for request in sent + advice if request.billed]
     assert all(charge.tokens >= -1e-6 for charge in charges)
     assert sum(x.tokens for x in charges) == pytest.approx(sum(x.usage.total for x in billed))
-    assert sum(x.cost for x in charges) == pytest.approx(sum(billing.cost(x) or 0 for x in billed))
+    assert sum(x.cost for x in charges) == pytest.approx(
+        sum(total_cost([x], Prices().rates) or 0 for x in billed)
+    )

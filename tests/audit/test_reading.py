@@ -8,10 +8,12 @@ import pytest
 from msgspec.structs import replace
 
 from tare.audit import reading
-from tare.audit.readers import lines, read_transcript
+from tare.audit.readers import lines, read_transcript, with_text
 from tare.audit.run import audit
+from tare.audit.transcript import Detail
 from tare.errors import InputError
 from tests.audit.rows import (
+    call,
     claude,
     codex,
     count,
@@ -40,7 +42,7 @@ def test_a_line_cut_anywhere_costs_only_itself(tmp_path):
     line = json.dumps(reply("cut"))
     for end in range(1, len(line)):
         path = write(tmp_path / "a.jsonl", reply("m"), line[:end], reply("n"))
-        found = read_transcript(str(path), detail=True)
+        found = read_transcript(str(path), detail=Detail.SIZES)
         assert [x.message_id for x in found.conversations[0].requests] == ["m", "n"]
         assert (found.skipped.lines, found.skipped.line) == (1, 2)
 
@@ -117,21 +119,35 @@ def test_workers_give_the_same_result(tmp_path, monkeypatch):
     write(tmp_path / "codex.jsonl", *opening(), count("01:00.000", used(1000, 800)))
     alone = audit([tmp_path], replay=False)
     monkeypatch.setattr(reading, "MIN_WORKER_BYTES", 1)
-    monkeypatch.setattr(reading, "_PROGRESS_SECONDS", 0)
     monkeypatch.setattr(reading, "read_transcript", None)
     monkeypatch.setattr(os, "cpu_count", lambda: 2)
     said = []
     shared = audit([tmp_path], replay=False, progress=said.append)
     assert replace(shared, created=alone.created) == alone
-    assert any(text.startswith("read 0 of") for text in said)
+    assert "reading 6 files, 0.0 MB: 100%" in said
 
 
 def test_memory_does_not_grow_with_the_text(tmp_path):
     turns = ([reply(str(n), 1000 + n), result("c", "x" * 100_000)] for n in range(300))
     path = write(tmp_path / "a.jsonl", claude("mode"), *(row for turn in turns for row in turn))
     tracemalloc.start()
-    found = read_transcript(str(path), detail=True)
+    found = read_transcript(str(path), detail=Detail.SIZES)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len(found.conversations[0].requests) == 300
     assert peak < path.stat().st_size / 10
+
+
+def test_a_conversation_is_read_again_with_its_text(tmp_path):
+    thought = {"type": "thinking", "thinking": "look first"}
+    rows = [prompt("Go"), reply("m", calls=[thought, call("c", "Bash", command="ls")])]
+    path = str(write(tmp_path / "a.jsonl", *rows, result("c", "Exit code 1\nx.py"), reply("n")))
+    [sized] = read_transcript(path, detail=Detail.SIZES).found_at(path).conversations
+    first, second = with_text(sized).requests
+    assert [x.text for request in sized.requests for x in request.added] == [None, None]
+    assert [x.text for x in (*first.added, *first.reply)] == ["Go", "look first", ""]
+    [seen] = second.added
+    assert (seen.text, seen.output, seen.use) == ("Exit code 1\nx.py", "x.py", first.reply[1].use)
+    assert (seen.use.command, seen.size) == ("ls", sized.requests[1].added[0].size)
+    write(tmp_path / "a.jsonl", reply("other"), reply("n"))
+    assert with_text(sized) is None

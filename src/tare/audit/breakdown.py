@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from tare.audit.attribution import Charge
-from tare.audit.history import Kind, Source
 from tare.audit.result import Amount, Attribution, Line
+from tare.conversation import Kind, Source
+from tare.conversation.attribution import Charge
 
 _PARTS = {
     Kind.FIXED: "fixed prompt",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from itertools import pairwise
 
-from tare.audit.history import Conversation, Request, requests_of
+from tare.conversation import Conversation, Request, requests_of
 
 _REPLAY_GAP = timedelta(seconds=1)
 """No model answers twice within this, so such counts were copied."""

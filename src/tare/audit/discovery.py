@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tare.audit.history import Skipped
+from tare.audit.transcript import Skipped
 from tare.errors import InputError
 
 _COMPRESSED = (".jsonl.gz", ".jsonl.zst")

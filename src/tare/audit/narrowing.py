@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date, datetime, time
 from pathlib import Path, PurePosixPath
 
-from tare.audit.history import Conversation, requests_of
+from tare.conversation import Conversation, requests_of
 from tare.errors import InputError, unknown_name
 
 

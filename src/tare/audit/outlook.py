@@ -8,12 +8,12 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from tare.audit import reach
-from tare.audit.attribution import Ledger, attribute
 from tare.audit.breakdown import Breakdown, Tally
-from tare.audit.history import Conversation, Kind
 from tare.audit.replay import ShellResult, replay
 from tare.audit.result import REPLAYED_SAVER, Amount, Attribution, Outlook, SaverOutlook
 from tare.audit.standing import Standing, standing
+from tare.conversation import Conversation, Kind, Pricing
+from tare.conversation.attribution import Ledger, attribute
 from tare.errors import SetupError
 from tare.savers import Saver, select
 from tare.terminal import Progress
@@ -42,7 +42,13 @@ class _Account:
                 self.ceiling.add(charge)
                 if self.saver.name == REPLAYED_SAVER and charge.source.kind is Kind.SHELL:
                     self.shell_results.append(
-                        ShellResult(conversation.host, conversation.path, charge)
+                        ShellResult(
+                            conversation,
+                            charge,
+                            [id(x) for x in conversation.requests[charge.at].added].index(
+                                id(charge.part)
+                            ),
+                        )
                     )
         if measured := self.measured:
             defers = conversation.defers_schemas
@@ -53,16 +59,19 @@ class _Account:
 
 
 def weigh(
-    conversations: Sequence[Conversation], *, priced: bool, with_replay: bool, progress: Progress
+    conversations: Sequence[Conversation],
+    pricing: Pricing,
+    *,
+    priced: bool,
+    with_replay: bool,
+    progress: Progress,
 ) -> tuple[Attribution, Outlook]:
-    """Empties each conversation as it goes, which makes room for the replay's tokenizer."""
     accounts = [_open(saver, progress) for saver in select()]
     in_use = reach.savers_in_use(conversations, [account.saver.name for account in accounts])
     breakdown, ceiling = Breakdown(), Tally()
     progress(f"attributing the tokens of {counted(len(conversations), 'conversation')}")
     for conversation, used in zip(conversations, in_use, strict=True):
-        ledger = attribute(conversation)
-        conversation.requests.clear()
+        ledger = attribute(conversation, pricing)
         breakdown.add(ledger.charges)
         reached = [x.add(conversation, ledger) for x in accounts if x.saver.name not in used]
         for index in sorted(set[int]().union(*reached)):

@@ -3,15 +3,14 @@
 import os
 import sys
 import threading
-import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 
-from tare import processes
-from tare.audit.history import Transcript
+from tare import processes, terminal
 from tare.audit.readers import read_transcript
+from tare.audit.transcript import Detail, Transcript
 from tare.audit.worker import LENGTH, Batch
 from tare.errors import TareError
 from tare.terminal import Progress
@@ -21,18 +20,17 @@ MIN_WORKER_BYTES = 32 << 20
 """Below this, starting a worker takes longer than the reading that it saves."""
 MAX_WORKERS = 4
 _SLOWEST_BYTES_A_SECOND = 100_000
-_PROGRESS_SECONDS = 1.0
 _BATCH = msgspec.msgpack.Decoder(Batch)
 
 
 def read_all(
-    sizes: Mapping[str, int], *, detail: bool, progress: Progress, meanwhile: Callable[[], object]
+    sizes: Mapping[str, int], *, detail: Detail, progress: Progress, meanwhile: Callable[[], object]
 ) -> list[Transcript]:
     """The transcripts, in the order of `sizes`. `meanwhile` runs while any workers read."""
     total = sum(sizes.values())
-    if sizes:
-        progress(f"reading {counted(len(sizes), 'file')}, {total / 1e6:,.1f} MB")
-    advance = _meter(total, progress)
+    advance = _meter(
+        f"reading {counted(len(sizes), 'file')}, {total / 1e6:,.1f} MB", total, progress
+    )
     count = min(MAX_WORKERS, os.cpu_count() or 1, len(sizes), total // MIN_WORKER_BYTES)
     if count < 2:
         return [read_transcript(x, detail=detail, advance=advance).found_at(x) for x in sizes]
@@ -61,7 +59,7 @@ def _share(sizes: Mapping[str, int], count: int) -> list[list[str]]:
 
 def _work(
     paths: list[str],
-    detail: bool,
+    detail: Detail,
     time_limit: float,
     advance: Callable[[int], None],
     stop: threading.Event,
@@ -94,16 +92,14 @@ def _work(
     return [x.found_at(path) for x, path in zip(transcripts, paths, strict=True)]
 
 
-def _meter(total: int, progress: Progress) -> Callable[[int], None]:
+def _meter(stage: str, total: int, progress: Progress) -> Callable[[int], None]:
     lock = threading.Lock()
-    done, shown = 0, time.monotonic()
+    done = 0
 
     def advance(size: int) -> None:
-        nonlocal done, shown
+        nonlocal done
         with lock:
             done += size
-            if time.monotonic() - shown >= _PROGRESS_SECONDS:
-                shown = time.monotonic()
-                progress(f"read {done / 1e6:,.0f} of {total / 1e6:,.0f} MB")
+            progress(terminal.advance(stage, done, total))
 
     return advance

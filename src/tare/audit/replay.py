@@ -8,12 +8,13 @@ from functools import cache
 from typing import NamedTuple
 
 from tare import counting, processes
-from tare.audit.attribution import FRAME_BYTES, USUAL_BYTES, Charge
 from tare.audit.breakdown import Tally
-from tare.audit.readers import recorded_output
+from tare.audit.readers import with_text
 from tare.audit.result import Coverage, Replay
 from tare.audit.rtk_filters import choose_filter
 from tare.audit.standing import started
+from tare.conversation import Conversation
+from tare.conversation.attribution import FRAME_BYTES, USUAL_BYTES, Charge
 from tare.savers import Rewriter, Saver
 from tare.terminal import Progress
 
@@ -24,9 +25,9 @@ _REWRITES, _LEAVES = (0, 3), (1, 2)
 
 
 class ShellResult(NamedTuple):
-    host: str
-    path: str
+    conversation: Conversation
     charge: Charge
+    place: int
 
 
 def replay(
@@ -96,6 +97,7 @@ class _Rtk:
     def __init__(self, driver: Rewriter) -> None:
         self._site = driver.site
         self._count = counting.tokenizer().count
+        self._texts: dict[int, Conversation | None] = {}
         self._rewrite = cache(lambda command: self._run("rewrite", command))
 
     def _run(self, *arguments: str, text: str = "") -> processes.Finished:
@@ -111,16 +113,18 @@ class _Rtk:
 
     def try_on(self, result: ShellResult) -> tuple[str, float]:
         """The outcome, and the share of the result's tokens that rtk takes off."""
-        recording = result.charge.recording
+        if id(result.conversation) not in self._texts:
+            self._texts[id(result.conversation)] = with_text(result.conversation)
+        whole = self._texts[id(result.conversation)]
+        part = whole and whole.requests[result.charge.at].added[result.place]
+        recording = part.use if part and part.use and 0 < len(part.use.command) <= 1000 else None
         if recording is None or "\0" in recording.command or recording.command.startswith("-"):
             return "unchecked", 0
         rewritten = self._rewrite(recording.command)
         if rewritten.exit_code not in _REWRITES:
             return "left alone" if rewritten.exit_code in _LEAVES else "unchecked", 0
-        recorded = recorded_output(result.host, result.path, recording)
-        if recorded is None:
-            return "unchecked", 0
-        seen, output = recorded
+        assert part
+        seen, output = part.text or "", part.output or ""
         name = choose_filter(rewritten.stdout.strip(), output)
         piped = self._run("pipe", "-f", name, text=output) if name else None
         if piped is None or not piped.ok or not piped.stdout.strip():

@@ -4,7 +4,8 @@ from typing import Literal
 
 import msgspec
 
-from tare.audit.history import Skipped
+from tare.audit.transcript import Skipped
+from tare.prices import Price
 from tare.results import ResultFile
 
 REPLAYED_SAVER = "rtk"
@@ -118,6 +119,7 @@ class AuditResult(ResultFile, frozen=True, kw_only=True, tag="audit"):
     token_source: Literal["provider"] = "provider"
     totals: Paid
     models: dict[str, Paid] = {}
+    prices: tuple[Price, ...] = ()
     prices_version: str = ""
     """The release of genai-prices."""
     history: History = History()

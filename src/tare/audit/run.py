@@ -7,14 +7,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tare import prices
+from tare import price_list
 from tare.audit import billing, discovery
 from tare.audit.copies import mark_copies
-from tare.audit.history import Conversation, Request, Skipped, Transcript, requests_of
 from tare.audit.narrowing import narrow
 from tare.audit.reading import read_all
 from tare.audit.result import AuditResult, History
+from tare.audit.transcript import Detail, Skipped, Transcript
+from tare.conversation import Conversation, Request, requests_of
 from tare.errors import InputError
+from tare.prices import Prices
 from tare.terminal import Progress, quiet
 
 
@@ -25,6 +27,7 @@ def audit(
     project: str | None = None,
     totals_only: bool = False,
     replay: bool = True,
+    prices: str | Path | None = None,
     progress: Progress = quiet,
     warn: Progress = quiet,
 ) -> AuditResult:
@@ -32,18 +35,21 @@ def audit(
 
     `warn` hears of skipped lines with their whole path; the result keeps only the file's name.
     """
-    transcripts, skipped = _read([Path(path) for path in paths], not totals_only, progress)
+    table = Prices.load(prices)
+    detail = Detail.USAGE if totals_only else Detail.SIZES
+    transcripts, skipped = _read([Path(path) for path in paths], detail, progress)
     if skipped:
         warn(str(skipped))
     everything = [conversation for x in transcripts for conversation in x.conversations]
     mark_copies(everything)
     conversations = narrow(everything, since, project)
     billed = [request for request in requests_of(conversations) if request.billed]
-    models = billing.paid_by_model(billed)
+    models, totals = billing.paid_by_model(billed, table.rates)
     result = AuditResult(
-        totals=billing.total(list(models.values())),
+        totals=totals,
         models=models,
-        prices_version=prices.snapshot_version(),
+        prices=table.used(),
+        prices_version=price_list.version(),
         history=replace(
             _describe(transcripts, conversations, billed),
             compactions=None if totals_only else sum(x.compacted for x in billed),
@@ -57,20 +63,19 @@ def audit(
     from tare.audit.outlook import weigh  # it brings the savers, which totals must not wait for
 
     priced = any(paid.cost_usd for paid in models.values())
-    del billed  # so that `weigh` can free the requests
     attribution, outlook = weigh(
-        conversations, priced=priced, with_replay=replay, progress=progress
+        conversations, table.rates, priced=priced, with_replay=replay, progress=progress
     )
     return replace(result, attribution=attribution, outlook=outlook)
 
 
 def _read(
-    paths: Sequence[Path], detail: bool, progress: Progress
+    paths: Sequence[Path], detail: Detail, progress: Progress
 ) -> tuple[list[Transcript], Skipped | None]:
     places = paths or discovery.usual_folders()
     found = discovery.find(paths or [folder for folder in places if folder.is_dir()])
     transcripts = read_all(
-        found.sizes, detail=detail, progress=progress, meanwhile=prices.snapshot_version
+        found.sizes, detail=detail, progress=progress, meanwhile=price_list.version
     )
     faults = [x.skipped for x in transcripts if x.skipped] + found.skipped
     named = set(map(str, paths))

@@ -10,11 +10,11 @@ import sys
 
 import msgspec
 
-from tare.audit.history import Transcript
 from tare.audit.readers import read_transcript
+from tare.audit.transcript import Detail, Transcript
 
-Job = tuple[list[bytes], bool]
-"""The paths, and whether to read them in detail."""
+Job = tuple[list[bytes], Detail]
+"""The paths, and how much of them to read."""
 Batch = tuple[int, list[Transcript]]
 """The bytes read since the last batch, and the transcripts finished."""
 

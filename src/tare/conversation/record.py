@@ -124,6 +124,8 @@ class Conversation(msgspec.Struct, gc=False):
     id: str | None = None
     forked_from: str | None = None
     path: str = ""
+    ordinal: int = 0
+    """Its place among the conversations of that file."""
     folder: str = ""
     defers_schemas: bool = False
     """Whether the host listed MCP tools by name alone."""

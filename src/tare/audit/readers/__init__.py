@@ -1,20 +1,21 @@
 """One reader for each transcript format, chosen by what a file holds and not by its name."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from io import BytesIO
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from tare.audit.history import Recording, Skipped, Transcript
 from tare.audit.readers.base import UNKNOWN_TYPE, Reader
-from tare.audit.readers.claude_code import ClaudeCode
-from tare.audit.readers.codex import Codex
+from tare.audit.readers.claude_code import ClaudeCodeReader
+from tare.audit.readers.codex import CodexReader
 from tare.audit.readers.lines import Unreadable, line_number, read_blocks, rows_in
+from tare.audit.transcript import Detail, Skipped, Transcript
+from tare.conversation import Conversation
 
-READERS: dict[str, type[Reader[Any]]] = {reader.host: reader for reader in (ClaudeCode, Codex)}
-_BY_ROW_TYPE = {kind: reader for reader in READERS.values() for kind in reader.row_types}
+READERS: tuple[type[Reader[Any]], ...] = ClaudeCodeReader, CodexReader
+_BY_ROW_TYPE = {kind: reader for reader in READERS for kind in reader.row_types}
 
 
 class _Typed(msgspec.Struct, gc=False):
@@ -40,9 +41,9 @@ class _Faults:
 
 
 def read_transcript(
-    path: str, *, detail: bool, advance: Callable[[int], object] = lambda size: None
+    path: str, *, detail: Detail, advance: Callable[[int], object] = lambda size: None
 ) -> Transcript:
-    """Without `detail`, only the usage is read. `advance` hears of the bytes as they pass."""
+    """`advance` hears of the bytes as they pass."""
     reader: Reader[Any] | None = None
     faults = _Faults(path)
     foreign = False
@@ -55,7 +56,7 @@ def read_transcript(
                     faults.add(str(row), offset, index)
                 elif reader:
                     try:
-                        reader.read(row, offset)
+                        reader.read(row)
                     except Unreadable as error:
                         faults.add(str(error), offset, index)
                 else:
@@ -77,13 +78,13 @@ def _recognise(block: bytes | None) -> type[Reader[Any]] | None:
     return None
 
 
-def recorded_output(host: str, path: str, recording: Recording) -> tuple[str, str] | None:
-    """All that the model saw of a shell call, and the command's own output within that."""
-    reader = READERS[host]
-    with suppress(OSError, StopIteration):  # the file may have changed since it was read
-        _, block = next(read_blocks(path, recording.offset))
-        for row in rows_in(block, reader.decoder):
-            with suppress(Unreadable):
-                if type(row) is not Unreadable and (found := reader.output(row, recording.call_id)):
-                    return found
+def with_text(conversation: Conversation) -> Conversation | None:
+    """The same requests, read again with their text. None if the file no longer holds them."""
+    found = read_transcript(conversation.path, detail=Detail.TEXT).conversations
+    wanted = conversation.requests
+    for whole in found[conversation.ordinal : conversation.ordinal + 1]:
+        pairs = list(zip(wanted, whole.requests, strict=False))  # the host may have gone on
+        if len(pairs) == len(wanted) and all(x.message_id == y.message_id for x, y in pairs):
+            requests = [replace(x, added=y.added, reply=y.reply) for x, y in pairs]
+            return replace(conversation, requests=requests)
     return None

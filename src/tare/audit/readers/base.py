@@ -3,6 +3,7 @@
 import re
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Generic, TypeVar
@@ -10,14 +11,14 @@ from typing import Annotated, Any, ClassVar, Generic, TypeVar
 import msgspec
 
 from tare.audit.families import classify
-from tare.audit.history import Conversation, Kind, Piece, Recording, Request, Source, source
+from tare.audit.transcript import Detail
+from tare.conversation import Conversation, Kind, Part, Request, Source, ToolUse, source
 
 Row = TypeVar("Row")
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)] | None
 NOTHING = msgspec.Raw(b"null")
 IMAGE_SIZE = 3000
 """An image stands for as much text as costs the same: roughly 750 to 2,000 tokens."""
-MAX_REPLAYED_COMMAND = 1000
 UNKNOWN_TYPE = "a row of unknown type"
 
 _NAME = re.compile(r"[\w<][\w.:/@<>\[\]-]{0,127}")
@@ -29,50 +30,50 @@ class Reader(ABC, Generic[Row]):
     row_types: ClassVar[frozenset[str]]
     decoder: ClassVar[msgspec.json.Decoder[Any]]
 
-    def __init__(self, detail: bool) -> None:
+    def __init__(self, detail: Detail) -> None:
         self.detail = detail
 
     @abstractmethod
-    def read(self, row: Row, offset: int) -> None:
+    def read(self, row: Row) -> None:
         """Take in one row. Raises `Unreadable`."""
 
     @abstractmethod
     def finish(self) -> list[Conversation]: ...
 
-    @staticmethod
-    @abstractmethod
-    def output(row: Row, call_id: str) -> tuple[str, str] | None:
-        """The result of a call as the model saw it, and the command's output within it."""
-
 
 class Context:
-    """A conversation that is being read."""
+    """A conversation that is being read. Its parts keep their text only at `Detail.TEXT`."""
 
-    def __init__(self, conversation: Conversation) -> None:
+    def __init__(self, conversation: Conversation, detail: Detail) -> None:
         self.conversation = conversation
-        self.pending: list[Piece] = []
+        self.keeps_text = detail == Detail.TEXT
+        self.pending: list[Part] = []
         self.compacted = False
-        self._calls: dict[str, tuple[Source, str]] = {}
+        self._calls: dict[str, tuple[Source, ToolUse]] = {}
 
-    def add(self, kind: Kind, size: int) -> None:
-        if size:
-            self.pending.append(Piece(source(kind), size))
+    def add(self, kind: Kind, text: str, images: int = 0) -> None:
+        if size := size_of(text) + images * IMAGE_SIZE:
+            self.pending.append(Part(source(kind), size, text if self.keeps_text else None))
 
-    def call(self, call_id: str, kind: Kind, tool: str, command: str = "") -> None:
+    def call(self, kind: Kind, use: ToolUse, size: int) -> Part:
+        """Notes a call, and gives it as a part of the reply."""
         family = ""
         if kind is Kind.SHELL:
-            family, programs = classify(command)
+            family, programs = classify(use.command)
             self.conversation.names.update(programs)
-        self.conversation.names.add(tool)
-        self._calls[call_id] = source(kind, name(tool, "unnamed tool"), family), command
+        self.conversation.names.add(use.name)
+        self._calls[use.id] = source(kind, name(use.name, "unnamed tool"), family), use
+        return Part(source(Kind.REPLY), size, "", use)
 
-    def result(self, call_id: str, text: str, images: int, offset: int) -> Piece:
-        origin, command = self._calls.pop(call_id, (source(Kind.OTHER_TOOL, "unknown tool"), ""))
-        if command and "rtk" in text and _RTK_HINT.search(text):
+    def result(self, call_id: str, text: str, images: int, unwrap: Callable[[str], str]) -> Part:
+        """`unwrap` takes the host's own words off a command's output."""
+        origin, use = self._calls.pop(call_id, (source(Kind.OTHER_TOOL, "unknown tool"), None))
+        shell, size = origin.kind is Kind.SHELL, size_of(text) + images * IMAGE_SIZE
+        if shell and "rtk" in text and _RTK_HINT.search(text):
             self.conversation.names.add("rtk")
-        replayable = 0 < len(command) <= MAX_REPLAYED_COMMAND
-        recording = Recording(command, call_id, offset) if replayable else None
-        return Piece(origin, size_of(text) + images * IMAGE_SIZE, recording)
+        if not self.keeps_text:
+            return Part(origin, size)
+        return Part(origin, size, text, use, unwrap(text) if shell else None)
 
     def compact(self) -> None:
         self.pending.clear()
@@ -84,6 +85,11 @@ class Context:
         self.pending.clear()
         self.compacted = False
         self.conversation.requests.append(request)
+
+
+def written(kind: Kind, text: str) -> Part:
+    """A part of a reply. Thinking is not sent back to the model, so it has no size."""
+    return Part(source(kind), 0 if kind is Kind.THINKING else size_of(text), text)
 
 
 def size_of(text: str) -> int:

@@ -2,8 +2,8 @@
 
 import msgspec
 
-from tare.audit.history import Usage
 from tare.audit.readers.base import NOTHING, Count
+from tare.conversation import Usage
 
 ROW_TYPES = frozenset(
     """
@@ -22,7 +22,7 @@ class CacheWrites(msgspec.Struct, gc=False):
     ephemeral_1h_input_tokens: Count = 0
 
 
-class Counts(msgspec.Struct, gc=False):
+class MessageCounts(msgspec.Struct, gc=False):
     input_tokens: Count = 0
     cache_creation_input_tokens: Count = 0
     cache_read_input_tokens: Count = 0
@@ -31,7 +31,7 @@ class Counts(msgspec.Struct, gc=False):
     speed: str | None = None
     type: str | None = None
     model: str | None = None
-    iterations: "list[Counts] | None" = None
+    iterations: "list[MessageCounts] | None" = None
 
     def usage(self) -> Usage:
         write, hour = self.cache_creation_input_tokens or 0, 0
@@ -42,17 +42,17 @@ class Counts(msgspec.Struct, gc=False):
         return Usage(self.input_tokens or 0, write, read, self.output_tokens or 0, hour)
 
 
-class Message(msgspec.Struct, gc=False):
+class SessionMessage(msgspec.Struct, gc=False):
     id: str | None = None
     model: str | None = None
-    usage: Counts | None = None
+    usage: MessageCounts | None = None
     content: msgspec.Raw = NOTHING
 
 
-class Row(msgspec.Struct, gc=False, rename="camel"):
+class SessionRow(msgspec.Struct, gc=False, rename="camel"):
     type: str = ""
     subtype: str | None = None
-    message: Message | str | None = None
+    message: SessionMessage | str | None = None
     request_id: str | None = None
     session_id: str | None = None
     parent_uuid: str | None = None
@@ -68,17 +68,18 @@ class Row(msgspec.Struct, gc=False, rename="camel"):
     hook_infos: msgspec.Raw = NOTHING
 
 
-class Progress(msgspec.Struct, gc=False, rename="camel"):
+class Relayed(msgspec.Struct, gc=False, rename="camel"):
     """What a `progress` row holds: a hook's command, or a copy of a subagent's row."""
 
-    message: Row | str | None = None
+    message: SessionRow | str | None = None
     agent_id: str | None = None
     command: str | None = None
 
 
-class Block(msgspec.Struct, gc=False):
+class SessionBlock(msgspec.Struct, gc=False):
     type: str = ""
     text: str = ""
+    thinking: msgspec.Raw = NOTHING
     id: str = ""
     name: str = ""
     input: msgspec.Raw = NOTHING
@@ -86,18 +87,17 @@ class Block(msgspec.Struct, gc=False):
     content: msgspec.Raw = NOTHING
 
 
-class Arguments(msgspec.Struct, gc=False):
+class HookRun(msgspec.Struct, gc=False):
     command: object = None
-    skill: object = None
 
 
-ROW = msgspec.json.Decoder(Row, strict=False)
-PROGRESS: msgspec.json.Decoder[Progress | None] = msgspec.json.Decoder(Progress | None)
-ARGUMENTS: msgspec.json.Decoder[Arguments | None] = msgspec.json.Decoder(Arguments | None)
-CONTENT: msgspec.json.Decoder[str | list[Block] | None] = msgspec.json.Decoder(
-    str | list[Block] | None
+ROW = msgspec.json.Decoder(SessionRow, strict=False)
+PROGRESS: msgspec.json.Decoder[Relayed | None] = msgspec.json.Decoder(Relayed | None)
+WORDS: msgspec.json.Decoder[str | None] = msgspec.json.Decoder(str | None)
+CONTENT: msgspec.json.Decoder[str | list[SessionBlock] | None] = msgspec.json.Decoder(
+    str | list[SessionBlock] | None
 )
-ATTACHMENT: msgspec.json.Decoder[dict[str, object] | None] = msgspec.json.Decoder(
+OBJECT: msgspec.json.Decoder[dict[str, object] | None] = msgspec.json.Decoder(
     dict[str, object] | None
 )
-HOOKS: msgspec.json.Decoder[list[Arguments] | None] = msgspec.json.Decoder(list[Arguments] | None)
+HOOKS: msgspec.json.Decoder[list[HookRun] | None] = msgspec.json.Decoder(list[HookRun] | None)

@@ -6,18 +6,18 @@ from contextlib import suppress
 
 import msgspec
 
-from tare.audit.history import Conversation, Kind, Piece, Request
 from tare.audit.readers import codex_rows as rows
 from tare.audit.readers.base import (
-    IMAGE_SIZE,
     UNKNOWN_TYPE,
     Context,
     Reader,
     name,
     parse_time,
-    size_of,
+    written,
 )
 from tare.audit.readers.lines import ANY, Unreadable, decode
+from tare.audit.transcript import Detail
+from tare.conversation import Conversation, Kind, Part, Request, ToolUse
 
 _SHELLS = frozenset(
     {"container.exec", "exec_command", "local_shell_call", "shell", "shell_command"}
@@ -31,23 +31,23 @@ _HEADER = re.compile(r"\A(?:[A-Z].*\n){1,6}?Output:\n")
 _INSTRUCTIONS = ("# AGENTS.md", "<environment_context>", "<user_instructions>")
 
 
-class Codex(Reader[rows.Row]):
+class CodexReader(Reader[rows.RolloutRow]):
     host = "codex"
     row_types = rows.ROW_TYPES
     decoder = rows.ROW
 
-    def __init__(self, detail: bool) -> None:
+    def __init__(self, detail: Detail) -> None:
         super().__init__(detail)
-        self._context = Context(Conversation(self.host))
+        self._context = Context(Conversation(self.host), detail)
         self._model = "unknown"
         self._fast = False
-        self._total: rows.Counts | None = None
-        self._reply_size = 0
+        self._total: rows.RolloutCounts | None = None
+        self._reply: list[Part] = []
         # A call's result can be written before the count of the request that made the call.
         self._open_calls: set[str] = set()
-        self._early_results: list[Piece] = []
+        self._early_results: list[Part] = []
 
-    def read(self, row: rows.Row, offset: int) -> None:
+    def read(self, row: rows.RolloutRow) -> None:
         payload = row.payload
         if row.type == "event_msg":
             if payload.type == "token_count" and payload.info:
@@ -58,7 +58,7 @@ class Codex(Reader[rows.Row]):
             if payload.type not in rows.ITEM_TYPES:
                 raise Unreadable(UNKNOWN_TYPE)
             if self.detail:
-                self._item(payload, offset)
+                self._item(payload)
         elif row.type == "turn_context":
             self._model = name(payload.model, self._model)
         elif row.type == "session_meta":
@@ -87,20 +87,22 @@ class Codex(Reader[rows.Row]):
         if total is not None and total == earlier:  # the event is repeated with each rate limit
             return
         self._total = total or earlier
-        counts = info.last_token_usage or (total and total.since(earlier or rows.Counts()))
+        counts = info.last_token_usage or (total and total.since(earlier or rows.RolloutCounts()))
         if counts is None or not (usage := counts.usage()).total:
             return
         # No id is recorded. A copy keeps the time and the counts.
         time = parse_time(stamp)
         key = f"{stamp} {usage.context} {usage.cache_read} {usage.output}" if time else None
-        request = Request(key, None, self._model, usage, time, self._fast)
-        request.reply_size, self._reply_size = self._reply_size, 0
+        request = Request(self._model, usage, time, key, tier="fast" * self._fast)
+        request.reply_size = sum(part.size for part in self._reply)
+        request.reply = tuple(self._reply) if self._context.keeps_text else ()
+        self._reply.clear()
         self._context.send(request)
         self._context.pending += self._early_results
         self._early_results.clear()
         self._open_calls.clear()
 
-    def _item(self, item: rows.Payload, offset: int) -> None:
+    def _item(self, item: rows.Payload) -> None:
         call_id = item.call_id or ""
         if item.type in rows.CALLS:
             self._call(item, call_id)
@@ -110,16 +112,19 @@ class Codex(Reader[rows.Row]):
                 (bytes(item.tools).decode(errors="replace"), 0) if listing else _text(item.output)
             )
             early = call_id in self._open_calls
-            piece = self._context.result(call_id, text, images, offset)
-            (self._early_results if early else self._context.pending).append(piece)
+            part = self._context.result(call_id, text, images, _output)
+            (self._early_results if early else self._context.pending).append(part)
+        elif item.type == "reasoning" and self._context.keeps_text:
+            thought = "\n".join(filter(None, (_text(x)[0] for x in (item.summary, item.content))))
+            self._reply.append(written(Kind.THINKING, thought))
         elif item.type in ("message", "agent_message"):
             text, images = _text(item.content)
             if item.role == "assistant":
-                self._reply_size += size_of(text)
+                self._reply.append(written(Kind.REPLY, text))
                 return
             from_host = item.role in ("developer", "system") or text.startswith(_INSTRUCTIONS)
             kind = Kind.REMINDER if from_host else Kind.PROMPT
-            self._context.add(kind, size_of(text) + images * IMAGE_SIZE)
+            self._context.add(kind, text, images)
 
     def _call(self, item: rows.Payload, call_id: str) -> None:
         tool = item.name or item.type or ""
@@ -129,20 +134,17 @@ class Codex(Reader[rows.Row]):
             self._context.conversation.defers_schemas = True
         arguments = max(item.arguments, item.input, item.action, key=len)
         kind = Kind.MCP if "__" in tool else _KINDS.get(tool, Kind.OTHER_TOOL)
-        self._reply_size += len(arguments)
+        fields = _fields(arguments)
+        use = ToolUse(call_id, tool, fields, _command(fields) if tool in _SHELLS else "")
         self._open_calls.add(call_id)
-        self._context.call(call_id, kind, tool, _command(arguments) if tool in _SHELLS else "")
+        self._reply.append(self._context.call(kind, use, len(arguments)))
 
-    @staticmethod
-    def output(row: rows.Row, call_id: str) -> tuple[str, str] | None:
-        item = row.payload
-        if item.call_id != call_id or item.type not in rows.RESULTS:
-            return None
-        seen = _text(item.output)[0]
-        match _json(seen):
-            case {"output": str(output), "metadata": _}:
-                return seen, output
-        return seen, _HEADER.sub("", seen)
+
+def _output(result: str) -> str:
+    match _json(result):
+        case {"output": str(output), "metadata": _}:
+            return output
+    return _HEADER.sub("", result)
 
 
 def _text(content: msgspec.Raw) -> tuple[str, int]:
@@ -150,7 +152,7 @@ def _text(content: msgspec.Raw) -> tuple[str, int]:
     value = decode(rows.CONTENT, content)
     if isinstance(value, str):
         return value, 0
-    parts = [value] if isinstance(value, rows.Part) else value or []
+    parts = [value] if isinstance(value, rows.RolloutText) else value or []
     texts = (x.text or (x.content if isinstance(x.content, str) else "") for x in parts)
     return "\n".join(texts), sum(part.type == "input_image" for part in parts)
 
@@ -161,9 +163,15 @@ def _json(text: str) -> object:
     return None
 
 
-def _command(arguments: msgspec.Raw) -> str:
+def _fields(arguments: msgspec.Raw) -> dict[str, object]:
+    """A call's arguments are an object, JSON in a string, or free text."""
     value = decode(ANY, arguments)
-    match _json(value) if isinstance(value, str) else value:
+    fields = _json(value) if isinstance(value, str) else value
+    return fields if isinstance(fields, dict) else {"input": value}
+
+
+def _command(fields: dict[str, object]) -> str:
+    match fields:
         case {"cmd": str(command)} | {"command": str(command)}:
             return command
         case {"command": [_, "-c" | "-lc", str(command)]}:

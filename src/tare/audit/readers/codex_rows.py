@@ -2,8 +2,8 @@
 
 import msgspec
 
-from tare.audit.history import Usage
 from tare.audit.readers.base import NOTHING, Count
+from tare.conversation import Usage
 
 ROW_TYPES = frozenset(
     {
@@ -35,7 +35,7 @@ ITEM_TYPES = {
 }
 
 
-class Counts(msgspec.Struct, frozen=True, gc=False):
+class RolloutCounts(msgspec.Struct, frozen=True, gc=False):
     input_tokens: Count = 0
     """Includes both caches."""
     cached_input_tokens: Count = 0
@@ -43,9 +43,9 @@ class Counts(msgspec.Struct, frozen=True, gc=False):
     output_tokens: Count = 0
     """Includes reasoning."""
 
-    def since(self, earlier: "Counts") -> "Counts":
+    def since(self, earlier: "RolloutCounts") -> "RolloutCounts":
         pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(earlier), strict=True)
-        return Counts(*(max(0, (now or 0) - (then or 0)) for now, then in pairs))
+        return RolloutCounts(*(max(0, (now or 0) - (then or 0)) for now, then in pairs))
 
     def usage(self) -> Usage:
         context = self.input_tokens or 0
@@ -55,11 +55,11 @@ class Counts(msgspec.Struct, frozen=True, gc=False):
 
 
 class Info(msgspec.Struct, gc=False):
-    last_token_usage: Counts | None = None
-    total_token_usage: Counts | None = None
+    last_token_usage: RolloutCounts | None = None
+    total_token_usage: RolloutCounts | None = None
 
 
-class Settings(msgspec.Struct, gc=False):
+class ThreadSettings(msgspec.Struct, gc=False):
     service_tier: str | None = None
 
 
@@ -73,7 +73,7 @@ class Payload(msgspec.Struct, gc=False):
     cwd: object = None
     model: str | None = None
     info: Info | None = None
-    thread_settings: Settings | None = None
+    thread_settings: ThreadSettings | None = None
     role: str | None = None
     name: str | None = None
     namespace: str | None = None
@@ -82,23 +82,24 @@ class Payload(msgspec.Struct, gc=False):
     input: msgspec.Raw = NOTHING
     action: msgspec.Raw = NOTHING
     content: msgspec.Raw = NOTHING
+    summary: msgspec.Raw = NOTHING
     output: msgspec.Raw = NOTHING
     tools: msgspec.Raw = NOTHING
 
 
-class Row(msgspec.Struct, gc=False):
+class RolloutRow(msgspec.Struct, gc=False):
     type: str = ""
     timestamp: object = None
     payload: Payload = msgspec.field(default_factory=Payload)
 
 
-class Part(msgspec.Struct, gc=False):
+class RolloutText(msgspec.Struct, gc=False):
     type: str | None = None
     text: str | None = None
     content: object = None
 
 
-ROW = msgspec.json.Decoder(Row, strict=False)
-CONTENT: msgspec.json.Decoder[str | Part | list[Part] | None] = msgspec.json.Decoder(
-    str | Part | list[Part] | None
+ROW = msgspec.json.Decoder(RolloutRow, strict=False)
+CONTENT: msgspec.json.Decoder[str | RolloutText | list[RolloutText] | None] = msgspec.json.Decoder(
+    str | RolloutText | list[RolloutText] | None
 )

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from tare.audit import billing
-from tare.audit.history import Conversation, Kind, Piece, Recording, Request, Source, source
+from tare.conversation.cost import Pricing, Rates, cost, total_cost
+from tare.conversation.record import Conversation, Kind, Part, Request, Source, Usage, source
 
 USUAL_BYTES = 4.0
 """Bytes a token, where the provider's counts do not tell."""
@@ -21,7 +21,7 @@ SPARSEST_BYTES = 8.0
 FRAME_BYTES = 80
 """What the host and the API wrap around each text."""
 
-Layer = tuple[Source, float, Recording | None]
+Layer = tuple[Source, float, Part | None]
 
 
 class Charge(msgspec.Struct, frozen=True, gc=False):
@@ -31,7 +31,9 @@ class Charge(msgspec.Struct, frozen=True, gc=False):
     entered: float
     tokens: float
     cost: float
-    recording: Recording | None = None
+    part: Part | None = None
+    at: int = 0
+    """The index of the first request that carried it."""
 
 
 class Ledger(msgspec.Struct, frozen=True):
@@ -53,17 +55,20 @@ class _Step(msgspec.Struct, frozen=True, gc=False):
     layers: list[Layer]
 
 
-def attribute(conversation: Conversation) -> Ledger:
+def attribute(conversation: Conversation, pricing: Pricing) -> Ledger:
     steps = list(_steps(conversation.requests))
     charges = []
     fixed_tokens = fixed_cost = prefix_cost = output_tokens = output_cost = 0.0
     later_requests = later_cost = 0.0  # for a token that is in the context now
-    for step in reversed(steps):
+    for at in reversed(range(len(steps))):
+        step = steps[at]
         request, billed = step.request, step.request.billed
-        fixed_rate, older_rate, new_rate, output_rate = _rates(step)
-        turns, cost = billed + later_requests, new_rate + later_cost
-        for origin, tokens, recording in step.layers if turns else ():
-            charges.append(Charge(origin, tokens, tokens * turns, tokens * cost, recording))
+        fixed_rate, older_rate, new_rate, output_rate = _rates(
+            step, pricing(request) if billed else None
+        )
+        turns, price = billed + later_requests, new_rate + later_cost
+        for origin, tokens, part in step.layers if turns else ():
+            charges.append(Charge(origin, tokens, tokens * turns, tokens * price, part, at))
         later_requests, later_cost = step.kept * turns, step.kept * (older_rate + later_cost)
         fixed_tokens += step.fixed * billed
         fixed_cost += step.fixed * fixed_rate
@@ -72,17 +77,19 @@ def attribute(conversation: Conversation) -> Ledger:
         output_cost += request.usage.output * output_rate
     charges.append(Charge(source(Kind.FIXED), steps[0].fixed, fixed_tokens, fixed_cost))
     charges.append(Charge(source(Kind.OUTPUT), output_tokens, output_tokens, output_cost))
-    for request in conversation.consultations:
+    for request in conversation.asides:
         if request.billed:
             size = request.usage.total
-            charges.append(Charge(source(Kind.UNKNOWN), size, size, billing.cost(request) or 0))
+            charges.append(
+                Charge(source(Kind.UNKNOWN), size, size, total_cost([request], pricing) or 0)
+            )
     return Ledger(charges, sum(step.request.billed for step in steps), prefix_cost)
 
 
 def _steps(requests: Sequence[Request]) -> Iterator[_Step]:
     first = previous = requests[0]
     # What the host adds before the first request is part of its fixed prompt.
-    opening = [piece for piece in first.added if piece.source.kind is not Kind.REMINDER]
+    opening = [part for part in first.added if part.source.kind is not Kind.REMINDER]
     layers = _spread(opening, min(first.usage.context, _usual(opening)))
     held = sum(tokens for _, tokens, _ in layers)
     prompt = max(0.0, first.usage.context - held)
@@ -98,50 +105,50 @@ def _steps(requests: Sequence[Request]) -> Iterator[_Step]:
         held, previous = room, request
 
 
-def _after_compaction(pieces: Sequence[Piece], room: float) -> list[Layer]:
-    given = min(room, _usual(pieces))
-    return [*_spread(pieces, given), *_layer(Kind.SUMMARY, room - given)]
+def _after_compaction(parts: Sequence[Part], room: float) -> list[Layer]:
+    given = min(room, _usual(parts))
+    return [*_spread(parts, given), *_layer(Kind.SUMMARY, room - given)]
 
 
 def _after_reply(
-    pieces: Sequence[Piece], previous: Request, held: float, room: float
+    parts: Sequence[Part], previous: Request, held: float, room: float
 ) -> tuple[float, list[Layer]]:
     """How much older text is left, and the new layers."""
-    size, growth = sum(piece.size for piece in pieces), room - held
+    size, growth = sum(part.size for part in parts), room - held
     written = previous.reply_size / USUAL_BYTES
     if growth < size / SPARSEST_BYTES:
         given = min(room, size / USUAL_BYTES)
         reply = min(room - given, written)
-        return room - given - reply, [*_layer(Kind.REPLY, reply), *_spread(pieces, given)]
+        return room - given - reply, [*_layer(Kind.REPLY, reply), *_spread(parts, given)]
     reply = min(max(previous.usage.output, written), growth - size / SPARSEST_BYTES)
-    given = min(growth - reply, (size + FRAME_BYTES * len(pieces)) / DENSEST_BYTES)
+    given = min(growth - reply, (size + FRAME_BYTES * len(parts)) / DENSEST_BYTES)
     unknown = _layer(Kind.UNKNOWN, growth - reply - given)
-    return held, [*_layer(Kind.REPLY, reply), *_spread(pieces, given), *unknown]
+    return held, [*_layer(Kind.REPLY, reply), *_spread(parts, given), *unknown]
 
 
-def _usual(pieces: Sequence[Piece]) -> float:
-    return sum(piece.size for piece in pieces) / USUAL_BYTES
+def _usual(parts: Sequence[Part]) -> float:
+    return sum(part.size for part in parts) / USUAL_BYTES
 
 
-def _spread(pieces: Sequence[Piece], tokens: float) -> list[Layer]:
-    whole = sum(piece.size + FRAME_BYTES for piece in pieces)
-    return [(x.source, tokens * (x.size + FRAME_BYTES) / whole, x.recording) for x in pieces]
+def _spread(parts: Sequence[Part], tokens: float) -> list[Layer]:
+    whole = sum(part.size + FRAME_BYTES for part in parts)
+    return [(x.source, tokens * (x.size + FRAME_BYTES) / whole, x) for x in parts]
 
 
 def _layer(kind: Kind, tokens: float) -> list[Layer]:
     return [(source(kind), tokens, None)] if tokens > 0 else []
 
 
-def _rates(step: _Step) -> tuple[float, float, float, float]:
+def _rates(step: _Step, each: Rates | None) -> tuple[float, float, float, float]:
     """The mean price of a token of the fixed prompt, of older text, of new text, and of output.
 
     A context begins with what was read from the cache, and ends with what was not cached.
     """
     usage = step.request.usage
-    each = billing.rates(step.request) if step.request.billed else None
     if each is None:
         return 0, 0, 0, 0
-    write = billing.cache_write_cost(step.request, each) / (usage.cache_write or 1)
+    writes = Usage(cache_write=usage.cache_write, cache_write_1h=usage.cache_write_1h)
+    write = 1e6 * cost(writes, each) / (usage.cache_write or 1)
 
     def cost_up_to(position: float) -> float:
         read = min(position, usage.cache_read)
@@ -150,7 +157,8 @@ def _rates(step: _Step) -> tuple[float, float, float, float]:
 
     def mean(start: float, end: float) -> float:
         end = max(end, start + 1e-3)
-        return (cost_up_to(end) - cost_up_to(start)) / (end - start)
+        return (cost_up_to(end) - cost_up_to(start)) / (end - start) / 1e6
 
     middle = step.fixed + step.older
-    return mean(0, step.fixed), mean(step.fixed, middle), mean(middle, usage.context), each.output
+    new = mean(middle, usage.context)
+    return mean(0, step.fixed), mean(step.fixed, middle), new, each.output / 1e6

@@ -1,0 +1,50 @@
+"""What reading one file gives, whichever program wrote it."""
+
+from enum import IntEnum
+
+import msgspec
+from msgspec.structs import replace
+
+from tare.conversation import Conversation
+
+
+class Detail(IntEnum):
+    """How much of a transcript is read. Each takes longer than the one before."""
+
+    USAGE = 0
+    SIZES = 1
+    TEXT = 2
+
+
+class Skipped(msgspec.Struct, frozen=True):
+    """The lines that could not be read: how many, and the first."""
+
+    lines: int
+    file: str
+    line: int
+    cause: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}: {self.cause}"
+
+    def __str__(self) -> str:
+        if self.lines == 1:
+            return f"skipped 1 line, at {self.place}"
+        return f"skipped {self.lines:,} lines, the first at {self.place}"
+
+
+class Transcript(msgspec.Struct):
+    host: str | None
+    """None for a JSONL file that is no transcript."""
+    conversations: list[Conversation]
+    skipped: Skipped | None
+    path: str = ""
+
+    def found_at(self, path: str) -> "Transcript":
+        """Paths are filled in last: one that is not UTF-8 cannot come back from a worker."""
+        self.path = path
+        self.skipped = self.skipped and replace(self.skipped, file=path)
+        for ordinal, conversation in enumerate(self.conversations):
+            conversation.path, conversation.ordinal = path, ordinal
+        return self

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from tare.audit.families import CODE_READERS, SEVERAL
 from tare.conversation import Conversation, Kind, Source
+from tare.conversation.families import CODE_READERS, SEVERAL
 
 OTHER_SAVERS = {"lean-ctx": "lean-ctx", "mcp-compressor": "get-tool-schema"}
 """Savers that the audit does not weigh but can recognise, each by a name that it leaves."""

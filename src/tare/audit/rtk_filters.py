@@ -2,7 +2,7 @@
 
 import re
 
-from tare.audit.families import QUIET, pipelines, subcommand
+from tare.conversation.families import QUIET, pipelines, subcommand
 
 _SILENT = QUIET - {"echo", "printf", "pwd"}
 

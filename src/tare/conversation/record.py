@@ -104,6 +104,8 @@ class Request(msgspec.Struct, gc=False, array_like=True):
     added: tuple[Part, ...] = ()
     """What entered the context since the request before, that one's reply aside."""
     reply_size: int = 0
+    prose_size: int = 0
+    """The part of `reply_size` that is no call."""
     reply: tuple[Part, ...] = ()
     """Its words, thinking and calls. Only with the text."""
     compacted: bool = False

@@ -10,9 +10,9 @@ from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 import msgspec
 
-from tare.audit.families import classify
 from tare.audit.transcript import Detail
 from tare.conversation import Conversation, Kind, Part, Request, Source, ToolUse, source
+from tare.conversation.families import classify
 
 Row = TypeVar("Row")
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)] | None
@@ -74,6 +74,12 @@ class Context:
         if not self.keeps_text:
             return Part(origin, size)
         return Part(origin, size, text, use, unwrap(text) if shell else None)
+
+    def wrote(self, request: Request, part: Part) -> None:
+        request.reply_size += part.size
+        request.prose_size += 0 if part.use else part.size
+        if self.keeps_text and (part.text or part.use):
+            request.reply += (part,)
 
     def compact(self) -> None:
         self.pending.clear()

@@ -4,7 +4,6 @@ import re
 
 import msgspec
 
-from tare.audit.families import classify
 from tare.audit.readers import claude_code_rows as rows
 from tare.audit.readers.base import (
     UNKNOWN_TYPE,
@@ -17,6 +16,7 @@ from tare.audit.readers.base import (
 from tare.audit.readers.lines import ANY, Unreadable, decode
 from tare.audit.transcript import Detail
 from tare.conversation import Conversation, Kind, Part, Request, ToolUse
+from tare.conversation.families import classify
 
 _KINDS = {
     **dict.fromkeys(("Bash", "PowerShell"), Kind.SHELL),
@@ -114,10 +114,7 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
                 context.conversation.asides.append(advice)
         if self.detail:
             for block in _blocks(message.content):
-                part = _written(context, block)
-                request.reply_size += part.size
-                if context.keeps_text and (part.text or part.use):
-                    request.reply += (part,)
+                context.wrote(request, _written(context, block))
 
 
 def _blocks(content: msgspec.Raw) -> list[rows.SessionBlock]:

@@ -94,8 +94,8 @@ class CodexReader(Reader[rows.RolloutRow]):
         time = parse_time(stamp)
         key = f"{stamp} {usage.context} {usage.cache_read} {usage.output}" if time else None
         request = Request(self._model, usage, time, key, tier="fast" * self._fast)
-        request.reply_size = sum(part.size for part in self._reply)
-        request.reply = tuple(self._reply) if self._context.keeps_text else ()
+        for part in self._reply:
+            self._context.wrote(request, part)
         self._reply.clear()
         self._context.send(request)
         self._context.pending += self._early_results

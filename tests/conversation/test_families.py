@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tare.audit.families import classify
+from tare.conversation.families import classify
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ _CLAUDE = CacheRules(1024, 5 * MINUTE, needs_marks=True, bills_writes=True)
 _RULES = {
     r"(opus-4.[56]|haiku-4.5)\b": _CLAUDE._replace(smallest=4096),
     r"opus-4.7\b|claude-3.(5-)?haiku": _CLAUDE._replace(smallest=2048),
-    r"claude-(opus|fable|mythos)-5": _CLAUDE._replace(smallest=512),
+    r"claude-((opus|fable|mythos)-5|(sonnet|haiku)-5.[5-9]\b)": _CLAUDE._replace(smallest=512),
     r"claude": _CLAUDE,
     r"gpt-(5.[6-9]|6)\b": CacheRules(1024, 30 * MINUTE, bills_writes=True),
     r"gpt-|codex|\bo\d\b": CacheRules(1024, 5 * MINUTE),

@@ -1,5 +1,6 @@
 """Files as they really are: cut off, re-saved, huge, or no transcripts at all."""
 
+import gzip
 import json
 import os
 import tracemalloc
@@ -30,12 +31,16 @@ from tests.audit.rows import (
 
 
 def test_bad_lines_give_one_warning_with_their_count_and_the_first_place(tmp_path):
-    path = write(tmp_path / "a.jsonl", reply("m"), "", {"type": "novel"}, "[1]", reply("n"))
+    path = write(
+        tmp_path / "a.jsonl", reply("m"), "", {"type": "novel", "x": used(5)}, "[1]", reply("n")
+    )
     write(tmp_path / "b.jsonl", reply("o"), reply("p", "many"), json.dumps(reply("q"))[:90])
-    write(tmp_path / "c.jsonl", *opening(), item("novel"), codex("novel"))
+    write(tmp_path / "c.jsonl", *opening(), item("novel", **used(5)), codex("novel", inputTokens=5))
     warnings = []
     assert totals(tmp_path, warn=warnings.append) == (30, 0, 0, 3)
-    assert warnings == [f"skipped 6 lines, the first at {path}:3: a row of unknown type"]
+    assert warnings == [
+        f"skipped 6 lines, the first at {path}:3: a row of unknown type that holds token counts"
+    ]
 
 
 def test_a_line_cut_anywhere_costs_only_itself(tmp_path):
@@ -92,12 +97,49 @@ def test_other_jsonl_files_are_passed_over_unless_named(tmp_path):
     assert audit([path, journal], totals_only=True).history.skipped.cause == "not a transcript"
 
 
-def test_compressed_files_and_broken_links_are_reported(tmp_path):
+def test_a_row_of_unknown_type_with_no_counts_is_noted_without_a_warning(tmp_path):
+    write(tmp_path / "a.jsonl", reply("m"), {"type": "novel", "text": '"input_tokens": 5'})
+    write(tmp_path / "b.jsonl", *opening(), item("additional_tools"), item("novel"), codex("new"))
+    history = audit([tmp_path], totals_only=True).history
+    assert (history.other_rows, history.skipped) == (3, None)
+
+
+@pytest.mark.parametrize(("ending", "pack"), [("gz", gzip.compress), ("zst", lines.zstd.compress)])
+def test_a_compressed_file_is_read_and_a_damaged_one_reported(tmp_path, ending, pack):
+    packed = pack(write(tmp_path / "a.jsonl", reply("m"), reply("n")).read_bytes())
     write(tmp_path / "a.jsonl", reply("m"))
-    (tmp_path / "b.jsonl.zst").write_bytes(b"\x28\xb5\x2f\xfd")
+    path = tmp_path / f"b.jsonl.{ending}"
+    path.write_bytes(packed)
+    assert totals(tmp_path) == (20, 0, 0, 2)
+    for damaged in packed[:-30], packed[:20] + bytes(30) + packed[50:], b"plain":
+        path.write_bytes(damaged)
+        assert audit([tmp_path], totals_only=True).history.skipped.file == path.name
+
+
+def test_a_broken_link_is_reported(tmp_path):
+    write(tmp_path / "a.jsonl", reply("m"))
     (tmp_path / "c.jsonl").symlink_to("gone")
-    skipped = audit([tmp_path], totals_only=True).history.skipped
-    assert (skipped.lines, skipped.place) == (2, "b.jsonl.zst:1: compressed; unpack it first")
+    assert audit([tmp_path], totals_only=True).history.skipped.file == "c.jsonl"
+
+
+def test_rows_with_no_request_are_no_transcript(tmp_path):
+    write(tmp_path / "chat.jsonl", {"type": "user", "name": "a"}, {"type": "user", "name": "b"})
+    with pytest.raises(InputError, match="no Claude Code or Codex transcripts in"):
+        totals(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("variable", "below"),
+    [
+        ("XDG_CONFIG_HOME", ""),
+        ("CLAUDE_CONFIG_DIR", "claude"),
+        ("CLAUDE_CONFIG_DIR", "claude/projects/"),
+    ],
+)
+def test_claude_codes_folder_is_found_where_a_variable_says(tmp_path, monkeypatch, variable, below):
+    write(tmp_path / "claude/projects/p/a.jsonl", reply("m"))
+    monkeypatch.setenv(variable, f"{tmp_path}/{below}")
+    assert totals() == (10, 0, 0, 1)
 
 
 def test_a_file_is_read_once_however_it_is_reached(tmp_path):

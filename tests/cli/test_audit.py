@@ -16,7 +16,7 @@ def test_no_text_of_the_history_reaches_any_output(tare, tmp_path):
         *one_call(f"KEY={SECRET} git diff {SECRET}", diff() + SECRET),
         *one_call(f"./{SECRET}.sh", SECRET, id="b"),
         reply("c", calls=[call("x", "Skill", skill=SECRET)]),
-        {"type": SECRET},
+        {"type": SECRET, "input_tokens": 1},
     )
     before = path.read_bytes()
     finished = tare("audit", "history")

@@ -1,6 +1,6 @@
 """Requests that are recorded more than once, and paid for once."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from datetime import timedelta
 from itertools import pairwise
 
@@ -13,12 +13,15 @@ _REPLAY_GAP = timedelta(seconds=1)
 def mark_copies(conversations: Sequence[Conversation]) -> None:
     """Leave one of each request billed: the parent's, else the largest, else the first."""
     _mark_inherited(conversations)
-    kept: dict[str | tuple[str, str], Request] = {}
+    kept: dict[Hashable, Request] = {}
+    shared = _shared_ids(conversations)
     for conversation in sorted(conversations, key=lambda x: x.subagent):
         for request in requests_of([conversation]):
             if request.message_id is None or not request.billed:
                 continue
-            key: str | tuple[str, str] = request.message_id
+            key: Hashable = request.message_id
+            if key in shared:
+                key = key, request.time, request.usage.context
             rival = kept.setdefault(key, request)
             if _reuses_id(request, rival):
                 key = request.message_id, request.request_id or ""
@@ -30,6 +33,17 @@ def mark_copies(conversations: Sequence[Conversation]) -> None:
             request.billed = False
 
 
+def _shared_ids(conversations: Sequence[Conversation]) -> set[str | None]:
+    """The ids that a relay gave to several replies, with no request id to tell them apart."""
+    contexts: dict[str | None, int] = {}
+    return {
+        x.message_id
+        for x in requests_of(conversations)
+        if x.request_id is None
+        and contexts.setdefault(x.message_id, x.usage.context) != x.usage.context
+    }
+
+
 def _reuses_id(request: Request, rival: Request) -> bool:
     """Some gateways give one id to many messages. A side chain's copy has a new request id too."""
     ids = {request.request_id, rival.request_id}
@@ -37,19 +51,15 @@ def _reuses_id(request: Request, rival: Request) -> bool:
 
 
 def _mark_inherited(conversations: Sequence[Conversation]) -> None:
-    """A Codex fork begins with its parent's counts, under new times."""
+    """A Codex fork begins with some or all of its parent's counts, under new times."""
     by_id = {conversation.id: conversation for conversation in conversations}
     for fork in conversations:
         if fork.forked_from is None:
             continue
         parent = by_id.get(fork.forked_from)
-        copies = 0
-        originals = parent.requests if parent and parent is not fork else []
-        for request, original in zip(fork.requests, originals, strict=False):
-            if request.usage != original.usage:
-                break
-            copies += 1
-        for request in fork.requests[: copies or _opening_burst(fork.requests)]:
+        paid = {x.usage for x in requests_of([parent])} if parent and parent is not fork else set()
+        copies = [x for x in requests_of([fork]) if x.usage in paid]
+        for request in copies if paid else fork.requests[: _opening_burst(fork.requests)]:
             request.billed = False
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tare.audit.transcript import Skipped
 from tare.errors import InputError
 
-_COMPRESSED = (".jsonl.gz", ".jsonl.zst")
+_ENDINGS = (".jsonl", ".jsonl.gz", ".jsonl.zst")
 
 
 class Found(NamedTuple):
@@ -20,10 +20,11 @@ class Found(NamedTuple):
 
 def usual_folders() -> list[Path]:
     home = Path.home()
-    claude = _folders("CLAUDE_CONFIG_DIR") or [home / ".claude", home / ".config/claude"]
+    settings = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")
+    claude = _folders("CLAUDE_CONFIG_DIR") or [home / ".claude", settings / "claude"]
     codex = _folders("CODEX_HOME") or [home / ".codex"]
     return [
-        *(folder / "projects" for folder in claude),
+        *(x if x.name == "projects" else x / "projects" for x in claude),
         *(folder / part for folder in codex for part in ("sessions", "archived_sessions")),
     ]
 
@@ -43,11 +44,7 @@ def find(paths: Sequence[Path]) -> Found:
                 raise InputError(f"{path}: neither a file nor a folder; save it as a file first")
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from error
-        for name, size in _walk(path, seen, found.skipped):
-            if name.endswith(_COMPRESSED):
-                found.skipped.append(Skipped(1, name, 1, "compressed; unpack it first"))
-            else:
-                found.sizes[name] = size
+        found.sizes.update(_walk(path, seen, found.skipped))
     return found
 
 
@@ -75,4 +72,4 @@ def _walk(
 
 
 def _wanted(entry: os.DirEntry[str]) -> bool:
-    return entry.name.lower().endswith((".jsonl", *_COMPRESSED)) or entry.is_dir()
+    return entry.name.lower().endswith(_ENDINGS) or entry.is_dir()

@@ -103,6 +103,8 @@ class History(Record, frozen=True, kw_only=True):
     transcripts: dict[str, int] = {}
     """The number of files, by host."""
     other_files: int = 0
+    other_rows: int = 0
+    """Of unknown types, with no token counts."""
     conversations: int = 0
     subagents: int = 0
     """Those of the conversations that a subagent held."""
@@ -115,6 +117,21 @@ class History(Record, frozen=True, kw_only=True):
     skipped: Skipped | None = None
 
 
+class Shortfall(Record, frozen=True, kw_only=True):
+    """Signs that more was paid than the totals hold."""
+
+    sessions: int = 0
+    """Those for which the host's own total is higher."""
+    host_cost_usd: float = 0.0
+    counted_cost_usd: float | None = None
+    """What the totals hold of those sessions."""
+    unfinished_requests: int = 0
+    """Those whose output count is far below their own text."""
+    unfinished_tokens: int = 0
+    """An estimate of the output that they lack."""
+    uncounted_replies: int = 0
+
+
 class AuditResult(ResultFile, frozen=True, kw_only=True, tag="audit"):
     token_source: Literal["provider"] = "provider"
     totals: Paid
@@ -123,5 +140,25 @@ class AuditResult(ResultFile, frozen=True, kw_only=True, tag="audit"):
     prices_version: str = ""
     """The release of genai-prices."""
     history: History = History()
+    shortfall: Shortfall | None = None
     attribution: Attribution | None = None
     outlook: Outlook | None = None
+
+    @property
+    def known_cost(self) -> float:
+        return sum(paid.cost_usd or 0 for paid in self.models.values())
+
+    @property
+    def unpriced_tokens(self) -> int:
+        return sum(paid.tokens for paid in self.models.values() if paid.cost_usd is None)
+
+    @property
+    def priced(self) -> bool:
+        """Whether most tokens have a price. If not, shares are of tokens."""
+        return self.known_cost > 0 and 2 * self.unpriced_tokens <= self.totals.tokens
+
+    def share(self, amount: Amount) -> float:
+        """In per cent."""
+        if self.priced:
+            return 100 * amount.cost_usd / self.known_cost
+        return 100 * amount.tokens / (self.totals.tokens or 1)

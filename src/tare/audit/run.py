@@ -48,6 +48,7 @@ def audit(
     result = AuditResult(
         totals=totals,
         models=models,
+        shortfall=billing.shortfall(transcripts, conversations, table.rates),
         prices=table.used(),
         prices_version=price_list.version(),
         history=replace(
@@ -62,9 +63,8 @@ def audit(
         return result
     from tare.audit.outlook import weigh  # it brings the savers, which totals must not wait for
 
-    priced = any(paid.cost_usd for paid in models.values())
     attribution, outlook = weigh(
-        conversations, table.rates, priced=priced, with_replay=replay, progress=progress
+        conversations, table.rates, priced=result.priced, with_replay=replay, progress=progress
     )
     return replace(result, attribution=attribution, outlook=outlook)
 
@@ -84,10 +84,12 @@ def _read(
         for x in transcripts
         if x.path in named and not (x.host or x.skipped)
     ]
-    if not any(transcript.host for transcript in transcripts):
+    if not any(x.conversations or x.uncounted for x in transcripts):
         looked = ", ".join(map(str, places))
         cause = f" ({faults[0].place})" if faults else ""
-        raise InputError(f"no Claude Code or Codex transcripts in {looked}{cause}")
+        raise InputError(
+            f"no Claude Code or Codex transcripts in {looked}{cause}; name their folder"
+        )
     return transcripts, replace(faults[0], lines=sum(x.lines for x in faults)) if faults else None
 
 
@@ -100,6 +102,7 @@ def _describe(
     return History(
         transcripts=dict(sorted(Counter(x.host for x in transcripts if x.host).items())),
         other_files=sum(x.host is None for x in transcripts),
+        other_rows=sum(x.other_rows for x in transcripts),
         conversations=len(conversations),
         subagents=sum(x.subagent for x in conversations),
         first_day=min(times).astimezone().date().isoformat() if times else None,

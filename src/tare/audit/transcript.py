@@ -34,12 +34,24 @@ class Skipped(msgspec.Struct, frozen=True):
         return f"skipped {self.lines:,} lines, the first at {self.place}"
 
 
+class HostTotal(msgspec.Struct, frozen=True):
+    """What the host itself counted for a session."""
+
+    tokens: int
+    cost_usd: float
+
+
 class Transcript(msgspec.Struct):
     host: str | None
     """None for a JSONL file that is no transcript."""
     conversations: list[Conversation]
-    skipped: Skipped | None
+    skipped: Skipped | None = None
     path: str = ""
+    host_totals: dict[str, HostTotal] = {}
+    uncounted: int = 0
+    """Replies whose every count is zero."""
+    other_rows: int = 0
+    """Of unknown types, with no token counts."""
 
     def found_at(self, path: str) -> "Transcript":
         """Paths are filled in last: one that is not UTF-8 cannot come back from a worker."""

@@ -108,6 +108,8 @@ class Request(msgspec.Struct, gc=False, array_like=True):
     """The part of `reply_size` that is no call."""
     reply: tuple[Part, ...] = ()
     """Its words, thinking and calls. Only with the text."""
+    unwritten: int = 0
+    """The output tokens that its text shows, past a count that was noted too early."""
     compacted: bool = False
     """Whether a summary replaced the context just before."""
     by_subagent: bool = False

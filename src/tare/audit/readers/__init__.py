@@ -1,5 +1,6 @@
 """One reader for each transcript format, chosen by what a file holds and not by its name."""
 
+import re
 from collections.abc import Callable
 from io import BytesIO
 from typing import Any
@@ -7,10 +8,18 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from tare.audit.readers.base import UNKNOWN_TYPE, Reader
+from tare.audit.readers.base import Reader
 from tare.audit.readers.claude_code import ClaudeCodeReader
 from tare.audit.readers.codex import CodexReader
-from tare.audit.readers.lines import Unreadable, line_number, read_blocks, rows_in
+from tare.audit.readers.lines import (
+    BROKEN_ARCHIVE,
+    UnknownRow,
+    Unreadable,
+    filled_lines,
+    first_line,
+    read_blocks,
+    rows_in,
+)
 from tare.audit.transcript import Detail, Skipped, Transcript
 from tare.conversation import Conversation
 
@@ -23,18 +32,30 @@ class _Typed(msgspec.Struct, gc=False):
 
 
 _TYPED = msgspec.json.Decoder(_Typed)
+_COUNT = re.compile(rb'put_?tokens"\s*:\s*"?[1-9]', re.I)
 
 
 class _Faults:
+    """The rows of one file that were not read."""
+
     def __init__(self, path: str) -> None:
         self._path = path
-        self._count = 0
+        self._count = self.harmless = 0
         self._first: tuple[int, str] | None = None
 
-    def add(self, cause: str, offset: int | None = None, index: int = 0) -> None:
+    def add(self, cause: str, line: int = 1) -> None:
         self._count += 1
-        if self._first is None:
-            self._first = 1 if offset is None else line_number(self._path, offset, index), cause
+        self._first = self._first or (line, cause)
+
+    def add_rows(self, errors: dict[int, Unreadable], block: bytes | None, ordinal: int) -> None:
+        lines = filled_lines(block)
+        for index, error in errors.items():
+            at, line = lines[min(index, len(lines) - 1)]
+            if isinstance(error, UnknownRow) and not _COUNT.search(line):
+                self.harmless += 1
+            else:
+                cause = str(error) or "a row of unknown type that holds token counts"
+                self.add(cause, 0 if self._first else first_line(self._path, ordinal) + at)
 
     def skipped(self) -> Skipped | None:
         return self._first and Skipped(self._count, "", *self._first)
@@ -48,26 +69,30 @@ def read_transcript(
     faults = _Faults(path)
     foreign = False
     try:
-        for offset, block in read_blocks(path):
+        for ordinal, block in enumerate(read_blocks(path)):
             if reader is None and (format_ := _recognise(block)):
                 reader = format_(detail)
+            errors = {}
             for index, row in enumerate(rows_in(block, reader.decoder if reader else _TYPED)):
-                if type(row) is Unreadable:
-                    faults.add(str(row), offset, index)
-                elif reader:
-                    try:
-                        reader.read(row)
-                    except Unreadable as error:
-                        faults.add(str(error), offset, index)
-                else:
-                    foreign = True
-                    faults.add(UNKNOWN_TYPE, offset, index)
+                try:
+                    if type(row) is Unreadable:
+                        raise row
+                    if reader is None:
+                        foreign = True
+                        raise UnknownRow
+                    reader.read(row)
+                except Unreadable as error:
+                    errors[index] = error
+            if errors:
+                faults.add_rows(errors, block, ordinal)
             advance(len(block or b""))
+    except BROKEN_ARCHIVE:
+        faults.add("the compressed file is cut short or damaged")
     except OSError as error:
         faults.add(error.strerror or "cannot be read")
-    if reader:
-        return Transcript(reader.host, reader.finish(), faults.skipped())
-    return Transcript(None, [], None if foreign else faults.skipped())
+    if reader is None:
+        return Transcript(None, [], None if foreign else faults.skipped())
+    return replace(reader.finish(), skipped=faults.skipped(), other_rows=faults.harmless)
 
 
 def _recognise(block: bytes | None) -> type[Reader[Any]] | None:

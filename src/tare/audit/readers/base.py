@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 import msgspec
 
-from tare.audit.transcript import Detail
+from tare.audit.transcript import Detail, Transcript
 from tare.conversation import Conversation, Kind, Part, Request, Source, ToolUse, source
 from tare.conversation.families import classify
 
@@ -19,8 +19,8 @@ Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)] | None
 NOTHING = msgspec.Raw(b"null")
 IMAGE_SIZE = 3000
 """An image stands for as much text as costs the same: roughly 750 to 2,000 tokens."""
-UNKNOWN_TYPE = "a row of unknown type"
 
+_UNKNOWN_CALL = source(Kind.OTHER_TOOL, "unknown tool"), None
 _NAME = re.compile(r"[\w<][\w.:/@<>\[\]-]{0,127}")
 _RTK_HINT = re.compile(r"rtk recall [0-9a-f]{6}|full output: \S*/rtk/tee/")
 
@@ -28,6 +28,7 @@ _RTK_HINT = re.compile(r"rtk recall [0-9a-f]{6}|full output: \S*/rtk/tee/")
 class Reader(ABC, Generic[Row]):
     host: ClassVar[str]
     row_types: ClassVar[frozenset[str]]
+    """A file with a row of one of these types is in this format."""
     decoder: ClassVar[msgspec.json.Decoder[Any]]
 
     def __init__(self, detail: Detail) -> None:
@@ -38,7 +39,7 @@ class Reader(ABC, Generic[Row]):
         """Take in one row. Raises `Unreadable`."""
 
     @abstractmethod
-    def finish(self) -> list[Conversation]: ...
+    def finish(self) -> Transcript: ...
 
 
 class Context:
@@ -49,7 +50,7 @@ class Context:
         self.keeps_text = detail == Detail.TEXT
         self.pending: list[Part] = []
         self.compacted = False
-        self._calls: dict[str, tuple[Source, ToolUse]] = {}
+        self._calls: dict[str, tuple[Source, ToolUse | None]] = {}
 
     def add(self, kind: Kind, text: str, images: int = 0) -> None:
         if size := size_of(text) + images * IMAGE_SIZE:
@@ -62,18 +63,23 @@ class Context:
             family, programs = classify(use.command)
             self.conversation.names.update(programs)
         self.conversation.names.add(use.name)
-        self._calls[use.id] = source(kind, name(use.name, "unnamed tool"), family), use
+        origin = source(kind, name(use.name, "unnamed tool"), family)
+        self._calls[use.id] = origin, use if self.keeps_text else None
         return Part(source(Kind.REPLY), size, "", use)
 
     def result(self, call_id: str, text: str, images: int, unwrap: Callable[[str], str]) -> Part:
         """`unwrap` takes the host's own words off a command's output."""
-        origin, use = self._calls.pop(call_id, (source(Kind.OTHER_TOOL, "unknown tool"), None))
+        origin, use = self._calls.get(call_id, _UNKNOWN_CALL)
         shell, size = origin.kind is Kind.SHELL, size_of(text) + images * IMAGE_SIZE
         if shell and "rtk" in text and _RTK_HINT.search(text):
             self.conversation.names.add("rtk")
         if not self.keeps_text:
             return Part(origin, size)
         return Part(origin, size, text, use, unwrap(text) if shell else None)
+
+    def continues(self, call_id: str, earlier_id: str) -> None:
+        """The call's result is more of an earlier call's."""
+        self._calls[call_id] = self._calls.get(earlier_id, _UNKNOWN_CALL)
 
     def wrote(self, request: Request, part: Part) -> None:
         request.reply_size += part.size
@@ -91,6 +97,14 @@ class Context:
         self.pending.clear()
         self.compacted = False
         self.conversation.requests.append(request)
+
+    def withdraw(self) -> Request:
+        """Takes the last request out of the context. What it added goes to the next."""
+        request = self.conversation.requests.pop()
+        if not self.compacted:
+            self.pending[:0], self.compacted = request.added, request.compacted
+        request.added, request.compacted = (), False
+        return request
 
 
 def written(kind: Kind, text: str) -> Part:

@@ -3,18 +3,19 @@
 import re
 
 import msgspec
+from msgspec.structs import astuple, replace
 
 from tare.audit.readers import claude_code_rows as rows
 from tare.audit.readers.base import (
-    UNKNOWN_TYPE,
     Context,
     Reader,
     name,
     parse_time,
     written,
 )
-from tare.audit.readers.lines import ANY, Unreadable, decode
-from tare.audit.transcript import Detail
+from tare.audit.readers.claude_code_replies import OpenReply
+from tare.audit.readers.lines import ANY, UnknownRow, Unreadable, decode
+from tare.audit.transcript import Detail, HostTotal, Transcript
 from tare.conversation import Conversation, Kind, Part, Request, ToolUse
 from tare.conversation.families import classify
 
@@ -35,11 +36,15 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
 
     def __init__(self, detail: Detail) -> None:
         super().__init__(detail)
-        self._conversations: list[Conversation] = []
         self._contexts: dict[str | bool, Context] = {}
+        self._replies: dict[Context, OpenReply] = {}
+        self._transcript = Transcript(self.host, [])
 
-    def finish(self) -> list[Conversation]:
-        return [conversation for conversation in self._conversations if conversation.requests]
+    def finish(self) -> Transcript:
+        for context in list(self._replies):
+            self._close(context)
+        found = self._transcript
+        return replace(found, conversations=[x for x in found.conversations if x.requests])
 
     def read(self, row: rows.SessionRow) -> None:
         kind, message = row.type, row.message
@@ -47,14 +52,19 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
             if not isinstance(message, rows.SessionMessage) or message.usage is None:
                 raise Unreadable("a reply without usage")
             self._reply(self._context(row), row, message, message.usage)
-        elif kind == "progress":
-            self._progress(row)
-        elif kind not in rows.ROW_TYPES:
-            raise Unreadable(UNKNOWN_TYPE)
-        elif kind in _CONTEXT_ROWS and (self.detail or not row.parent_uuid):
+        elif kind in _CONTEXT_ROWS:
             context = self._context(row)
+            if kind == "user" and (reply := self._replies.get(context)):
+                reply.answered = True
             if self.detail:
                 _observe(context, row)
+        elif kind == "progress":
+            self._progress(row)
+        elif kind == "cost-state" and row.session_id:  # the session's total so far
+            tokens = sum(n or 0 for x in (row.model_usage or {}).values() for n in astuple(x))
+            self._transcript.host_totals[row.session_id] = HostTotal(tokens, row.total_cost or 0)
+        elif kind not in rows.ROW_TYPES:
+            raise UnknownRow
 
     def _context(self, row: rows.SessionRow) -> Context:
         subagent = bool(row.is_sidechain)
@@ -62,10 +72,9 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
         context = self._contexts.get(chain)
         # A resumed session changes its id and keeps its parent row; a new one has no parent.
         if context is None or (row.session_id != context.conversation.id and not row.parent_uuid):
-            context = self._contexts[chain] = Context(
-                Conversation(self.host, subagent=subagent), self.detail
-            )
-            self._conversations.append(context.conversation)
+            conversation = Conversation(self.host, subagent=subagent)
+            context = self._contexts[chain] = Context(conversation, self.detail)
+            self._transcript.conversations.append(conversation)
         conversation = context.conversation
         conversation.id = row.session_id
         conversation.folder = conversation.folder or row.cwd or ""
@@ -90,31 +99,27 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
         message: rows.SessionMessage,
         counts: rows.MessageCounts,
     ) -> None:
-        usage, requests = counts.usage(), context.conversation.requests
-        request = requests[-1] if requests else None
-        if (
-            request
-            and request.message_id == (message.id or "")
-            and request.request_id == row.request_id
-        ):
-            if usage != request.usage and usage.total > request.usage.total:
-                request.usage, request.tier = usage, "fast" * (counts.speed == "fast")
-        elif usage.total:
+        usage, reply = counts.usage(), self._replies.get(context)
+        if not (reply and reply.goes_on_in(row, message.id, usage)):
+            if message.model == "<synthetic>" and not usage.total:  # one of the host's own notices
+                return
+            if reply:
+                self._close(context)
             model, time = name(message.model, "unknown"), parse_time(row.timestamp)
-            tier = "fast" * (counts.speed == "fast")
-            request = Request(model, usage, time, message.id or None, row.request_id, tier)
+            request = Request(model, usage, time, message.id or None, row.request_id)
+            reply = self._replies[context] = OpenReply(request, counts)
             context.send(request)
-        else:  # one of the host's own notices, under the model `<synthetic>`
-            return
-        for index, step in enumerate(counts.iterations or ()):
-            if step.type == "advisor_message":
-                key, model = message.id and f"{message.id}/{index}", name(step.model, "unknown")
-                advice = Request(model, step.usage(), request.time, key, row.request_id)
-                advice.by_subagent = request.by_subagent
-                context.conversation.asides.append(advice)
+        reply.take(message, counts, usage)
         if self.detail:
             for block in _blocks(message.content):
-                context.wrote(request, _written(context, block))
+                context.wrote(reply.request, _written(context, block))
+
+    def _close(self, context: Context) -> None:
+        reply = self._replies.pop(context)
+        reply.close(context.conversation)
+        if not reply.request.usage.total:
+            context.withdraw()
+            self._transcript.uncounted += 1
 
 
 def _blocks(content: msgspec.Raw) -> list[rows.SessionBlock]:

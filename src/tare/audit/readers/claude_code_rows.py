@@ -12,7 +12,7 @@ ROW_TYPES = frozenset(
     api-request-shape atis-latch attribution-snapshot bridge-session call-started
     content-replacement cost-state custom-title file-history-delta file-history-snapshot
     last-prompt mode permission-mode pr-link queue-operation speculation-accept summary tag
-    task-summary tools-used worktree-state
+    task-summary tools-used worktree-state continued-in fork-context-ref observer-ref
     """.split()  # noqa: SIM905
 )
 
@@ -29,6 +29,8 @@ class MessageCounts(msgspec.Struct, gc=False):
     output_tokens: Count = 0
     cache_creation: CacheWrites | None = None
     speed: str | None = None
+    service_tier: str | None = None
+    inference_geo: str | None = None
     type: str | None = None
     model: str | None = None
     iterations: "list[MessageCounts] | None" = None
@@ -41,11 +43,28 @@ class MessageCounts(msgspec.Struct, gc=False):
         read = self.cache_read_input_tokens or 0
         return Usage(self.input_tokens or 0, write, read, self.output_tokens or 0, hour)
 
+    def tier(self) -> str:
+        # Anthropic's `priority` is reserved capacity, which has no list price of its own.
+        return "fast" if self.speed == "fast" else "batch" if self.service_tier == "batch" else ""
+
+
+class StopDetails(msgspec.Struct, gc=False):
+    category: str | None = None
+
+
+class ModelTotal(msgspec.Struct, gc=False, rename="camel"):
+    input_tokens: Count = 0
+    cache_creation_input_tokens: Count = 0
+    cache_read_input_tokens: Count = 0
+    output_tokens: Count = 0
+
 
 class SessionMessage(msgspec.Struct, gc=False):
     id: str | None = None
     model: str | None = None
     usage: MessageCounts | None = None
+    stop_reason: str | None = None
+    stop_details: StopDetails | None = None
     content: msgspec.Raw = NOTHING
 
 
@@ -66,6 +85,8 @@ class SessionRow(msgspec.Struct, gc=False, rename="camel"):
     """The attachment as the model saw it, in newer releases."""
     data: msgspec.Raw = NOTHING
     hook_infos: msgspec.Raw = NOTHING
+    model_usage: dict[str, ModelTotal] | None = None
+    total_cost: float | None = msgspec.field(default=None, name="totalCostUSD")
 
 
 class Relayed(msgspec.Struct, gc=False, rename="camel"):

@@ -1,34 +1,19 @@
-"""Codex: a row for each item, and a `token_count` event after each reply."""
+"""Codex: a row for each item, and after each reply a usage record, a running count, or both."""
 
 import re
-import shlex
-from contextlib import suppress
 
 import msgspec
+from msgspec.structs import replace
 
 from tare.audit.readers import codex_rows as rows
-from tare.audit.readers.base import (
-    UNKNOWN_TYPE,
-    Context,
-    Reader,
-    name,
-    parse_time,
-    written,
-)
-from tare.audit.readers.lines import ANY, Unreadable, decode
-from tare.audit.transcript import Detail
-from tare.conversation import Conversation, Kind, Part, Request, ToolUse
+from tare.audit.readers.base import Context, Reader, name, parse_time, written
+from tare.audit.readers.codex_calls import command_line, kind_of, own_output, tool_use
+from tare.audit.readers.lines import UnknownRow, decode
+from tare.audit.transcript import Detail, Transcript
+from tare.conversation import Conversation, Kind, Part, Request, ToolUse, Usage
 
-_SHELLS = frozenset(
-    {"container.exec", "exec_command", "local_shell_call", "shell", "shell_command"}
-)
-_KINDS = {
-    **dict.fromkeys((*_SHELLS, "write_stdin"), Kind.SHELL),
-    **dict.fromkeys(("grep_files", "list_dir", "read_file"), Kind.CODE),
-    "tool_search_call": Kind.MCP,
-}
-_HEADER = re.compile(r"\A(?:[A-Z].*\n){1,6}?Output:\n")
 _INSTRUCTIONS = ("# AGENTS.md", "<environment_context>", "<user_instructions>")
+_RUNNING_CELL = re.compile(r"Script running with cell ID (\S+)")
 
 
 class CodexReader(Reader[rows.RolloutRow]):
@@ -38,41 +23,51 @@ class CodexReader(Reader[rows.RolloutRow]):
 
     def __init__(self, detail: Detail) -> None:
         super().__init__(detail)
-        self._context = Context(Conversation(self.host), detail)
-        self._model = "unknown"
-        self._fast = False
+        self._conversation = Conversation(self.host)
+        self._context = Context(self._conversation, detail)
+        self._model, self._tier = "", ""
         self._total: rows.RolloutCounts | None = None
+        self._unpaired: tuple[str, Usage] | None = None
+        """The last reply's usage, while only one of its two rows has come."""
         self._reply: list[Part] = []
         # A call's result can be written before the count of the request that made the call.
         self._open_calls: set[str] = set()
         self._early_results: list[Part] = []
+        self._script: ToolUse | None = None
+        self._ran: list[str] = []
+        self._cells: dict[str, str] = {}
 
     def read(self, row: rows.RolloutRow) -> None:
         payload = row.payload
         if row.type == "event_msg":
-            if payload.type == "token_count" and payload.info:
-                self._count(payload.info, row.timestamp)
-            elif payload.thread_settings and (tier := payload.thread_settings.service_tier):
-                self._fast = tier in ("fast", "priority")
+            self._event(row, payload)
         elif row.type == "response_item":
             if payload.type not in rows.ITEM_TYPES:
-                raise Unreadable(UNKNOWN_TYPE)
+                raise UnknownRow
             if self.detail:
                 self._item(payload)
+        elif row.type == "token_usage_record" and payload.usage:
+            self._paid(row, payload.usage.usage())
         elif row.type == "turn_context":
             self._model = name(payload.model, self._model)
         elif row.type == "session_meta":
             self._describe(payload)
         elif row.type == "compacted":
+            last = self._conversation.requests[-1:]
+            if payload.compaction_response_id in [x.request_id for x in last if x.request_id]:
+                self._conversation.asides.append(self._context.withdraw())
             self._context.compact()
         elif row.type not in rows.ROW_TYPES:
-            raise Unreadable(UNKNOWN_TYPE)
+            raise UnknownRow
 
-    def finish(self) -> list[Conversation]:
-        return [self._context.conversation] if self._context.conversation.requests else []
+    def finish(self) -> Transcript:
+        conversation = self._conversation
+        if not conversation.requests:
+            conversation.requests, conversation.asides = conversation.asides, []
+        return Transcript(self.host, [conversation] if conversation.requests else [])
 
     def _describe(self, meta: rows.Payload) -> None:
-        conversation = self._context.conversation
+        conversation = self._conversation
         if conversation.id is not None:  # a fork repeats its parent's description after its own
             return
         conversation.id, conversation.folder = str(meta.id), str(meta.cwd or "")
@@ -82,38 +77,51 @@ class CodexReader(Reader[rows.RolloutRow]):
             case {"subagent": {"thread_spawn": {"parent_thread_id": str(parent)}}}:
                 conversation.forked_from = meta.forked_from_id or parent
 
-    def _count(self, info: rows.Info, stamp: object) -> None:
-        total, earlier = info.total_token_usage, self._total
-        if total is not None and total == earlier:  # the event is repeated with each rate limit
+    def _event(self, row: rows.RolloutRow, event: rows.Payload) -> None:
+        if event.type == "token_count" and (info := event.info):
+            total, earlier = info.total_token_usage, self._total
+            if total is not None and total == earlier:  # the event is repeated with each rate limit
+                return
+            self._total = total or earlier
+            counts = info.last_token_usage or (
+                total and total.since(earlier or rows.RolloutCounts())
+            )
+            self._paid(row, counts.usage() if counts else Usage())
+        elif event.thread_settings and (tier := event.thread_settings.service_tier):
+            self._tier = "" if tier in ("auto", "default", "standard") else name(tier, "")
+        elif event.type == "item_completed" and self._script:
+            item = decode(rows.COMPLETED, event.item)
+            if item and item.type == "CommandExecution":
+                self._ran.append(command_line(item.command))
+
+    def _paid(self, row: rows.RolloutRow, usage: Usage) -> None:
+        if not usage.total:
             return
-        self._total = total or earlier
-        counts = info.last_token_usage or (total and total.since(earlier or rows.RolloutCounts()))
-        if counts is None or not (usage := counts.usage()).total:
+        unpaired, self._unpaired = self._unpaired, (row.type, usage)
+        response, requests = row.payload.response_id, self._conversation.requests
+        if unpaired and unpaired[0] != row.type and unpaired[1] == usage:
+            self._unpaired = None
+            if response and requests:
+                requests[-1].request_id = response
             return
-        # No id is recorded. A copy keeps the time and the counts.
-        time = parse_time(stamp)
-        key = f"{stamp} {usage.context} {usage.cache_read} {usage.output}" if time else None
-        request = Request(self._model, usage, time, key, tier="fast" * self._fast)
+        # A copy keeps the counts, and the reply's id or else the time.
+        time = parse_time(row.timestamp)
+        mark = f"{row.payload.thread_id} {response}" if response else time and row.timestamp
+        key = f"{mark} {usage.context} {usage.cache_read} {usage.output}" if mark else None
+        request = Request(self._model or "unknown", usage, time, key, response, self._tier)
+        # A count before a fork's first turn is its parent's.
+        request.billed = bool(self._model or not self._conversation.forked_from)
         for part in self._reply:
             self._context.wrote(request, part)
-        self._reply.clear()
         self._context.send(request)
         self._context.pending += self._early_results
-        self._early_results.clear()
-        self._open_calls.clear()
+        self._reply, self._early_results, self._open_calls = [], [], set()
 
     def _item(self, item: rows.Payload) -> None:
-        call_id = item.call_id or ""
         if item.type in rows.CALLS:
-            self._call(item, call_id)
+            self._call(item, item.call_id or "")
         elif item.type in rows.RESULTS:
-            listing = item.type == "tool_search_output"
-            text, images = (
-                (bytes(item.tools).decode(errors="replace"), 0) if listing else _text(item.output)
-            )
-            early = call_id in self._open_calls
-            part = self._context.result(call_id, text, images, _output)
-            (self._early_results if early else self._context.pending).append(part)
+            self._result(item, item.call_id or "")
         elif item.type == "reasoning" and self._context.keeps_text:
             thought = "\n".join(filter(None, (_text(x)[0] for x in (item.summary, item.content))))
             self._reply.append(written(Kind.THINKING, thought))
@@ -123,28 +131,36 @@ class CodexReader(Reader[rows.RolloutRow]):
                 self._reply.append(written(Kind.REPLY, text))
                 return
             from_host = item.role in ("developer", "system") or text.startswith(_INSTRUCTIONS)
-            kind = Kind.REMINDER if from_host else Kind.PROMPT
-            self._context.add(kind, text, images)
+            self._context.add(Kind.REMINDER if from_host else Kind.PROMPT, text, images)
 
     def _call(self, item: rows.Payload, call_id: str) -> None:
         tool = item.name or item.type or ""
         if item.namespace and item.namespace.startswith("mcp__"):
             tool = f"{item.namespace.rstrip('_')}__{tool}"
-        if item.type == "tool_search_call":
-            self._context.conversation.defers_schemas = True
+        self._conversation.defers_schemas |= tool in ("exec", "tool_search_call")
         arguments = max(item.arguments, item.input, item.action, key=len)
-        kind = Kind.MCP if "__" in tool else _KINDS.get(tool, Kind.OTHER_TOOL)
-        fields = _fields(arguments)
-        use = ToolUse(call_id, tool, fields, _command(fields) if tool in _SHELLS else "")
+        use = tool_use(call_id, tool, arguments)
         self._open_calls.add(call_id)
-        self._reply.append(self._context.call(kind, use, len(arguments)))
+        self._reply.append(self._context.call(kind_of(use.name), use, len(arguments)))
+        if tool == "wait" and (script := self._cells.get(str(use.arguments.get("cell_id")))):
+            self._context.continues(call_id, script)
+        alone = tool == "exec" and len(self._open_calls) == 1
+        self._script, self._ran = use if alone else None, []
 
-
-def _output(result: str) -> str:
-    match _json(result):
-        case {"output": str(output), "metadata": _}:
-            return output
-    return _HEADER.sub("", result)
+    def _result(self, item: rows.Payload, call_id: str) -> None:
+        if (script := self._script) and script.id == call_id and self._ran:
+            # A script can compute its commands, so those that Codex saw it run are surer.
+            ran = replace(script, name="exec_command", command="\n".join(self._ran))
+            self._context.call(Kind.SHELL, ran, 0)
+        self._script = None
+        listing = item.type == "tool_search_output"
+        text, images = (
+            (bytes(item.tools).decode(errors="replace"), 0) if listing else _text(item.output)
+        )
+        if cell := _RUNNING_CELL.match(text):
+            self._cells[cell[1]] = call_id
+        part = self._context.result(call_id, text, images, own_output)
+        (self._early_results if call_id in self._open_calls else self._context.pending).append(part)
 
 
 def _text(content: msgspec.Raw) -> tuple[str, int]:
@@ -155,27 +171,3 @@ def _text(content: msgspec.Raw) -> tuple[str, int]:
     parts = [value] if isinstance(value, rows.RolloutText) else value or []
     texts = (x.text or (x.content if isinstance(x.content, str) else "") for x in parts)
     return "\n".join(texts), sum(part.type == "input_image" for part in parts)
-
-
-def _json(text: str) -> object:
-    with suppress(msgspec.DecodeError, RecursionError):
-        return ANY.decode(text)
-    return None
-
-
-def _fields(arguments: msgspec.Raw) -> dict[str, object]:
-    """A call's arguments are an object, JSON in a string, or free text."""
-    value = decode(ANY, arguments)
-    fields = _json(value) if isinstance(value, str) else value
-    return fields if isinstance(fields, dict) else {"input": value}
-
-
-def _command(fields: dict[str, object]) -> str:
-    match fields:
-        case {"cmd": str(command)} | {"command": str(command)}:
-            return command
-        case {"command": [_, "-c" | "-lc", str(command)]}:
-            return command
-        case {"command": list(words)}:
-            return shlex.join(map(str, words))
-    return ""

@@ -8,10 +8,13 @@ from tare.conversation import Usage
 ROW_TYPES = frozenset(
     {
         "compacted",
+        "dynamic_tools_updated",
         "event_msg",
         "inter_agent_communication",
         "inter_agent_communication_metadata",
+        "realtime_item",
         "response_item",
+        "security_risk_score",
         "session_meta",
         "token_usage_record",
         "turn_context",
@@ -23,9 +26,12 @@ RESULTS = frozenset({"custom_tool_call_output", "function_call_output", "tool_se
 ITEM_TYPES = {
     *CALLS,
     *RESULTS,
+    "additional_tools",
     "agent_message",
     "compaction",
     "compaction_summary",
+    "compaction_trigger",
+    "configuration_update",
     "context_compaction",
     "ghost_snapshot",
     "image_generation_call",
@@ -63,6 +69,13 @@ class ThreadSettings(msgspec.Struct, gc=False):
     service_tier: str | None = None
 
 
+class Completed(msgspec.Struct, gc=False):
+    """An item that Codex showed to the user, such as a command that it ran."""
+
+    type: object = None
+    command: object = None
+
+
 class Payload(msgspec.Struct, gc=False):
     """The fields of every kind of payload. One name can hold different things in each."""
 
@@ -73,6 +86,11 @@ class Payload(msgspec.Struct, gc=False):
     cwd: object = None
     model: str | None = None
     info: Info | None = None
+    usage: RolloutCounts | None = None
+    thread_id: object = None
+    response_id: str | None = None
+    compaction_response_id: str | None = None
+    item: msgspec.Raw = NOTHING
     thread_settings: ThreadSettings | None = None
     role: str | None = None
     name: str | None = None
@@ -103,3 +121,4 @@ ROW = msgspec.json.Decoder(RolloutRow, strict=False)
 CONTENT: msgspec.json.Decoder[str | RolloutText | list[RolloutText] | None] = msgspec.json.Decoder(
     str | RolloutText | list[RolloutText] | None
 )
+COMPLETED: msgspec.json.Decoder[Completed | None] = msgspec.json.Decoder(Completed | None)

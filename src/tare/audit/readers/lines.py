@@ -1,16 +1,27 @@
 """Lines of JSON, read a block at a time: quickly, and in bounded memory."""
 
+import gzip
 import json
+import sys
+import zlib
 from collections.abc import Iterator, Sequence
+from io import BufferedIOBase
+from itertools import islice
 from typing import TypeVar
 
 import msgspec
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 T = TypeVar("T")
 
 MAX_LINE_BYTES = 64 << 20
 BLOCK_BYTES = 256 << 10
 ANY: msgspec.json.Decoder[object] = msgspec.json.Decoder(object)
+BROKEN_ARCHIVE = EOFError, zlib.error, zstd.ZstdError
 _BLANK = b"\xef\xbb\xbf \t\r\n"
 
 
@@ -18,23 +29,35 @@ class Unreadable(Exception):
     """A line that is skipped. The message gives the cause, and none of the line's text."""
 
 
-def read_blocks(path: str, offset: int = 0) -> Iterator[tuple[int, bytes | None]]:
-    """Runs of whole lines, each with its offset. None stands for a line past the limit."""
-    with open(path, "rb") as file:  # noqa: PTH123 (making a Path takes as long as the opening)
-        file.seek(offset)
-        while block := file.read(BLOCK_BYTES):
+class UnknownRow(Unreadable):
+    """Hosts add kinds of row with every release. Such a row matters only if it holds a count."""
+
+
+def read_blocks(path: str) -> Iterator[bytes | None]:
+    """Runs of whole lines. None stands for a line past the limit."""
+    with _open(path) as file:
+        while block := file.read1(BLOCK_BYTES):
             if block.endswith(b"\n"):
-                yield offset, block
+                yield block
             elif len(block) + len(rest := file.readline(MAX_LINE_BYTES)) < MAX_LINE_BYTES:
                 block, rest = block + rest, b""
-                yield offset, block
+                yield block
             else:
-                whole = block.rfind(b"\n") + 1
                 while rest and not rest.endswith(b"\n"):
                     rest = file.readline(BLOCK_BYTES)
-                yield offset, block[:whole]
-                yield offset + whole, None
-            offset = file.tell()
+                yield block[: block.rfind(b"\n") + 1]
+                yield None
+
+
+def _open(path: str) -> BufferedIOBase:
+    if path.lower().endswith(".zst"):
+        return zstd.open(path)
+    return gzip.open(path) if path.lower().endswith(".gz") else open(path, "rb")  # noqa: PTH123
+
+
+def filled_lines(block: bytes | None) -> list[tuple[int, bytes]]:
+    """The line behind each entry of `rows_in`, with its index in the block."""
+    return [x for x in enumerate((block or b"").split(b"\n")) if x[1].strip(_BLANK)] or [(0, b"")]
 
 
 def rows_in(block: bytes | None, decoder: msgspec.json.Decoder[T]) -> Sequence[T | Unreadable]:
@@ -55,16 +78,10 @@ def _row(decoder: msgspec.json.Decoder[T], line: bytes) -> T | Unreadable:
         return Unreadable("not UTF-8; save the file as UTF-8" if utf16 else str(error))
 
 
-def line_number(path: str, offset: int, index: int) -> int:
-    """Where an entry of `rows_in` stands. Lines are counted only when one must be named."""
-    number = 1
-    for start, block in read_blocks(path):
-        if start >= offset:
-            lines = (block or b"").split(b"\n")
-            filled = [at for at, line in enumerate(lines) if line.strip(_BLANK)]
-            return number + (filled[min(index, len(filled) - 1)] if filled else 0)
-        number += 1 if block is None else block.count(b"\n")
-    return number
+def first_line(path: str, ordinal: int) -> int:
+    """Where a block begins. Lines are counted only when one must be named."""
+    earlier = islice(read_blocks(path), ordinal)
+    return 1 + sum(1 if block is None else block.count(b"\n") for block in earlier)
 
 
 def decode(decoder: msgspec.json.Decoder[T], data: bytes | msgspec.Raw) -> T:

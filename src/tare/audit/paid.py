@@ -1,0 +1,96 @@
+"""What was paid, and how far that figure holds, in words and as a table."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from tare.audit.result import AuditResult, Paid
+from tare.prices import OWN
+from tare.reporting import Table
+from tare.wording import counted, dollars, listed
+
+_SUPPLY = "give one with --prices FILE"
+
+
+def opening(result: AuditResult) -> str:
+    """The report's first sentence."""
+    tokens, history = result.totals.tokens, result.history
+    if not tokens:
+        return "These transcripts record no token counts for this period."
+    where = f"in {counted(sum(history.transcripts.values()), 'transcript')}"
+    at_least = "at least " if result.shortfall or history.skipped else ""
+    if 2 * result.unpriced_tokens > tokens:
+        share = min(round(100 * result.unpriced_tokens / tokens), 99 if result.known_cost else 100)
+        return (
+            f"You used {at_least}{tokens:,} tokens {where}, but {share}% of them have no price "
+            f"({_unpriced(result, 2)}): {_SUPPLY}."
+        )
+    at_least = "at least " if result.unpriced_tokens else at_least
+    return f"You used {at_least}{dollars(result.known_cost)} at API prices, {where}."
+
+
+def caveats(result: AuditResult) -> Iterator[str]:
+    """A short line for each reason to doubt the total."""
+    if result.priced and result.unpriced_tokens:
+        yield f"Left out, with no price: {_unpriced(result, 2)}; {_SUPPLY}."
+    elif result.unpriced_tokens:
+        yield "Shares are of tokens, not of the bill."
+    if not (short := result.shortfall):
+        return
+    if short.sessions:
+        ours = "less" if short.counted_cost_usd is None else dollars(short.counted_cost_usd)
+        yield (
+            f"The total is a lower bound: in {counted(short.sessions, 'session')} the host counted "
+            f"{dollars(short.host_cost_usd)}, and its rows hold {ours}."
+        )
+    if short.unfinished_requests:
+        yield (
+            f"Output is undercounted in {counted(short.unfinished_requests, 'request')}: "
+            f"the text shows about {short.unfinished_tokens:,} more tokens."
+        )
+    if short.uncounted_replies:
+        yield f"The total leaves out replies with no token counts: {short.uncounted_replies:,}."
+
+
+def notes(result: AuditResult) -> Iterator[str]:
+    """Whose prices were used, and what was passed over."""
+    sellers = defaultdict(set)
+    for price in result.prices:
+        sellers[price.source].add(price.model)
+    for seller, models in sorted(sellers.items()):
+        origin = "" if seller == OWN else f", as listed in genai-prices {result.prices_version}"
+        yield f"Prices of {listed(sorted(models))}: from {seller}{origin}."
+    if result.prices_version and not result.prices:
+        yield f"Prices from genai-prices {result.prices_version}."
+    if services := sorted({x.tier for x in result.prices if x.tier}):
+        yield f"Requests on the {listed(services)} service have its own rates."
+    if any(price.region for price in result.prices):
+        yield "US-only inference costs a tenth more."
+    history = result.history
+    if history.skipped:
+        yield f"The audit {history.skipped}."
+    if history.other_files:
+        yield f"Passed over: {counted(history.other_files, 'JSONL file')} of another kind."
+    if history.other_rows:
+        yield f"Passed over: {counted(history.other_rows, 'row')} of unknown type, with no counts."
+
+
+def paid_table(result: AuditResult) -> Table:
+    sellers = {price.model: price.source for price in result.prices}
+    ranked = sorted(result.models.items(), key=lambda x: (-(x[1].cost_usd or 0), x[0]))
+    total = _row("total", result.totals)
+    if result.totals.cost_usd is None and result.known_cost:
+        total[-1] = f"{dollars(result.known_cost)} + unknown"
+    rows = [[*_row(model, paid), sellers.get(model, "")] for model, paid in ranked]
+    header = "Model", "Requests", "Input", "Cache write", "Cache read", "Output", "Cost", "Price of"
+    return Table(header, [*rows, [*total, ""]], text_columns=(0, 7))
+
+
+def _row(name: str, paid: Paid) -> list[str]:
+    tokens = paid.input_tokens, paid.cache_write_tokens, paid.cache_read_tokens, paid.output_tokens
+    return [name, *(f"{count:,}" for count in (paid.requests, *tokens)), dollars(paid.cost_usd)]
+
+
+def _unpriced(result: AuditResult, most: int) -> str:
+    ranked = sorted(result.models.items(), key=lambda x: -x[1].tokens)
+    names = [model for model, paid in ranked if paid.cost_usd is None]
+    return listed([*names[:most], *([f"{len(names) - most} more"] if names[most:] else [])])

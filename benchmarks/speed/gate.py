@@ -21,9 +21,10 @@ from tare import environments, processes
 from tare.cli.compare import BUDGET_SECONDS
 from tare.frameworks.adapter import BUNDLED, load_adapter
 from tare.frameworks.compare.result import ComparisonResult
+from tare.frameworks.dimensions import TURN
 from tare.frameworks.programs import prepare
 from tare.frameworks.workers import SOURCES, Assignment, worker_settings
-from tare.frameworks.workload import TURN, Workload
+from tare.frameworks.workload import Workload
 from tare.results import this_platform
 from tare.terminal import print_table, progress
 

@@ -9,16 +9,17 @@ import statistics
 import sys
 
 from tare.frameworks.adapter import bundled
+from tare.frameworks.dimensions import AT_ONCE, T_TURNS
 from tare.frameworks.programs import prepare
 from tare.frameworks.proof import Lines
 from tare.frameworks.wire import open_wire
 from tare.frameworks.workers import Assignment, Worker
-from tare.frameworks.workload import Job, Workload
+from tare.frameworks.workload import Workload
 from tare.results import this_platform
 from tare.terminal import print_table, progress
 
 TARGET_MS = 1.0
-JOBS: dict[Job, str] = {"parallel": "10 agents at once", "conversation": "one agent, 5 turns"}
+JOBS = {AT_ONCE: "10 agents at once", T_TURNS: "one agent, 5 turns"}
 
 
 def main() -> int:

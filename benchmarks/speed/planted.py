@@ -5,7 +5,7 @@ import sys
 
 from tare import api, processes
 from tare.frameworks.adapter import BUNDLED
-from tare.frameworks.workload import COLD_START, RSS, TURN
+from tare.frameworks.dimensions import COLD_START, RSS, TURN
 from tare.results import this_platform
 from tare.terminal import print_table, progress
 

@@ -5,12 +5,14 @@ import textwrap
 from statistics import median
 
 from tare.frameworks.adapter import BUNDLED, load_adapter
-from tare.frameworks.plan import Plan
+from tare.frameworks.dimensions import STANDARD
+from tare.frameworks.plan import MatrixPlan
 from tare.frameworks.result import Dimension, FrameworksResult, Row
 from tare.frameworks.run import measure
-from tare.frameworks.workload import DIMENSIONS, Workload, unit_of
+from tare.frameworks.workload import Workload
 from tare.results import Platform
 
+DIMENSIONS = {x.name: x.unit for x in STANDARD}
 TINY = Workload(N=2, K=3, T=2, trials=1, warmup=1)
 TINY_FLAGS = ("-N", 2, "-K", 3, "-T", 2, "--warmup", 1)
 
@@ -32,7 +34,7 @@ def plant(parent, name, code="", toml="", *, node=False):
 
 def rows_of(*folders, mode="A", workload=TINY):
     field = [load_adapter(folder) for folder in folders]
-    return {row.framework: row for row in measure(Plan(field, workload, [mode])).results}
+    return {row.framework: row for row in measure(MatrixPlan(field, workload, [mode])).results}
 
 
 def made_up_row(name, samples, **fields):
@@ -40,7 +42,7 @@ def made_up_row(name, samples, **fields):
 
     def dimension(which):
         values = list(samples(which) if callable(samples) else samples)
-        return Dimension(unit_of(which), median(values), values, [[x] for x in values])
+        return Dimension(DIMENSIONS[which], median(values), values, [[x] for x in values])
 
     defaults = {
         "mode": "A",

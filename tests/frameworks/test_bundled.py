@@ -5,11 +5,13 @@ import json
 import pytest
 
 from tare.frameworks.adapter import bundled
+from tare.frameworks.dimensions import CONVERSATION, TURN
 from tare.frameworks.field import named_adapter
-from tare.frameworks.plan import Plan
+from tare.frameworks.plan import MatrixPlan
 from tare.frameworks.releases import locked_version
 from tare.frameworks.run import measure
-from tare.frameworks.workload import CONVERSATION, DIMENSIONS, TURN, Workload
+from tare.frameworks.workload import Workload
+from tests.frameworks.planted import DIMENSIONS
 
 ADAPTERS = bundled()
 # Six calls are past the point at which CrewAI and ruflo would stop a repeated one.
@@ -24,7 +26,7 @@ PINS = {
 
 
 def rows_of(adapter):
-    return measure(Plan([adapter], TINY, modes=("A", "W"))).results
+    return measure(MatrixPlan([adapter], TINY, modes=("A", "W"))).results
 
 
 @pytest.fixture(

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from tare.errors import InputError
 from tare.frameworks.adapter import load_adapter
 from tare.frameworks.growth import growth, parse_sweep
-from tare.frameworks.plan import Plan
+from tare.frameworks.plan import MatrixPlan
 from tare.frameworks.report import render
 from tare.frameworks.report.warnings import warnings
 from tare.frameworks.result import Dimension
@@ -46,10 +46,10 @@ def test_a_planted_quadratic_adapter_is_told_from_a_linear_one(tmp_path):
         load_adapter(plant(tmp_path, name, code.format(power=power)))
         for name, power in (("straight", 1), ("squared", 2))
     ]
-    result = measure(Plan(field, replace(TINY, trials=3), sweeps=[parse_sweep("K=1,50,200")]))
+    result = measure(MatrixPlan(field, replace(TINY, trials=3), sweeps=[parse_sweep("K=1,50,200")]))
     flagged = [x.split()[0] for x in warnings(result) if "linearly with K on compose" in x]
     assert flagged == ["squared"]
-    assert "One more tool, ms" in render(result)
+    assert "One more tool" in render(result)
 
 
 def test_values_may_come_in_any_order_and_spacing():

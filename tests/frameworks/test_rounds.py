@@ -4,17 +4,20 @@ from random import Random
 
 import pytest
 
+from tare.frameworks.dimensions import AT_ONCE, NEW_AGENT, ONE_TURN, T_TURNS
 from tare.frameworks.rounds import Pace, run_round
-from tare.frameworks.workload import DIMENSIONS
+
+DRILLS = [NEW_AGENT, ONE_TURN, AT_ONCE, T_TURNS]
 
 
 class Recorder:
-    def __init__(self, name, log, seconds=0.01, dies_in=None, dimensions=DIMENSIONS):
+    def __init__(self, name, log, seconds=0.01, dies_in=None, drills=DRILLS):
         self.name, self.log, self.seconds, self.dies_in = name, log, seconds, dies_in
-        self.status, self.dimensions = "ok", dimensions
+        self.status, self.drills = "ok", drills
 
     def __getattr__(self, step):
-        def record(job=None):
+        def record(drill=None):
+            job = drill and drill.name
             self.log.append((step, job, self.name, self.seconds))
             if (step, job) == self.dies_in:
                 self.status = "failed"
@@ -57,7 +60,7 @@ def test_a_worker_that_dies_keeps_no_trial():
 
 
 def test_only_the_jobs_of_the_wanted_dimensions_run():
-    log = schedule(a={"dimensions": ("conversation",)})
+    log = schedule(a={"drills": [T_TURNS]})
     assert {job for step, job, _ in log if step == "burst"} == {"conversation"}
 
 

@@ -11,17 +11,18 @@ import pyperf
 
 
 @cache
-def bench() -> Any:
+def rig() -> Any:
     """Built on first use, so that pyperf's manager does not pay for importing the framework."""
     worker = runpy.run_path(os.environ["WORKER"])
     settings = json.loads(os.environ["SETTINGS"])
     sys.path[:0] = settings["import_paths"]
     adapter = worker["load_adapter"](settings["entry"])
-    return worker["Bench"](settings, adapter, adapter.stub_model)
+    return worker["Rig"](settings, adapter, adapter.stub_model)
 
 
 def turns(loops: int) -> float:
-    return float(sum(timing[0] for timing in bench().burst("turn", loops, 0, 0)["timings"]))
+    drill = {"name": "turn", "body": "time_one", "agents": 1, "calls": 1}
+    return float(sum(x["run"] for x in rig().burst(drill, loops, 0, 0)["readings"]))
 
 
 pyperf.Runner().bench_time_func("turn", turns)

@@ -7,7 +7,7 @@ import click
 
 from tare.cli import options
 from tare.errors import InputError
-from tare.terminal import progress
+from tare.terminal import emit, progress
 
 BUDGET_SECONDS = 80.0
 
@@ -75,7 +75,7 @@ def command(old: str, new: str, out: Path | None, as_json: bool, **flags: Any) -
         result = run_on_files(files[0], files[1], flags["threshold"], out)
     else:
         result = run_comparison(old, new, out=out, progress=progress, **flags)
-    click.echo(to_json(result), nl=False) if as_json else print_comparison(result)
+    emit(to_json(result)) if as_json else print_comparison(result)
     return int(not result.passed)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from tare.cli import options
-from tare.terminal import progress
+from tare.terminal import emit, progress
 
 
 @click.command(short_help="What does each agent framework cost?")
@@ -48,5 +48,5 @@ def command(*, out: Path | None, as_json: bool, **flags: Any) -> int:
 
     plan = make_plan(**flags)
     result = run_frameworks(plan, out or new_run_folder("frameworks") / "frameworks.json", progress)
-    click.echo(to_json(result), nl=False) if as_json else print_summary(result)
+    emit(to_json(result)) if as_json else print_summary(result)
     return int(not result.all_well)

@@ -34,7 +34,7 @@ class Release(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         SpecifierSet(self.versions)
 
 
-class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class AdapterSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     packages: tuple[_Text, ...] = ()
     caveats: tuple[str, ...] = ()
     own_loop: _Text | None = None
@@ -55,7 +55,7 @@ class Adapter:
     name: str
     folder: Path
     entry: Path
-    settings: Settings
+    settings: AdapterSettings
     interpreter: Path | None = None
     """The user's own Python or Node, in place of a locked environment."""
     release: str | None = None
@@ -72,7 +72,7 @@ def load_adapter(folder: Path, python: str | None = None, *, origin: Path | None
     if not manifest.is_file():
         cause = "it has no adapter.toml" if folder.is_dir() else "no such folder"
         raise InputError(f"{folder}: not an adapter: {cause}; `tare init adapter DIR` writes one")
-    settings = read_toml(manifest, Settings)
+    settings = read_toml(manifest, AdapterSettings)
     names = [settings.entry] if settings.entry else ["adapter.py", "adapter.mjs"]
     entries = [folder / name for name in names if (folder / name).is_file()]
     if len(entries) != 1:

@@ -3,20 +3,22 @@
 import os
 import sys
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import ExitStack
 from statistics import median
 
 from msgspec.structs import replace
 
-from tare.frameworks import workload as work
 from tare.frameworks.adapter import Adapter
 from tare.frameworks.base_entrant import BaseEntrant
+from tare.frameworks.dimensions import AT_ONCE, ONE_TURN, RSS, STANDARD, Drill, Gauge
 from tare.frameworks.proof import script_lines
 from tare.frameworks.result import Dimension, Row, WireFigures
 from tare.frameworks.wire import Wire, open_wire
 from tare.frameworks.witness import Witness
 from tare.frameworks.workers import Assignment, Worker
-from tare.frameworks.workload import Job, Mode, Workload
+from tare.frameworks.workload import Mode, Workload
+from tare.statistics import median_interval
 from tare.terminal import Progress
 
 WARM_SECONDS = 0.1
@@ -25,7 +27,7 @@ BURST_SECONDS = 0.03
 LONG_REPETITION_SECONDS = 0.1
 BARRIER_PATIENCE_SECONDS = 20
 # The clocks' resolution; it keeps a ratio's logarithm finite.
-SHORTEST_SECONDS = 1e-8
+SMALLEST_READING = 1e-8
 
 
 class Entrant(BaseEntrant):
@@ -36,12 +38,13 @@ class Entrant(BaseEntrant):
         adapter: Adapter,
         mode: Mode,
         workload: Workload,
-        dimensions: tuple[str, ...] = work.DIMENSIONS,
+        gauges: Sequence[Gauge] = STANDARD,
         *,
         pinned: bool = False,
     ) -> None:
         super().__init__(adapter, mode, workload)
-        self.dimensions = dimensions
+        self.gauges = gauges
+        self.drills = list(dict.fromkeys(x.drill for x in gauges if x.drill))
         self._all_cpus = os.sched_getaffinity(0) if pinned and sys.platform == "linux" else None
         self._one_cpu = {max(self._all_cpus)} if self._all_cpus else None
         self._wire: Wire | None = None
@@ -64,44 +67,34 @@ class Entrant(BaseEntrant):
             return
         with self._faults(), self._new_worker() as worker:
             self._read_versions(worker)
-            self._witness.burst(worker, "turn", 1)
-            if work.PARALLEL in self.dimensions:
+            self._witness.burst(worker, ONE_TURN, 1)
+            if AT_ONCE in self.drills:
                 patience = min(BARRIER_PATIENCE_SECONDS, self.adapter.settings.timeout / 4)
-                self._witness.burst(worker, "parallel", 1, patience=patience)
+                self._witness.burst(worker, AT_ONCE, 1, patience=patience)
 
     def launch(self) -> None:
         self._trial = defaultdict(list)
         with self._faults():
             self._worker = self._process.enter_context(self._new_worker())
-            self._record(work.COLD_START, self._worker.cold_start_seconds)
-            if work.RSS in self.dimensions:
-                self._pin_for("parallel")
-                self._witness.burst(self._worker, "parallel", 1)
-            self._trial[work.RSS].append(round(self._worker.peak_mib(), 3))
+            if any(gauge.name == RSS for gauge in self.gauges):
+                self._pin_for(AT_ONCE)
+                self._witness.burst(self._worker, AT_ONCE, 1)
+            launch = {"launch": self._worker.cold_start_seconds, "peak": self._worker.peak_mib()}
+            self._record(None, [launch])
 
-    def warm(self, job: Job) -> None:
+    def warm(self, drill: Drill) -> None:
         with self._faults():
-            self._pin_for(job)
+            self._pin_for(drill)
             # One at a time, so that the time limit does not shrink as the warm-ups grow.
             for _ in range(self.workload.warmup - 1):
-                self._witness.burst(self._worker, job, 1)
-            burst, _ = self._witness.burst(self._worker, job, 1, WARM_SECONDS)
-            last = burst.timings[-1]
-            seconds = last.run + (last.build + last.model if job == "fresh" else 0)
-            self._repetitions = 1 if seconds > LONG_REPETITION_SECONDS else 2
+                self._witness.burst(self._worker, drill, 1)
+            last = self._witness.burst(self._worker, drill, 1, WARM_SECONDS)[-1]
+            self._repetitions = 1 if sum(last.values()) > LONG_REPETITION_SECONDS else 2
 
-    def burst(self, job: Job) -> None:
+    def burst(self, drill: Drill) -> None:
         with self._faults():
-            burst, gateway = self._witness.burst(
-                self._worker, job, self._repetitions, BURST_SECONDS
-            )
-            settled = list(zip(burst.timings, gateway, strict=True))[len(gateway) // 2 :]
-            if job == "fresh":
-                self._record(work.COMPOSE, median(t.build for t, _ in settled))
-                whole = median(t.model + t.build + t.run - share for t, share in settled)
-                self._record(work.FIRST_TURN, whole)
-            else:
-                self._record(work.JOBS[job][0], median(t.run - share for t, share in settled))
+            readings = self._witness.burst(self._worker, drill, self._repetitions, BURST_SECONDS)
+            self._record(drill, readings[len(readings) // 2 :])
 
     def keep_trial(self) -> None:
         self._trials.append(self._trial)
@@ -115,27 +108,33 @@ class Entrant(BaseEntrant):
     def row(self) -> Row:
         proved = self.status == "ok"
         requests = self._witness.requests_per_run if proved else {}
+        names = {x.drill: x.name for x in STANDARD if x.drill}
         return replace(
             super().row(),
-            dimensions={x: self._dimension(x) for x in self.dimensions if proved and self._trials},
-            model_requests={work.JOBS[job][-1]: count for job, count in requests.items()},
+            dimensions={x.name: self._dimension(x) for x in self.gauges if proved and self._trials},
+            model_requests={name: requests[x] for x, name in names.items() if x in requests},
             idle_cpu_share=round(self._idle_cpu / self._idle, 4) if self._idle else 0,
             wire=self._wire_figures if proved else None,
         )
 
-    def _dimension(self, name: str) -> Dimension:
-        bursts = [trial[name] for trial in self._trials]
+    def _dimension(self, gauge: Gauge) -> Dimension:
+        bursts = [trial[gauge.name] for trial in self._trials]
         samples = [round(median(trial), 7) for trial in bursts]
-        return Dimension(work.unit_of(name), round(median(samples), 7), samples, bursts)
+        return Dimension(
+            gauge.unit, round(median(samples), 7), samples, bursts, median_interval(samples)
+        )
 
-    def _record(self, dimension: str, seconds: float) -> None:
-        self._trial[dimension].append(round(1000 * max(seconds, SHORTEST_SECONDS), 6))
+    def _record(self, drill: Drill | None, readings: list[dict[str, float]]) -> None:
+        for gauge in (x for x in self.gauges if x.drill == drill):
+            value = median(sum(reading[x] for x in gauge.readings) for reading in readings)
+            scale = 1000 if gauge.unit == "ms" else 1
+            self._trial[gauge.name].append(round(scale * max(value, SMALLEST_READING), 6))
 
     def _new_worker(self) -> Worker:
         assert self._program
         assignment = Assignment(self.workload, self._wire.endpoint if self._wire else None)
         return Worker(self._program, assignment, cpus=self._one_cpu)
 
-    def _pin_for(self, job: Job) -> None:
-        if cpus := self._all_cpus if job == "parallel" else self._one_cpu:
+    def _pin_for(self, drill: Drill) -> None:
+        if cpus := self._all_cpus if drill.at_once else self._one_cpu:
             self._worker.pin(cpus)

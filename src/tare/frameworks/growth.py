@@ -1,15 +1,14 @@
 """How a cost grows with the number of tools, agents or turns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import linear_regression, median
 
 from tare.errors import InputError, unknown_name
-from tare.frameworks.result import Dimension, Sweep
-from tare.frameworks.workload import COMPOSE, CONVERSATION, PARALLEL, RSS, TURN, Workload
+from tare.frameworks.result import Dimension, Row, Sweep
+from tare.frameworks.workload import Workload
 
-SWEPT_DIMENSIONS = {"K": (COMPOSE, TURN), "N": (PARALLEL, RSS), "T": (CONVERSATION,)}
 UNITS = {"K": "tool", "N": "agent", "T": "turn"}
 MAX_VALUES = 12
 # On 1, 50 and 200 a quadratic cost gives 3.9 and n log n gives 1.33; caches and noise give less.
@@ -27,8 +26,8 @@ class Growth:
 
 def parse_sweep(text: str) -> Sweep:
     name, _, listed = (part.strip() for part in text.partition("="))
-    if name not in SWEPT_DIMENSIONS:
-        raise InputError(f"--sweep {text}: {unknown_name('parameter', name, SWEPT_DIMENSIONS)}")
+    if name not in UNITS:
+        raise InputError(f"--sweep {text}: {unknown_name('parameter', name, UNITS)}")
     parts = listed.replace(",", " ").split()
     are_numbers = all(re.fullmatch(r"[0-9]{1,9}", part) for part in parts)
     values = sorted(set(map(int, parts))) if are_numbers else []
@@ -39,6 +38,15 @@ def parse_sweep(text: str) -> Sweep:
     for value in values:
         Workload(**{name: value})  # refuses what is past a limit
     return Sweep(name, values)  # type: ignore[arg-type]
+
+
+def curves(sweep: Sweep) -> Iterator[tuple[Row, str, list[Dimension]]]:
+    """Each framework's first row, a dimension, and its points, if all values were measured."""
+    for rows in (series.points for series in sweep.series):
+        for name in sorted(rows[0].dimensions):
+            points = [row.dimensions[name] for row in rows if name in row.dimensions]
+            if len(points) == len(sweep.values):
+                yield rows[0], name, points
 
 
 def growth(values: Sequence[int], points: Sequence[Dimension]) -> Growth:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tare.frameworks.live.run import LiveMode
 from tare.frameworks.live.settings import LiveSettings
-from tare.frameworks.plan import Plan
+from tare.frameworks.plan import MatrixPlan
 from tare.frameworks.report import render
 from tare.frameworks.result import FrameworksResult
 from tare.frameworks.run import measure
@@ -15,7 +15,9 @@ from tare.results import RoundSaver
 from tare.terminal import Progress, quiet
 
 
-def run_frameworks(plan: Plan, out: Path | None, progress: Progress = quiet) -> FrameworksResult:
+def run_frameworks(
+    plan: MatrixPlan, out: Path | None, progress: Progress = quiet
+) -> FrameworksResult:
     """With `out`, the result goes there and its report beside it."""
     if out is None:
         return _all_modes(plan, progress, lambda _: None)
@@ -26,7 +28,7 @@ def run_frameworks(plan: Plan, out: Path | None, progress: Progress = quiet) -> 
 
 
 def _all_modes(
-    plan: Plan, progress: Progress, save: Callable[[FrameworksResult], object]
+    plan: MatrixPlan, progress: Progress, save: Callable[[FrameworksResult], object]
 ) -> FrameworksResult:
     if "B" not in plan.modes:
         return measure(plan, progress, save)

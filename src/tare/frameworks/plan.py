@@ -15,7 +15,7 @@ from tare.frameworks.workload import Mode, Workload
 
 
 @dataclass(frozen=True)
-class Plan:
+class MatrixPlan:
     field: Sequence[Adapter]
     workload: Workload
     modes: Sequence[Mode] = ("A",)
@@ -40,7 +40,7 @@ def make_plan(
     profile: bool = False,
     seed: int = 0,
     **workload: int,
-) -> Plan:
+) -> MatrixPlan:
     """Check the command's options. `workload` takes N, K, T, trials and warmup."""
     modes = tuple(dict.fromkeys(modes or ("A",)))
     if unknown := [mode for mode in modes if mode not in get_args(Mode)]:
@@ -54,7 +54,7 @@ def make_plan(
         raise InputError("--model, --endpoint and --max-cost apply to Mode B; add --mode B")
     if (profile or sweeps) and modes == ("B",):
         raise InputError("--profile and --sweep apply to Modes A and W; add one with --mode")
-    return Plan(
+    return MatrixPlan(
         field=choose_field(only, [Path(x) for x in adapters], everything=everything, python=python),
         workload=Workload(**workload),
         modes=modes,

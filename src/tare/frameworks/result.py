@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from tare.frameworks.dimensions import STANDARD, Legend, legends
 from tare.frameworks.live.result import LiveFigures, LiveRun
-from tare.frameworks.profiling.records import Profile
+from tare.frameworks.profiling.records import TimeProfile
 from tare.frameworks.workload import Mode, Workload
 from tare.results import ResultFile
 
@@ -20,6 +21,8 @@ class Dimension(msgspec.Struct, frozen=True):
     """One a trial: the median of its bursts."""
     bursts: list[list[Sample]] = []
     """For each trial, its bursts in order. Those at one position ran next to each other."""
+    interval: tuple[float, float] | None = None
+    """The median's, at 95%. Below six trials it is only their range."""
 
 
 class WireFigures(msgspec.Struct, frozen=True):
@@ -52,7 +55,7 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     idle_cpu_share: float = 0
     wire: WireFigures | None = None
     live: LiveFigures | None = None
-    profile: Profile | None = None
+    profile: TimeProfile | None = None
 
     @property
     def label(self) -> str:
@@ -93,12 +96,16 @@ class CpuUse(msgspec.Struct, frozen=True):
 class FrameworksResult(ResultFile, frozen=True, kw_only=True, tag="frameworks"):
     workload: Workload
     results: list[Row]
+    dimensions: tuple[Legend, ...] = legends(STANDARD)
     sweeps: list[Sweep] = []
     seed: int = 0
     partial: bool = False
     """True until the last round has been saved."""
     cpu: CpuUse = CpuUse()
     live: LiveRun | None = None
+
+    def rows_in(self, mode: Mode) -> list[Row]:
+        return [row for row in self.results if row.mode == mode]
 
     @property
     def all_well(self) -> bool:

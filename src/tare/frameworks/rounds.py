@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from random import Random
 from typing import Protocol
 
-from tare.frameworks.workload import JOBS, Job
+from tare.frameworks.dimensions import Drill
 
 
 class Runner(Protocol):
     @property
     def status(self) -> str: ...
     @property
-    def dimensions(self) -> tuple[str, ...]: ...
+    def drills(self) -> list[Drill]: ...
     def launch(self) -> None: ...
-    def warm(self, job: Job) -> None: ...
-    def burst(self, job: Job) -> None: ...
+    def warm(self, drill: Drill) -> None: ...
+    def burst(self, drill: Drill) -> None: ...
     def end_process(self) -> None: ...
     def keep_trial(self) -> None: ...
 
@@ -25,7 +25,7 @@ class Runner(Protocol):
 class Pace:
     bursts: int = 6
     seconds: float = 1.5
-    """A worker that has spent this long on one job's bursts sits out the rest."""
+    """A worker that has spent this long on one drill's bursts sits out the rest."""
 
 
 def run_round(
@@ -34,22 +34,22 @@ def run_round(
     pace: Pace,
     clock: Callable[[], float] = time.perf_counter,
 ) -> None:
-    def live(job: Job | None = None) -> list[Runner]:
-        wanted = [x for x in runners if job is None or set(JOBS[job]) & set(x.dimensions)]
+    def live(drill: Drill | None = None) -> list[Runner]:
+        wanted = [x for x in runners if drill is None or drill in x.drills]
         return [x for x in order.sample(wanted, len(wanted)) if x.status == "ok"]
 
     try:
         for runner in live():
             runner.launch()
-        for job in JOBS:
-            for runner in live(job):
-                runner.warm(job)
+        for drill in dict.fromkeys(drill for runner in runners for drill in runner.drills):
+            for runner in live(drill):
+                runner.warm(drill)
             spent = dict.fromkeys(runners, 0.0)
             for _ in range(pace.bursts):
-                for runner in live(job):
+                for runner in live(drill):
                     if spent[runner] < pace.seconds:
                         start = clock()
-                        runner.burst(job)
+                        runner.burst(drill)
                         spent[runner] += clock() - start
     finally:
         for runner in runners:

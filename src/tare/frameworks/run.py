@@ -8,13 +8,15 @@ from random import Random
 from msgspec.structs import replace
 
 from tare.frameworks.cpu import CpuMeter
+from tare.frameworks.dimensions import STANDARD
 from tare.frameworks.entrant import Entrant
-from tare.frameworks.growth import SWEPT_DIMENSIONS
-from tare.frameworks.plan import Plan
+from tare.frameworks.plan import MatrixPlan
 from tare.frameworks.profiling.run import profile
 from tare.frameworks.result import FrameworksResult, Row, Series, Sweep
 from tare.frameworks.rounds import Pace, run_round
-from tare.terminal import Progress, quiet
+from tare.terminal import Progress, advance, quiet
+
+_STAGES = {"A": "timing with a stub for the model", "W": "timing with the real clients"}
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class _Heat:
 
 
 def measure(
-    plan: Plan,
+    plan: MatrixPlan,
     progress: Progress = quiet,
     save: Callable[[FrameworksResult], object] = lambda _: None,
 ) -> FrameworksResult:
@@ -39,16 +41,15 @@ def measure(
         with ExitStack() as stack:
             for entrant in heat.entrants:
                 entrant.set_up(stack, progress)
-            progress(f"{heat.title}: one unrecorded launch each")
+            progress(advance(heat.title, 0, plan.workload.trials))
             for entrant in heat.entrants:
                 entrant.rehearse()
             for number in range(1, plan.workload.trials + 1):
-                if any(entrant.status == "ok" for entrant in heat.entrants):
-                    progress(f"{heat.title}: round {number} of {plan.workload.trials}")
                 with meter.counting(heat.entrants):
                     run_round(heat.entrants, order, Pace())
                 result = _with_heats(replace(result, cpu=meter.use), plan, heats[: index + 1])
                 save(result)
+                progress(advance(heat.title, number, plan.workload.trials))
     result = replace(result, partial=False)
     if plan.profile:
         save(result)
@@ -61,24 +62,24 @@ def _profiled(entrant: Entrant, progress: Progress) -> Row:
     row = entrant.row()
     if row.status != "ok":
         return row
-    progress(f"Mode {row.mode}: profiling {row.label}")
+    progress(f"profiling {row.label}")
     return replace(row, profile=profile(entrant.adapter, entrant.mode, entrant.workload))
 
 
-def _heats(plan: Plan) -> Iterator[_Heat]:
+def _heats(plan: MatrixPlan) -> Iterator[_Heat]:
     modes = [mode for mode in plan.modes if mode != "B"]
     for mode in modes:
-        yield _Heat(f"Mode {mode}", [Entrant(x, mode, plan.workload) for x in plan.field])
+        yield _Heat(_STAGES[mode], [Entrant(x, mode, plan.workload) for x in plan.field])
     for sweep in plan.sweeps:
         workloads = [replace(plan.workload, **{sweep.parameter: x}) for x in sweep.values]
-        dimensions = SWEPT_DIMENSIONS[sweep.parameter]
+        gauges = [x for x in STANDARD if x.grows_with == sweep.parameter]
         for mode in modes:
             for adapter in plan.field:
-                entrants = [Entrant(adapter, mode, x, dimensions) for x in workloads]
-                yield _Heat(f"Mode {mode}, {adapter.name} by {sweep.parameter}", entrants, sweep)
+                entrants = [Entrant(adapter, mode, x, gauges) for x in workloads]
+                yield _Heat(f"growth with {sweep.parameter}", entrants, sweep)
 
 
-def _with_heats(result: FrameworksResult, plan: Plan, heats: list[_Heat]) -> FrameworksResult:
+def _with_heats(result: FrameworksResult, plan: MatrixPlan, heats: list[_Heat]) -> FrameworksResult:
     def rows(sweep: Sweep | None) -> list[list[Row]]:
         return [[x.row() for x in heat.entrants] for heat in heats if heat.sweep is sweep]
 

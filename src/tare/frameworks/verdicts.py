@@ -6,19 +6,20 @@ from dataclasses import dataclass
 from statistics import median
 
 from tare.frameworks.result import Dimension, Row
-from tare.frameworks.workload import DIMENSIONS
 from tare.statistics import Ratio, paired_ratio
 
-# 95% over all the dimensions together, on both sides (Bonferroni).
-TAIL = 0.05 / 2 / len(DIMENSIONS)
 SMALLEST_LEAD = 1.02
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Ranking:
     leaders: list[Row]
     """The lowest median first, then each rival that it did not clearly beat."""
-    contested: bool
+    others: list[Row]
+
+    @property
+    def contested(self) -> bool:
+        return len(self.leaders) + len(self.others) > 1
 
     @property
     def winner(self) -> Row | None:
@@ -41,17 +42,23 @@ def _log(value: float) -> float:
 
 
 def ratio(row: Row, reference: Row, dimension: str) -> Ratio:
-    return paired_ratio(
-        log_ratios(row.dimensions[dimension], reference.dimensions[dimension]), TAIL
-    )
+    # 95% over all the dimensions together, on both sides (Bonferroni).
+    tail = 0.05 / 2 / max(len(row.dimensions), len(reference.dimensions))
+    logs = log_ratios(row.dimensions[dimension], reference.dimensions[dimension])
+    return paired_ratio(logs, tail)
 
 
-def verdict(rows: Sequence[Row], dimension: str) -> Verdict:
+def measured(rows: Sequence[Row], dimension: str) -> list[Row]:
+    """Ranked rows from the lowest median up, then the unranked ones, then the floors."""
+    found = [row for row in rows if row.status == "ok" and dimension in row.dimensions]
+    return sorted(found, key=lambda x: (x.floor, not x.ranked, x.dimensions[dimension].median))
+
+
+def ranking(rows: Sequence[Row], dimension: str) -> Ranking:
     """`rows` are those of one mode."""
-    ranked = [row for row in rows if row.ranked and dimension in row.dimensions]
-    ranked.sort(key=lambda row: row.dimensions[dimension].median)
+    ranked = [row for row in measured(rows, dimension) if row.ranked]
     level = [rival for rival in ranked[1:] if not _beaten(ratio(rival, ranked[0], dimension))]
-    return Verdict([*ranked[:1], *level], contested=len(ranked) > 1)
+    return Ranking([*ranked[:1], *level], [x for x in ranked[1:] if x not in level])
 
 
 def _beaten(behind: Ratio) -> bool:

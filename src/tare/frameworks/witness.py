@@ -3,62 +3,67 @@
 from collections import Counter
 from statistics import median
 
+from tare.frameworks.dimensions import T_TURNS, Drill
 from tare.frameworks.proof import Disproved, Lines, prove_requests, prove_tool_calls
 from tare.frameworks.result import WireFigures
 from tare.frameworks.wire import Wire, floor_requests, prompt_tokens
 from tare.frameworks.workers import Burst, Worker
-from tare.frameworks.workload import Job, Workload
+from tare.frameworks.workload import Workload
 from tare.gateway import Exchange
 
 
 class Witness:
     def __init__(self, workload: Workload, lines: Lines, wire: Wire | None) -> None:
         self._workload, self._lines, self._wire = workload, lines, wire
-        self.requests_per_run: dict[Job, int] = {}
+        self.requests_per_run: dict[Drill, int] = {}
         self._conversation: list[Exchange] = []
         self._gateway_seconds: list[float] = []
         self._apis: Counter[str] = Counter()
 
     def burst(
-        self, worker: Worker, job: Job, repetitions: int, seconds: float = 0, patience: float = 0
-    ) -> tuple[Burst, list[float]]:
-        """Run and prove a burst. Also gives the gateway's seconds in each repetition."""
+        self,
+        worker: Worker,
+        drill: Drill,
+        repetitions: int,
+        seconds: float = 0,
+        patience: float = 0,
+    ) -> list[dict[str, float]]:
+        """Run and prove a burst, and give its readings, less the gateway's own time."""
         if self._wire:
             self._wire.gateway.take()
             self._wire.model.begin_burst(self._workload.N, patience)
-        burst = worker.burst(job, repetitions, seconds, patience)
-        calls = self._workload.calls_in(job)
+        burst = worker.burst(drill, repetitions, seconds, patience)
+        calls = self._workload.calls_in(drill)
         if self._wire:
-            gateway_seconds = self._prove_wire(self._wire, job, burst)
+            self._prove_wire(self._wire, drill, burst)
         else:
-            gateway_seconds = []
             for run in burst.runs:
                 prove_requests(run.requests, calls, self._workload.K, self._lines)
-                self.requests_per_run[job] = len(run.requests)
+                self.requests_per_run[drill] = len(run.requests)
         for run in burst.runs:
             prove_tool_calls(run.tool_calls, calls)
         if not burst.overlapped or (self._wire and not self._wire.model.overlapped):
             raise Disproved(f"its {self._workload.N} parallel runs did not overlap")
-        # Among parallel runs the gateway works while other agents do, so its time stays in.
-        if job == "parallel" or not self._wire:
-            gateway_seconds = [0.0] * len(burst.timings)
-        return burst, gateway_seconds
+        return burst.readings
 
-    def _prove_wire(self, wire: Wire, job: Job, burst: Burst) -> list[float]:
+    def _prove_wire(self, wire: Wire, drill: Drill, burst: Burst) -> None:
         exchanges = wire.gateway.take()
         runs = wire.model.runs(exchanges)
         for run in runs or [[]]:
             requests = [(x.request.body, wire.model.was_call(x)) for x in run]
-            prove_requests(requests, self._workload.calls_in(job), self._workload.K, self._lines)
+            prove_requests(requests, self._workload.calls_in(drill), self._workload.K, self._lines)
         timed = sum(run.count for run in burst.runs)
         if len(runs) != timed:
             raise Disproved(f"the gateway saw {len(runs)} conversations in {timed} runs")
-        self.requests_per_run[job] = len(runs[-1])
+        self.requests_per_run[drill] = len(runs[-1])
         self._apis.update(exchange.request.api for exchange in runs[-1])
         self._gateway_seconds.append(median(exchange.own_seconds for exchange in exchanges))
-        if job == "conversation":
+        if drill == T_TURNS:
             self._conversation = runs[-1]
-        return [sum(exchange.own_seconds for exchange in run) for run in runs]
+        # Among parallel runs the gateway works while other agents do, so its time stays in.
+        if not drill.at_once:
+            for reading, run in zip(burst.readings, runs, strict=True):
+                reading["run"] -= sum(exchange.own_seconds for exchange in run)
 
     def wire_figures(self) -> WireFigures | None:
         if not self._conversation:

@@ -17,10 +17,11 @@ import msgspec
 import psutil
 
 from tare import processes
+from tare.frameworks.dimensions import Drill
 from tare.frameworks.memory import TreePeak, descendants
 from tare.frameworks.programs import Program
 from tare.frameworks.proof import script_lines
-from tare.frameworks.workload import MAX_TOKENS, MODEL, SYSTEM, TASK, Job, Workload, fixture
+from tare.frameworks.workload import MAX_TOKENS, MODEL, SYSTEM, TASK, Workload, fixture
 
 SOURCES = Path(__file__).with_name("worker")
 _SAMPLE_SECONDS = 0.025
@@ -58,14 +59,6 @@ class Assignment:
         return {"TARE_SYSTEM": SYSTEM, "TARE_TASK": self.task}
 
 
-class Timing(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """Seconds that one repetition's run took, and that its agent and model took to build."""
-
-    run: float
-    build: float
-    model: float
-
-
 class Run(msgspec.Struct, frozen=True, array_like=True):
     """What the worker saw of one conversation, and how many went exactly so."""
 
@@ -76,7 +69,8 @@ class Run(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Burst(msgspec.Struct, frozen=True):
-    timings: list[Timing]
+    readings: list[dict[str, float]]
+    """For each repetition, what the drill's timed body gave."""
     runs: list[Run]
     tool_times: list[float]
     """Seconds from the last run's start to the end of each of its tool calls."""
@@ -165,11 +159,15 @@ class Worker:
         self.cold_start_seconds = time.perf_counter() - start
 
     def burst(
-        self, job: Job, repetitions: int = 1, seconds: float = 0, barrier_patience: float = 0
+        self, drill: Drill, repetitions: int = 1, seconds: float = 0, patience: float = 0
     ) -> Burst:
-        return msgspec.convert(
-            self.ask("burst", job, repetitions, seconds, barrier_patience), Burst
-        )
+        workload = self._assignment.workload
+        sizes = {"agents": workload.agents_in(drill), "calls": workload.calls_in(drill)}
+        asked = {"name": drill.name, "body": drill.body, **sizes}
+        return msgspec.convert(self._repeat(asked, repetitions, seconds, patience), Burst)
+
+    def _repeat(self, *burst: object) -> Any:
+        return self.ask("burst", *burst)
 
     def peak_mib(self) -> float:
         """The tree's peak so far. Sampling stops here, so that it cannot disturb the timings."""

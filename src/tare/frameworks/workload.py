@@ -1,13 +1,15 @@
-"""The work that every framework does, and the dimensions on which it is measured."""
+"""The work that every framework does."""
 
 from typing import Any, Literal
 
 import msgspec
 
 from tare.errors import InputError
+from tare.frameworks.dimensions import Drill
 
 Mode = Literal["A", "W", "B"]
-Job = Literal["fresh", "turn", "parallel", "conversation"]
+TIMED_MODES: tuple[Mode, ...] = ("W", "A")
+"""Those that are ranked, the nearest to real use first."""
 
 SYSTEM = "You are a benchmarking agent. When asked to call a tool, call it."
 TOOL = "tool_00"
@@ -15,23 +17,6 @@ INPUT = "bench"
 TASK = f"Call {TOOL} with the input {INPUT}."
 MODEL = "claude-haiku-4-5"
 MAX_TOKENS = 64
-
-COLD_START = "cold-start"
-COMPOSE = "compose-K-tools"
-TURN = "single-turn-dispatch"
-PARALLEL = "N-agent-parallel-dispatch"
-RSS = "RSS-peak"
-FIRST_TURN = "compose-and-first-turn"
-CONVERSATION = "conversation"
-DIMENSIONS = (COLD_START, COMPOSE, TURN, PARALLEL, RSS, FIRST_TURN, CONVERSATION)
-
-# A fresh agent is built and then run, which both proves the build and times the two together.
-JOBS: dict[Job, tuple[str, ...]] = {
-    "fresh": (COMPOSE, FIRST_TURN),
-    "turn": (TURN,),
-    "parallel": (PARALLEL,),
-    "conversation": (CONVERSATION,),
-}
 
 LIMITS = {"N": (1, 500), "K": (1, 2000), "T": (1, 200), "trials": (1, 500), "warmup": (0, 1000)}
 
@@ -51,8 +36,11 @@ class Workload(msgspec.Struct, frozen=True):
     def __str__(self) -> str:
         return f"N={self.N}, K={self.K}, T={self.T}"
 
-    def calls_in(self, job: Job) -> int:
-        return self.T if job == "conversation" else 1
+    def calls_in(self, drill: Drill) -> int:
+        return self.T if drill.long else 1
+
+    def agents_in(self, drill: Drill) -> int:
+        return self.N if drill.at_once else 1
 
 
 def tool_spec(name: str, description: str) -> dict[str, Any]:
@@ -65,7 +53,3 @@ def fixture(count: int = 50) -> list[dict[str, Any]]:
         tool_spec(f"tool_{index:02}", f"Benchmark tool {index:02} — echoes its input.")
         for index in range(count)
     ]
-
-
-def unit_of(dimension: str) -> str:
-    return "MiB" if dimension == RSS else "ms"

@@ -9,7 +9,8 @@ from tare.errors import InputError
 from tare.frameworks.compare.files import compare_files
 from tare.frameworks.compare.report import print_comparison, render_comparison
 from tare.frameworks.compare.sides import open_side
-from tare.frameworks.workload import TURN, Workload
+from tare.frameworks.dimensions import TURN
+from tare.frameworks.workload import Workload
 from tare.results import to_json
 from tests.frameworks.planted import TINY_FLAGS, made_up_result, made_up_row, plant
 

@@ -4,8 +4,9 @@ from random import Random
 import pytest
 
 from tare.frameworks.compare.gate import FIRST_LOOK, TAIL, judge, look, tail_at
-from tare.frameworks.workload import DIMENSIONS, TURN
+from tare.frameworks.dimensions import TURN
 from tare.statistics import Ratio
+from tests.frameworks.planted import DIMENSIONS
 
 
 def simulate(random, effects, spread, budget_rounds):

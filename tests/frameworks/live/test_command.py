@@ -34,9 +34,9 @@ def test_the_default_field_is_measured_on_the_pinned_settings(tare, upstream, tm
     assert_pinned(upstream.requests)
     assert rows["bare"]["live"]["enforced"] == []
     assert "temperature set to 0 (was not set)" in rows["ruflo"]["live"]["enforced"]
+    assert "The gateway changed ruflo" in report
     for shown in done.stdout, report:
         assert "(indicative)" in shown
-        assert "The gateway changed ruflo" in shown
         assert "Winner" not in shown
     assert KEY not in result + report + done.stdout + done.stderr
 

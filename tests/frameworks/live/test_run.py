@@ -8,7 +8,7 @@ import pytest
 from tare.frameworks.adapter import BUNDLED, bundled, load_adapter
 from tare.frameworks.job import run_frameworks
 from tare.frameworks.live.settings import LiveSettings
-from tare.frameworks.plan import Plan
+from tare.frameworks.plan import MatrixPlan
 from tare.frameworks.report import render
 from tare.frameworks.result import FrameworksResult
 from tare.frameworks.workload import Workload
@@ -21,7 +21,7 @@ CONVERSATION = [reply()] * 3
 
 def measure(field=None, trials=2, modes=("B",), out=None, progress=lambda _: None, **settings):
     workload = Workload(N=2, K=2, T=2, trials=trials, warmup=2)
-    plan = Plan(field or [bundled()["bare"]], workload, modes, live=LiveSettings(**settings))
+    plan = MatrixPlan(field or [bundled()["bare"]], workload, modes, live=LiveSettings(**settings))
     return run_frameworks(plan, out, progress)
 
 
@@ -167,7 +167,7 @@ def test_a_model_without_a_price_has_its_tokens_counted_and_its_cost_unknown(ups
 
 def test_an_interrupted_run_leaves_its_paid_samples_on_disk(tmp_path):
     def interrupt(message):
-        if "round 2" in message:
+        if message.endswith("50%"):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

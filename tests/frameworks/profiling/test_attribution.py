@@ -3,8 +3,8 @@
 import pytest
 
 from tare.frameworks.profiling.cpython import Function, call_seconds, import_seconds
-from tare.frameworks.profiling.records import Share, shares
-from tare.frameworks.profiling.v8 import Call, CpuProfile, Frame, sample_seconds
+from tare.frameworks.profiling.records import PackageShare, shares
+from tare.frameworks.profiling.v8 import CpuProfile, Frame, ProfileNode, sample_seconds
 
 STANDARD = {"copy", "json", "re", "site"}
 
@@ -42,12 +42,12 @@ def test_standard_functions_are_split_among_their_callers_even_through_recursion
 
 def test_a_sample_goes_to_the_innermost_package():
     calls = [
-        Call(1, Frame("(root)", ""), (2, 5, 6)),
-        Call(2, Frame("run", "file:///my%20app/node_modules/a/index.js"), (3,)),
-        Call(3, Frame("check", "/app/node_modules/a/node_modules/@s/b/lib/x.js"), (4,)),
-        Call(4, Frame("require", "node:internal/modules/helpers")),
-        Call(5, Frame("(idle)", "")),
-        Call(6, Frame("(garbage collector)", "")),
+        ProfileNode(1, Frame("(root)", ""), (2, 5, 6)),
+        ProfileNode(2, Frame("run", "file:///my%20app/node_modules/a/index.js"), (3,)),
+        ProfileNode(3, Frame("check", "/app/node_modules/a/node_modules/@s/b/lib/x.js"), (4,)),
+        ProfileNode(4, Frame("require", "node:internal/modules/helpers")),
+        ProfileNode(5, Frame("(idle)", "")),
+        ProfileNode(6, Frame("(garbage collector)", "")),
     ]
     profile = CpuProfile(calls, [2, 3, 4, 5, 6], [1e6, 2e6, 3e6, 4e6, 6e6])
     assert sample_seconds(profile) == {"a": 1, "@s/b": 5, "(waiting)": 4, "(runtime)": 6}
@@ -55,9 +55,9 @@ def test_a_sample_goes_to_the_innermost_package():
 
 def test_compiling_is_shared_by_length_and_finding_by_count():
     calls = [
-        Call(1, Frame("(root)", ""), (2,)),
-        Call(2, Frame("link", "node:internal/modules/esm/module_job"), (3,)),
-        Call(3, Frame("compileSourceTextModule", "node:internal/modules/esm/utils")),
+        ProfileNode(1, Frame("(root)", ""), (2,)),
+        ProfileNode(2, Frame("link", "node:internal/modules/esm/module_job"), (3,)),
+        ProfileNode(3, Frame("compileSourceTextModule", "node:internal/modules/esm/utils")),
     ]
     profile = CpuProfile(calls, [2, 3], [3e6, 10e6])
     modules = [
@@ -70,5 +70,8 @@ def test_compiling_is_shared_by_length_and_finding_by_count():
 
 
 def test_shares_are_ranked_and_leave_out_what_took_no_time():
-    assert shares({"a": 1, "b": 3, "c": 0, "d": -0.1}) == (Share("b", 75), Share("a", 25))
+    assert shares({"a": 1, "b": 3, "c": 0, "d": -0.1}) == (
+        PackageShare("b", 75),
+        PackageShare("a", 25),
+    )
     assert shares({}) == ()

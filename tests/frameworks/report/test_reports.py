@@ -4,10 +4,11 @@ import pytest
 from msgspec.structs import replace
 
 from tare.errors import InputError
+from tare.frameworks.dimensions import COLD_START, RSS, TURN, Legend
 from tare.frameworks.report import print_summary, render, render_platforms, standings
-from tare.frameworks.result import CpuUse, Series, Sweep, WireFigures
-from tare.frameworks.workload import COLD_START, RSS, TURN, Workload
-from tests.frameworks.planted import made_up_result, made_up_row
+from tare.frameworks.result import CpuUse, Dimension, Series, Sweep, WireFigures
+from tare.frameworks.workload import Workload
+from tests.frameworks.planted import DIMENSIONS, made_up_result, made_up_row
 from tests.golden import check_golden
 
 GOLDEN = Path(__file__).with_name("golden")
@@ -32,7 +33,18 @@ FULL = made_up_result(
     replace(QUICK, mode="W", wire=WireFigures("openai", 1500, 1000, 0.2)),
     cpu=CpuUse(100, 2, 1, 98, 60),
     sweeps=[
-        Sweep("T", [1, 50, 200], [Series([made_up_row("slow", scaled(x)) for x in (1, 25, 400)])])
+        Sweep(
+            "T",
+            [1, 50, 200],
+            [
+                Series(
+                    [
+                        made_up_row("slow", scaled(x, set(DIMENSIONS) - {"conversation"}))
+                        for x in (1, 25, 400)
+                    ]
+                )
+            ],
+        )
     ],
 )
 
@@ -44,12 +56,12 @@ def test_the_report_matches_the_golden_one():
 def test_the_terminal_gives_the_verdicts_and_keeps_text_as_text(capsys):
     print_summary(FULL)
     out, err = capsys.readouterr()
-    assert "quick 1.0 is clearly lowest on cold-start" in out
-    assert "tie: quick 1.0 and slow 1.0" in out
+    assert out.startswith("quick 1.0 adds 10.0 ms to a turn.")
     assert "broken failed in Mode A: a|b `c` <script> [red]" in out
     assert "\x1b" not in out
-    for warning in ("machine was busy", "Unstable samples", "while it waited", "worse than linear"):
+    for warning in ("machine was busy", "while it waited", "worse than linear"):
         assert warning in err
+    assert "Unstable samples" in render(FULL)
 
 
 def test_one_machine_never_says_sota():
@@ -103,6 +115,23 @@ def test_two_that_leave_the_rest_behind_are_named_in_the_headline():
     twins = QUICK, made_up_row("quick-latest", scaled(1), packages={"quick": "1.0"})
     slow = made_up_row("slow", scaled(30, level=[RSS]))
     page = render(made_up_result(*twins, slow))
-    assert "quick 1.0 and quick-latest 1.0 tie for lowest on cold-start, " in page
-    assert "; RSS-peak is a tie." in page
-    assert "every dimension is a tie" in render(made_up_result(*twins))
+    assert (
+        "quick 1.0 and quick-latest 1.0 tie for the least time in a turn, 10.0 ms; next is slow"
+        in page
+    )
+
+
+def test_a_report_takes_its_dimensions_from_the_result():
+    row = replace(QUICK, dimensions={**QUICK.dimensions, "later": Dimension("J", 3, [3])})
+    result = made_up_result(row)
+    result = replace(result, dimensions=(*result.dimensions, Legend("later", "J", "heat", "Warm.")))
+    assert "| heat, J |" in render(result)
+
+
+def test_the_default_field_fits_one_screen_in_plain_words(capsys):
+    rows = [made_up_row(f"framework-{n}", scaled(n), packages={"x": "1"}) for n in range(1, 7)]
+    print_summary(made_up_result(*rows, *(replace(x, mode="W") for x in rows)))
+    out = capsys.readouterr().out
+    assert len(out.splitlines()) <= 20
+    assert max(map(len, out.splitlines())) <= 100
+    assert "Mode" not in out and TURN not in out

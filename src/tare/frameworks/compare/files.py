@@ -33,6 +33,7 @@ def compare_files(old_path: Path, new_path: Path, threshold: float) -> Compariso
         threshold=threshold,
         pairs=pairs,
         paired=False,
+        dimensions=new.dimensions,
         partial=old.partial or new.partial,
     )
 

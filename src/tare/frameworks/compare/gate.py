@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from tare.frameworks.compare.result import Change, Verdict
-from tare.frameworks.workload import DIMENSIONS
+from tare.frameworks.compare.result import Change, Direction
+from tare.frameworks.dimensions import STANDARD
 from tare.statistics import Ratio, paired_ratio
 
 # The chance of tripping when every dimension stands exactly at the threshold.
@@ -11,7 +11,7 @@ FALSE_ALARMS = 0.05
 # Most runs end at the budget, so the last look gets most of that chance.
 LAST_LOOK_SHARE = 0.8
 FIRST_LOOK = 3
-TAIL = FALSE_ALARMS / len(DIMENSIONS)
+TAIL = FALSE_ALARMS / len(STANDARD)
 
 
 def tail_at(rounds: int, *, last: bool) -> float:
@@ -24,7 +24,7 @@ def tail_at(rounds: int, *, last: bool) -> float:
 
 def judge(ratio: Ratio, threshold: float) -> Change:
     upper, lower = 1 + threshold, 1 / (1 + threshold)
-    verdict: Verdict = "inconclusive"
+    verdict: Direction = "inconclusive"
     if ratio.above(upper):
         verdict = "slower"
     elif ratio.below(lower):

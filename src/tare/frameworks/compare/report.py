@@ -2,16 +2,35 @@
 
 from collections.abc import Iterator
 
-from tare import markdown as md
 from tare.frameworks.compare.result import ComparisonResult, Pair
 from tare.frameworks.report.matrix import about_adapters
-from tare.frameworks.report.tables import Table
-from tare.frameworks.report.warnings import noise_warnings
-from tare.frameworks.report.wording import figure, interval
-from tare.frameworks.workload import DIMENSIONS, unit_of
+from tare.frameworks.report.warnings import call_outs, noise_warnings
+from tare.frameworks.report.wording import amount, interval
+from tare.reporting import Answer, Bars, Block, Notes, Paragraph, Table, section, show, to_markdown
 from tare.statistics import Ratio
-from tare.terminal import print_table, say, warn
+from tare.terminal import warn
 from tare.wording import listed
+
+
+def render_comparison(result: ComparisonResult) -> str:
+    return to_markdown("Did the change slow the agent?", _layout(result))
+
+
+def print_comparison(result: ComparisonResult) -> None:
+    show(_layout(result))
+    for warning in _warnings(result):
+        warn(warning)
+
+
+def _layout(result: ComparisonResult) -> Iterator[Block]:
+    rows = [row for pair in result.pairs for row in (pair.old, pair.new)]
+    yield Answer(headline(result))
+    for pair in result.pairs:
+        yield from _pair(result, pair)
+    yield from section("Warnings", Notes([*_warnings(result), *call_outs(rows)]))
+    when = f"Platform: {result.platform}. At {result.created}, tare {result.tare_version}."
+    yield from section("Method", Paragraph(_method(result)), Paragraph(when))
+    yield from about_adapters(rows)
 
 
 def headline(result: ComparisonResult) -> str:
@@ -32,30 +51,37 @@ def headline(result: ComparisonResult) -> str:
     )
 
 
-def _title(result: ComparisonResult, pair: Pair) -> str:
+def _pair(result: ComparisonResult, pair: Pair) -> list[Block]:
     old, new = (result.old, result.new) if result.paired else (pair.old.label, pair.new.label)
-    return f"{new} against {old}, Mode {pair.new.mode}"
-
-
-def _table(pair: Pair) -> Table:
-    return ["Dimension", "Verdict", "Old", "New", "Ratio", "Interval"], [
+    changes = {x: pair.dimensions[x.name] for x in result.dimensions if x.name in pair.dimensions}
+    body = [
         [
-            name,
+            x.title,
+            x.name,
             change.verdict,
-            *(f"{figure(x.dimensions[name].median)} {unit_of(name)}" for x in (pair.old, pair.new)),
+            *(amount(y, x.name) if x.name in y.dimensions else "" for y in (pair.old, pair.new)),
             f"{change.ratio:.3f}×",
             interval(Ratio(change.ratio, change.low, change.high), decimals=3),
         ]
-        for name in DIMENSIONS
-        if (change := pair.dimensions.get(name))
-        and name in pair.old.dimensions
-        and name in pair.new.dimensions
+        for x, change in changes.items()
     ]
-
-
-def _faults(pair: Pair) -> list[str]:
+    header = [
+        "" if result.paired else new,
+        "Dimension",
+        "Verdict",
+        "Old",
+        "New",
+        "Ratio",
+        "Interval",
+    ]
     sides = ("OLD", pair.old), ("NEW", pair.new)
-    return [f"{side}: {row.status}: {row.reason}" for side, row in sides if row.status != "ok"]
+    bars = [(x.name, 100 * (change.ratio - 1)) for x, change in changes.items()]
+    return section(
+        f"{new} against {old}, Mode {pair.new.mode}",
+        Notes([f"{x}: {y.status}: {y.reason}" for x, y in sides if y.status != "ok"], where="both"),
+        Table(header, body, 3, (0, 2, 3, 4, 5, 6), where="both"),
+        Bars("Change from old to new, lower is better", "per cent", bars),
+    )
 
 
 def _warnings(result: ComparisonResult) -> Iterator[str]:
@@ -78,38 +104,3 @@ def _method(result: ComparisonResult) -> str:
         "bursts, and intervals allow for seven dimensions and for looking after every round."
         + (" Both workers shared one CPU, except in the parallel dimension." * result.pinned)
     )
-
-
-def print_comparison(result: ComparisonResult) -> None:
-    say(headline(result))
-    for pair in result.pairs:
-        say("\n".join(["", _title(result, pair), *_faults(pair)]))
-        if pair.dimensions:
-            print_table(*_table(pair), text_columns=2)
-    say(f"\n{_method(result)}")
-    for warning in _warnings(result):
-        warn(warning)
-
-
-def render_comparison(result: ComparisonResult) -> str:
-    notes = list(_warnings(result))
-    return md.document(
-        "# Did the change slow the agent?",
-        md.escape(headline(result)),
-        *(block for pair in result.pairs for block in _section(result, pair)),
-        *(["## Warnings", md.bullets(notes)] if notes else []),
-        *about_adapters([row for pair in result.pairs for row in (pair.old, pair.new)]),
-        "## Method",
-        md.escape(_method(result)),
-        md.escape(f"Platform: {result.platform}. At {result.created}, tare {result.tare_version}."),
-    )
-
-
-def _section(result: ComparisonResult, pair: Pair) -> Iterator[str]:
-    yield f"## {md.escape(_title(result, pair))}"
-    yield md.bullets(_faults(pair))
-    if bars := [
-        (x, 100 * (pair.dimensions[x].ratio - 1)) for x in DIMENSIONS if x in pair.dimensions
-    ]:
-        yield md.bar_chart("Change from old to new, lower is better", "per cent", bars)
-        yield md.table(*_table(pair), text_columns=2)

@@ -4,11 +4,12 @@ from typing import Literal
 
 import msgspec
 
+from tare.frameworks.dimensions import STANDARD, Legend, legends
 from tare.frameworks.result import CpuUse, Row
 from tare.frameworks.workload import Workload
 from tare.results import ResultFile
 
-Verdict = Literal["slower", "faster", "same", "inconclusive"]
+Direction = Literal["slower", "faster", "same", "inconclusive"]
 
 
 class Change(msgspec.Struct, frozen=True):
@@ -16,7 +17,7 @@ class Change(msgspec.Struct, frozen=True):
     """New over old. For memory, `slower` means larger."""
     low: float | None
     high: float | None
-    verdict: Verdict
+    verdict: Direction
 
 
 class Pair(msgspec.Struct, frozen=True):
@@ -35,6 +36,7 @@ class ComparisonResult(ResultFile, frozen=True, kw_only=True, tag="compare"):
     pairs: list[Pair]
     paired: bool
     """False for two result files, which inform and never trip the gate."""
+    dimensions: tuple[Legend, ...] = legends(STANDARD)
     tripped: bool = False
     stop: Literal["clear", "budget", "fault"] | None = None
     partial: bool = False

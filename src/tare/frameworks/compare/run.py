@@ -17,8 +17,8 @@ from tare.frameworks.cpu import CpuMeter
 from tare.frameworks.entrant import Entrant
 from tare.frameworks.rounds import Pace, run_round
 from tare.frameworks.verdicts import log_ratios
-from tare.frameworks.workload import DIMENSIONS, LIMITS, Mode, Workload
-from tare.terminal import Progress, quiet
+from tare.frameworks.workload import LIMITS, Mode, Workload
+from tare.terminal import Progress, advance, quiet
 
 # Many bursts steady a round's ratio; the cap leaves time for more rounds, which the interval needs.
 PACE = Pace(bursts=20, seconds=0.7)
@@ -54,7 +54,7 @@ def measure_contest(
         while True:
             if all(entrant.status == "ok" for entrant in entrants):
                 rounds += 1
-                progress(f"round {rounds}, {time.monotonic() - start:.0f} of {contest.budget:g} s")
+                progress(advance("comparing", time.monotonic() - start, contest.budget))
                 with meter.counting(entrants):
                     run_round(entrants, order, PACE)
             now = time.monotonic()
@@ -84,7 +84,7 @@ def _judged(
     )
     if old.status != "ok" or new.status != "ok":
         return result
-    logs = {x: log_ratios(new.dimensions[x], old.dimensions[x]) for x in DIMENSIONS}
+    logs = {x: log_ratios(new.dimensions[x], old.dimensions[x]) for x in old.dimensions}
     changes, clear = look(logs, contest.threshold, last=last)
     return replace(
         result,

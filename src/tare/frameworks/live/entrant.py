@@ -7,19 +7,19 @@ from statistics import median
 from msgspec.structs import replace
 
 from tare.conversation import Usage
-from tare.frameworks import workload as work
 from tare.frameworks.adapter import Adapter
 from tare.frameworks.base_entrant import BaseEntrant
+from tare.frameworks.dimensions import CONVERSATION, T_TURNS
 from tare.frameworks.live.proof import prove
-from tare.frameworks.live.result import UNITS, LiveFigures
+from tare.frameworks.live.result import LEGENDS, LiveFigures
 from tare.frameworks.live.samples import sample
 from tare.frameworks.live.settings import task
 from tare.frameworks.proof import script_lines
 from tare.frameworks.result import Dimension, Row
 from tare.frameworks.wire import ScriptedModel
 from tare.frameworks.workers import Assignment, Endpoint, Worker, WorkerFailed
-from tare.frameworks.workload import Workload
 from tare.gateway.relay import Relay, Relayed
+from tare.frameworks.workload import Workload, fixture
 
 SECONDS_A_REQUEST = 30
 """Added to the adapter's time limit, for the model and the relay's waits."""
@@ -34,7 +34,7 @@ class LiveEntrant(BaseEntrant):
         super().__init__(dataclasses.replace(adapter, settings=settings), "B", workload)
         self._relay = relay
         endpoint = Endpoint(relay.url, relay.key, model)
-        self._assignment = Assignment(workload, endpoint, work.fixture(1), task(workload.T))
+        self._assignment = Assignment(workload, endpoint, fixture(1), task(workload.T))
         self.run_stopped: str | None = None
         """A fault that this entrant met, and that any other would meet."""
         self.relayed: list[Relayed] = []
@@ -50,7 +50,7 @@ class LiveEntrant(BaseEntrant):
             lines = script_lines(self.adapter.settings.text_protocol)
             with self._relay.scripted(ScriptedModel(lines)):
                 for _ in range(self.workload.warmup):
-                    worker.burst("conversation")
+                    worker.burst(T_TURNS)
             self._converse(worker)
 
     def _converse(self, worker: Worker) -> None:
@@ -58,7 +58,7 @@ class LiveEntrant(BaseEntrant):
         # Room for a second request a turn and a few asides, but not for a loop without end.
         self._relay.allow(2 * turns + 4)
         try:
-            burst = worker.burst("conversation")
+            burst = worker.burst(T_TURNS)
         finally:
             relayed, fault = self._relay.take()
             self.relayed += relayed
@@ -67,7 +67,7 @@ class LiveEntrant(BaseEntrant):
                 raise WorkerFailed(fault.reason)
         inputs = [given for _, given in burst.runs[0].tool_calls]
         askers = prove(relayed, inputs, turns, self.adapter.settings.text_protocol)
-        self._samples.append(sample(relayed, askers, burst.tool_times, burst.timings[0].run))
+        self._samples.append(sample(relayed, askers, burst.tool_times, burst.readings[0]["run"]))
         self._requests = len(relayed)
 
     def stop(self, reason: str) -> None:
@@ -79,11 +79,11 @@ class LiveEntrant(BaseEntrant):
         return replace(
             super().row(),
             dimensions={
-                name: _dimension(unit, [x[name] for x in samples])
-                for name, unit in UNITS.items()
-                if samples and all(name in x for x in samples)
+                legend.name: _dimension(legend.unit, [x[legend.name] for x in samples])
+                for legend in LEGENDS
+                if samples and all(legend.name in x for x in samples)
             },
-            model_requests={work.CONVERSATION: self._requests} if samples else {},
+            model_requests={CONVERSATION: self._requests} if samples else {},
             live=_figures(self.relayed) if self.relayed else None,
         )
 

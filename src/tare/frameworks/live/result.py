@@ -2,12 +2,17 @@
 
 import msgspec
 
-FIRST_TURN = "first-turn-latency"
-PER_TURN = "per-turn-p50"
-COST = "total-cost-usd"
-OWN_TIME = "framework-time"
-OWN_SHARE = "framework-share"
-UNITS = {FIRST_TURN: "ms", PER_TURN: "ms", COST: "USD", OWN_TIME: "ms", OWN_SHARE: "%"}
+from tare.frameworks.dimensions import Legend
+
+LEGENDS = (
+    Legend(FIRST_TURN := "first-turn-latency", "ms", "first turn", "Until the first call ends."),
+    Legend(PER_TURN := "per-turn-p50", "ms", "each turn", "The median time from call to call."),
+    Legend(
+        COST := "total-cost-usd", "USD", "cost", "Of one conversation, by the provider's usage."
+    ),
+    Legend(OWN_TIME := "framework-time", "ms", "own time", "With no request at the gateway."),
+    Legend(OWN_SHARE := "framework-share", "%", "own share", "That, of the whole conversation."),
+)
 
 
 class LiveFigures(msgspec.Struct, frozen=True, kw_only=True):
@@ -41,5 +46,6 @@ class LiveRun(msgspec.Struct, frozen=True, kw_only=True):
     """Of the replies that came with usage. None if the model has no known price."""
     uncounted_usd: float = 0.0
     """The most that the replies which broke, or came without usage, can have cost."""
+    dimensions: tuple[Legend, ...] = LEGENDS
     stopped: str | None = None
     """Why the run ended before its last trial."""

@@ -16,7 +16,7 @@ from tare.frameworks.result import FrameworksResult
 from tare.frameworks.workload import MAX_TOKENS, SYSTEM
 from tare.gateway.relay import Budget, Pins, relay
 from tare.provider import find_provider
-from tare.terminal import Progress
+from tare.terminal import Lasting, Progress, advance
 
 
 class LiveMode:
@@ -36,7 +36,7 @@ class LiveMode:
         workload, order = earlier.workload, Random(earlier.seed)
         model, limit = self._pins.model, self._budget.limit_usd
         cap = f"at most ${limit:g}" if math.isfinite(limit) else "with no cost limit"
-        progress(f"Mode B: {model} at {self._provider.url}, {cap}")
+        progress(Lasting(f"Mode B: {model} at {self._provider.url}, {cap}"))
         with (
             relay(self._provider, self._pins, self._budget, progress) as gateway,
             ExitStack() as stack,
@@ -45,8 +45,7 @@ class LiveMode:
             for entrant in entrants:
                 entrant.set_up(stack, progress)
             for number in range(1, workload.trials + 1):
-                if any(entrant.status == "ok" for entrant in entrants):
-                    progress(f"Mode B: round {number} of {workload.trials}")
+                progress(advance("talking to the model", number - 1, workload.trials))
                 for entrant in order.sample(entrants, len(entrants)):
                     if entrant.status == "ok":
                         _trial(entrant, entrants)

@@ -21,9 +21,9 @@ export async function cold_start() {
   return { profile, modules };
 }
 
-export async function turns(bench, ...burst) {
+export async function turns(rig, ...burst) {
   await session.post("Profiler.start");
-  const record = await bench.burst(...burst);
+  const record = await rig.burst(...burst);
   const { profile } = await session.post("Profiler.stop");
   return { burst: record, profile };
 }

@@ -12,22 +12,24 @@ TARE = "(tare)"
 WAITING = "(waiting)"
 
 
-class Share(Struct, frozen=True):
+class PackageShare(Struct, frozen=True):
     package: str
     percent: float
 
 
-class Profile(Struct, frozen=True):
+class TimeProfile(Struct, frozen=True):
     """Shares, largest first. There are no times, because a profiler slows what it watches."""
 
-    cold_start: tuple[Share, ...] = ()
-    turn: tuple[Share, ...] = ()
+    cold_start: tuple[PackageShare, ...] = ()
+    turn: tuple[PackageShare, ...] = ()
     reason: str | None = None
     """Why there are no shares."""
 
 
-def shares(seconds: Mapping[str, float]) -> tuple[Share, ...]:
+def shares(seconds: Mapping[str, float]) -> tuple[PackageShare, ...]:
     spent = {package: value for package, value in seconds.items() if value > 0}
     total = sum(spent.values())
     ranked = sorted(spent, key=lambda package: (-spent[package], package))
-    return tuple(Share(package, round(100 * spent[package] / total, 2)) for package in ranked)
+    return tuple(
+        PackageShare(package, round(100 * spent[package] / total, 2)) for package in ranked
+    )

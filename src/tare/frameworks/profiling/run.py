@@ -8,14 +8,15 @@ from msgspec import convert
 
 from tare.errors import SetupError
 from tare.frameworks.adapter import Adapter
+from tare.frameworks.dimensions import ONE_TURN
 from tare.frameworks.profiling import cpython, v8
-from tare.frameworks.profiling.records import Profile, shares
+from tare.frameworks.profiling.records import TimeProfile, shares
 from tare.frameworks.programs import Program, prepare
 from tare.frameworks.proof import Disproved, script_lines
 from tare.frameworks.wire import open_wire
 from tare.frameworks.witness import Witness
-from tare.frameworks.workers import Assignment, Burst, Worker, WorkerFailed
-from tare.frameworks.workload import Job, Mode, Workload
+from tare.frameworks.workers import Assignment, Worker, WorkerFailed
+from tare.frameworks.workload import Mode, Workload
 
 WARM_SECONDS = 0.2
 # V8 samples about once a millisecond, so a share's standard error is under 2 points.
@@ -37,16 +38,14 @@ class _ProbedWorker(Worker):
     def ask_probe(self, function: str, *arguments: object) -> Any:
         return self.ask("probe", str(self.probe), function, *arguments)
 
-    def burst(
-        self, job: Job, repetitions: int = 1, seconds: float = 0, barrier_patience: float = 0
-    ) -> Burst:
+    def _repeat(self, *burst: object) -> Any:
         if not self.profiling:
-            return super().burst(job, repetitions, seconds, barrier_patience)
-        self.findings = self.ask_probe("turns", job, repetitions, seconds, barrier_patience)
-        return convert(self.findings["burst"], Burst)
+            return super()._repeat(*burst)
+        self.findings = self.ask_probe("turns", *burst)
+        return self.findings["burst"]
 
 
-def profile(adapter: Adapter, mode: Mode, workload: Workload) -> Profile:
+def profile(adapter: Adapter, mode: Mode, workload: Workload) -> TimeProfile:
     """A fault here costs only the profile: the timings were proved by themselves."""
     lines = script_lines(adapter.settings.text_protocol)
     try:
@@ -60,32 +59,32 @@ def profile(adapter: Adapter, mode: Mode, workload: Workload) -> Profile:
             read = _read_node if adapter.is_node else _read_python
             return read(worker, Witness(workload, lines, wire))
     except (Disproved, SetupError, WorkerFailed) as error:
-        return Profile(reason=str(error))
+        return TimeProfile(reason=str(error))
 
 
-def _read_python(worker: _ProbedWorker, witness: Witness) -> Profile:
+def _read_python(worker: _ProbedWorker, witness: Witness) -> TimeProfile:
     log = worker.stderr()
     findings = _profile_turns(worker, witness)
     standard = frozenset(findings["standard"])
     functions = convert(findings["functions"], list[cpython.Function])
-    return Profile(
+    return TimeProfile(
         shares(cpython.import_seconds(log, standard, worker.cold_start_seconds)),
         shares(cpython.call_seconds(functions, standard)),
     )
 
 
-def _read_node(worker: _ProbedWorker, witness: Witness) -> Profile:
+def _read_node(worker: _ProbedWorker, witness: Witness) -> TimeProfile:
     start = worker.ask_probe("cold_start")
     modules = convert(start["modules"], list[tuple[str, int]])
     turns = _profile_turns(worker, witness)
-    return Profile(
+    return TimeProfile(
         shares(v8.sample_seconds(convert(start["profile"], v8.CpuProfile), modules)),
         shares(v8.sample_seconds(convert(turns["profile"], v8.CpuProfile))),
     )
 
 
 def _profile_turns(worker: _ProbedWorker, witness: Witness) -> dict[str, Any]:
-    witness.burst(worker, "turn", LEAST_TURNS, WARM_SECONDS)
+    witness.burst(worker, ONE_TURN, LEAST_TURNS, WARM_SECONDS)
     worker.profiling = True
-    witness.burst(worker, "turn", LEAST_TURNS, PROFILED_SECONDS)
+    witness.burst(worker, ONE_TURN, LEAST_TURNS, PROFILED_SECONDS)
     return worker.findings

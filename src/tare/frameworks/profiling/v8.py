@@ -27,7 +27,7 @@ class Frame(Struct, frozen=True, rename="camel"):
     url: str
 
 
-class Call(Struct, frozen=True, rename="camel"):
+class ProfileNode(Struct, frozen=True, rename="camel"):
     id: int
     call_frame: Frame
     children: tuple[int, ...] = ()
@@ -36,7 +36,7 @@ class Call(Struct, frozen=True, rename="camel"):
 class CpuProfile(Struct, frozen=True, rename="camel"):
     """The inspector protocol's `Profiler.Profile`. Times are microseconds."""
 
-    nodes: list[Call]
+    nodes: list[ProfileNode]
     samples: list[int]
     time_deltas: list[float]
 
@@ -62,7 +62,7 @@ def sample_seconds(
     return seconds
 
 
-def _owners(calls: list[Call]) -> dict[int, str]:
+def _owners(calls: list[ProfileNode]) -> dict[int, str]:
     by_id = {call.id: call for call in calls}
     owners: dict[int, str] = {}
     pending = [(calls[0], RUNTIME)]

@@ -2,73 +2,52 @@
 
 from collections.abc import Iterator
 
-from tare import markdown as md
-from tare.frameworks.live.result import COST, FIRST_TURN, OWN_TIME, UNITS, LiveRun
-from tare.frameworks.report.tables import API_NAMES, Table
-from tare.frameworks.report.wording import figure, name
+from tare.frameworks.live.result import FIRST_TURN, OWN_TIME, LiveRun
+from tare.frameworks.report.wording import API_NAMES, column, figure, name
 from tare.frameworks.result import FrameworksResult, Row
-from tare.terminal import print_table, say
-
-TITLE = "Mode B: a real model (indicative)"
+from tare.reporting import Bars, Block, Notes, Paragraph, Table, section
 
 _METHOD = """\
 Each trial is one conversation in a fresh process, after warm-ups against scripted replies. The \
-model and the network make up most of every time here, so nothing is ranked. A turn ends when its \
-tool call does. The cost is that of one conversation, from the provider's usage. A framework's own \
-time is the part of a conversation in which it had no request with the gateway. The gateway's own \
+model and the network make up most of every time here, so nothing is ranked. The gateway's own \
 time, its failed attempts and its waits are taken out of every time. It lets the model make one \
 call a turn, and hands each reply over whole."""
 
 
-def live_section(result: FrameworksResult) -> Iterator[str]:
-    if not result.live:
-        return
-    yield f"## {TITLE}"
-    if shown := [row for row in _rows(result) if FIRST_TURN in row.dimensions]:
-        bars = [(name(row), _median(row, OWN_TIME)) for row in shown]
-        yield md.bar_chart("The framework's own time in a conversation (indicative)", "ms", bars)
-        yield "Medians (indicative):"
-        yield md.table(*_medians(result))
-    if (usage := _usage(result))[1]:
-        yield "Tokens over all trials (provider):"
-        yield md.table(*usage, text_columns=2)
-    yield md.bullets([*_notes(result), *_settings(result.live)])
-    yield _METHOD
-
-
-def print_live(result: FrameworksResult) -> None:
-    if (medians := _medians(result))[1]:
-        say(f"\n{TITLE} (T={result.workload.T}; medians)")
-        print_table(*medians)
-    if notes := list(_notes(result)):
-        say("\n" + "\n".join(notes))
-
-
-def _rows(result: FrameworksResult) -> list[Row]:
-    return [row for row in result.results if row.mode == "B"]
-
-
-def _median(row: Row, dimension: str) -> float:
-    return row.dimensions[dimension].median if dimension in row.dimensions else 0
-
-
-def _medians(result: FrameworksResult) -> Table:
-    titles = [x if x == COST else f"{x}, {unit}" for x, unit in UNITS.items()]
-    return ["Framework", *titles, "Trials"], [
+def live_section(result: FrameworksResult, *, on_screen: bool) -> list[Block]:
+    if not (run := result.live):
+        return []
+    rows = result.rows_in("B")
+    shown = [row for row in rows if FIRST_TURN in row.dimensions]
+    medians = [
         [
             name(row),
-            *(figure(_median(row, x)) if x in row.dimensions else "unknown" for x in UNITS),
+            *(_median(row, x.name) for x in run.dimensions),
             f"{len(row.dimensions[FIRST_TURN].samples)} of {result.workload.trials}",
         ]
-        for row in _rows(result)
-        if FIRST_TURN in row.dimensions
+        for row in shown
     ]
+    header = ["Framework", *map(column, run.dimensions), "Trials"]
+    bars = [(name(row), row.dimensions[OWN_TIME].median) for row in shown]
+    return section(
+        "Mode B: a real model (indicative)",
+        Table(header, medians, where="both" if on_screen else "report"),
+        Notes([f"{x.title} ({x.name}): {x.meaning}" for x in run.dimensions]),
+        Bars("The framework's own time in a conversation (indicative)", "ms", bars),
+        _usage(rows),
+        Notes([*_changes(rows), *_settings(run)]),
+        Paragraph(_METHOD),
+    )
 
 
-def _usage(result: FrameworksResult) -> Table:
+def _median(row: Row, dimension: str) -> str:
+    return figure(row.dimensions[dimension].median) if dimension in row.dimensions else "unknown"
+
+
+def _usage(rows: list[Row]) -> Table:
     kinds = ("input", "cache write", "cache read", "output")
     body = []
-    for row in _rows(result):
+    for row in rows:
         if seen := row.live:
             counts = [(seen.usage or {}).get(f"{x.replace(' ', '_')}_tokens") for x in kinds]
             body.append(
@@ -80,16 +59,12 @@ def _usage(result: FrameworksResult) -> Table:
                     figure(seen.gateway_ms_per_request),
                 ]
             )
-    header = ["Framework", "API", "Requests", *map(str.capitalize, kinds), "Gateway, ms a request"]
-    return header, body
+    header = ["Tokens in all trials (provider)", "API", "Requests", *map(str.capitalize, kinds)]
+    return Table([*header, "Gateway, ms a request"], body, 2)
 
 
-def _notes(result: FrameworksResult) -> Iterator[str]:
-    stopped = result.live and result.live.stopped
-    for row in _rows(result):
-        if row.status != "ok" and row.reason != stopped:
-            state = "failed" if row.status == "failed" else f"is {row.status}"
-            yield f"{row.label} {state} in Mode B: {row.reason}"
+def _changes(rows: list[Row]) -> Iterator[str]:
+    for row in rows:
         if not row.live:
             continue
         translated = ["Chat Completions translated to Messages"] * (row.live.api == "openai")

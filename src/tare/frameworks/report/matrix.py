@@ -1,138 +1,169 @@
-"""The Markdown report on one machine's result."""
+"""One machine's result: the answer and the medians first, then what they rest on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
-from tare import markdown as md
-from tare.frameworks import workload as work
-from tare.frameworks.growth import SWEPT_DIMENSIONS, UNITS
-from tare.frameworks.report import tables
+from tare.frameworks.dimensions import CONVERSATION, TURN, Legend
+from tare.frameworks.growth import UNITS, curves, growth
 from tare.frameworks.report.live import live_section
 from tare.frameworks.report.profiles import profile_section
 from tare.frameworks.report.warnings import call_outs, problems, warnings
-from tare.frameworks.report.wording import MODE_TITLES, by_mode, headline, measured, name
+from tare.frameworks.report.wording import (
+    API_NAMES,
+    MODE_TITLES,
+    column,
+    figure,
+    headline,
+    interval,
+    name,
+    outcome,
+)
 from tare.frameworks.result import FrameworksResult, Row, Sweep
+from tare.frameworks.verdicts import measured, ranking, ratio
+from tare.frameworks.workload import TIMED_MODES
+from tare.reporting import Answer, Bars, Block, Notes, Paragraph, Table, section, show, to_markdown
+from tare.statistics import outliers
+from tare.terminal import warn
 
-_MEANINGS = {
-    work.COLD_START: "From spawning the process until its first agent, with K tools, is ready.",
-    work.COMPOSE: "Building one agent from K new tools.",
-    work.TURN: "One run on a built agent: the model, the tool, and the model's closing reply.",
-    work.PARALLEL: "N built agents doing one run each, at once.",
-    work.RSS: "The process tree's peak, through the cold start and the first N-agent run.",
-    work.FIRST_TURN: "A new agent's model, build and first run, so deferred work gains nothing.",
-    work.CONVERSATION: "One run of T tool calls.",
-}
+TITLE = "What does the framework cost?"
+SCREEN_NOTES = 3
 
 _METHOD = """\
-Each trial is a fresh process. Within a round the frameworks take turns in short bursts, and a \
-ratio comes from neighbouring bursts, so it need not equal the quotient of two medians. Ratios are \
-to the first row of their table, with t intervals that hold at 95% over all seven dimensions \
-together. A median's interval is the sign test's at 95%; below six trials it is only the range. \
-Outliers are flagged and kept. Every repetition was proved: the tool ran, all K tools were \
-offered, each result reached the model, and the conversation began empty."""
+Each trial is a fresh process, and every repetition was proved: the tool ran, all K tools were \
+offered, each result reached the model, and the conversation began empty. A winner beat every \
+ranked rival clearly and by more than 2%, on this machine; there is no overall winner. The floors \
+are plain loops, which show what is owed to the language. A real model takes far longer to answer \
+than most of these times, and nothing here measures what a framework can do."""
 
-_INTERPRETATION = """\
-A winner beat every ranked rival clearly and by more than 2%, on this machine; there is no overall \
-winner. The floors are plain loops: the distance from the floor in a framework's language is what \
-the framework adds. A real model takes far longer to answer than most of these times, which \
-therefore matter most at start-up and with many agents. Nothing here measures what a \
-framework can do."""
+_INTERVALS = """\
+Each ratio is to the lowest ranked median, and comes from neighbouring bursts. The intervals hold \
+at 95% over all dimensions together. † marks an outlier among the trials, which is kept."""
 
 
 def render(result: FrameworksResult) -> str:
-    modes = by_mode(result)
-    return md.document(
-        "# What does the framework cost?",
-        md.escape(headline(result)),
-        f"{result.workload}, {result.workload.trials} trials, on {md.escape(result.platform)}.",
-        *_section("Not measured", problems(result)),
-        *(block for mode, rows in modes.items() for block in _mode(MODE_TITLES[mode], rows)),
-        *live_section(result),
-        *(block for sweep in result.sweeps for block in _sweep(sweep)),
-        *profile_section(result.results),
-        *_section("Warnings", warnings(result)),
-        *about_adapters(result.results),
-        "## Method",
-        _METHOD if modes else None,
-        _run_facts(result),
-        *(["## Interpretation", _INTERPRETATION] if modes else []),
+    return to_markdown(TITLE, _layout(result))
+
+
+def print_summary(result: FrameworksResult) -> None:
+    show(_layout(result))
+    for warning in warnings(result)[:SCREEN_NOTES]:
+        warn(warning)
+
+
+def _layout(result: FrameworksResult) -> Iterator[Block]:
+    modes = {x: result.rows_in(x) for x in TIMED_MODES if measured(result.rows_in(x), TURN)}
+    notes = [*problems(result), *call_outs(result.results)]
+    yield Answer(headline(result))
+    yield Paragraph(f"{result.workload}, {result.workload.trials} trials, on {result.platform}.")
+    for index, (mode, rows) in enumerate(modes.items()):
+        on_screen = not (index or result.sweeps)
+        yield from section(MODE_TITLES[mode], *_mode(rows, result.dimensions, on_screen=on_screen))
+    yield from live_section(result, on_screen=not modes)
+    for sweep in result.sweeps:
+        yield from _sweep(sweep, result.dimensions)
+    yield from profile_section(result.results)
+    yield Notes(notes[:SCREEN_NOTES], where="screen")
+    yield from section("Warnings", Notes([*notes, *warnings(result)]))
+    yield from section("Method", Paragraph(_METHOD if modes else ""), _run_facts(result))
+    yield from about_adapters(result.results)
+    for mode, rows in modes.items():
+        grid = _grid(rows, result.dimensions, _against)
+        yield from section(f"Ratios in Mode {mode}", Paragraph(_INTERVALS), grid)
+
+
+def _mode(rows: Sequence[Row], legends: Sequence[Legend], *, on_screen: bool) -> Iterator[Block]:
+    yield replace(medians(rows, legends), where="both" if on_screen else "report")
+    winners = [
+        [f"{x.title} ({x.name})", x.meaning, outcome(ranking(rows, x.name))]
+        for x in legends
+        if measured(rows, x.name)
+    ]
+    yield Table(["Dimension", "What is measured", "Winner"], winners, 3)
+    yield turn_chart(rows)
+    sent = [
+        [
+            name(row),
+            API_NAMES.get(wire.api, wire.api),
+            row.model_requests.get(CONVERSATION, ""),
+            f"{wire.prompt_tokens:,}",
+            f"{wire.prompt_tokens / wire.floor_prompt_tokens:.2f}×",
+        ]
+        for row in measured(rows, TURN)
+        if (wire := row.wire)
+    ]
+    yield Table(["Framework", "API", "Requests", "Prompt tokens (estimated)", "Token tax"], sent, 2)
+
+
+def medians(rows: Sequence[Row], legends: Sequence[Legend]) -> Table:
+    return _grid(rows, legends, lambda row, x, _: figure(row.dimensions[x].median))
+
+
+def turn_chart(rows: Sequence[Row]) -> Bars:
+    bars = [(name(row), row.dimensions[TURN].median) for row in measured(rows, TURN)]
+    return Bars("One turn, lower is better", "ms", bars)
+
+
+def _grid(
+    rows: Sequence[Row], legends: Sequence[Legend], cell: Callable[[Row, str, Row], str]
+) -> Table:
+    """`cell` gets a row, a dimension, and the row that stands first on it."""
+    first = {x: found[0] for x in legends if (found := measured(rows, x.name))}
+    body = [
+        [
+            name(row),
+            *(cell(row, x.name, first[x]) if x.name in row.dimensions else "" for x in first),
+        ]
+        for row in measured(rows, TURN)
+    ]
+    return Table(["Framework", *map(column, first)], body)
+
+
+def _against(row: Row, dimension: str, first: Row) -> str:
+    found = ratio(row, first, dimension)
+    flag = "†" * bool(outliers(row.dimensions[dimension].samples))
+    return f"1×{flag}" if row is first else f"{figure(found.value)}×{flag} ({interval(found)})"
+
+
+def _sweep(sweep: Sweep, legends: Sequence[Legend]) -> list[Block]:
+    columns, body = {x.name: column(x) for x in legends}, []
+    for row, dimension, points in curves(sweep):
+        found = growth(sweep.values, points)
+        shape = "worse than linear" if found.worse_than_linear else "linear or better"
+        figures = map(figure, [*(point.median for point in points), found.per_unit])
+        label = name(row) + ", real client" * (row.mode == "W")
+        body.append(
+            [label, columns.get(dimension, dimension), *figures, shape * bool(found.excess)]
+        )
+    unit, values = UNITS[sweep.parameter], [f"{sweep.parameter}={x}" for x in sweep.values]
+    bend = "Each request repeats the conversation so far, so even the floors bend upward."
+    return section(
+        f"Growth with {sweep.parameter}, the number of {unit}s",
+        Paragraph(bend if sweep.parameter == "T" else ""),
+        Table(["Framework", "", *values, f"One more {unit}", "Growth"], body, 2, where="both"),
     )
 
 
-def _section(title: str, lines: Sequence[str]) -> list[str]:
-    return [f"## {title}", md.bullets(lines)] if lines else []
-
-
-def _mode(title: str, rows: Sequence[Row]) -> Iterator[str]:
-    if not measured(rows, work.TURN):
-        return
-    yield f"## {title}"
-    yield md.table(*tables.verdict_table(rows), text_columns=2)
-    for dimension in work.DIMENSIONS:
-        if shown := measured(rows, dimension):
-            bars = [(name(row), row.dimensions[dimension].median) for row in shown]
-            yield f"### {dimension}"
-            yield _MEANINGS[dimension]
-            yield md.bar_chart(f"{dimension}, lower is better", work.unit_of(dimension), bars)
-            yield md.table(*tables.dimension_table(rows, dimension))
-    if taxed := [(name(row), row.wire) for row in rows if row.wire]:
-        taxes = [(label, x.prompt_tokens / x.floor_prompt_tokens) for label, x in taxed]
-        yield "### Token tax"
-        yield (
-            "The prompt tokens of one conversation of T calls, as the gateway saw them, over the "
-            "floor's. The gateway's own time is taken out of every dimension but the parallel one."
-        )
-        yield md.bar_chart("Token tax (estimated)", "times the floor", sorted(taxes, key=_second))
-        yield md.table(*tables.wire_table(rows), text_columns=2)
-    else:
-        yield "### Model requests"
-        yield md.table(*tables.request_table(rows))
-
-
-def _second(bar: tuple[str, float]) -> float:
-    return bar[1]
-
-
-def _sweep(sweep: Sweep) -> Iterator[str]:
-    yield f"## Growth with {sweep.parameter}, the number of {UNITS[sweep.parameter]}s"
-    if sweep.parameter == "T":
-        yield "Each request repeats the conversation so far, so even the floors bend upward."
-    for mode in MODE_TITLES:
-        for dimension in SWEPT_DIMENSIONS[sweep.parameter]:
-            bars = [
-                (f"{row.label}, {sweep.parameter}={value}", row.dimensions[dimension].median)
-                for series in tables.whole_series(sweep, mode, dimension)
-                for value, row in zip(sweep.values, series.points, strict=True)
-            ]
-            if bars:
-                unit = work.unit_of(dimension)
-                yield f"### {dimension} in Mode {mode}, {unit}"
-                yield md.bar_chart(f"{dimension} by {sweep.parameter}", unit, bars)
-                yield md.table(*tables.growth_table(sweep, mode, dimension))
-
-
-def about_adapters(rows: Sequence[Row]) -> Iterator[str]:
-    yield "## Calls to the network"
-    yield md.bullets(call_outs(rows)) or "No framework tried to call out through the proxy."
-    yield "## Versions and caveats"
-    started = [row for row in rows if row.runtime]
-    for row in {row.label: row for row in started}.values():
+def about_adapters(rows: Sequence[Row]) -> list[Block]:
+    notes: list[Block] = []
+    said: dict[str, str] = {}
+    for label, row in {row.label: row for row in rows if row.runtime}.items():
         versions = [f"{package} {version}" for package, version in sorted(row.packages.items())]
         own_loop = [f"Unranked, since the loop is ours: {row.own_loop}"] if row.own_loop else []
-        yield f"### {md.escape(row.label)}"
-        yield md.bullets([", ".join([str(row.runtime), *versions]), *own_loop, *row.caveats])
+        lines = [", ".join([str(row.runtime), *versions]), *own_loop]
+        if row.caveats and (twin := said.setdefault(repr(row.caveats), label)) != label:
+            lines.append(f"The caveats are those of {twin}.")
+        else:
+            lines += row.caveats
+        notes += section(label, Notes(lines), level=3)
+    return section("Versions and caveats", *notes)
 
 
-def _run_facts(result: FrameworksResult) -> str:
-    cpu, workload = result.cpu, result.workload
+def _run_facts(result: FrameworksResult) -> Notes:
+    cpu = result.cpu
     facts = [
-        f"Workload: {workload}; {workload.trials} trials, {workload.warmup} warm-ups, "
-        f"seed {result.seed}",
-        f"Platform: {result.platform}, kernel {result.platform.release}",
+        f"{result.workload.warmup} warm-ups, seed {result.seed}, kernel {result.platform.release}",
         f"Measured at {result.created} with tare {result.tare_version}",
+        f"The rounds took {cpu.wall:,.0f} s. tare's parent used {cpu.parent_share:.1%} of their "
+        f"CPU time, the gateway's {cpu.gateway:,.1f} s aside.",
     ]
-    if cpu.wall:
-        facts.append(
-            f"The rounds took {cpu.wall:,.0f} s. tare's parent used {cpu.parent_share:.1%} of "
-            f"their CPU time, the gateway's {cpu.gateway:,.1f} s aside."
-        )
-    return md.bullets(facts)
+    return Notes(facts if cpu.wall else facts[:2])

@@ -1,15 +1,13 @@
 """Where the time goes, by package."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from tare import markdown as md
-from tare.frameworks.profiling.records import Share
-from tare.frameworks.report.tables import Table
+from tare.frameworks.profiling.records import PackageShare
 from tare.frameworks.result import Row
+from tare.reporting import Block, Paragraph, Table, section
 
 MOST_LINES = 8
 LEAST_PERCENT = 1
-TITLE = "Where the time goes"
 
 _READING = """\
 From a separate pass under the runtime's profiler, which fed no timing above. A profiler slows \
@@ -19,29 +17,25 @@ on a socket or a thread, `(tare)` is the stub and the record for the proof, and 
 `(outside imports)` is the rest of a Python launch, such as building the first agent."""
 
 
-def profile_section(rows: Sequence[Row]) -> Iterator[str]:
-    profiled = [row for row in rows if row.profile]
-    if profiled:
-        yield from (f"## {TITLE}", _READING)
-    for row in profiled:
-        yield f"### {md.escape(row.label)} in Mode {row.mode}"
-        yield md.escape(finding(row))
-        header, body = profile_table(row)
-        if body:
-            yield md.table(header, body, text_columns=len(header))
+def profile_section(rows: Sequence[Row]) -> list[Block]:
+    blocks: list[Block] = []
+    for row in (row for row in rows if row.profile):
+        said = Paragraph(f"{row.label}: {finding(row)}", where="both")
+        blocks += section(f"{row.label} in Mode {row.mode}", said, profile_table(row), level=3)
+    return section("Where the time goes", Paragraph(_READING), *blocks) if blocks else []
 
 
 def finding(row: Row) -> str:
     assert row.profile
     if row.profile.reason:
-        return f"No profile: {row.profile.reason}"
+        return f"no profile: {row.profile.reason}"
     parts = {"the cold start": row.profile.cold_start, "a turn": row.profile.turn}
     leaders = [
         f"{shares[0].package} leads {part}, with {shares[0].percent:.0f}%"
         for part, shares in parts.items()
         if shares
     ]
-    return f"By package, {'; '.join(leaders)}."
+    return f"{'; '.join(leaders)}."
 
 
 def profile_table(row: Row) -> Table:
@@ -52,12 +46,12 @@ def profile_table(row: Row) -> Table:
         [column[index] if index < len(column) else "" for column in columns]
         for index in range(max(map(len, columns)))
     ]
-    return ["Share of the cold start", "Share of a turn"], body
+    return Table(["Share of the cold start", "Share of a turn"], body, 2)
 
 
-def _lines(shares: Sequence[Share]) -> list[str]:
+def _lines(shares: Sequence[PackageShare]) -> list[str]:
     shown = [x for x in shares[:MOST_LINES] if x.percent >= LEAST_PERCENT]
     if rest := shares[len(shown) :]:
         name = rest[0].package if len(rest) == 1 else f"in {len(rest)} others"
-        shown.append(Share(name, sum(x.percent for x in rest)))
+        shown.append(PackageShare(name, sum(x.percent for x in rest)))
     return [f"{f'{x.percent:.0f}' if x.percent >= 1 else '<1':>3}% {x.package}" for x in shown]

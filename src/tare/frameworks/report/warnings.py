@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from tare.frameworks.growth import SWEPT_DIMENSIONS, growth
-from tare.frameworks.report.tables import whole_series
-from tare.frameworks.report.wording import MODE_TITLES
+from tare.frameworks.growth import curves, growth
 from tare.frameworks.result import CpuUse, FrameworksResult, Row
 from tare.statistics import relative_spread
 from tare.wording import listed
@@ -17,14 +15,14 @@ RESTLESS_SHARE = 0.1
 
 def problems(result: FrameworksResult) -> list[str]:
     """The rows that have no figures, and why."""
-    places = [(f"Mode {row.mode}", row) for row in result.results if row.mode != "B"]
+    places = [(f"Mode {row.mode}", row) for row in result.results]
     for sweep in result.sweeps:
         for series in sweep.series:
             pairs = zip(sweep.values, series.points, strict=False)
             places += [(f"Mode {x.mode} at {sweep.parameter}={value}", x) for value, x in pairs]
     faults: dict[tuple[str, str, str | None], list[str]] = {}
     for place, row in places:
-        if row.status != "ok":
+        if row.status != "ok" and row.reason != (result.live and result.live.stopped):
             faults.setdefault((row.label, row.status, row.reason), []).append(place)
     return [
         f"{label} is {status} in {listed(where)}: {reason}".replace(" is failed ", " failed ", 1)
@@ -33,7 +31,7 @@ def problems(result: FrameworksResult) -> list[str]:
 
 
 def warnings(result: FrameworksResult) -> list[str]:
-    return [*noise_warnings(result.results, result.cpu), *_growth_warnings(result)]
+    return [*_growth_warnings(result), *noise_warnings(result.results, result.cpu)]
 
 
 def noise_warnings(rows: Sequence[Row], cpu: CpuUse) -> Iterator[str]:
@@ -42,11 +40,10 @@ def noise_warnings(rows: Sequence[Row], cpu: CpuUse) -> Iterator[str]:
             f"The machine was busy: other programs kept {cpu.others / cpu.wall:.1f} cores in use. "
             "Close them and run again."
         )
-    unstable = []
+    unstable = {}
     for row in (row for row in rows if row.mode != "B"):
-        spreads = {x: relative_spread(found.samples) for x, found in row.dimensions.items()}
-        if worst := [x for x, spread in spreads.items() if spread > UNSTABLE_SPREAD]:
-            unstable.append(f"{row.label} in Mode {row.mode} ({', '.join(worst)})")
+        if any(relative_spread(x.samples) > UNSTABLE_SPREAD for x in row.dimensions.values()):
+            unstable[row.label] = row
         if row.idle_cpu_share > RESTLESS_SHARE:
             yield (
                 f"{row.label} used {row.idle_cpu_share:.0%} of a core while it waited in Mode "
@@ -54,25 +51,20 @@ def noise_warnings(rows: Sequence[Row], cpu: CpuUse) -> Iterator[str]:
             )
     if unstable:
         yield (
-            f"Unstable samples, spread by more than {UNSTABLE_SPREAD:.0%} between trials: "
-            f"{'; '.join(unstable)}. Ratios are paired and suffer less than medians. "
-            "Try more trials or a quieter machine."
+            f"Unstable samples: the trials of {listed(unstable)} spread by more than "
+            f"{UNSTABLE_SPREAD:.0%}. Try more trials or a quieter machine."
         )
 
 
 def _growth_warnings(result: FrameworksResult) -> Iterator[str]:
     for sweep in result.sweeps:
-        for mode in MODE_TITLES:
-            for dimension in SWEPT_DIMENSIONS[sweep.parameter]:
-                for series in whole_series(sweep, mode, dimension):
-                    found = growth(sweep.values, [x.dimensions[dimension] for x in series.points])
-                    if found.worse_than_linear:
-                        yield (
-                            f"{series.points[0].label} grows worse than linearly with "
-                            f"{sweep.parameter} on {dimension} in Mode {mode}: at "
-                            f"{sweep.values[-1]} it costs {found.excess:.1f}× what the smaller "
-                            "values predict."
-                        )
+        for row, name, points in curves(sweep):
+            if (found := growth(sweep.values, points)).worse_than_linear:
+                yield (
+                    f"{row.label} grows worse than linearly with {sweep.parameter} on {name} in "
+                    f"Mode {row.mode}: at {sweep.values[-1]} it costs {found.excess:.1f}× what the "
+                    "smaller values predict."
+                )
 
 
 def call_outs(rows: Sequence[Row]) -> list[str]:

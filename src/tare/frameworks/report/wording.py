@@ -3,17 +3,19 @@
 import math
 from collections.abc import Sequence
 
+from tare.frameworks.dimensions import TURN, Legend
 from tare.frameworks.live.result import LiveRun
 from tare.frameworks.result import FrameworksResult, Row
-from tare.frameworks.verdicts import Verdict, verdict
-from tare.frameworks.workload import DIMENSIONS, Mode
+from tare.frameworks.verdicts import Ranking, measured, ranking
+from tare.frameworks.workload import TIMED_MODES
 from tare.statistics import Ratio
 from tare.wording import listed
 
-MODE_TITLES: dict[Mode, str] = {
+MODE_TITLES = {
     "A": "Mode A: orchestration alone, with an in-process stub",
     "W": "Mode W: the real client, against scripted replies",
 }
+API_NAMES = {"anthropic": "Messages", "openai": "Chat Completions", "responses": "Responses"}
 
 
 def figure(value: float) -> str:
@@ -22,35 +24,29 @@ def figure(value: float) -> str:
     return f"{value:,.{min(decimals, 6)}f}"
 
 
-def times(value: float) -> str:
-    return f"{figure(value)}×"
-
-
 def interval(ratio: Ratio, decimals: int | None = None) -> str:
     if ratio.low is None or ratio.high is None:
         return "one trial"
     if ratio.high > 1000 * ratio.low:
         return "too few trials"
     bounds = ratio.low, ratio.high
-    return " to ".join(f"{x:,.{decimals}f}" if decimals else figure(x) for x in bounds)
+    return "-".join(f"{x:,.{decimals}f}" if decimals else figure(x) for x in bounds)
 
 
-def by_mode(result: FrameworksResult) -> dict[Mode, list[Row]]:
-    rows = {mode: [row for row in result.results if row.mode == mode] for mode in MODE_TITLES}
-    return {mode: found for mode, found in rows.items() if found}
+def amount(row: Row, dimension: str) -> str:
+    found = row.dimensions[dimension]
+    return f"{figure(found.median)} {found.unit}"
 
 
-def measured(rows: Sequence[Row], dimension: str) -> list[Row]:
-    """Ranked rows from the lowest median up, then the unranked ones, then the floors."""
-    found = [row for row in rows if row.status == "ok" and dimension in row.dimensions]
-    return sorted(found, key=lambda x: (x.floor, not x.ranked, x.dimensions[dimension].median))
+def column(legend: Legend) -> str:
+    return f"{legend.title}, {legend.unit}"
 
 
 def name(row: Row) -> str:
     return row.label + (" (floor)" if row.floor else " (unranked)" if row.own_loop else "")
 
 
-def outcome(found: Verdict) -> str:
+def outcome(found: Ranking) -> str:
     if not found.contested:
         return "no contest"
     if found.winner:
@@ -59,7 +55,7 @@ def outcome(found: Verdict) -> str:
 
 
 def headline(result: FrameworksResult) -> str:
-    sentences = [_mode_sentence(mode, rows) for mode, rows in by_mode(result).items()]
+    sentences = [x for mode in TIMED_MODES if (x := _quickest(result.rows_in(mode)))][:1]
     if result.live:
         sentences.append(_live_sentence(result.live))
     if result.partial:
@@ -72,7 +68,7 @@ def _live_sentence(run: LiveRun) -> str:
     if run.uncounted_usd:
         cost += f", and at most ${run.uncounted_usd:.4f} for replies that came without usage"
     ending = f" It stopped early: {run.stopped.rstrip('.')}." if run.stopped else ""
-    return f"Mode B (indicative, never ranked) on {run.model} cost {cost}.{ending}"
+    return f"The conversations with {run.model} (indicative) cost {cost}.{ending}"
 
 
 def _rounds_done(result: FrameworksResult) -> str:
@@ -83,26 +79,11 @@ def _rounds_done(result: FrameworksResult) -> str:
     return f"Rounds finished: {listed(counts or ['none'])}."
 
 
-def _mode_sentence(mode: Mode, rows: Sequence[Row]) -> str:
-    verdicts = {dimension: verdict(rows, dimension) for dimension in DIMENSIONS}
-    if not any(found.contested for found in verdicts.values()):
-        return f"In Mode {mode} fewer than two frameworks could be ranked, so there is no winner."
-    # Two that leave the rest behind are named, or a framework's other release would hide its lead.
-    most_leaders = 2 if sum(row.ranked for row in rows) > 2 else 1
-    leads: dict[tuple[str, ...], list[str]] = {}
-    ties = []
-    for dimension, found in verdicts.items():
-        if found.contested and len(found.leaders) <= most_leaders:
-            leads.setdefault(tuple(sorted(x.label for x in found.leaders)), []).append(dimension)
-        else:
-            ties.append(dimension)
-    if not leads:
-        return f"In Mode {mode} every dimension is a tie."
-    parts = [
-        f"{listed(labels)} {'is clearly' if len(labels) == 1 else 'tie for'} lowest on "
-        + ("all seven dimensions" if len(led) == len(DIMENSIONS) else listed(led))
-        for labels, led in leads.items()
-    ]
-    if ties:
-        parts.append(f"{listed(ties)} {'is a tie' if len(ties) == 1 else 'are ties'}")
-    return f"In Mode {mode}, {'; '.join(parts)}."
+def _quickest(rows: Sequence[Row]) -> str:
+    shown, found = measured(rows, TURN), ranking(rows, TURN)
+    if not found.contested:
+        return "".join(f"{x.label} adds {amount(x, TURN)} to a turn." for x in shown[:1])
+    labels = listed(row.label for row in found.leaders)
+    lead = "adds the least time to a turn" if found.winner else "tie for the least time in a turn"
+    after = "".join(f"; next is {x.label}, with {amount(x, TURN)}" for x in found.others[:1])
+    return f"{labels} {lead}, {amount(shown[0], TURN)}{after}."

@@ -53,7 +53,7 @@ class Barrier {
 }
 
 // Mode A's model: a call while tools are offered and calls are due, otherwise text.
-class Script {
+class StubScript {
   #made;
   #barrier;
 
@@ -92,12 +92,12 @@ async function time(action) {
   return [value, now() - start];
 }
 
-class Agent {
+class TimedAgent {
   log = [];
 
-  static async create(bench, lane, calls) {
-    const agent = new Agent();
-    agent.script = new Script(calls);
+  static async create(rig, lane, calls) {
+    const agent = new TimedAgent();
+    agent.script = new StubScript(calls);
     const tools = JSON.parse(settings.fixture).map((spec) => ({
       ...spec,
       function: ({ input }) => {
@@ -109,9 +109,9 @@ class Agent {
     const source = endpoint
       ? { ...endpoint, api_key: `${endpoint.api_key}-${lane}-${calls}`, calls }
       : agent.script;
-    let model;
-    [model, agent.modelSeconds] = await time(() => bench.makeModel(source));
-    [agent.run, agent.buildSeconds] = await time(() => bench.adapter.build(model, tools));
+    const [model, modelSeconds] = await time(() => rig.makeModel(source));
+    const [run, build] = await time(() => rig.adapter.build(model, tools));
+    Object.assign(agent, { run, readings: { model: modelSeconds, build } });
     if (typeof agent.run !== "function") {
       throw new TypeError("build() must return a function that runs one conversation");
     }
@@ -129,42 +129,40 @@ class Agent {
 const same = (a, b) =>
   Array.isArray(a) ? a.length === b.length && a.every((x, i) => same(x, b[i])) : a === b;
 
-class Bench {
-  agents = {};
-
+class Rig {
   constructor(adapter, makeModel) {
     Object.assign(this, { adapter, makeModel });
   }
 
-  async agentsFor(job) {
-    if (job === "fresh") return [await Agent.create(this, job, 1)];
-    if (!this.agents[job]) {
-      const calls = job === "conversation" ? settings.T : 1;
-      this.agents[job] = [];
-      for (let index = 0; index < (job === "parallel" ? settings.N : 1); index++) {
-        this.agents[job].push(await Agent.create(this, `${job}${index}`, calls));
-      }
-    }
-    return this.agents[job];
+  async time_one([agent]) {
+    return { run: (await time(agent.run))[1] };
   }
 
-  // Repeats a job until both minimums are met. With `patience`, runs meet at a barrier.
-  async burst(job, repetitions, seconds, patience) {
-    const timings = [];
+  async time_fresh(agents) {
+    agents[0] = await TimedAgent.create(this, "fresh", 1);
+    return { ...agents[0].readings, ...(await this.time_one(agents)) };
+  }
+
+  async time_together(agents) {
+    return { run: (await time(() => Promise.all(agents.map((agent) => agent.run()))))[1] };
+  }
+
+  // Repeats a drill until both minimums are met. With `patience`, runs meet at a barrier.
+  async burst(drill, repetitions, seconds, patience) {
+    const agents = (this.agents[drill.name] ??= []);
+    while (agents.length < drill.agents) {
+      agents.push(await TimedAgent.create(this, `${drill.name}${agents.length}`, drill.calls));
+    }
+    const readings = [];
     const runs = [];
     const barrier = patience ? new Barrier(patience) : null;
     let toolTimes;
-    if (job !== "fresh") await this.agentsFor(job);
     const end = now() + seconds;
-    while (timings.length < repetitions || now() < end) {
-      const agents = await this.agentsFor(job);
-      const [first] = agents;
+    while (readings.length < repetitions || now() < end) {
       if (barrier) for (const agent of agents) agent.script.begin(barrier);
       const began = now();
-      const together = () => Promise.all(agents.map((agent) => agent.run()));
-      const [, spent] = await time(job === "parallel" ? together : first.run);
-      timings.push([spent, first.buildSeconds, first.modelSeconds]);
-      toolTimes = first.log.map((entry) => entry[2] - began);
+      readings.push(await this[drill.body](agents));
+      toolTimes = agents[0].log.map((entry) => entry[2] - began);
       for (const agent of agents) {
         const record = agent.takeRecord();
         const last = runs.at(-1);
@@ -172,7 +170,7 @@ class Bench {
         else runs.push([...record, 1]);
       }
     }
-    return { timings, runs, tool_times: toolTimes, overlapped: !barrier?.broken };
+    return { readings, runs, tool_times: toolTimes, overlapped: !barrier?.broken };
   }
 
   about() {
@@ -210,14 +208,15 @@ async function serve() {
   const adapter = await import(pathToFileURL(settings.entry));
   const maker = settings.endpoint ? "client_model" : "stub_model";
   if (!adapter[maker]) return send({ lacks: maker }, quit);
-  const bench = new Bench(adapter, adapter[maker]);
-  await bench.agentsFor("turn");
+  const rig = new Rig(adapter, adapter[maker]);
+  const first = await TimedAgent.create(rig, "turn", 1);
+  rig.agents = { turn: [first], fresh: [first] };
   send({ value: null });
   let idleSince = cpuSeconds();
   for await (const line of commands) {
     const idle = cpuSeconds() - idleSince;
     const [name, parameters] = JSON.parse(line);
-    send({ value: await bench[name](...parameters), idle_cpu: idle });
+    send({ value: await rig[name](...parameters), idle_cpu: idle });
     idleSince = cpuSeconds();
   }
 }

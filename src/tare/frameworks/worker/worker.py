@@ -36,7 +36,7 @@ class Barrier:
         return waiting and not self.broken
 
 
-class Script:
+class StubScript:
     """Mode A's model: a call while tools are offered and calls are due, otherwise text."""
 
     def __init__(self, calls: int, settings: dict[str, Any]) -> None:
@@ -124,18 +124,19 @@ class Clock:
         return await pending, now() - start
 
 
-class Agent:
-    def __init__(self, bench: Bench, lane: str, calls: int) -> None:
-        settings = bench.settings
+class TimedAgent:
+    def __init__(self, rig: Rig, lane: str, calls: int) -> None:
+        settings = rig.settings
         self.log: list[tuple[str, str, float]] = []
-        self.script = Script(calls, settings)
+        self.script = StubScript(calls, settings)
         tools = [new_tool(spec, self.log) for spec in json.loads(settings["fixture"])]
         source: Any = self.script
         if endpoint := settings["endpoint"]:
             key = f"{endpoint['api_key']}-{lane}-{calls}"
             source = SimpleNamespace(**{**endpoint, "api_key": key, "calls": calls})
-        model, self.model_seconds = bench.clock.time(bench.make_model, source)
-        self.run, self.build_seconds = bench.clock.time(bench.adapter.build, model, tools)
+        model, model_seconds = rig.clock.time(rig.make_model, source)
+        self.run, build_seconds = rig.clock.time(rig.adapter.build, model, tools)
+        self.readings = {"model": model_seconds, "build": build_seconds}
         if not callable(self.run):
             raise TypeError("build() must return a callable that runs one conversation")
 
@@ -146,22 +147,23 @@ class Agent:
         return record
 
 
-class Bench:
+class Rig:
     def __init__(self, settings: dict[str, Any], adapter: Any, make_model: Any) -> None:
         self.settings, self.adapter, self.make_model = settings, adapter, make_model
         self.clock = Clock()
-        self.agents = {"turn": [Agent(self, "turn", 1)]}
+        self.agents = {"turn": [first := TimedAgent(self, "turn", 1)], "fresh": [first]}
         self.is_async = False
         self.pool: Any = None
 
-    def agents_for(self, job: str) -> list[Agent]:
-        if job == "fresh":
-            return [Agent(self, job, 1)]
-        if job not in self.agents:
-            count = self.settings["N"] if job == "parallel" else 1
-            calls = self.settings["T"] if job == "conversation" else 1
-            self.agents[job] = [Agent(self, f"{job}{index}", calls) for index in range(count)]
-        return self.agents[job]
+    def time_one(self, agents: list[TimedAgent]) -> dict[str, float]:
+        return {"run": self.clock.time(agents[0].run)[1]}
+
+    def time_fresh(self, agents: list[TimedAgent]) -> dict[str, float]:
+        agent = agents[0] = TimedAgent(self, "fresh", 1)
+        return {**agent.readings, **self.time_one(agents)}
+
+    def time_together(self, agents: list[TimedAgent]) -> dict[str, float]:
+        return {"run": self.clock.time(self.together, [agent.run for agent in agents])[1]}
 
     def together(self, runs: list[Any]) -> Any:
         """Async runs are gathered, and plain ones go on threads."""
@@ -176,31 +178,28 @@ class Bench:
         self.is_async = hasattr(values[0], "__await__")
         return gather([lambda value=value: value for value in values]) if self.is_async else None
 
-    def burst(self, job: str, repetitions: int, seconds: float, patience: float) -> dict[str, Any]:
-        """Repeat a job until both minimums are met. With `patience`, runs meet at a barrier."""
-        timings: list[list[float]] = []
+    def burst(
+        self, drill: dict[str, Any], repetitions: int, seconds: float, patience: float
+    ) -> dict[str, Any]:
+        """Repeat a drill until both minimums are met. With `patience`, runs meet at a barrier."""
+        agents = self.agents.setdefault(drill["name"], [])
+        while len(agents) < drill["agents"]:
+            agents.append(TimedAgent(self, f"{drill['name']}{len(agents)}", drill["calls"]))
+        readings: list[dict[str, float]] = []
         records: dict[tuple[Any, ...], int] = {}
-        barrier = Barrier(self.settings["N"], patience) if patience else None
-        if job != "fresh":
-            self.agents_for(job)
+        barrier = Barrier(len(agents), patience) if patience else None
         end = now() + seconds
-        while len(timings) < repetitions or now() < end:
-            agents = self.agents_for(job)
-            first = agents[0]
+        while len(readings) < repetitions or now() < end:
             for agent in agents if barrier else ():
                 agent.script.begin(barrier)
             began = now()
-            if job == "parallel":
-                _, spent = self.clock.time(self.together, [agent.run for agent in agents])
-            else:
-                _, spent = self.clock.time(first.run)
-            timings.append([spent, first.build_seconds, first.model_seconds])
-            tool_times = [entry[2] - began for entry in first.log]
+            readings.append(getattr(self, drill["body"])(agents))
+            tool_times = [entry[2] - began for entry in agents[0].log]
             for agent in agents:
                 record = agent.take_record()
                 records[record] = records.get(record, 0) + 1
         return {
-            "timings": timings,
+            "readings": readings,
             "runs": [[*record, count] for record, count in records.items()],
             "tool_times": tool_times,
             "overlapped": not (barrier and barrier.broken),
@@ -252,14 +251,14 @@ def serve(pipe: int, send: Callable[[dict[str, Any]], None]) -> None:
     if not hasattr(adapter, maker):
         send({"lacks": maker})
         return
-    bench = Bench(settings, adapter, getattr(adapter, maker))
+    rig = Rig(settings, adapter, getattr(adapter, maker))
     send({"value": None})
     idle_since = time.process_time()
     with open(pipe, "rb", closefd=False) as commands:
         for line in commands:
             idle_cpu = time.process_time() - idle_since
             name, arguments = json.loads(line)
-            send({"value": getattr(bench, name)(*arguments), "idle_cpu": idle_cpu})
+            send({"value": getattr(rig, name)(*arguments), "idle_cpu": idle_cpu})
             idle_since = time.process_time()
 
 

@@ -16,7 +16,7 @@ SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
 
 
 @dataclass
-class Stub(Model):
+class AgnoStub(Model):
     """Formats the tools on every request, as Agno's `Claude` does."""
 
     id: str = "stub"
@@ -40,7 +40,7 @@ class Stub(Model):
 
 
 def stub_model(script: Any) -> Any:
-    return Stub(script=script)
+    return AgnoStub(script=script)
 
 
 def client_model(endpoint: Any) -> Any:

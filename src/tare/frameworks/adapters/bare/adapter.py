@@ -8,10 +8,10 @@ from typing import Any
 SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
 
 Json = dict[str, Any]
-Model = Callable[[list[Json], list[Json]], list[Json]]
+Ask = Callable[[list[Json], list[Json]], list[Json]]
 
 
-def stub_model(script: Any) -> Model:
+def stub_model(script: Any) -> Ask:
     def ask(messages: list[Json], schemas: list[Json]) -> list[Json]:
         reply = script.reply([{"role": "system", "content": SYSTEM}, *messages], schemas)
         if call := reply.call:
@@ -21,7 +21,7 @@ def stub_model(script: Any) -> Model:
     return ask
 
 
-def client_model(endpoint: Any) -> Model:
+def client_model(endpoint: Any) -> Ask:
     from http.client import HTTPConnection
 
     connection = HTTPConnection(endpoint.url.removeprefix("http://"))
@@ -50,7 +50,7 @@ def client_model(endpoint: Any) -> Model:
     return ask
 
 
-def build(model: Model, tools: list[Any]) -> Callable[[], None]:
+def build(model: Ask, tools: list[Any]) -> Callable[[], None]:
     functions = {tool.name: tool.function for tool in tools}
     schemas = [
         {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}

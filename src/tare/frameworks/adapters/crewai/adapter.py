@@ -11,7 +11,7 @@ SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
 MAX_TURNS = 10_000
 
 
-class ScriptedLLM(LLM):
+class TextLLM(LLM):
     def __init__(self, script: Any) -> None:
         # CrewAI asks litellm what a model of this name supports.
         super().__init__(model="anthropic/claude-haiku-4-5")
@@ -22,7 +22,7 @@ class ScriptedLLM(LLM):
 
 
 def stub_model(script: Any) -> LLM:
-    return ScriptedLLM(script)
+    return TextLLM(script)
 
 
 def client_model(endpoint: Any) -> LLM:

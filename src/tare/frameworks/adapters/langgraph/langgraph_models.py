@@ -9,7 +9,7 @@ from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 
-class ScriptedModel(BaseChatModel):
+class LangChainStub(BaseChatModel):
     script: Any
 
     @property
@@ -33,7 +33,7 @@ class ScriptedModel(BaseChatModel):
 
 
 def stub_model(script: Any) -> BaseChatModel:
-    return ScriptedModel(script=script)
+    return LangChainStub(script=script)
 
 
 def client_model(endpoint: Any) -> BaseChatModel:

@@ -12,7 +12,7 @@ from openai.types.chat import ChatCompletionMessage
 SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
 
 
-class Stub(Model):
+class AgentsStub(Model):
     """Converts messages and tools on every request, as `OpenAIChatCompletionsModel` does."""
 
     def __init__(self, script: Any) -> None:
@@ -40,7 +40,7 @@ class Stub(Model):
 
 
 def stub_model(script: Any) -> dict[str, Any]:
-    return {"model": Stub(script)}
+    return {"model": AgentsStub(script)}
 
 
 def client_model(endpoint: Any) -> dict[str, Any]:

@@ -6,7 +6,6 @@ two questions about the turn alone, the same time, the same CPU and the same thr
 
 import argparse
 import json
-import os
 import shutil
 import statistics
 import subprocess
@@ -23,7 +22,7 @@ from tare.frameworks.adapter import BUNDLED, load_adapter
 from tare.frameworks.compare.result import ComparisonResult
 from tare.frameworks.dimensions import TURN
 from tare.frameworks.programs import prepare
-from tare.frameworks.workers import SOURCES, Assignment, worker_settings
+from tare.frameworks.workers import SOURCES, Assignment, usable_cpus, worker_settings
 from tare.frameworks.workload import Workload
 from tare.results import this_platform
 from tare.terminal import print_table, progress
@@ -84,7 +83,8 @@ def pyperf_block(folder: Path, seconds: float, out: Path) -> None:
         env = {**program.env, **Assignment(Workload()).prompts, "SETTINGS": settings}
         env |= {"PYTHONPATH": str(packages), "WORKER": str(SOURCES / "worker.py")}
         argv: list[str | Path] = [program.interpreter, PYPERF / "turn.py", "--copy-env", "--quiet"]
-        argv += [f"--affinity={max(os.sched_getaffinity(0))}", "--processes=1", "--append", out]
+        argv += ["--processes=1", "--append", out]
+        argv += [f"--affinity={max(cpus)}"] if (cpus := usable_cpus()) else []
         end, spent = time.monotonic() + seconds, 0.0
         while time.monotonic() + spent / 2 < end:
             # Calibrating costs a process, so it is done once.

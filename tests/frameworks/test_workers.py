@@ -5,8 +5,10 @@ import psutil
 import pytest
 
 from tare import environments
-from tare.frameworks.adapter import BUNDLED
-from tests.frameworks.planted import plant, rows_of
+from tare.frameworks import memory, workers
+from tare.frameworks.adapter import BUNDLED, load_adapter
+from tare.frameworks.programs import prepare
+from tests.frameworks.planted import TINY, plant, rows_of
 from tests.waiting import has_ended, wait_until
 
 TOUCH = "ballast = b'x' * (100 << 20)"
@@ -56,6 +58,10 @@ ADAPTERS = {
     """,
     "no-secrets": "assert not ('PLANTED_SECRET' in os.environ or os.listdir(os.environ['HOME']))",
 }
+NODE_ENDED_CHILD = f"""
+    import {{ execFileSync }} from "node:child_process";
+    execFileSync({sys.executable!r}, ["-S", "-c", {TOUCH!r}]);
+"""
 NODE_CALLS_OUT = """
     import { execFileSync } from "node:child_process";
     import { once } from "node:events";
@@ -74,6 +80,8 @@ def rows(tmp_path_factory):
         patch.setenv("PLANTED_SECRET", "dummy")
         found = rows_of(
             *(plant(folder, name, code) for name, code in ADAPTERS.items()),
+            plant(folder, "node-plain", node=True),
+            plant(folder, "node-ended-child", NODE_ENDED_CHILD, node=True),
             plant(folder, "node-raises", "throw new RangeError('bad');", node=True),
             plant(folder, "node-calls-out", NODE_CALLS_OUT, node=True),
         )
@@ -123,6 +131,23 @@ def test_the_parents_memory_is_not_the_workers(rows):
 def test_memory_counts_wherever_in_the_tree_it_is_touched(rows, name, most):
     peaks = [rows[x].dimensions["RSS-peak"].median for x in (name, "plain")]
     assert 95 < peaks[0] - peaks[1] < most
+
+
+def test_a_node_adapters_short_lived_child_counts(rows):
+    peaks = [rows[x].dimensions["RSS-peak"].median for x in ("node-ended-child", "node-plain")]
+    assert 70 < peaks[0] - peaks[1] < 125
+
+
+def test_without_a_list_of_children_no_scan_disturbs_the_cold_start(tmp_path, monkeypatch):
+    scans = []
+    for module in memory, workers:
+        monkeypatch.setattr(module, "LISTS_CHILDREN", False)
+    monkeypatch.setattr(psutil.Process, "children", lambda *_, **__: scans.append(1) or [])
+    adapter = load_adapter(plant(tmp_path, "slow", "time.sleep(0.2)"))
+    with prepare(adapter) as program, workers.Worker(program, workers.Assignment(TINY)) as worker:
+        assert scans == []
+        assert worker.peak_mib() > 5
+        assert scans
 
 
 def test_planted_waits_land_in_their_dimensions(rows):

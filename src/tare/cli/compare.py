@@ -41,6 +41,7 @@ def _share(_context: object, _option: object, text: str) -> float:
     metavar="A|W",
     help="A: a stub (default). W: the real client, scripted replies.",
 )
+@click.option("--strict", is_flag=True, help="Also exit 1 if there is no verdict.")
 @options.python
 @options.workload
 @options.out_file
@@ -57,6 +58,8 @@ def command(old: str, new: str, out: Path | None, as_json: bool, **flags: Any) -
     files = [_result_file(side) for side in (old, new)]
     if any(files) and not all(files):
         raise InputError("OLD and NEW must both be result files, or both be things to run")
+    if all(files) and flags["strict"]:
+        raise InputError("--strict needs two things to run; leave it out for result files")
     if files[0] and files[1] and read_document(files[0])["kind"] == "tokens":
         from tare.reporting import show
         from tare.tokens.gate import compare

@@ -60,6 +60,8 @@ class Adapter:
     """The user's own Python or Node, in place of a locked environment."""
     release: str | None = None
     """A version to resolve, in place of the folder's lock."""
+    moved: tuple[Path, Path] | None = None
+    """For a revision: the work tree, and the checkout that stands in for it."""
 
     @property
     def is_node(self) -> bool:

@@ -1,7 +1,5 @@
 """One adapter in one mode on one workload, from set-up to its row of the result."""
 
-import os
-import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -9,14 +7,15 @@ from statistics import median
 
 from msgspec.structs import replace
 
+from tare.errors import InputError
 from tare.frameworks.adapter import Adapter
 from tare.frameworks.base_entrant import BaseEntrant
-from tare.frameworks.dimensions import AT_ONCE, ONE_TURN, RSS, STANDARD, Drill, Gauge
+from tare.frameworks.dimensions import AT_ONCE, ONE_TURN, RSS, STANDARD, T_TURNS, Drill, Gauge
 from tare.frameworks.proof import script_lines
-from tare.frameworks.result import Dimension, Row, WireFigures
+from tare.frameworks.result import Dimension, Row
 from tare.frameworks.wire import Wire, open_wire
 from tare.frameworks.witness import Witness
-from tare.frameworks.workers import Assignment, Worker
+from tare.frameworks.workers import Assignment, Worker, usable_cpus
 from tare.frameworks.workload import Mode, Workload
 from tare.statistics import median_interval
 from tare.terminal import Progress
@@ -45,10 +44,9 @@ class Entrant(BaseEntrant):
         super().__init__(adapter, mode, workload)
         self.gauges = gauges
         self.drills = list(dict.fromkeys(x.drill for x in gauges if x.drill))
-        self._all_cpus = os.sched_getaffinity(0) if pinned and sys.platform == "linux" else None
+        self._all_cpus = usable_cpus() if pinned else None
         self._one_cpu = {max(self._all_cpus)} if self._all_cpus else None
         self._wire: Wire | None = None
-        self._wire_figures: WireFigures | None = None
         self._trials: list[dict[str, list[float]]] = []
         self._trial: dict[str, list[float]] = defaultdict(list)
         self._idle_cpu = self._idle = 0.0
@@ -68,6 +66,10 @@ class Entrant(BaseEntrant):
         with self._faults(), self._new_worker() as worker:
             self._read_versions(worker)
             self._witness.burst(worker, ONE_TURN, 1)
+            if self._wire and T_TURNS in self.drills:
+                self._witness.count_conversation(worker)
+            if self.adapter.moved and not self.adapter.is_node:
+                _refuse_strays(worker.strays(self.adapter.moved[0]))
             if AT_ONCE in self.drills:
                 patience = min(BARRIER_PATIENCE_SECONDS, self.adapter.settings.timeout / 4)
                 self._witness.burst(worker, AT_ONCE, 1, patience=patience)
@@ -100,7 +102,6 @@ class Entrant(BaseEntrant):
         self._trials.append(self._trial)
         self._idle_cpu += self._worker.idle_cpu_seconds
         self._idle += self._worker.idle_seconds
-        self._wire_figures = self._witness.wire_figures()
 
     def gateway_cpu_seconds(self) -> float:
         return self._wire.gateway.cpu_seconds() if self._wire else 0.0
@@ -114,7 +115,7 @@ class Entrant(BaseEntrant):
             dimensions={x.name: self._dimension(x) for x in self.gauges if proved and self._trials},
             model_requests={name: requests[x] for x, name in names.items() if x in requests},
             idle_cpu_share=round(self._idle_cpu / self._idle, 4) if self._idle else 0,
-            wire=self._wire_figures if proved else None,
+            wire=self._witness.wire_figures() if proved else None,
         )
 
     def _dimension(self, gauge: Gauge) -> Dimension:
@@ -138,3 +139,12 @@ class Entrant(BaseEntrant):
     def _pin_for(self, drill: Drill) -> None:
         if cpus := self._all_cpus if drill.at_once else self._one_cpu:
             self._worker.pin(cpus)
+
+
+def _refuse_strays(modules: list[str]) -> None:
+    if modules:
+        raise InputError(
+            f"the revision would not run its own {modules[0]}: the environment installs that from "
+            "your work tree. Add the folder that holds it to import_paths in adapter.toml, and "
+            "commit that"
+        )

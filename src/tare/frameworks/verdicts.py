@@ -1,4 +1,4 @@
-"""Who wins a dimension. A winner must be clear; anything else is a tie."""
+"""Who wins a dimension. A winner must be clear; anything else is too close to call."""
 
 import math
 from collections.abc import Sequence
@@ -9,6 +9,8 @@ from tare.frameworks.result import Dimension, Row
 from tare.statistics import Ratio, paired_ratio
 
 SMALLEST_LEAD = 1.02
+# With fewer, even a large difference may not show.
+ENOUGH_ROUNDS = 4
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,12 @@ class Ranking:
     @property
     def contested(self) -> bool:
         return len(self.leaders) + len(self.others) > 1
+
+    @property
+    def too_few_rounds(self) -> bool:
+        """To say that the leaders are close."""
+        counts = (len(x.samples) for row in self.leaders for x in row.dimensions.values())
+        return len(self.leaders) > 1 and min(counts) < ENOUGH_ROUNDS
 
     @property
     def winner(self) -> Row | None:

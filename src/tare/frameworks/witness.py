@@ -3,6 +3,8 @@
 from collections import Counter
 from statistics import median
 
+from msgspec.structs import replace
+
 from tare.frameworks.dimensions import T_TURNS, Drill
 from tare.frameworks.proof import Disproved, Lines, prove_requests, prove_tool_calls
 from tare.frameworks.result import WireFigures
@@ -16,9 +18,9 @@ class Witness:
     def __init__(self, workload: Workload, lines: Lines, wire: Wire | None) -> None:
         self._workload, self._lines, self._wire = workload, lines, wire
         self.requests_per_run: dict[Drill, int] = {}
-        self._conversation: list[Exchange] = []
+        self._last_run: list[Exchange] = []
+        self._figures: WireFigures | None = None
         self._gateway_seconds: list[float] = []
-        self._apis: Counter[str] = Counter()
 
     def burst(
         self,
@@ -55,22 +57,27 @@ class Witness:
         timed = sum(run.count for run in burst.runs)
         if len(runs) != timed:
             raise Disproved(f"the gateway saw {len(runs)} conversations in {timed} runs")
-        self.requests_per_run[drill] = len(runs[-1])
-        self._apis.update(exchange.request.api for exchange in runs[-1])
+        self.requests_per_run[drill] = round(len(exchanges) / len(runs))
         self._gateway_seconds.append(median(exchange.own_seconds for exchange in exchanges))
-        if drill == T_TURNS:
-            self._conversation = runs[-1]
+        self._last_run = runs[-1]
         # Among parallel runs the gateway works while other agents do, so its time stays in.
         if not drill.at_once:
             for reading, run in zip(burst.readings, runs, strict=True):
                 reading["run"] -= sum(exchange.own_seconds for exchange in run)
 
-    def wire_figures(self) -> WireFigures | None:
-        if not self._conversation:
-            return None
-        return WireFigures(
-            api=self._apis.most_common(1)[0][0],
-            prompt_tokens=prompt_tokens([x.request.prompt for x in self._conversation]),
+    def count_conversation(self, worker: Worker) -> None:
+        """Weigh one that runs alone, so that every request, an aside too, is surely its own."""
+        self.burst(worker, T_TURNS, 1)
+        requests = [exchange.request for exchange in self._last_run]
+        self._figures = WireFigures(
+            api=Counter(request.api for request in requests).most_common(1)[0][0],
+            prompt_tokens=prompt_tokens([request.prompt for request in requests]),
             floor_prompt_tokens=prompt_tokens(floor_requests(self._workload)),
-            gateway_ms_per_request=round(1000 * median(self._gateway_seconds), 4),
+            gateway_ms_per_request=0,
         )
+
+    def wire_figures(self) -> WireFigures | None:
+        if not self._figures:
+            return None
+        own = round(1000 * median(self._gateway_seconds), 4)
+        return replace(self._figures, gateway_ms_per_request=own)

@@ -18,13 +18,19 @@ import psutil
 
 from tare import processes
 from tare.frameworks.dimensions import Drill
-from tare.frameworks.memory import TreePeak, descendants
+from tare.frameworks.memory import LISTS_CHILDREN, TreePeak, descendants
 from tare.frameworks.programs import Program
 from tare.frameworks.proof import script_lines
 from tare.frameworks.workload import MAX_TOKENS, MODEL, SYSTEM, TASK, Workload, fixture
 
 SOURCES = Path(__file__).with_name("worker")
-_SAMPLE_SECONDS = 0.025
+
+
+def usable_cpus() -> set[int] | None:
+    """None where a process cannot be pinned."""
+    if sys.platform == "linux":
+        return os.sched_getaffinity(0)
+    return None
 
 
 class WorkerFailed(Exception):
@@ -91,9 +97,8 @@ def worker_settings(program: Program, assignment: Assignment) -> dict[str, Any]:
     return {
         "entry": str(program.entry),
         "import_paths": [str(path) for path in (program.entry.parent, *own_paths)],
+        "moved": [str(path) for path in adapter.moved or ()],
         "fixture": msgspec.json.encode(tools).decode(),
-        "N": assignment.workload.N,
-        "T": assignment.workload.T,
         "endpoint": assignment.endpoint,
         "lines": script_lines(adapter.settings.text_protocol),
     }
@@ -154,9 +159,11 @@ class Worker:
         theirs.close()
         if self._cpus:
             self.pin(self._cpus)
-        self._peak = TreePeak(self._process.pid)
+        peak = TreePeak(self._process.pid)
+        self._peak = peak if LISTS_CHILDREN else None  # a scan would disturb the cold start
         self._receive("starting")
         self.cold_start_seconds = time.perf_counter() - start
+        self._peak = peak
 
     def burst(
         self, drill: Drill, repetitions: int = 1, seconds: float = 0, patience: float = 0
@@ -181,6 +188,10 @@ class Worker:
 
     def versions(self) -> dict[str, str]:
         return dict(self.ask("versions", self._program.packages))
+
+    def strays(self, work_tree: Path) -> list[str]:
+        """The loaded modules that are the work tree's code, or an installed copy of it."""
+        return list(self.ask("probe", str(SOURCES / "strays.py"), "strays", str(work_tree)))
 
     def stderr(self) -> str:
         file = self._stderr.fileno()
@@ -209,12 +220,12 @@ class Worker:
         while not line.endswith(b"\n"):
             if time.monotonic() > deadline:
                 raise WorkerFailed(f"still {activity} at the time limit of {limit:g} s")
-            if poller.poll(1000 * (_SAMPLE_SECONDS if self._peak else 0.5)):
+            if poller.poll(1000 * (self._peak.interval if self._peak else 0.5)):
                 line += self._read()
             elif self._process.poll() is not None:
                 raise WorkerFailed(self._cause_of_death())
             elif self._peak:
-                self._peak.sample()
+                self._peak.sample(time.monotonic())
         self._idle_since = time.perf_counter()
         reply = msgspec.json.decode(line.partition(b"\n")[0], type=_Reply)
         if reply.error:

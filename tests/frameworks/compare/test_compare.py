@@ -1,5 +1,6 @@
 import json
 import subprocess
+import venv
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -7,12 +8,13 @@ import pytest
 
 from tare.errors import InputError
 from tare.frameworks.compare.files import compare_files
-from tare.frameworks.compare.report import print_comparison, render_comparison
+from tare.frameworks.compare.report import headline, print_comparison, render_comparison
+from tare.frameworks.compare.result import Change, ComparisonResult, Pair
 from tare.frameworks.compare.sides import open_side
-from tare.frameworks.dimensions import TURN
+from tare.frameworks.dimensions import COLD_START, TURN
 from tare.frameworks.workload import Workload
 from tare.results import to_json
-from tests.frameworks.planted import TINY_FLAGS, made_up_result, made_up_row, plant
+from tests.frameworks.planted import DIMENSIONS, TINY_FLAGS, made_up_result, made_up_row, plant
 
 SLOWED = """
     import app
@@ -64,13 +66,111 @@ def test_a_folder_never_stands_in_for_the_bundled_framework_of_its_name(tare, tm
     assert f"write ./{text} for the folder" in run.stderr
 
 
-def test_an_inconclusive_run_never_fails(tare, tmp_path):
-    plant(tmp_path, "slow", "time.sleep(0.3)")
+def test_a_huge_slowdown_trips_the_gate_though_one_round_spends_the_budget(tare, tmp_path):
+    plant(tmp_path, "slow", "time.sleep(2)")
     run = tare("compare", "bare", "slow", "--budget=0.1", "--out=c.json", *TINY_FLAGS)
-    assert run.returncode == 0
-    assert "Inconclusive: 7 of 7" in run.stdout
-    assert "Raise --budget" in run.stderr
+    assert (run.returncode, run.stdout[:15]) == (1, "The gate trips:")
+    assert "start-up" in run.stdout.partition("\n\n")[0]
     assert tare("report", "c.json").stdout == (tmp_path / "c.md").read_text()
+
+
+def judged(rounds, turn="same", **fields):
+    changes = {x: Change(1, 0.99, 1.01, turn if x == TURN else "same") for x in DIMENSIONS}
+    changes[COLD_START] = Change(1, 0.5, 2, "inconclusive")
+    pairs = [Pair(made_up_row("a", [1] * rounds), made_up_row("b", [1] * rounds), changes)]
+    known = {"old": "a", "new": "b", "threshold": 0.05, "paired": True, "stop": "budget"}
+    return ComparisonResult(workload=Workload(trials=rounds), pairs=pairs, **known, **fields)
+
+
+@pytest.mark.parametrize(
+    ("rounds", "turn", "words", "strictly"),
+    [
+        (3, "same", "No verdict: too few rounds", False),
+        (9, "inconclusive", "too close to call on one turn and start-up", False),
+        (9, "same", "The gate passes", True),
+    ],
+)
+def test_the_gate_passes_only_on_evidence(rounds, turn, words, strictly):
+    assert words in headline(judged(rounds, turn))
+    assert ("passes" in render_comparison(judged(rounds, turn))) == strictly
+    assert judged(rounds, turn).passed
+    assert judged(rounds, turn, strict=True).passed == strictly
+
+
+def test_strict_fails_a_run_of_too_few_rounds(tare):
+    run = tare(
+        "compare", "bare", "bare", "--budget=0.1", "--strict", "--threshold=900", *TINY_FLAGS
+    )
+    assert (run.returncode, run.stdout[:26]) == (1, "No verdict: too few rounds")
+
+
+ASKS_FOR_TITLES = """
+    def build(model, tools):
+        run = plain_build(model, tools)
+        return lambda: (run(), [model([{"role": "user", "content": ""}], []) for _ in range(3)])
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "count", "ratio"),
+    [("SYSTEM += ' word' * 3000", "prompt-tokens", 9), (ASKS_FOR_TITLES, "requests", 2)],
+)
+def test_a_dearer_conversation_trips_the_gate_in_mode_w(tare, tmp_path, code, count, ratio):
+    plant(tmp_path, "dear", code)
+    run = tare("compare", "bare", "dear", "--mode=W", "--budget=0.1", "--out=c.json", *TINY_FLAGS)
+    change = json.loads((tmp_path / "c.json").read_text())["pairs"][0]["counts"][count]
+    assert (run.returncode, change["verdict"]) == (1, "slower")
+    assert change["ratio"] >= ratio
+    assert count.replace("-", " ") in run.stdout.partition("\n\n")[0]
+
+
+def installed(tmp_path, history, files):
+    """The app in src/, committed with 1 MiB and then edited to 60, in a venv with `files`."""
+    venv.create(tmp_path / ".venv", symlinks=True)
+    [packages] = tmp_path.glob(".venv/lib/python3*/site-packages")
+    for name, text in files.items():
+        (packages / name).parent.mkdir(exist_ok=True)
+        (packages / name).write_text(text)
+    plant(tmp_path, "bench", "import shop", 'python = "../.venv"')
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src/shop.py").write_text("BALLAST = b'x' * (1 << 20)")
+    history("add", "bench", "src")
+    history("commit", "-qm", "Add the shop")
+    (tmp_path / "src/shop.py").write_text("BALLAST = b'x' * (61 << 20)")
+    return "compare", "bench@HEAD", "bench", "--budget=0.1", "--json", *TINY_FLAGS
+
+
+def test_an_editable_install_gives_the_old_side_the_old_code(tare, tmp_path, history):
+    run = tare(*installed(tmp_path, history, {"__editable__.shop.pth": f"{tmp_path}/src\n"}))
+    [pair] = json.loads(run.stdout)["pairs"]
+    old, new = (pair[side]["dimensions"]["RSS-peak"]["median"] for side in ("old", "new"))
+    assert (run.returncode, new - old) == (1, pytest.approx(60, abs=5))
+
+
+@pytest.mark.parametrize("kind", ["import hook", "copy"])
+def test_an_install_that_hides_the_old_code_is_refused(tare, tmp_path, history, kind):
+    hook = f"""
+import sys
+from importlib.util import spec_from_file_location
+class Finder:
+    def find_spec(name, *_):
+        return spec_from_file_location(name, "{tmp_path}/src/shop.py") if name == "shop" else None
+sys.meta_path.append(Finder)
+"""
+    files = {
+        "import hook": {"finder.py": hook, "shop.pth": "import finder\n"},
+        "copy": {
+            "shop.py": "",
+            "shop-1.dist-info/METADATA": "Name: shop\nVersion: 1\n",
+            "shop-1.dist-info/RECORD": "shop.py,,\n",
+            "shop-1.dist-info/direct_url.json": json.dumps(
+                {"url": tmp_path.as_uri(), "dir_info": {}}
+            ),
+        },
+    }
+    run = tare(*installed(tmp_path, history, files[kind]))
+    assert run.returncode == 2
+    assert "would not run its own shop" in run.stderr
 
 
 def test_a_side_that_skips_the_work_fails_instead_of_winning(tare, tmp_path):

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -116,9 +117,16 @@ def test_two_that_leave_the_rest_behind_are_named_in_the_headline():
     slow = made_up_row("slow", scaled(30, level=[RSS]))
     page = render(made_up_result(*twins, slow))
     assert (
-        "quick 1.0 and quick-latest 1.0 tie for the least time in a turn, 10.0 ms; next is slow"
-        in page
+        "quick 1.0 and quick-latest 1.0 add the least time to a turn, 10.0 ms; next is slow" in page
     )
+
+
+@pytest.mark.parametrize("trials", [1, 2, 3])
+def test_too_few_trials_are_never_called_close(trials):
+    rows = made_up_row("a", [1, 9, 0.1][:trials]), made_up_row("b", [155, 99, 200][:trials])
+    page = render(made_up_result(*rows))
+    assert "**There were too few trials to judge" in page
+    assert not re.search(r"\btie\b|too close", page)
 
 
 def test_a_report_takes_its_dimensions_from_the_result():

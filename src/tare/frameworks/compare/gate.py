@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from tare.frameworks.compare.result import Change, Direction
+from tare.frameworks.compare.result import Change, Direction, Stop
 from tare.frameworks.dimensions import STANDARD
 from tare.statistics import Ratio, paired_ratio
 
@@ -11,6 +11,8 @@ FALSE_ALARMS = 0.05
 # Most runs end at the budget, so the last look gets most of that chance.
 LAST_LOOK_SHARE = 0.8
 FIRST_LOOK = 3
+# A change by this factor, beyond the threshold, gets up to this many rounds whatever the budget.
+HUGE, OVERTIME_ROUNDS = 2, 8
 TAIL = FALSE_ALARMS / len(STANDARD)
 
 
@@ -35,16 +37,30 @@ def judge(ratio: Ratio, threshold: float) -> Change:
     return Change(round(ratio.value, 6), low, high, verdict)
 
 
+def judge_count(old: int, new: int, threshold: float) -> Change:
+    """A count has no noise, so one conversation settles it."""
+    return judge(Ratio(new / old, new / old, new / old), threshold + 1e-9)
+
+
 def look(
-    log_ratios: Mapping[str, Sequence[float]], threshold: float, *, last: bool
-) -> tuple[dict[str, Change], bool]:
-    """The verdicts after a round, and whether they were all clear enough to stop early."""
+    log_ratios: Mapping[str, Sequence[float]], threshold: float, *, out_of_time: bool
+) -> tuple[dict[str, Change], Stop | None]:
+    """The verdicts after a round, and why no other is needed, if none is."""
     rounds = min(map(len, log_ratios.values()))
 
-    def changes(tail: float) -> dict[str, Change]:
-        return {x: judge(paired_ratio(logs, tail), threshold) for x, logs in log_ratios.items()}
+    def changes(*, last: bool) -> tuple[dict[str, Change], set[Direction]]:
+        tail = tail_at(rounds, last=last)
+        found = {x: judge(paired_ratio(logs, tail), threshold) for x, logs in log_ratios.items()}
+        return found, {change.verdict for change in found.values()}
 
-    early = changes(tail_at(rounds, last=False))
-    if rounds >= FIRST_LOOK and all(x.verdict != "inconclusive" for x in early.values()):
-        return early, True
-    return changes(tail_at(rounds, last=True)) if last else early, False
+    early, verdicts = changes(last=False)
+    if rounds >= FIRST_LOOK and ("slower" in verdicts or "inconclusive" not in verdicts):
+        return early, "clear"
+    if not out_of_time:
+        return early, None
+    final, _ = changes(last=True)
+    unjudged = [x.ratio for x in final.values() if x.verdict == "inconclusive"]
+    is_huge = any(max(x, 1 / max(x, 1e-9)) > HUGE * (1 + threshold) for x in unjudged)
+    if is_huge and rounds < OVERTIME_ROUNDS:
+        return early, None
+    return final, "budget"

@@ -25,6 +25,7 @@ def run_comparison(
     mode: Mode,
     python: str | None,
     seed: int,
+    strict: bool,
     out: Path | None,
     progress: Progress,
     **sizes: int,
@@ -34,7 +35,7 @@ def run_comparison(
     workload = Workload(**sizes)
     with ExitStack() as stack:
         sides = open_side(old, stack, python), open_side(new, stack, python)
-        contest = Contest((old, new), sides, workload, mode, threshold, budget, seed)
+        contest = Contest((old, new), sides, workload, mode, threshold, budget, seed, strict)
         with RoundSaver(out or new_run_folder("compare") / "compare.json", progress) as save:
             result = measure_contest(contest, progress, save)
             save.finish(result, render_comparison(result))

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 
-from tare.frameworks.compare.result import ComparisonResult, Pair
+from tare.frameworks.compare.result import REQUESTS, TOKENS, ComparisonResult, Pair, counts_of
 from tare.frameworks.report.matrix import about_adapters
 from tare.frameworks.report.warnings import call_outs, noise_warnings
-from tare.frameworks.report.wording import amount, interval
+from tare.frameworks.report.wording import amount, figure, interval
 from tare.reporting import Answer, Bars, Block, Notes, Paragraph, Table, section, show, to_markdown
 from tare.statistics import Ratio
 from tare.terminal import warn
-from tare.wording import listed
+from tare.wording import counted, listed
+
+_COUNTS = {TOKENS: "prompt tokens", REQUESTS: "requests"}
 
 
 def render_comparison(result: ComparisonResult) -> str:
@@ -39,16 +41,29 @@ def headline(result: ComparisonResult) -> str:
         return f"{opening}These timings come from separate runs, so they cannot fail the gate."
     if result.stop == "fault":
         return "Nothing was compared, because a side could not be measured."
-    changes = [(name, x) for pair in result.pairs for name, x in pair.dimensions.items()]
-    slower = [f"{name} ({x.ratio - 1:+.1%})" for name, x in changes if x.verdict == "slower"]
-    limit = f"{100 * result.threshold:g}%"
-    if slower:
-        return f"{opening}The gate trips: {result.new} is over {limit} slower on {listed(slower)}."
-    unclear = sum(change.verdict == "inconclusive" for _, change in changes)
-    doubt = f" Inconclusive: {unclear} of {len(changes)} dimensions." if unclear else ""
+    [pair], limit = result.pairs, f"{100 * result.threshold:g}%"
+    titles = {x.name: x.title for x in result.dimensions} | _COUNTS
+    changes = {titles.get(name, name): x for name, x in (pair.counts | pair.dimensions).items()}
+    worse = [f"{x} ({_size(y.ratio)})" for x, y in sorted(changes.items()) if y.verdict == "slower"]
+    unclear = listed(sorted(x for x, y in changes.items() if y.verdict == "inconclusive"))
+    if worse:
+        return f"{opening}The gate trips: {result.new} is over {limit} worse on {listed(worse)}."
+    if result.too_few_rounds:
+        rounds = counted(result.workload.trials, "round")
+        return f"{opening}No verdict: too few rounds to judge, only {rounds}. Raise --budget."
+    if not result.is_settled:
+        return (
+            f"{opening}No verdict: nothing is clearly over {limit} slower, but it is too close to "
+            f"call on {unclear}. Raise --budget, or use a quieter machine."
+        )
+    doubt = f" It is too close to call on {unclear}." if unclear else ""
     return (
-        f"{opening}The gate passes: {result.new} is not clearly slower by more than {limit}.{doubt}"
+        f"{opening}The gate passes: nothing in {result.new} is clearly over {limit} worse.{doubt}"
     )
+
+
+def _size(ratio: float) -> str:
+    return f"{ratio - 1:+.1%}" if ratio < 2 else f"{figure(ratio)}×"
 
 
 def _pair(result: ComparisonResult, pair: Pair) -> list[Block]:
@@ -65,6 +80,11 @@ def _pair(result: ComparisonResult, pair: Pair) -> list[Block]:
         ]
         for x, change in changes.items()
     ]
+    counts = counts_of(pair.old), counts_of(pair.new)
+    for name, change in sorted(pair.counts.items()):
+        verdict = {"slower": "more", "faster": "fewer"}.get(change.verdict, change.verdict)
+        figures = *(f"{x.get(name, 0):,}" for x in counts), f"{change.ratio:.3f}×"
+        body.append([_COUNTS.get(name, name), name, verdict, *figures, "counted"])
     header = [
         "" if result.paired else new,
         "Dimension",
@@ -84,20 +104,15 @@ def _pair(result: ComparisonResult, pair: Pair) -> list[Block]:
     )
 
 
-def _warnings(result: ComparisonResult) -> Iterator[str]:
+def _warnings(result: ComparisonResult) -> list[str]:
     rows = [row for pair in result.pairs for row in (pair.old, pair.new)]
-    yield from dict.fromkeys(noise_warnings(rows, result.cpu))
-    if result.stop == "budget" and result.workload.trials < 4:
-        yield (
-            f"The budget allowed only {result.workload.trials} of the four rounds that even a "
-            "large change needs to show. Raise --budget."
-        )
+    return list(dict.fromkeys(noise_warnings(rows, result.cpu)))
 
 
 def _method(result: ComparisonResult) -> str:
     if not result.paired:
         return f"{result.workload}. Intervals are Welch's, on the logarithms of the trials."
-    endings = {"clear": "every verdict was clear", "budget": "the budget was spent"}
+    endings = {"clear": "the verdict was clear", "budget": "the budget was spent"}
     return (
         f"{result.workload}; rounds: {result.workload.trials}, in {result.seconds:g} s, until "
         f"{endings.get(result.stop or '', 'the run was cut short')}. Ratios come from neighbouring "

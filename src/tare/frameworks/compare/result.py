@@ -4,17 +4,20 @@ from typing import Literal
 
 import msgspec
 
-from tare.frameworks.dimensions import STANDARD, Legend, legends
+from tare.frameworks.dimensions import CONVERSATION, STANDARD, TURN, Legend, legends
 from tare.frameworks.result import CpuUse, Row
+from tare.frameworks.verdicts import ENOUGH_ROUNDS
 from tare.frameworks.workload import Workload
 from tare.results import ResultFile
 
 Direction = Literal["slower", "faster", "same", "inconclusive"]
+Stop = Literal["clear", "budget", "fault"]
+TOKENS, REQUESTS = "prompt-tokens", "requests"
 
 
 class Change(msgspec.Struct, frozen=True):
     ratio: float
-    """New over old. For memory, `slower` means larger."""
+    """New over old. For memory and counts, `slower` means more."""
     low: float | None
     high: float | None
     verdict: Direction
@@ -25,6 +28,14 @@ class Pair(msgspec.Struct, frozen=True):
     new: Row
     dimensions: dict[str, Change]
     """Empty if either side was not measured."""
+    counts: dict[str, Change] = {}
+    """In Mode W, the prompt tokens and the requests of one conversation."""
+
+
+def counts_of(row: Row) -> dict[str, int]:
+    if not (row.wire and row.model_requests.get(CONVERSATION)):
+        return {}
+    return {TOKENS: row.wire.prompt_tokens, REQUESTS: row.model_requests[CONVERSATION]}
 
 
 class ComparisonResult(ResultFile, frozen=True, kw_only=True, tag="compare"):
@@ -38,13 +49,25 @@ class ComparisonResult(ResultFile, frozen=True, kw_only=True, tag="compare"):
     """False for two result files, which inform and never trip the gate."""
     dimensions: tuple[Legend, ...] = legends(STANDARD)
     tripped: bool = False
-    stop: Literal["clear", "budget", "fault"] | None = None
+    stop: Stop | None = None
     partial: bool = False
     pinned: bool = False
     seconds: float = 0
     seed: int = 0
     cpu: CpuUse = CpuUse()
+    strict: bool = False
+
+    @property
+    def too_few_rounds(self) -> bool:
+        return self.stop != "clear" and self.workload.trials < ENOUGH_ROUNDS
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether there is a verdict on what an agent does most: a turn and a conversation."""
+        changes = [pair.dimensions.get(x) for pair in self.pairs for x in (TURN, CONVERSATION)]
+        return not self.too_few_rounds and all(x and x.verdict != "inconclusive" for x in changes)
 
     @property
     def passed(self) -> bool:
-        return not self.tripped and self.stop != "fault"
+        """Whether the command exits 0."""
+        return not self.tripped and self.stop != "fault" and (self.is_settled or not self.strict)

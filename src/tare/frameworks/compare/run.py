@@ -1,6 +1,5 @@
 """Measuring two sides against each other until the verdicts are clear or the budget is spent."""
 
-import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -11,12 +10,13 @@ from msgspec.structs import replace
 
 from tare.errors import InputError
 from tare.frameworks.adapter import Adapter
-from tare.frameworks.compare.gate import look
-from tare.frameworks.compare.result import ComparisonResult, Pair
+from tare.frameworks.compare.gate import FIRST_LOOK, judge_count, look
+from tare.frameworks.compare.result import ComparisonResult, Pair, counts_of
 from tare.frameworks.cpu import CpuMeter
 from tare.frameworks.entrant import Entrant
 from tare.frameworks.rounds import Pace, run_round
 from tare.frameworks.verdicts import log_ratios
+from tare.frameworks.workers import usable_cpus
 from tare.frameworks.workload import LIMITS, Mode, Workload
 from tare.terminal import Progress, advance, quiet
 
@@ -33,34 +33,36 @@ class Contest:
     threshold: float
     budget: float
     seed: int
+    strict: bool = False
 
 
 def measure_contest(
     contest: Contest,
     progress: Progress = quiet,
     save: Callable[[ComparisonResult], object] = lambda _: None,
+    clock: Callable[[], float] = time.monotonic,
 ) -> ComparisonResult:
     entrants = [Entrant(x, contest.mode, contest.workload, pinned=True) for x in contest.sides]
     order, meter = Random(contest.seed), CpuMeter()
     with ExitStack() as stack:
         for entrant in entrants:
             entrant.set_up(stack, progress)
-        start = time.monotonic()
+        start = clock()
         for name, entrant in zip(contest.names, entrants, strict=True):
             entrant.rehearse()
             if entrant.status == "unavailable":
                 raise InputError(f"{name} cannot run in Mode {contest.mode}: {entrant.reason}")
-        first_round, rounds = time.monotonic(), 0
+        first_round, rounds = clock(), 0
         while True:
             if all(entrant.status == "ok" for entrant in entrants):
                 rounds += 1
-                progress(advance("comparing", time.monotonic() - start, contest.budget))
+                progress(advance("comparing", clock() - start, contest.budget))
                 with meter.counting(entrants):
                     run_round(entrants, order, PACE)
-            now = time.monotonic()
+            now = clock()
             next_ends = now + (now - first_round) / max(rounds, 1)
-            last = next_ends > start + contest.budget or rounds == LIMITS["trials"][1]
-            result = _judged(contest, entrants, max(rounds, 1), last=last)
+            out_of_time = next_ends > start + contest.budget or rounds == LIMITS["trials"][1]
+            result = _judged(contest, entrants, max(rounds, 1), out_of_time=out_of_time)
             result = replace(result, cpu=meter.use, seconds=round(now - start, 1))
             save(result)
             if not result.partial:
@@ -68,7 +70,7 @@ def measure_contest(
 
 
 def _judged(
-    contest: Contest, entrants: list[Entrant], rounds: int, *, last: bool
+    contest: Contest, entrants: list[Entrant], rounds: int, *, out_of_time: bool
 ) -> ComparisonResult:
     old, new = (entrant.row() for entrant in entrants)
     result = ComparisonResult(
@@ -79,17 +81,18 @@ def _judged(
         pairs=[Pair(old, new, {})],
         paired=True,
         stop="fault",
-        pinned=sys.platform == "linux",
+        pinned=bool(usable_cpus()),
         seed=contest.seed,
+        strict=contest.strict,
     )
     if old.status != "ok" or new.status != "ok":
         return result
     logs = {x: log_ratios(new.dimensions[x], old.dimensions[x]) for x in old.dimensions}
-    changes, clear = look(logs, contest.threshold, last=last)
-    return replace(
-        result,
-        pairs=[Pair(old, new, changes)],
-        tripped=any(change.verdict == "slower" for change in changes.values()),
-        stop="clear" if clear else "budget" if last else None,
-        partial=not (clear or last),
-    )
+    changes, stop = look(logs, contest.threshold, out_of_time=out_of_time)
+    before, after = counts_of(old), counts_of(new)
+    counts = {x: judge_count(before[x], after[x], contest.threshold) for x in before if x in after}
+    tripped = any(x.verdict == "slower" for x in (*changes.values(), *counts.values()))
+    if tripped and not stop and (out_of_time or rounds >= FIRST_LOOK):
+        stop = "clear"
+    pairs = [Pair(old, new, changes, counts)]
+    return replace(result, pairs=pairs, tripped=tripped, stop=stop, partial=not stop)

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from tare import processes
@@ -24,17 +25,14 @@ def open_side(text: str, stack: ExitStack, python: str | None = None) -> Adapter
         return load_adapter(Path(text), python)
     for at in (index for index, character in enumerate(text) if index and character == "@"):
         if Path(text[:at], "adapter.toml").is_file():
-            folder = Path(text[:at])
-            copy = _at_revision(
-                folder, text[at + 1 :], stack.enter_context(processes.scratch_folder())
-            )
-            return load_adapter(copy, python, origin=folder)
+            scratch = stack.enter_context(processes.scratch_folder())
+            return _at_revision(Path(text[:at]), text[at + 1 :], scratch, python)
     if "/" in text or text.startswith("."):
         return load_adapter(Path(text if Path(text).exists() else text.partition("@")[0]))
     return named_adapter(text)
 
 
-def _at_revision(folder: Path, revision: str, scratch: Path) -> Path:
+def _at_revision(folder: Path, revision: str, scratch: Path, python: str | None) -> Adapter:
     """Check the whole tree out elsewhere, so that the code an adapter imports is as it was too."""
     env = {**os.environ, "GIT_INDEX_FILE": str(scratch / "index")}
 
@@ -53,4 +51,4 @@ def _at_revision(folder: Path, revision: str, scratch: Path) -> Path:
     adapter = copy / folder.resolve().relative_to(top.resolve())
     if not (adapter / "adapter.toml").is_file():
         raise InputError(f"{folder}@{revision}: the adapter is not in that revision")
-    return adapter
+    return replace(load_adapter(adapter, python, origin=folder), moved=(top.resolve(), copy))

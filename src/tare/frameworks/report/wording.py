@@ -51,7 +51,9 @@ def outcome(found: Ranking) -> str:
         return "no contest"
     if found.winner:
         return found.winner.label
-    return f"tie: {listed(row.label for row in found.leaders)}"
+    if found.too_few_rounds:
+        return "too few trials to judge"
+    return f"too close to call: {listed(row.label for row in found.leaders)}"
 
 
 def headline(result: FrameworksResult) -> str:
@@ -83,7 +85,9 @@ def _quickest(rows: Sequence[Row]) -> str:
     shown, found = measured(rows, TURN), ranking(rows, TURN)
     if not found.contested:
         return "".join(f"{x.label} adds {amount(x, TURN)} to a turn." for x in shown[:1])
+    if found.too_few_rounds:
+        return "There were too few trials to judge which is quickest; run again with --trials 7."
     labels = listed(row.label for row in found.leaders)
-    lead = "adds the least time to a turn" if found.winner else "tie for the least time in a turn"
+    lead = "adds the least time to a turn" if found.winner else "add the least time to a turn"
     after = "".join(f"; next is {x.label}, with {amount(x, TURN)}" for x in found.others[:1])
     return f"{labels} {lead}, {amount(shown[0], TURN)}{after}."

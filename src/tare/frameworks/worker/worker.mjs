@@ -38,15 +38,15 @@ class Barrier {
   arrivals = [];
   broken = false;
 
-  constructor(patience) {
-    this.patience = patience;
+  constructor(parties, patience) {
+    Object.assign(this, { parties, patience });
   }
 
   async wait() {
     this.arrivals.push(now());
-    while (this.arrivals.length < settings.N && !this.broken) {
+    while (this.arrivals.length < this.parties && !this.broken) {
       await sleep(2);
-      const waiting = this.arrivals.length < settings.N;
+      const waiting = this.arrivals.length < this.parties;
       if (waiting && now() - this.arrivals.at(-1) > this.patience) this.broken = true;
     }
   }
@@ -155,7 +155,7 @@ class Rig {
     }
     const readings = [];
     const runs = [];
-    const barrier = patience ? new Barrier(patience) : null;
+    const barrier = patience ? new Barrier(agents.length, patience) : null;
     let toolTimes;
     const end = now() + seconds;
     while (readings.length < repetitions || now() < end) {

@@ -242,9 +242,20 @@ def load_adapter(path: str) -> ModuleType:
     return module
 
 
+def in_checkout(entry: str, work_tree: str, checkout: str) -> str:
+    """An editable install puts the work tree on the path, where a revision needs its own code."""
+    real = os.path.realpath(entry) + "/"
+    is_installed = "/site-packages/" in real or "/lib/python3" in real
+    if is_installed or not real.startswith(work_tree + "/"):
+        return entry
+    return checkout + real[len(work_tree) :]
+
+
 def serve(pipe: int, send: Callable[[dict[str, Any]], None]) -> None:
     with open(sys.argv[2], "rb") as file:  # noqa: PTH123
         settings = json.load(file)
+    if settings["moved"]:
+        sys.path[:] = [in_checkout(entry, *settings["moved"]) for entry in sys.path]
     sys.path[:1] = settings["import_paths"]
     adapter = load_adapter(settings["entry"])
     maker = "client_model" if settings["endpoint"] else "stub_model"

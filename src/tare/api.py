@@ -41,6 +41,7 @@ def frameworks(
     model: str | None = None,
     endpoint: str | None = None,
     max_cost: float | None = None,
+    prices: StrPath | None = None,
     seed: int = 0,
     out: StrPath | None = None,
     progress: Progress = quiet,
@@ -62,6 +63,7 @@ def frameworks(
         model=model,
         endpoint=endpoint,
         max_cost=max_cost,
+        prices=prices,
         seed=seed,
     )
     return run_frameworks(plan, _path(out), progress)

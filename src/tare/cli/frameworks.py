@@ -33,6 +33,7 @@ from tare.terminal import emit, progress
     "--max-cost", type=float, metavar="USD", help="Mode B's limit; inf lifts it.  [default: 1]"
 )
 @click.option("--profile", is_flag=True, help="Also show where the time goes, by package.")
+@options.prices
 @options.out_file
 @options.seed
 @options.as_json

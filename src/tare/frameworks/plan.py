@@ -1,5 +1,6 @@
 """What `tare frameworks` was asked to do."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from tare.frameworks.growth import parse_sweep
 from tare.frameworks.live.settings import LiveSettings
 from tare.frameworks.result import Sweep
 from tare.frameworks.workload import Mode, Workload
+from tare.prices import Prices
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class MatrixPlan:
     profile: bool = False
     live: LiveSettings | None = None
     """For Mode B, in place of the defaults."""
+    prices: Prices = dataclasses.field(default_factory=Prices)
 
 
 def make_plan(
@@ -37,6 +40,7 @@ def make_plan(
     model: str | None = None,
     endpoint: str | None = None,
     max_cost: float | None = None,
+    prices: str | Path | None = None,
     profile: bool = False,
     seed: int = 0,
     **workload: int,
@@ -54,6 +58,7 @@ def make_plan(
         raise InputError("--model, --endpoint and --max-cost apply to Mode B; add --mode B")
     if (profile or sweeps) and modes == ("B",):
         raise InputError("--profile and --sweep apply to Modes A and W; add one with --mode")
+    table = Prices.load(prices)
     return MatrixPlan(
         field=choose_field(only, [Path(x) for x in adapters], everything=everything, python=python),
         workload=Workload(**workload),
@@ -61,5 +66,6 @@ def make_plan(
         sweeps=parsed,
         seed=seed,
         profile=profile,
-        live=LiveSettings(**live) if "B" in modes else None,
+        live=LiveSettings(**live, prices=table) if "B" in modes else None,
+        prices=table,
     )

@@ -8,6 +8,7 @@ from tare.frameworks.dimensions import STANDARD, Legend, legends
 from tare.frameworks.live.result import LiveFigures, LiveRun
 from tare.frameworks.profiling.records import TimeProfile
 from tare.frameworks.workload import Mode, Workload
+from tare.prices import Price
 from tare.results import ResultFile
 
 Status = Literal["ok", "invalid", "failed", "unavailable"]
@@ -103,6 +104,8 @@ class FrameworksResult(ResultFile, frozen=True, kw_only=True, tag="frameworks"):
     """True until the last round has been saved."""
     cpu: CpuUse = CpuUse()
     live: LiveRun | None = None
+    prices: tuple[Price, ...] = ()
+    """Those behind its dollars."""
 
     def rows_in(self, mode: Mode) -> list[Row]:
         return [row for row in self.results if row.mode == mode]

@@ -50,6 +50,18 @@ def test_the_rest_of_the_field(tare, upstream, name):
     assert_pinned(upstream.requests)
 
 
+def test_own_prices_are_used_and_kept_in_the_result(tare, upstream, tmp_path):
+    rates = "input = 1e6\noutput = 1e6\ncache_read = 1e6\ncache_write = 1e6\n"
+    (tmp_path / "prices.toml").write_text(f'["claude-haiku-4-5"]\n{rates}')
+    flags = [*TINY, "--only", "bare", "--max-cost", "inf", "--prices", "prices.toml"]
+    done = tare("frameworks", *flags, "--endpoint", upstream.url, "--json", "--out", "live.json")
+    result = json.loads(done.stdout)
+    assert result["live"]["cost_usd"] == sum(result["results"][0]["live"]["usage"].values())
+    assert [x["rates"]["input"] for x in result["prices"]] == [1e6]
+    (tmp_path / "prices.toml").unlink()
+    assert tare("report", "live.json").stdout == (tmp_path / "live.md").read_text()
+
+
 def test_a_wrong_key_is_tried_once_and_exits_1_with_the_result_written(tare, upstream, tmp_path):
     wrong = "sk-wrong-dummy"
     flags = [*TINY, "--only", "bare", "--only", "bare-node", "--out", "live.json"]

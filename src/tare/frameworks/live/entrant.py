@@ -18,8 +18,8 @@ from tare.frameworks.proof import script_lines
 from tare.frameworks.result import Dimension, Row
 from tare.frameworks.wire import ScriptedModel
 from tare.frameworks.workers import Assignment, Endpoint, Worker, WorkerFailed
-from tare.gateway.relay import Relay, Relayed
 from tare.frameworks.workload import Workload, fixture
+from tare.gateway.relay import Relay, Relayed
 
 SECONDS_A_REQUEST = 30
 """Added to the adapter's time limit, for the model and the relay's waits."""

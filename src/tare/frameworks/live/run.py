@@ -7,7 +7,6 @@ from random import Random
 
 from msgspec.structs import replace
 
-from tare import prices
 from tare.frameworks.adapter import Adapter
 from tare.frameworks.live.entrant import LiveEntrant
 from tare.frameworks.live.result import LiveRun
@@ -21,7 +20,7 @@ from tare.terminal import Lasting, Progress, advance
 
 class LiveMode:
     def __init__(self, settings: LiveSettings) -> None:
-        self._budget = Budget(settings.model, settings.max_cost)
+        self._budget = Budget(settings.model, settings.max_cost, settings.prices)
         self._provider = find_provider(settings.endpoint)
         self._pins = Pins(settings.model, MAX_TOKENS, 0, SYSTEM)
 
@@ -55,6 +54,7 @@ class LiveMode:
     def _add(self, earlier: FrameworksResult, entrants: list[LiveEntrant]) -> FrameworksResult:
         pins, budget = self._pins, self._budget
         models = {x.answer.reply.model for entrant in entrants for x in entrant.relayed}
+        used = budget.prices.used()
         run = LiveRun(
             model=pins.model,
             served_by=tuple(sorted(models - {""})),
@@ -63,13 +63,14 @@ class LiveMode:
             temperature=pins.temperature,
             system=pins.system,
             task=task(earlier.workload.T),
-            prices=f"genai-prices {prices.snapshot_version()}",
+            prices=next((x.source for x in used if x.model == pins.model), "none"),
             max_cost_usd=budget.limit_usd if math.isfinite(budget.limit_usd) else None,
             cost_usd=round(budget.counted_usd, 9) if budget.has_price else None,
             uncounted_usd=round(budget.uncounted_usd, 9),
             stopped=next((x.run_stopped for x in entrants if x.run_stopped), None),
         )
-        return replace(earlier, results=[*earlier.results, *(x.row() for x in entrants)], live=run)
+        rows = [*earlier.results, *(x.row() for x in entrants)]
+        return replace(earlier, results=rows, live=run, prices=used)
 
 
 def _trial(entrant: LiveEntrant, field: list[LiveEntrant]) -> None:

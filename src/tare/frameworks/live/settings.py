@@ -1,9 +1,10 @@
 """What the user chooses for Mode B, and what the model is asked to do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tare.frameworks.workload import INPUT, MODEL, TOOL
 from tare.gateway.relay import Budget
+from tare.prices import Prices
 from tare.provider import find_provider
 
 
@@ -14,10 +15,11 @@ class LiveSettings:
     """By default ANTHROPIC_BASE_URL, or else Anthropic's API."""
     max_cost: float = 1.0
     """Dollars, for the whole run. `math.inf` lifts the limit."""
+    prices: Prices = field(default_factory=Prices)
 
     def __post_init__(self) -> None:
         """Refuse a faulty setting now, and not after the other modes have run."""
-        Budget(self.model, self.max_cost)
+        Budget(self.model, self.max_cost, self.prices)
         find_provider(self.endpoint)
 
 

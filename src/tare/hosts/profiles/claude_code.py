@@ -30,7 +30,7 @@ _LINE_NUMBER = re.compile(r"^\d+\t", re.MULTILINE)
 _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\d?>&\d""")
 
 
-class ClaudeCode(Profile):
+class ClaudeCodeProfile(Profile):
     prompt_tokens = 11_000
     defers_schemas = True
     preamble_tokens = 46

@@ -7,7 +7,7 @@ _BYTES_A_TOKEN = 4
 _KEPT_BYTES = 10_000 * _BYTES_A_TOKEN
 
 
-class Codex(Profile):
+class CodexProfile(Profile):
     def command(self, output: Capture, exit_code: int | None, command: str) -> Shown:
         text, cut = _ends(output)
         status = "Command timed out" if exit_code is None else f"Exit code: {exit_code}"

@@ -37,6 +37,13 @@ def test_what_reaches_the_model_is_returned_and_nothing_survives(tmp_path):
     assert arrived == [request("Hello"), request("Hello"), body]
 
 
+def test_the_model_reports_cache_usage_as_the_provider_would():
+    text = {"type": "text", "text": "many words " * 2000, "cache_control": {"type": "ephemeral"}}
+    with open_line(None) as line:
+        first, second = (line.send(request([text]))[0].reply.usage for _ in range(2))
+    assert first.cache_write == second.cache_read > 3000
+
+
 def test_a_proxy_gets_a_dummy_key_and_none_of_the_users_settings(tmp_path, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "planted-secret")
     monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:1/planted")

@@ -103,7 +103,7 @@ class ProxyLine:
 
     def __init__(self, driver: Driver | None, running: ExitStack) -> None:
         self._reply, self._asked = Reply(), 0
-        self._model = running.enter_context(gateway.serve(self._respond))
+        self._model = running.enter_context(gateway.serve(self._respond, cache=True))
         self._url, self._timeout, self._process = self._model.url, float(_STRAIGHT_SECONDS), None
         if isinstance(driver, Proxy):
             self._process = running.enter_context(driver.running(self._model.url))

@@ -75,7 +75,7 @@ def test_a_signal_gives_the_status_that_a_shell_would(bash):
 
 def test_codex_keeps_the_start_and_the_end(bash):
     text = bash("seq 1 100000", "codex").text
-    assert 40_000 < len(text) < 40_100
+    assert 40_000 < len(text) < 40_200
     assert "\n1\n2\n" in text
     assert text.endswith("100000\n")
     assert "\n50000\n" not in text

@@ -42,7 +42,7 @@ def test_a_host_that_defers_schemas_pays_only_for_names(costs):
     deferred, loaded = costs["shop", "claude-code", None], costs["shop", "raw", None]
     assert deferred.tools == loaded.tools == 30
     assert 30 < deferred.tokens < loaded.tokens / 5
-    assert costs["shop", "codex", None].tokens == loaded.tokens
+    assert costs["shop", "codex", None].tokens < 20 < loaded.tokens
 
 
 def test_a_real_router_shrinks_the_schemas(costs):

@@ -63,9 +63,6 @@ class Catalogue:
         if tool is None or up_front or full_name in self._loaded:
             return None
         self._loaded.add(full_name)
-        count = self._setup.tokenizer.count
-        search = ToolCall("ToolSearch", {"query": f"select:{full_name}"})
-        loaded = f"{full_name}\nTool loaded.\n{self._profile.schema(server.name, tool)}"
-        return StandingCost(
-            "look-up", full_name, server.saver, count(loaded), count(search.written()), turns=1
-        )
+        texts = self._profile.look_up(server.name, tool, client.instructions)
+        written, read = map(self._setup.tokenizer.count, texts)
+        return StandingCost("look-up", full_name, server.saver, read, written, turns=1)

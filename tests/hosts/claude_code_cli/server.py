@@ -18,6 +18,7 @@ def answer(method, params):
         }
     if method == "tools/list":
         schema = {"type": "object", "properties": {"size": {"type": "integer"}}}
+        schema = json.loads(sys.argv[1]) if sys.argv[1:] else schema
         return {
             "tools": [
                 {"name": name, "description": text, "inputSchema": schema}

@@ -1,28 +1,87 @@
-"""Codex, from its published source: every result keeps its start and its end."""
+"""Codex 0.177 on its default model, which reaches every tool through a script in `exec`."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
 
 from tare.hosts.capture import Capture
-from tare.hosts.profiles.raw import Profile, Shown
+from tare.hosts.mcp_client import McpTool
+from tare.hosts.profiles.raw import LookUp, Profile, Shown
 
 _BYTES_A_TOKEN = 4
 _KEPT_BYTES = 10_000 * _BYTES_A_TOKEN
+_SUMMARY_LIMIT = 250
+_HEAD = "Script completed\nWall time 0.1 seconds\nOutput:\n"
 
 
 class CodexProfile(Profile):
+    prompt_tokens = 9_100
+    defers_schemas = True
+
     def command(self, output: Capture, exit_code: int | None, command: str) -> Shown:
-        text, cut = _ends(output)
-        status = "Command timed out" if exit_code is None else f"Exit code: {exit_code}"
-        return Shown(f"{status}\nOutput:\n{text}", cut)
+        text, cut = self.reply(output)
+        return Shown(f"{text}\nCommand timed out" if exit_code is None else text, cut)
 
     def file(self, output: Capture, limit: int | None) -> Shown:
-        return _ends(output)
+        return self.reply(output)
 
     def reply(self, output: Capture) -> Shown:
-        return _ends(output)
+        """A long result keeps its start and its end."""
+        if output.size <= _KEPT_BYTES:
+            return Shown(_HEAD + output.head(_KEPT_BYTES))
+        tokens, half = -(-output.size // _BYTES_A_TOKEN), _KEPT_BYTES // 2
+        lines = sum(x.count("\n") for x in output.pieces()) + (output.tail(1) != "\n")
+        warning = f"Warning: truncated output (original token count: {tokens})"
+        gap = f"…{tokens - _KEPT_BYTES // _BYTES_A_TOKEN} tokens truncated…"
+        kept = output.head(half) + gap + output.tail(half)
+        return Shown(f"{_HEAD}{warning}\nTotal output lines: {lines}\n\n{kept}", cut=True)
+
+    def listing(self, server: str, tools: Sequence[McpTool], instructions: str = "") -> str:
+        """One line for the server, and nothing for its tools."""
+        summary = instructions.strip().partition("\n")[0]
+        if len(summary) > _SUMMARY_LIMIT:
+            summary = f"{summary[: _SUMMARY_LIMIT - 3]}..."
+        return ": ".join(filter(None, [f"- {_identifier(f'mcp__{server}')}", summary]))
+
+    def look_up(self, server: str, tool: McpTool, instructions: str) -> LookUp:
+        name = _identifier(f"mcp__{server}__{tool.name}")
+        signature = f"{name}(args: {_typescript(tool.input_schema)}): Promise<CallToolResult>;"
+        declaration = f"exec tool declaration:\n```ts\ndeclare const tools: {{ {signature} }};\n```"
+        return LookUp(
+            f'exec text(ALL_TOOLS.find(x => x.name == "{name}").description)',
+            _HEAD
+            + "\n\n".join(filter(None, [tool.description, instructions.strip(), declaration])),
+        )
 
 
-def _ends(output: Capture) -> Shown:
-    if output.size <= _KEPT_BYTES:
-        return Shown(output.head(_KEPT_BYTES))
-    half = _KEPT_BYTES // 2
-    dropped = -((_KEPT_BYTES - output.size) // _BYTES_A_TOKEN)
-    return Shown(f"{output.head(half)}…{dropped} tokens truncated…{output.tail(half)}", cut=True)
+def _identifier(name: str) -> str:
+    return re.sub(r"\W", "_", name)
+
+
+def _typescript(schema: Any) -> str:
+    """A schema as Codex declares it. It is given by any server, so it may hold anything."""
+    match schema:
+        case {"enum": [*values]}:
+            return " | ".join(map(json.dumps, values))
+        case {"anyOf": [*members]} | {"oneOf": [*members]}:
+            return " | ".join(map(_typescript, members))
+        case {"type": "array"}:
+            return f"Array<{_typescript(schema.get('items'))}>"
+        case {"properties": {**properties}}:
+            return _members(properties, schema.get("required"))
+        case {"type": str(name)}:
+            return "number" if name == "integer" else name
+    return "unknown"
+
+
+def _members(properties: dict[Any, Any], required: object) -> str:
+    lines = []
+    for name, member in sorted(properties.items()):
+        if isinstance(member, dict) and member.get("description"):
+            lines += [f"// {line}" for line in str(member["description"]).splitlines()]
+        mark = "" if isinstance(required, list) and name in required else "?"
+        lines.append(f"{name}{mark}: {_typescript(member)};")
+    if len(lines) == len(properties):
+        return " ".join(["{", *lines, "}"])
+    return "\n  ".join(["{", *lines]) + "\n}"

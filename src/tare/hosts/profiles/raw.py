@@ -16,6 +16,13 @@ class Shown(NamedTuple):
     cut: bool = False
 
 
+class LookUp(NamedTuple):
+    """What the model writes, and then reads, to load a deferred tool."""
+
+    written: str
+    read: str
+
+
 class Profile:
     prompt_tokens = 0
     defers_schemas = False
@@ -45,6 +52,11 @@ class Profile:
             "input_schema": tool.input_schema,
         }
         return msgspec.json.encode(entry).decode()
+
+    def look_up(self, server: str, tool: McpTool, instructions: str) -> LookUp:
+        name = ToolCall.mcp(server, tool.name, {}).tool
+        search = ToolCall("ToolSearch", {"query": f"select:{name}"})
+        return LookUp(search.written(), f"{name}\nTool loaded.\n{self.schema(server, tool)}")
 
     def listing(self, server: str, tools: Sequence[McpTool], instructions: str = "") -> str:
         """What a server adds to the context before any call."""

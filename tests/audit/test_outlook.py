@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from tare import environments
 from tare.audit import replay, standing
+from tare.audit.report import render
 from tare.audit.rtk_filters import choose_filter
 from tare.audit.run import audit
-from tare.audit.summary import Summary
 from tare.errors import SetupError
 from tare.savers import select
 from tare.terminal import quiet
@@ -110,7 +110,7 @@ def test_a_sample_is_scaled_up_to_the_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(replay, "SAMPLE_SIZE", 2)
     sampled = audit(paths)
     assert sampled.outlook.savers["rtk"].replay.saved.tokens == whole.saved.tokens > 0
-    assert "a sample of 2 of 8 shell results" in " ".join(Summary(sampled).notes())
+    assert "a sample of 2 of 8 shell results" in render(sampled)
 
 
 @given(st.lists(st.integers(0, 10_000), max_size=40), st.integers(1, 10))
@@ -175,4 +175,4 @@ def test_the_report_stands_when_no_saver_can_be_set_up(tmp_path, monkeypatch):
     found = audit(history(tmp_path / "history", ("git diff", OUTPUT)))
     rtk = found.outlook.savers["rtk"]
     assert (rtk.ceiling.tokens, rtk.standing, rtk.reason) == (2000, None, "no network")
-    assert Summary(found).headline().endswith("; no estimate for rtk.")
+    assert "rtk could not be started" in render(found)

@@ -21,13 +21,13 @@ def test_no_text_of_the_history_reaches_any_output(tare, tmp_path):
     before = path.read_bytes()
     finished = tare("audit", "history")
     assert finished.returncode == 0
-    assert re.match(r"At most [\d.]+% of your \$[\d.]+; about [\d.]+% for rtk\.\n", finished.stdout)
+    assert re.match(r"You used at least \$[\d.]+ at API prices", finished.stdout)
     assert finished.stderr.count("warning:") == 1
     written = sorted((tmp_path / ".tare").glob("*/*"))
     assert [file.name for file in written] == ["audit.json", "audit.md"]
-    for text in (finished.stdout, *(file.read_text() for file in written)):
-        assert "git diff" in text
-        assert SECRET not in text
+    texts = [file.read_text() for file in written]
+    assert all("git diff" in text for text in texts)
+    assert SECRET not in "".join([finished.stdout, *texts])
     assert (list(folder.iterdir()), path.read_bytes()) == ([path], before)
 
 
@@ -63,7 +63,7 @@ def test_no_transcripts_exits_2_and_says_where_it_looked(tare, tmp_path):
 def test_a_period_without_requests_is_an_answer(tare, tmp_path):
     write(tmp_path / "a.jsonl", reply("m"))
     finished = tare("audit", ".", "--since", "20300101")
-    assert finished.stdout.startswith("These transcripts record no requests since 2030-01-01.")
+    assert finished.stdout.startswith("These transcripts record no token counts for this period.")
 
 
 @pytest.mark.parametrize(

@@ -1,25 +1,15 @@
-"""An audit's result as Markdown, and in the terminal."""
+"""An audit's report, laid out once for Markdown and the terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from tare import markdown, terminal
-from tare.audit.result import AuditResult
-from tare.audit.summary import Summary, Table
-from tare.wording import counted
+from tare.audit import paid
+from tare.audit.result import Amount, AuditResult, History, Line
+from tare.audit.summary import savers_section
+from tare.reporting import Answer, Bars, Block, Notes, Paragraph, Table, section, to_markdown
+from tare.wording import counted, dollars, per_cent
 
-_TERMINAL_LINES = 8
-_REPORT_LINES = 30
-_MEANING = (
-    "The first figure is the share of the bill that any of these savers can reach at all. "
-    "The second is rtk's saving on replayed output, less its standing cost. Both are estimated."
-)
-_INTERPRETATION = (
-    "A ceiling is what a saver would save if everything that it can reach vanished.",
-    "A saver whose standing cost is above its ceiling can only lose.",
-    "rtk's estimate assumes that nothing which it dropped was needed. "
-    "A history cannot show the retries that a saver causes, nor turns that it spares.",
-    "Costs are list prices for the API. On a subscription they measure use, not what you paid.",
-)
+_LINES_SHOWN = 15
 _METHOD = (
     "Totals are the provider's counts, each request once.",
     "The growth of the context between two requests is split by size among the texts added. "
@@ -30,64 +20,78 @@ _METHOD = (
 
 
 def render(result: AuditResult) -> str:
-    """The Markdown report."""
-    summary = Summary(result)
-    blocks = ["# Audit", markdown.bold(summary.headline())]
-    blocks += [_MEANING] * bool(result.outlook) + [markdown.escape(summary.scope())]
-    if result.attribution:
-        unit = f"per cent of {'the bill' if summary.known_cost else 'all tokens'}"
-        bars = [(x.name, summary.share(x.carried)) for x in result.attribution.parts]
-        blocks.append(markdown.bar_chart("Where it went (estimated)", unit, bars))
-    for title, tables in _sections(summary, _REPORT_LINES):
-        blocks.append(f"## {title}")
-        blocks += [markdown.table(x.header, x.rows, text_columns=x.text_columns) for x in tables]
-    skipped = [f"The audit {result.history.skipped}."] if result.history.skipped else []
-    if notes := [*summary.notes(), *skipped]:
-        blocks += ["## Notes", markdown.bullets(notes)]
-    if result.outlook:
-        blocks += ["## Interpretation", markdown.bullets(_INTERPRETATION)]
-    method = _METHOD if result.attribution else _METHOD[:1]
-    blocks += ["## Method and versions", markdown.bullets([*method, *_versions(result)])]
-    return markdown.document(*blocks)
+    return to_markdown("Audit", layout(result))
 
 
-def print_summary(result: AuditResult) -> None:
-    summary = Summary(result)
-    terminal.say(summary.headline())
-    if result.outlook:
-        terminal.say(_MEANING)
-    terminal.say(summary.scope())
-    for title, tables in _sections(summary, _TERMINAL_LINES):
-        terminal.say(f"\n{title}")
-        for table in tables:
-            terminal.say()
-            terminal.print_table(table.header, table.rows, text_columns=table.text_columns)
-    if notes := list(summary.notes()):
-        terminal.say("\n" + "\n".join(notes))
-
-
-def _sections(summary: Summary, limit: int) -> Iterator[tuple[str, list[Table]]]:
-    result = summary.result
+def layout(result: AuditResult) -> Iterator[Block]:
+    yield Answer(paid.opening(result))
+    yield Notes(list(paid.caveats(result)), where="both")
+    yield Paragraph(_scope(result.history))
     if result.totals.tokens:
-        yield f"What was paid ({result.token_source})", [summary.paid()]
-    if went := result.attribution:
-        tables = [
-            summary.lines("Part", went.parts),
-            summary.lines("Tool", went.tools, limit=limit),
-            summary.lines("Command family", went.families, limit=limit),
+        table = paid.paid_table(result)
+        if not result.attribution:
+            table = replace(table, where="both", screen_columns=range(7))
+        yield from section("What was paid, by model (the provider's counts)", table)
+    yield from _where_it_went(result)
+    yield from savers_section(result)
+    method = _METHOD if result.attribution else _METHOD[:1]
+    made = f"tare {result.tare_version}, {result.created}."
+    yield from section("Method and versions", Notes([*method, *paid.notes(result), made]))
+
+
+def _scope(history: History) -> str:
+    files = " and ".join(counted(n, f"{x} transcript") for x, n in history.transcripts.items())
+    text = f"{counted(history.conversations, 'conversation')} in {files or 'no transcripts'}"
+    if history.first_day:
+        days = sorted({history.first_day, history.last_day or history.first_day})
+        text += f", {' to '.join(days)}"
+    if history.project:
+        text += f", in project {history.project}"
+    events = {"subagent": history.subagents, "compaction": history.compactions}
+    extras = " and ".join(counted(count, noun) for noun, count in events.items() if count)
+    return f"{text}, with {extras}." if extras else f"{text}."
+
+
+def _where_it_went(result: AuditResult) -> list[Block]:
+    if not (went := result.attribution):
+        return []
+    unit = f"per cent of {'the bill' if result.priced else 'all tokens'}"
+    return section(
+        "Where it went (estimated)",
+        Bars("Where it went", unit, [(x.name, result.share(x.carried)) for x in went.parts]),
+        _lines(result, "Part", went.parts, of_results=False),
+        _lines(result, "Tool", went.tools),
+        _lines(result, "Command family", went.families),
+    )
+
+
+def _lines(
+    result: AuditResult, title: str, lines: Sequence[Line], *, of_results: bool = True
+) -> Table:
+    if len(lines) > _LINES_SHOWN:
+        lines = [*lines[: _LINES_SHOWN - 1], _merged(lines[_LINES_SHOWN - 1 :])]
+    rows = [
+        [
+            x.name,
+            *[f"{x.count:,}"] * of_results,
+            f"{x.entered_tokens:,}",
+            f"{x.carried.tokens:,}",
+            dollars(x.carried.cost_usd if result.priced else None),
+            per_cent(result.share(x.carried)),
         ]
-        yield f"Where it went ({went.token_source})", [table for table in tables if table.rows]
-    if outlook := result.outlook:
-        yield f"What each saver could do ({outlook.token_source})", [summary.savers(outlook)]
+        for x in lines
+    ]
+    counts = ["Results"] * of_results
+    return Table([title, *counts, "Tokens once", "Tokens as carried", "Cost", "Share"], rows)
 
 
-def _versions(result: AuditResult) -> Iterator[str]:
-    if others := result.history.other_files:
-        yield f"Passed over: {counted(others, 'JSONL file')} of another kind."
-    for name, saver in sorted(result.outlook.savers.items()) if result.outlook else ():
-        if saver.standing_tokens:
-            origin = f" ({saver.replay.origin})" if saver.replay else ""
-            tokens = " or ".join(f"{count:,}" for count in saver.standing_tokens)
-            yield f"{name} {saver.version}{origin} adds {tokens} o200k tokens to each request."
-    yield f"Prices from genai-prices {result.prices_version}."
-    yield f"tare {result.tare_version}, {result.created}."
+def _merged(lines: Sequence[Line]) -> Line:
+    return Line(
+        name=f"{len(lines)} more",
+        count=sum(x.count for x in lines),
+        entered_tokens=sum(x.entered_tokens for x in lines),
+        carried=Amount(
+            tokens=sum(x.carried.tokens for x in lines),
+            cost_usd=sum(x.carried.cost_usd for x in lines),
+        ),
+    )

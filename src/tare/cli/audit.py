@@ -6,10 +6,11 @@ from pathlib import Path
 import click
 
 from tare import terminal
+from tare.cli import options
 from tare.errors import InputError
 
 
-@click.command(short_help="What would the savers have saved on your own history?")
+@click.command()
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path))
 @click.option(
     "--since",
@@ -20,19 +21,16 @@ from tare.errors import InputError
 @click.option("--project", metavar="NAME|DIR", help="Only conversations held in this folder.")
 @click.option("--totals", is_flag=True, help="Only what was paid.")
 @click.option("--no-replay", is_flag=True, help="Do not pass recorded output through rtk.")
-@click.option(
-    "--out",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="The result file; its report goes beside it.  [default: under .tare/]",
-)
-@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@options.prices
+@options.out_file
+@options.as_json
 def command(
     paths: tuple[Path, ...],
     since: datetime | None,
     project: str | None,
     totals: bool,
     no_replay: bool,
+    prices: Path | None,
     out: Path | None,
     as_json: bool,
 ) -> None:
@@ -41,8 +39,8 @@ def command(
     Reads Claude Code and Codex transcripts from each PATH, or else from those tools' usual
     folders. It changes none of them, sends nothing, and never runs a recorded command.
     """
-    from tare import results
-    from tare.audit.report import print_summary, render
+    from tare import reporting, results
+    from tare.audit.report import layout, render
     from tare.audit.run import audit
 
     if since and since.year <= 1970:
@@ -54,13 +52,14 @@ def command(
         project=project,
         totals_only=totals,
         replay=not no_replay,
+        prices=prices,
         progress=terminal.progress,
         warn=terminal.warn,
     )
     if as_json:
-        click.echo(results.to_json(result), nl=False)
+        terminal.emit(results.to_json(result))
     else:
-        print_summary(result)
+        reporting.show(layout(result))
     try:
         saver = saver or results.RoundSaver(
             results.new_run_folder("audit") / "audit.json", terminal.progress

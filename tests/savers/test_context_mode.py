@@ -1,6 +1,6 @@
 import pytest
 
-from tare.savers import select, standing
+from tare.savers import RecordedResult, select, standing, started
 from tests.savers.weighing import SAME_SETTINGS, weigh
 
 LOG = [f"{number} info request served quickly and well" for number in range(2000)]
@@ -60,6 +60,16 @@ def test_a_dropped_exit_status_is_flagged_and_not_retried(run):
 def test_a_fact_in_the_echoed_command_is_not_found(run):
     assert run["echoed"].lost_facts == (("needle",),)
     assert run.steps("echoed") == ["saver", "follow-up", "plain"]
+
+
+@pytest.mark.parametrize("strategy", ["execute", "batch"])
+def test_searchable_terms_are_no_answer(strategy):
+    text = "".join(f"# part {n}\n{'ordinary words ' * 30}test_name_{n % 9}\n" for n in range(36))
+    with started(*select(["context-mode"])) as driver:
+        reply = driver.replay(RecordedResult(text=text, query="zebra", strategy=strategy))
+    assert "test_name_3" in reply.shown.partition("Searchable terms")[2]
+    assert "test_name_3" not in reply.answer
+    assert driver.offers_more(reply.shown)
 
 
 def test_it_takes_only_noisy_commands(run):

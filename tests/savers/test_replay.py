@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tare.savers import RecordedResult, SaverFault, select, site, started
-from tests.savers.weighing import saver_file
+from tests.savers.weighing import saver_file, user
 
 LOG = "".join(f"{n} served request_{n} quickly\n" for n in range(900))
 LOG = LOG.replace("500 served", "500 payment declined CardExpired")
@@ -50,6 +50,16 @@ def test_a_broken_filter_is_a_fault(tmp_path, monkeypatch, script, kind, message
     with pytest.raises(SaverFault, match=message) as fault:
         replay(tmp_path, ["sh", "-c", script])
     assert fault.value.kind == kind
+
+
+def test_rtk_filters_leaves_or_cannot_tell(tmp_path):
+    text = "".join(f"src/a.py:{n}:    match {n}\n" for n in range(1, 200))
+    commands = "grep -rn match src", "echo hello", "git status", f"touch {tmp_path}/ran; ls"
+    with user(tmp_path), started(*select(["rtk"])) as rtk:
+        cut, left, unknown, _ = (rtk.replay(RecordedResult(text=text, command=x)) for x in commands)
+    assert 0 < len(cut.shown) < len(text) / 2
+    assert (left.shown, unknown) == (text, None)
+    assert not (tmp_path / "ran").exists()
 
 
 @pytest.mark.parametrize(("strategy", "answers"), [("execute", False), ("batch", True)])

@@ -4,9 +4,11 @@ import subprocess
 
 import pytest
 
-from tare.savers import Task, Workplace, select
+from tare.savers import Task, Workplace, select, started
+from tare.savers.rtk_filters import choose_filter
 from tests.savers.weighing import SAME_SETTINGS, user, weigh
 
+DIFF = "diff --git a/a.py b/a.py\n+one\n"
 FILES = {
     "few/a": "",
     "few/b": "",
@@ -133,3 +135,39 @@ def test_another_program_of_that_name_is_unavailable(tmp_path):
     state = weigh(tmp_path, ["rtk"], {"ls": {"run": "ls"}}, path=[tmp_path]).stack.savers["rtk"]
     assert state.status == "unavailable"
     assert "unknown command" in state.reason
+
+
+def test_a_test_runner_that_it_cannot_start_is_a_fault_with_its_message(tmp_path):
+    (tmp_path / "python3").write_text("#!/bin/sh\necho 1 passed\n")
+    (tmp_path / "python3").chmod(0o755)
+    scenarios = {"tests": {"run": f"export PATH={tmp_path}; python3 -m pytest", "expect": ["1"]}}
+    scenario = weigh(tmp_path, ["rtk"], scenarios)["tests"]
+    assert scenario.miss == "crash"
+    assert "rtk: Failed to run pytest" in scenario.reason
+
+
+def test_a_release_that_writes_to_the_home_folder_is_set_up(tmp_path):
+    real = select(["rtk"])[0].installed()[0]
+    older = f'[ -d ~/.claude ] && CLAUDE_CONFIG_DIR=~/.claude exec {real} "$@"'
+    (tmp_path / "rtk").write_text(f"#!/bin/sh\n{older}\n")
+    (tmp_path / "rtk").chmod(0o755)
+    with user(tmp_path, [tmp_path]), started(*select(["rtk"])) as driver:
+        assert "rtk bypass" in driver.installation.instructions
+
+
+@pytest.mark.parametrize(
+    ("rewritten", "output", "name"),
+    [
+        ("cd a && rtk git -C b diff", DIFF, "git-diff"),
+        ("uv run rtk pytest 2>&1", "== 3 passed in 0.1s ==", "pytest"),
+        ("rtk git diff --stat", " a.py | 2 +-", None),
+        ("rtk git diff | head", DIFF, None),
+        ("rtk git diff; rtk ls", DIFF, None),
+        ("rtk git diff", f"<persisted-output>\n{DIFF}", None),
+        ("rtk git log", "commit 1234567", None),
+        ("rtk pytest", "command not found", None),
+    ],
+    ids=range(8),
+)
+def test_a_filter_is_used_only_on_what_it_can_read(rewritten, output, name):
+    assert choose_filter(rewritten, output) == name

@@ -56,6 +56,10 @@ def test_an_unknown_name_suggests_the_nearest_and_two_savers_cannot_share_one(tm
         (ROUTER.replace("call", ""), "router.invoke.tool"),
         (ROUTER.replace("call", "{tol}"), "router.invoke: unknown placeholder 'tol'"),
         (ROUTER.replace(" }", ", arguments.n = nan }"), "router.invoke.arguments"),
+        ('[proxy]\ncommand = ["p", "{port}"]', "proxy: needs {upstream}"),
+        ('[proxy]\ncommand = ["p", "{prot}"]', "did you mean 'port'"),
+        ('role = "graph"\ninstructions = "Be brief."', "has the role 'instructions'"),
+        ('strategies = ["a", "b"]\n' + FILTER, "strategies: only a saver.py"),
     ],
 )
 def test_a_faulty_file_is_refused_with_its_place_and_cause(tmp_path, text, words):

@@ -4,11 +4,13 @@ import json
 import re
 import shlex
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from tare.errors import SetupError
 from tare.hosts import Hook
-from tare.savers import Claim, Driver, Rewriter, Site
+from tare.savers import Claim, Driver, RecordedResult, Replayed, Rewriter, SaverFault, Site
+from tare.savers.rtk_filters import choose_filter
 
 # What Claude Code puts before the file that CLAUDE.md imports.
 _IMPORT_HEADING = (
@@ -20,6 +22,7 @@ _CANNOT_START = re.compile(r"^rtk: Failed to run .*: Failed to (spawn|execute) "
 class Rtk(Rewriter):
     def __init__(self, site: Site) -> None:
         super().__init__(site)
+        self._rewritten = lru_cache(4096)(self._ask_rewrite)
         claude = Path(site.settings["CLAUDE_CONFIG_DIR"])
         # Older releases write to ~/.claude, whatever the variable says.
         (site.isolation.home / ".claude").symlink_to(claude)
@@ -41,6 +44,26 @@ class Rtk(Rewriter):
 
     def crashed(self, reply: str) -> bool:
         return _CANNOT_START.search(reply) is not None
+
+    def replay(self, result: RecordedResult) -> Replayed | None:
+        """`rtk rewrite` says whether it would take the command, and runs nothing."""
+        if "\0" in result.command or result.command.startswith("-"):
+            return None
+        rewritten = result.command and self._rewritten(result.command)
+        if not rewritten:
+            return Replayed(result.text, result.text)
+        if not (name := choose_filter(rewritten, result.text)):
+            return None
+        piped = self.site.pipe([self._executable, "pipe", "-f", name], result.text)
+        if not piped.ok:
+            raise SaverFault(f"`rtk pipe -f {name}` failed: {piped.complaint()}")
+        return Replayed(piped.stdout, piped.stdout) if piped.stdout.strip() else None
+
+    def _ask_rewrite(self, command: str) -> str:
+        finished = self.site.pipe([self._executable, "rewrite", command])
+        if finished.exit_code not in (*self.table.rewrites, *self.table.leaves):
+            raise SaverFault(f"`rtk rewrite` failed: {finished.complaint()}")
+        return finished.stdout.strip() if finished.exit_code in self.table.rewrites else ""
 
     def counter(self) -> Claim | None:
         try:

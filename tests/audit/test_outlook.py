@@ -3,17 +3,12 @@
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tare import environments
-from tare.audit import replay, standing
+from tare.audit.judging import replaying
 from tare.audit.report import render
-from tare.audit.rtk_filters import choose_filter
 from tare.audit.run import audit
 from tare.errors import SetupError
-from tare.savers import select
-from tare.terminal import quiet
 from tests.audit.rows import attachment, count, diff, item, one_call, opening, used, write
 
 OUTPUT = "x" * 4000
@@ -59,13 +54,6 @@ def test_standing_cost_is_paid_on_every_request_and_is_less_with_deferred_schema
     assert sizes[0] > 5000 > sizes[1] > 500
 
 
-def test_the_kept_standing_cost_is_what_the_saver_says_now():
-    (saver,) = select(["context-mode"])
-    kept, now = standing.standing(saver, quiet), standing._measure(saver, quiet)
-    assert kept.version == now.version
-    assert kept.loaded_tokens == pytest.approx(now.loaded_tokens, rel=0.01)
-
-
 def test_replay_states_its_coverage_and_runs_nothing(tmp_path):
     mark = tmp_path / "ran"
     paths = history(
@@ -73,7 +61,7 @@ def test_replay_states_its_coverage_and_runs_nothing(tmp_path):
         ("git diff", diff()),
         (f"touch {mark} && ls", OUTPUT),
         (f"git diff $(touch {mark})", diff()),
-        ("git diff " + "a" * 2000, diff()),
+        ("", diff()),
     )
     rtk = audit(paths).outlook.savers["rtk"]
     found = rtk.replay
@@ -107,37 +95,10 @@ def test_codex_output_is_replayed_without_its_wrapping(tmp_path, output):
 def test_a_sample_is_scaled_up_to_the_whole(tmp_path, monkeypatch):
     paths = history(tmp_path, *[("git diff", diff(1))] * 8)
     whole = audit(paths).outlook.savers["rtk"].replay
-    monkeypatch.setattr(replay, "SAMPLE_SIZE", 2)
+    monkeypatch.setitem(replaying.SAMPLE_SIZES, "rewriter", 2)
     sampled = audit(paths)
     assert sampled.outlook.savers["rtk"].replay.saved.tokens == whole.saved.tokens > 0
-    assert "a sample of 2 of 8 shell results" in render(sampled)
-
-
-@given(st.lists(st.integers(0, 10_000), max_size=40), st.integers(1, 10))
-def test_a_sample_stands_for_the_whole_weight(weights, size):
-    chosen = dict(replay.sample(weights, size))
-    assert len(chosen) <= size
-    assert sum(weights[index] * scale for index, scale in chosen.items()) == pytest.approx(
-        sum(weights)
-    )
-
-
-@pytest.mark.parametrize(
-    ("rewritten", "output", "name"),
-    [
-        ("cd a && rtk git -C b diff", diff(1), "git-diff"),
-        ("uv run rtk pytest 2>&1", "== 3 passed in 0.1s ==", "pytest"),
-        ("rtk git diff --stat", " a.py | 2 +-", None),
-        ("rtk git diff | head", diff(1), None),
-        ("rtk git diff; rtk ls", diff(1), None),
-        ("rtk git diff", f"<persisted-output>\n{diff(1)}", None),
-        ("rtk git log", "commit 1234567", None),
-        ("rtk pytest", "command not found", None),
-    ],
-    ids=range(8),
-)
-def test_a_filter_is_used_only_on_what_it_can_read(rewritten, output, name):
-    assert choose_filter(rewritten, output) == name
+    assert "rtk was tried on 2 of 8 results" in render(sampled)
 
 
 @pytest.mark.parametrize(
@@ -172,7 +133,11 @@ def test_the_report_stands_when_no_saver_can_be_set_up(tmp_path, monkeypatch):
     monkeypatch.setenv("TARE_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(environments, "ensure", offline)
-    found = audit(history(tmp_path / "history", ("git diff", OUTPUT)))
+    paths = history(tmp_path / "history", ("git diff", OUTPUT))
+    bound = audit(paths, replay=False).verdicts["rtk"]
+    assert (bound.fault, bound.range_in_words[:7]) == (None, "at most")
+    found = audit(paths)
     rtk = found.outlook.savers["rtk"]
-    assert (rtk.ceiling.tokens, rtk.standing, rtk.reason) == (2000, None, "no network")
-    assert "rtk could not be started" in render(found)
+    assert (rtk.ceiling.tokens, rtk.reason) == (2000, "no network")
+    assert "rtk: no network." in render(found)
+    assert found.verdicts["graphify"].fault is None

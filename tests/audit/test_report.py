@@ -36,7 +36,7 @@ def test_without_any_price_the_shares_are_of_tokens(tmp_path):
     path = write(tmp_path / "a.jsonl", *one_call("ls", "x" * 4000, model="home-made"))
     report = render(audit([path], replay=False))
     assert "You used 5,180 tokens in 1 transcript, but 100% of them have no price" in report
-    assert "at most 38.6%" in report
+    assert "| 38.6% |" in report
     assert "$0" not in report
 
 

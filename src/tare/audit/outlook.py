@@ -1,114 +1,115 @@
-"""Where a whole history's tokens went, and what each saver could have done about it."""
+"""Where a whole history's tokens went, and what each saver is worth on it."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from operator import attrgetter
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from tare.audit import reach
 from tare.audit.breakdown import Breakdown, Tally
-from tare.audit.replay import ShellResult, replay
-from tare.audit.result import REPLAYED_SAVER, Amount, Attribution, Outlook, SaverOutlook
-from tare.audit.standing import Standing, standing
-from tare.conversation import Conversation, Kind, Pricing
-from tare.conversation.attribution import Ledger, attribute
+from tare.audit.judging.case import SaverCase
+from tare.audit.judging.in_use import savers_in_use
+from tare.audit.judging.replaying import replay
+from tare.audit.judging.stakes import Stakes
+from tare.audit.result import AuditResult, Coverage, Outlook, Replay, SaverOutlook
+from tare.conversation import Conversation, Pricing
+from tare.conversation.attribution import Charge, attribute
 from tare.errors import SetupError
-from tare.savers import Saver, select
-from tare.terminal import Progress
-from tare.wording import counted
-
-
-@dataclass
-class _Account:
-    """One saver, over the conversations that did not already use it."""
-
-    saver: Saver
-    measured: Standing | None = None
-    reason: str | None = None
-    ceiling: Tally = field(default_factory=Tally)
-    standing: Tally = field(default_factory=Tally)
-    standing_tokens: set[int] = field(default_factory=set)
-    shell_results: list[ShellResult] = field(default_factory=list)
-
-    def add(self, conversation: Conversation, ledger: Ledger) -> set[int]:
-        """Returns the positions of the charges that the saver reaches."""
-        role, schemas = self.saver.role, reach.has_schemas_in_prompt(conversation)
-        reached = set()
-        for index, charge in enumerate(ledger.charges):
-            if reach.reaches(role, charge.source, schemas):
-                reached.add(index)
-                self.ceiling.add(charge)
-                if self.saver.name == REPLAYED_SAVER and charge.source.kind is Kind.SHELL:
-                    self.shell_results.append(
-                        ShellResult(
-                            conversation,
-                            charge,
-                            [id(x) for x in conversation.requests[charge.at].added].index(
-                                id(charge.part)
-                            ),
-                        )
-                    )
-        if measured := self.measured:
-            defers = conversation.defers_schemas
-            tokens = measured.deferred_tokens if defers else measured.loaded_tokens
-            self.standing_tokens.add(tokens)
-            self.standing.add(Tally(1, 1, ledger.requests, ledger.prefix_cost), tokens)
-        return reached
+from tare.savers import Saver, standing
+from tare.terminal import Progress, advance
 
 
 def weigh(
+    result: AuditResult,
     conversations: Sequence[Conversation],
+    savers: Sequence[Saver],
     pricing: Pricing,
     *,
-    priced: bool,
     with_replay: bool,
     progress: Progress,
-) -> tuple[Attribution, Outlook]:
-    accounts = [_open(saver, progress) for saver in select()]
-    in_use = reach.savers_in_use(conversations, [account.saver.name for account in accounts])
-    breakdown, ceiling = Breakdown(), Tally()
-    progress(f"attributing the tokens of {counted(len(conversations), 'conversation')}")
-    for conversation, used in zip(conversations, in_use, strict=True):
+) -> AuditResult:
+    """Adds the attribution, the mix, and all that is said about savers."""
+    whole, breakdown = Stakes(pricing if result.priced else None), Breakdown()
+    cases = [_open(saver, whole, progress) for saver in savers]
+    in_use = savers_in_use(conversations)
+    for done, (conversation, used) in enumerate(zip(conversations, in_use, strict=True)):
+        if done % 100 == 0:
+            progress(advance("attributing the tokens", done, len(conversations)))
         ledger = attribute(conversation, pricing)
         breakdown.add(ledger.charges)
-        reached = [x.add(conversation, ledger) for x in accounts if x.saver.name not in used]
-        for index in sorted(set[int]().union(*reached)):
-            ceiling.add(ledger.charges[index])
-    return breakdown.attribution(), Outlook(
+        stretches = whole.add(conversation, ledger)
+        for case in cases:
+            if case.saver.name not in used:
+                case.add(conversation, ledger, stretches)
+    if with_replay:
+        replay(cases, pricing, progress)
+    judged = {case.saver.name: case.judge() for case in cases}
+    reached = {id(charge): charge for case in cases for charge in case.charges}
+    return replace(
+        result,
+        attribution=breakdown.attribution(),
+        mix=whole.mix(),
+        verdicts={name: worth for name, (worth, _) in judged.items()},
+        findings={name: found for name, (_, found) in judged.items()},
+        outlook=Outlook(
+            ceiling=_sum(reached.values()).amount(),
+            savers={case.saver.name: _outlook(case) for case in cases},
+            already_used=dict(sorted(Counter(name for used in in_use for name in used).items())),
+        ),
+    )
+
+
+def _open(saver: Saver, whole: Stakes, progress: Progress) -> SaverCase:
+    try:
+        return SaverCase(saver, whole, standing(saver, progress))
+    except SetupError as error:
+        return SaverCase(saver, whole, fault=str(error))
+
+
+def _outlook(case: SaverCase) -> SaverOutlook:
+    """Amounts before any miss, with schemas counted as the transcripts' own host loaded them."""
+    ceiling, always, sizes, replayed = _sum(case.charges), Tally(), set(), None
+    if measured := case.measured:
+        for loading, one_token in case.prefix.items():
+            tokens = measured.deferred_tokens if loading == "deferred" else measured.loaded_tokens
+            if one_token.count:
+                sizes.add(tokens)
+                always.add(one_token, tokens)
+    if case.draws and case.saver.role == "rewriter":
+        tried = [(x.scale, y) for x in next(iter(case.draws.values())) for y in x.outcomes]
+
+        def coverage(*fates: str) -> Coverage:
+            tally = Tally()
+            for scale, outcome in tried:
+                if outcome.fate in fates:
+                    tally.add(outcome.stake.charge, scale)
+            return Coverage(results=tally.count, carried=tally.amount())
+
+        saved = Tally()
+        for scale, outcome in tried:
+            saved.add(outcome.stake.charge, scale * outcome.taken)
+            ceiling.add(outcome.stake.charge, -scale * (outcome.fate == "left alone"))
+        ceiling.tokens, ceiling.cost = max(0, ceiling.tokens), max(0, ceiling.cost)
+        replayed = Replay(
+            version=measured.version if measured else "",
+            origin=case.saver.origin,
+            shell_results=sum(map(len, case.within_reach.values())),
+            replayed=coverage("replayed"),
+            not_replayable=coverage("not replayable"),
+            left_alone=coverage("left alone"),
+            unchecked=coverage("unread", "failed"),
+            saved=saved.amount(),
+        )
+    return SaverOutlook(
+        role=case.saver.role,
         ceiling=ceiling.amount(),
-        savers={x.saver.name: _close(x, priced, with_replay, progress) for x in accounts},
-        already_used=dict(sorted(Counter(name for used in in_use for name in used).items())),
+        standing=always.amount() if measured else None,
+        standing_tokens=tuple(sorted(sizes)),
+        reason=case.fault,
+        version=measured.version if measured else "",
+        replay=replayed,
     )
 
 
-def _open(saver: Saver, progress: Progress) -> _Account:
-    try:
-        return _Account(saver, standing(saver, progress))
-    except SetupError as error:
-        return _Account(saver, reason=str(error))
-
-
-def _close(account: _Account, priced: bool, with_replay: bool, progress: Progress) -> SaverOutlook:
-    outlook = SaverOutlook(
-        role=account.saver.role,
-        ceiling=account.ceiling.amount(),
-        standing=account.standing.amount() if account.measured else None,
-        standing_tokens=tuple(sorted(account.standing_tokens)),
-        reason=account.reason,
-        version=account.measured.version if account.measured else "",
-    )
-    if account.saver.name != REPLAYED_SAVER or not with_replay or account.reason:
-        return outlook
-    weight = attrgetter("cost" if priced else "tokens")
-    try:
-        replayed = replay(account.saver, account.shell_results, weight, progress)
-    except SetupError as error:
-        return replace(outlook, reason=str(error))
-    whole, left = outlook.ceiling, replayed.left_alone.carried
-    ceiling = Amount(
-        tokens=max(0, whole.tokens - left.tokens),
-        cost_usd=max(0, round(whole.cost_usd - left.cost_usd, 8)),
-    )
-    return replace(outlook, ceiling=ceiling, replay=replayed)
+def _sum(charges: Iterable[Charge]) -> Tally:
+    listed = list(charges)
+    return Tally(tokens=sum(x.tokens for x in listed), cost=sum(x.cost for x in listed))

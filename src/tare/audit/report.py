@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from tare.audit import paid
+from tare.audit.judging.layout import savers_section
 from tare.audit.result import Amount, AuditResult, History, Line
-from tare.audit.summary import savers_section
 from tare.reporting import Answer, Bars, Block, Notes, Paragraph, Table, section, to_markdown
 from tare.wording import counted, dollars, per_cent
 

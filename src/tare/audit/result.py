@@ -4,11 +4,11 @@ from typing import Literal
 
 import msgspec
 
+from tare.audit.judging.findings import SaverFindings
 from tare.audit.transcript import Skipped
+from tare.evidence import Mix, Worth
 from tare.prices import Price
 from tare.results import ResultFile
-
-REPLAYED_SAVER = "rtk"
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True):
@@ -62,7 +62,7 @@ class Coverage(Record, frozen=True, kw_only=True):
 
 
 class Replay(Record, frozen=True, kw_only=True):
-    """Recorded output through `rtk pipe`. Where a sample was taken, amounts are scaled up."""
+    """Recorded output through rtk or a filter. Where a sample was taken, amounts are scaled up."""
 
     version: str
     origin: str
@@ -73,7 +73,7 @@ class Replay(Record, frozen=True, kw_only=True):
     """rtk would have taken the command, but `rtk pipe` cannot stand in for it."""
     left_alone: Coverage
     unchecked: Coverage
-    """The command was too long or not recorded, or rtk failed on it."""
+    """The command was not recorded, or the saver failed on it."""
     saved: Amount
     """Before the standing cost."""
 
@@ -143,6 +143,9 @@ class AuditResult(ResultFile, frozen=True, kw_only=True, tag="audit"):
     shortfall: Shortfall | None = None
     attribution: Attribution | None = None
     outlook: Outlook | None = None
+    verdicts: dict[str, Worth] = {}
+    findings: dict[str, SaverFindings] = {}
+    mix: Mix | None = None
 
     @property
     def known_cost(self) -> float:

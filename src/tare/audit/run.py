@@ -27,15 +27,23 @@ def audit(
     project: str | None = None,
     totals_only: bool = False,
     replay: bool = True,
+    savers: Sequence[str | Path] = (),
     prices: str | Path | None = None,
     progress: Progress = quiet,
     warn: Progress = quiet,
 ) -> AuditResult:
     """Audit the transcripts at `paths`, or else those in Claude Code's and Codex's usual folders.
 
+    `savers` are names or paths, each judged alone; without them, the default ones are.
     `warn` hears of skipped lines with their whole path; the result keeps only the file's name.
     """
     table = Prices.load(prices)
+    if totals_only and savers:
+        raise InputError("--totals judges no saver; leave out --totals or --with")
+    if not totals_only:
+        from tare.savers import select  # totals must not wait for this import
+
+        chosen = select(savers)
     detail = Detail.USAGE if totals_only else Detail.SIZES
     transcripts, skipped = _read([Path(path) for path in paths], detail, progress)
     if skipped:
@@ -61,12 +69,9 @@ def audit(
     )
     if totals_only or not billed:
         return result
-    from tare.audit.outlook import weigh  # it brings the savers, which totals must not wait for
+    from tare.audit.outlook import weigh
 
-    attribution, outlook = weigh(
-        conversations, table.rates, priced=result.priced, with_replay=replay, progress=progress
-    )
-    return replace(result, attribution=attribution, outlook=outlook)
+    return weigh(result, conversations, chosen, table.rates, with_replay=replay, progress=progress)
 
 
 def _read(

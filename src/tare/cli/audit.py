@@ -20,7 +20,14 @@ from tare.errors import InputError
 )
 @click.option("--project", metavar="NAME|DIR", help="Only conversations held in this folder.")
 @click.option("--totals", is_flag=True, help="Only what was paid.")
-@click.option("--no-replay", is_flag=True, help="Do not pass recorded output through rtk.")
+@click.option(
+    "--with",
+    "savers",
+    multiple=True,
+    metavar="SAVER",
+    help="A saver's name, TOML file or folder. Repeat it to judge several, each alone.",
+)
+@click.option("--no-replay", is_flag=True, help="Only a bound for each saver, with no download.")
 @options.prices
 @options.out_file
 @options.as_json
@@ -29,6 +36,7 @@ def command(
     since: datetime | None,
     project: str | None,
     totals: bool,
+    savers: tuple[str, ...],
     no_replay: bool,
     prices: Path | None,
     out: Path | None,
@@ -52,6 +60,7 @@ def command(
         project=project,
         totals_only=totals,
         replay=not no_replay,
+        savers=savers,
         prices=prices,
         progress=terminal.progress,
         warn=terminal.warn,

@@ -1,13 +1,11 @@
 """What each kind of saver can touch at all."""
 
 from tare.conversation import Kind, Source
+from tare.conversation.families import CODE_READERS, SEVERAL
 
 FILE_READ, SEARCH = "file read", "search"
 _READING_TOOLS = ("Read", "NotebookRead")
-_CODE_FAMILIES = {
-    *"ack ag bat cat egrep fd find grep head less ls nl rg sed tail tree wc".split(),  # noqa: SIM905
-    *("git grep", "git ls-files", "several commands"),
-}
+_CODE_FAMILIES = CODE_READERS | {"git grep", "git ls-files", SEVERAL}
 RESULTS = (Kind.SHELL, Kind.CODE, Kind.WEB, Kind.MCP, Kind.OTHER_TOOL)
 _KINDS = {
     "rewriter": (Kind.SHELL,),

@@ -35,6 +35,8 @@ class Worth(msgspec.Struct, frozen=True, kw_only=True):
     """False where no text went through the saver, so that the range is only a bound."""
     doubts: dict[Doubt, float] = {}
     """How many points of the range's width each assumption accounts for."""
+    optional: bool = False
+    """The agent may ignore it."""
     trials: tuple[Trial, ...] = ()
     overruled_by: Trial | None = None
     """The billed trial that turned `saves` into `unclear`."""
@@ -63,7 +65,22 @@ class Worth(msgspec.Struct, frozen=True, kw_only=True):
             return _WORDS[self.verdict]
         return f"depends on {ASSUMPTIONS[self.widest]}" if self.widest else "is too close to call"
 
+    @property
+    def verdict_in_brief(self) -> str:
+        """For a table's cell in the terminal."""
+        if self.verdict == "unclear" and self.widest and not self.overruled_by:
+            return _BRIEFLY["optional" if self.optional else self.widest]
+        return self.verdict_in_words
 
+
+_BRIEFLY = {
+    "unchecked": "only if the cuts were not needed",
+    "unreplayed": "depends on what was not tried",
+    "optional": "only if the agent calls it",
+    "prose": "only if the model writes less",
+    "sampling": "too close for this sample",
+    "schemas": "only if its tools are deferred",
+}
 _WORDS = {
     "saves": "saves money",
     "costs": "costs more than it saves",
@@ -118,6 +135,7 @@ def worth(
         misses=misses,
         replayed=saved is not None,
         doubts={name: round(width, 2) for name, width in doubts.items() if round(width, 2)},
+        optional=optional,
         trials=trials,
         overruled_by=max(dearer, key=lambda trial: trial.low_pct, default=None),
     )

@@ -1,7 +1,7 @@
 """One reader for each transcript format, chosen by what a file holds and not by its name."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from io import BytesIO
 from typing import Any
 
@@ -62,9 +62,13 @@ class _Faults:
 
 
 def read_transcript(
-    path: str, *, detail: Detail, advance: Callable[[int], object] = lambda size: None
+    path: str,
+    *,
+    detail: Detail,
+    advance: Callable[[int], object] = lambda size: None,
+    sweep: Callable[[Sequence[Conversation]], object] | None = None,
 ) -> Transcript:
-    """`advance` hears of the bytes as they pass."""
+    """`advance` hears of the bytes as they pass. `sweep` may drop the text read so far."""
     reader: Reader[Any] | None = None
     faults = _Faults(path)
     foreign = False
@@ -86,6 +90,8 @@ def read_transcript(
             if errors:
                 faults.add_rows(errors, block, ordinal)
             advance(len(block or b""))
+            if sweep and reader:
+                sweep(reader.so_far())
     except BROKEN_ARCHIVE:
         faults.add("the compressed file is cut short or damaged")
     except OSError as error:
@@ -100,16 +106,4 @@ def _recognise(block: bytes | None) -> type[Reader[Any]] | None:
         for row in rows_in(line, _TYPED):
             if isinstance(row, _Typed) and isinstance(row.type, str) and row.type in _BY_ROW_TYPE:
                 return _BY_ROW_TYPE[row.type]
-    return None
-
-
-def with_text(conversation: Conversation) -> Conversation | None:
-    """The same requests, read again with their text. None if the file no longer holds them."""
-    found = read_transcript(conversation.path, detail=Detail.TEXT).conversations
-    wanted = conversation.requests
-    for whole in found[conversation.ordinal : conversation.ordinal + 1]:
-        pairs = list(zip(wanted, whole.requests, strict=False))  # the host may have gone on
-        if len(pairs) == len(wanted) and all(x.message_id == y.message_id for x, y in pairs):
-            requests = [replace(x, added=y.added, reply=y.reply) for x, y in pairs]
-            return replace(conversation, requests=requests)
     return None

@@ -3,7 +3,7 @@
 import re
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Generic, TypeVar
@@ -40,6 +40,10 @@ class Reader(ABC, Generic[Row]):
 
     @abstractmethod
     def finish(self) -> Transcript: ...
+
+    def so_far(self) -> Sequence[Conversation]:
+        """Each one's last request may yet change."""
+        return ()
 
 
 class Context:

@@ -40,6 +40,9 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
         self._replies: dict[Context, OpenReply] = {}
         self._transcript = Transcript(self.host, [])
 
+    def so_far(self) -> list[Conversation]:
+        return self._transcript.conversations
+
     def finish(self) -> Transcript:
         for context in list(self._replies):
             self._close(context)

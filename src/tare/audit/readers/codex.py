@@ -60,6 +60,9 @@ class CodexReader(Reader[rows.RolloutRow]):
         elif row.type not in rows.ROW_TYPES:
             raise UnknownRow
 
+    def so_far(self) -> list[Conversation]:
+        return [self._conversation]
+
     def finish(self) -> Transcript:
         conversation = self._conversation
         if not conversation.requests:

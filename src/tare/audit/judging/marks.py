@@ -1,0 +1,140 @@
+"""What the agent needed from each tool result, judged by what it wrote next.
+
+A mark is a name, three words of code or data in a row, or the old text of an edit. It is needed
+when the agent writes it, and only tool results had supplied it.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+from tare.conversation import Part, Request
+from tare.evidence.reach import RESULTS
+
+Place = tuple[int, int]
+"""Of a result in a stretch: the request that first carried it, and its position among the parts."""
+
+
+class OldText(NamedTuple):
+    text: str
+
+
+Mark = str | tuple[str, str, str] | OldText
+
+_WORD = re.compile(r"\w{4,}")
+_NAMELIKE = re.compile(r"[_\d]|.[A-Z]")
+_NOT_PROSE = re.compile(r"[^\w,.'\u2019]|[_\d]")
+_READ_NUMBER = re.compile(r"^ *\d+[→\t]", re.MULTILINE)
+_LINE_NUMBER = re.compile(r"\n(?: *\d+[→\t:-]|([^\s:]++):\d+:)")
+_OLD_TEXT_KEYS = ("old_string", "old_str", "oldText")
+_HUNK = re.compile(r"(?:^[ +-].*\n)+", re.MULTILINE)
+
+
+class Need(NamedTuple):
+    mark: Mark
+    request: int
+    """Whose reply wrote it first."""
+    suppliers: Sequence[Place]
+    """The oldest first."""
+
+
+class Remains:
+    """What a saver left of a result."""
+
+    def __init__(self, text: str) -> None:
+        self._text = f"{text}\n{_without_line_numbers(text)}"
+
+    @cached_property
+    def _marks(self) -> set[Mark]:
+        return set(_candidates(self._text))
+
+    def holds(self, mark: Mark) -> bool:
+        return mark.text in self._text if isinstance(mark, OldText) else mark in self._marks
+
+
+def is_missed(need: Need, remains: Callable[[Place], Remains | None]) -> bool:
+    """`remains` gives None for a result that is still whole."""
+    lefts = map(remains, reversed(need.suppliers))
+    return not any(left is None or left.holds(need.mark) for left in lefts)
+
+
+def needs_of(stretch: Sequence[Request]) -> Iterator[Need]:
+    """The needs of requests that share one context, with no compaction among them."""
+    written = [list(chain.from_iterable(map(_writings, x.reply))) for x in stretch]
+    marks = [{*chain.from_iterable(map(_candidates_by_line, texts))} for texts in written]
+    # Only what will be written is looked for, which keeps the long results out of Python's loops.
+    sought = set[Mark]().union(*marks)
+    suppliers: defaultdict[Mark, list[Place]] = defaultdict(list)
+    results: dict[Place, str] = {}
+    told: list[str] = []
+    for at, request in enumerate(stretch):
+        for position, part in enumerate(request.added):
+            text = _without_line_numbers(part.text or "")
+            if part.source.kind in RESULTS:
+                results[at, position] = text
+                for mark in sought.intersection(_candidates(text)):
+                    suppliers[mark].append((at, position))
+            else:
+                told.append(text)
+                sought.difference_update(_candidates(text))
+        for mark in marks[at] & sought & suppliers.keys():
+            if _is_mark(mark):
+                yield Need(mark, at, suppliers[mark])
+        sought -= marks[at]
+        for old in (old for x in request.reply if x.use for old in _old_texts(x.use.arguments)):
+            holders = [place for place, text in results.items() if old in text]
+            if holders and old.strip() and not any(old in text for text in told):
+                yield Need(OldText(old), at, holders)
+        told += written[at]
+
+
+def as_on_disk(read: str) -> str:
+    """A file as it was before the host numbered its lines."""
+    return _READ_NUMBER.sub("", read)
+
+
+def _without_line_numbers(text: str) -> str:
+    return _LINE_NUMBER.sub(lambda found: f"\n{found[1]}\n" if found[1] else "\n", f"\n{text}")
+
+
+def _candidates(text: str) -> Iterable[Mark]:
+    words = text.split()
+    return chain(_WORD.findall(text), zip(words, words[1:], words[2:], strict=False))
+
+
+def _candidates_by_line(text: str) -> Iterable[Mark]:
+    """Words on different lines are not in a row: a saver may put a prefix between them."""
+    return chain.from_iterable(map(_candidates, text.splitlines()))
+
+
+def _is_mark(mark: Mark) -> bool:
+    return bool(
+        _NAMELIKE.search(mark) if isinstance(mark, str) else _NOT_PROSE.search("".join(mark))
+    )
+
+
+def _writings(part: Part) -> Iterator[str]:
+    return (text for _, text in _strings(part.use.arguments if part.use else part.text))
+
+
+def _old_texts(arguments: object) -> Iterator[str]:
+    for key, text in _strings(arguments):
+        if key in _OLD_TEXT_KEYS:
+            yield text
+        elif "*** Update File:" in text:
+            for hunk in _HUNK.findall(text):
+                yield "\n".join(line[1:] for line in hunk[:-1].split("\n") if line[0] != "+")
+
+
+def _strings(value: object, key: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, str):
+        yield key, value
+    elif isinstance(value, dict):
+        for name, member in value.items():
+            yield from _strings(member, name)
+    elif isinstance(value, list):
+        for member in value:
+            yield from _strings(member, key)

@@ -1,0 +1,47 @@
+"""One team's real transcripts: the bundled reference, and savers on real work."""
+
+import tarfile
+
+import pytest
+from msgspec.structs import replace
+
+from tare.audit.run import audit
+from tare.evidence.mix import REFERENCE
+from tare.results import to_json
+from tests.audit.judging.planted import WORTHLESS, saver
+from tests.audit.rows import SAMPLES, needs_samples
+from tests.golden import check_golden
+
+pytestmark = needs_samples
+CREDIT = "one Go team's 64 Claude Code transcripts, early 2026 (entireio/cli at 394f81f)"
+
+
+@pytest.fixture(scope="module")
+def team(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("team")
+    with tarfile.open(SAMPLES / "team.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return [folder]
+
+
+def test_the_bundled_reference_is_current(team):
+    mix = audit(team, savers=["graphify"], replay=False).mix
+    check_golden(REFERENCE, to_json(replace(mix, credit=CREDIT)))
+
+
+@pytest.mark.field
+@pytest.mark.parametrize("manner", WORTHLESS)
+def test_a_worthless_saver_never_saves(team, tmp_path, manner):
+    files = [saver(tmp_path, kind, manner) for kind in ("filter", "proxy")]
+    for worth in audit(team, savers=files).verdicts.values():
+        assert worth.misses > 0 > worth.low
+
+
+@pytest.mark.field
+@pytest.mark.parametrize("name", ["rtk", "context-mode", "headroom"])
+def test_a_real_saver_cuts_real_results_and_is_checked(team, name):
+    result = audit(team, savers=[name])
+    worth, found = result.verdicts[name], result.findings[name]
+    assert (worth.fault, worth.replayed, found.failures) == (None, True, 0)
+    assert sum(x.taken_off for x in found.families) > 0
+    assert sum(x.checked for x in found.families) > 0

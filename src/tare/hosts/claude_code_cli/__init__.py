@@ -1,4 +1,10 @@
-"""The real Claude Code CLI as a host, with the gateway as its scripted model."""
+"""The real Claude Code CLI as a host, with the gateway as its scripted model.
+
+Its own prompt is its first request with nothing installed, and a standing cost is the lines that
+this request gains. A result is what is new in the next request. No request holds a command's raw
+size and status, so a recorder around the shell keeps them. The CLI runs with its default model:
+under older ones it sends a longer prompt.
+"""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager

@@ -1,11 +1,13 @@
-from datetime import UTC, datetime
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
 
 import genai_prices
 import pytest
 
 from tare.conversation import Rates, Request, Usage, total_cost
 from tare.errors import InputError
-from tare.prices import Prices
+from tare.prices import Prices, remembered, snapshot
 
 FILE = '["my-model"]\ninput = 3\noutput = 15\ncache_read = 0.3\ncache_write = 3.75\n'
 RATES = Rates(input=3, output=15, cache_read=0.3, cache_write=3.75, cache_write_1h=3.75)
@@ -113,3 +115,22 @@ def test_stored_prices_give_what_was_used_and_nothing_of_todays():
     assert [x.input for x in rates] == [5, 10, 2.5, 5.5]
     assert [stored.of(*each) for each in asked] == rates
     assert stored.of("claude-haiku-4-5") is None
+
+
+@pytest.mark.parametrize("model", ["gpt-5.6-sol", "claude-opus-4-6", "deepseek-chat", "home-made"])
+def test_remembered_prices_are_the_snapshots_at_every_hour(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(remembered, "_file", lambda: tmp_path / "prices.json")
+    (tmp_path / "prices.json").write_text("{cut")
+    for hours in range(0, 9000, 101):
+        at = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(hours=hours)
+        remembered._read.cache_clear()
+        assert remembered.look_up(model, at, "flex") == list(snapshot.look_up(model, at, "flex"))
+
+
+def test_a_model_that_was_met_before_is_priced_without_the_snapshot():
+    program = (
+        "import sys; from tare.prices import Prices\n"
+        "print(Prices().of('gpt-5.5').input, 'genai_prices' in sys.modules)"
+    )
+    said = [subprocess.check_output([sys.executable, "-c", program], text=True) for _ in range(2)]
+    assert said[1] == "5.0 False\n"

@@ -92,8 +92,8 @@ def test_without_most_prices_the_first_sentence_says_so_and_shares_are_of_tokens
 def test_a_stored_result_gives_the_same_report_after_the_prices_changed(tmp_path, monkeypatch):
     found = audit([INPUTS / "code-mode"], replay=False)
     stored, report = write(tmp_path / "audit.json", api.to_json(found)), api.report(found)
-    monkeypatch.setattr("tare.price_list.look_up", None)
-    monkeypatch.setattr("tare.price_list.version", None)
+    monkeypatch.setattr("tare.prices.table.look_up", None)
+    monkeypatch.setattr("tare.prices.remembered.version", None)
     assert api.report(api.load(stored)) == report
 
 

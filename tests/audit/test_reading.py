@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import threading
 import tracemalloc
 
 import pytest
@@ -12,7 +13,7 @@ from tare.audit import reading
 from tare.audit.readers import lines, read_transcript, with_text
 from tare.audit.run import audit
 from tare.audit.transcript import Detail
-from tare.errors import InputError
+from tare.errors import InputError, TareError
 from tests.audit.rows import (
     call,
     claude,
@@ -160,13 +161,19 @@ def test_workers_give_the_same_result(tmp_path, monkeypatch):
         write(tmp_path / f"{n}.jsonl", *one_call("ls", "x" * 400 * n, id=str(n)), "cut")
     write(tmp_path / "codex.jsonl", *opening(), count("01:00.000", used(1000, 800)))
     alone = audit([tmp_path], replay=False)
-    monkeypatch.setattr(reading, "MIN_WORKER_BYTES", 1)
-    monkeypatch.setattr(reading, "read_transcript", None)
-    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(reading, "MIN_SHARE_BYTES", 1)
+    monkeypatch.setattr(os, "cpu_count", lambda: 3)
+    monkeypatch.setattr(threading, "active_count", lambda: 1)
     said = []
     shared = audit([tmp_path], replay=False, progress=said.append)
     assert replace(shared, created=alone.created) == alone
     assert "reading 6 files, 0.0 MB: 100%" in said
+
+    parent = os.getpid()
+    dying = lambda *x, **y: read_transcript(*x, **y) if os.getpid() == parent else os._exit(9)  # noqa: E731
+    monkeypatch.setattr(reading, "read_transcript", dying)
+    with pytest.raises(TareError, match="a reader ended with status 9"):
+        totals(tmp_path)
 
 
 def test_memory_does_not_grow_with_the_text(tmp_path):

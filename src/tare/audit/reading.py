@@ -1,50 +1,48 @@
 """Reading many transcripts, with progress, on several cores where that pays."""
 
 import os
+import signal
 import sys
+import tempfile
 import threading
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 
 import msgspec
 
-from tare import processes, terminal
+from tare import terminal
 from tare.audit.readers import read_transcript
 from tare.audit.transcript import Detail, Transcript
-from tare.audit.worker import LENGTH, Batch
 from tare.errors import TareError
 from tare.terminal import Progress
 from tare.wording import counted
 
-MIN_WORKER_BYTES = 32 << 20
-"""Below this, starting a worker takes longer than the reading that it saves."""
-MAX_WORKERS = 4
-_SLOWEST_BYTES_A_SECOND = 100_000
-_BATCH = msgspec.msgpack.Decoder(Batch)
+MIN_SHARE_BYTES = 8 << 20
+"""Below this, another process takes longer than the reading that it saves."""
+MAX_SHARES = 4
+_TRANSCRIPTS = msgspec.msgpack.Decoder(list[Transcript])
 
 
-def read_all(
-    sizes: Mapping[str, int], *, detail: Detail, progress: Progress, meanwhile: Callable[[], object]
-) -> list[Transcript]:
-    """The transcripts, in the order of `sizes`. `meanwhile` runs while any workers read."""
+def read_all(sizes: Mapping[str, int], *, detail: Detail, progress: Progress) -> list[Transcript]:
+    """The transcripts, in the order of `sizes`."""
     total = sum(sizes.values())
-    advance = _meter(
-        f"reading {counted(len(sizes), 'file')}, {total / 1e6:,.1f} MB", total, progress
-    )
-    count = min(MAX_WORKERS, os.cpu_count() or 1, len(sizes), total // MIN_WORKER_BYTES)
-    if count < 2:
-        return [read_transcript(x, detail=detail, advance=advance).found_at(x) for x in sizes]
-    pool = ThreadPoolExecutor(count)
-    stop = threading.Event()
-    try:
-        limit = 60 + total / _SLOWEST_BYTES_A_SECOND
-        jobs = [pool.submit(_work, x, detail, limit, advance, stop) for x in _share(sizes, count)]
-        meanwhile()
-        by_path = {transcript.path: transcript for job in jobs for transcript in job.result()}
-    finally:
-        stop.set()
-        pool.shutdown()
-    return [by_path[path] for path in sizes]
+    # A fork, unlike a new interpreter, starts at once. It is safe only while there is one thread.
+    cores = os.cpu_count() or 1 if threading.active_count() == 1 else 1
+    own, *others = _share(sizes, min(MAX_SHARES, cores, len(sizes), total // MIN_SHARE_BYTES) or 1)
+    stage = f"reading {counted(len(sizes), 'file')}, {total / 1e6:,.1f} MB"
+    done, due = 0, sum(sizes[path] for path in own)
+
+    def advance(size: int) -> None:
+        nonlocal done
+        done += size
+        progress(terminal.advance(stage, done, due))
+
+    with ExitStack() as stack:
+        forks = [stack.enter_context(_forked(paths, detail)) for paths in others]
+        found = {path: read_transcript(path, detail=detail, advance=advance) for path in own}
+        for paths, wait in zip(others, forks, strict=True):
+            found.update(zip(paths, wait(), strict=True))
+    return [found[path].found_at(path) for path in sizes]
 
 
 def _share(sizes: Mapping[str, int], count: int) -> list[list[str]]:
@@ -57,49 +55,34 @@ def _share(sizes: Mapping[str, int], count: int) -> list[list[str]]:
     return shares
 
 
-def _work(
-    paths: list[str],
-    detail: Detail,
-    time_limit: float,
-    advance: Callable[[int], None],
-    stop: threading.Event,
-) -> list[Transcript]:
-    transcripts: list[Transcript] = []
-    received = bytearray()
+@contextmanager
+def _forked(paths: Sequence[str], detail: Detail) -> Iterator[Callable[[], list[Transcript]]]:
+    """Reads in another process, and gives the function that waits for it."""
+    parent = os.getpid()
+    with tempfile.TemporaryFile() as answer:
+        if not (child := os.fork()):
+            try:
+                alive = (path for path in paths if os.getppid() == parent)
+                found = [read_transcript(path, detail=detail) for path in alive]
+                answer.write(msgspec.msgpack.encode(found))
+                answer.flush()
+                os._exit(0)
+            except Exception:
+                sys.excepthook(*sys.exc_info())
+            finally:
+                os._exit(1)
 
-    def receive(chunk: bytes) -> None:
-        if stop.is_set():
-            raise InterruptedError
-        received.extend(chunk)
-        while len(received) >= LENGTH.size:
-            end = LENGTH.size + LENGTH.unpack_from(received)[0]
-            if len(received) < end:
-                break
-            size, batch = _BATCH.decode(received[LENGTH.size : end])
-            del received[:end]
-            transcripts.extend(batch)
-            advance(size)
+        def wait() -> list[Transcript]:
+            nonlocal child
+            status, child = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), 0
+            if status:
+                raise TareError(f"a reader ended with status {status}; audit fewer files at once")
+            answer.seek(0)
+            return _TRANSCRIPTS.decode(answer.read())
 
-    finished = processes.run(
-        [sys.executable, "-P", "-m", "tare.audit.worker"],
-        env={"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-        timeout=time_limit,
-        stdin=msgspec.msgpack.encode((list(map(os.fsencode, paths)), detail)),
-        stdout=receive,
-    )
-    if not finished.ok:
-        raise TareError(f"reading the transcripts failed: {finished.complaint(lines=1)}")
-    return [x.found_at(path) for x, path in zip(transcripts, paths, strict=True)]
-
-
-def _meter(stage: str, total: int, progress: Progress) -> Callable[[int], None]:
-    lock = threading.Lock()
-    done = 0
-
-    def advance(size: int) -> None:
-        nonlocal done
-        with lock:
-            done += size
-            progress(terminal.advance(stage, done, total))
-
-    return advance
+        try:
+            yield wait
+        finally:
+            if child:
+                os.kill(child, signal.SIGKILL)
+                os.waitpid(child, 0)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tare import price_list
 from tare.audit import billing, discovery
 from tare.audit.copies import mark_copies
 from tare.audit.narrowing import narrow
@@ -16,7 +15,7 @@ from tare.audit.result import AuditResult, History
 from tare.audit.transcript import Detail, Skipped, Transcript
 from tare.conversation import Conversation, Request, requests_of
 from tare.errors import InputError
-from tare.prices import Prices
+from tare.prices import Prices, snapshot_version
 from tare.terminal import Progress, quiet
 
 
@@ -58,7 +57,7 @@ def audit(
         models=models,
         shortfall=billing.shortfall(transcripts, conversations, table.rates),
         prices=table.used(),
-        prices_version=price_list.version(),
+        prices_version=snapshot_version(),
         history=replace(
             _describe(transcripts, conversations, billed),
             compactions=None if totals_only else sum(x.compacted for x in billed),
@@ -79,9 +78,7 @@ def _read(
 ) -> tuple[list[Transcript], Skipped | None]:
     places = paths or discovery.usual_folders()
     found = discovery.find(paths or [folder for folder in places if folder.is_dir()])
-    transcripts = read_all(
-        found.sizes, detail=detail, progress=progress, meanwhile=price_list.version
-    )
+    transcripts = read_all(found.sizes, detail=detail, progress=progress)
     faults = [x.skipped for x in transcripts if x.skipped] + found.skipped
     named = set(map(str, paths))
     faults += [

@@ -9,7 +9,8 @@ A folder describes one with any of these files:
 
 from tare.environments.packages import Environment, ensure, is_ready, node_runtime, python_runtime
 from tare.environments.states import ToolStatus, runtime_statuses, status
-from tare.environments.store import cache_folder, cache_size, cached, clear_cache
+from tare.environments.store import cache_size, cached, clear_cache
+from tare.locations import cache_folder
 
 __all__ = [
     "Environment",

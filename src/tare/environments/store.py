@@ -6,19 +6,14 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-import platformdirs
 from filelock import FileLock, Timeout
 
 from tare.errors import SetupError, TareError
+from tare.locations import cache_folder
 from tare.terminal import Progress, quiet
 
 _SEAL = ".tare-complete"
 _PARTS = ("environments", "downloads")
-
-
-def cache_folder() -> Path:
-    chosen = os.environ.get("TARE_CACHE_DIR")
-    return (Path(chosen) if chosen else platformdirs.user_cache_path("tare")).absolute()
 
 
 def downloads(installer: str) -> Path:

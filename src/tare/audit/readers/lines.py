@@ -36,7 +36,7 @@ class UnknownRow(Unreadable):
 def read_blocks(path: str) -> Iterator[bytes | None]:
     """Runs of whole lines. None stands for a line past the limit."""
     with _open(path) as file:
-        while block := file.read1(BLOCK_BYTES):
+        while block := file.read(BLOCK_BYTES):
             if block.endswith(b"\n"):
                 yield block
             elif len(block) + len(rest := file.readline(MAX_LINE_BYTES)) < MAX_LINE_BYTES:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime, time
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from functools import cache
 from typing import TYPE_CHECKING
@@ -12,18 +12,24 @@ from tare.conversation import Rates
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice, Provider, TieredPrices
 
+Listed = tuple[str, Rates, int, str]
+"""The seller, rates, the context above which they hold, and their tier."""
 _TIER_KEYS = ("speed", "service_tier", "processing")
 
 
-def version() -> str:
-    """The release of genai-prices. Asking for it loads the snapshot, which takes a moment."""
-    import genai_prices.data
+def changes(model: str) -> list[date] | None:
+    """The days from which each of its prices holds, or None if they vary within a day."""
+    info = found[1] if (found := _find(model)) else None
+    dated = info.prices if info and isinstance(info.prices, list) else []
+    rules = [x.constraint for x in dated] + [
+        x.constraint for x in (info and info.price_variants) or ()
+    ]
+    days = [getattr(rule, "start_date", None) for rule in rules if rule]
+    return None if None in days else sorted({date(1970, 1, 1), *filter(None, days)})
 
-    return genai_prices.__version__
 
-
-def look_up(model: str, at: datetime, tier: str) -> Iterator[tuple[str, Rates, int, str]]:
-    """The seller, rates, the context above which they hold, and their tier; longest context first.
+def look_up(model: str, at: datetime, tier: str) -> Iterator[Listed]:
+    """Those for the longest context come first.
 
     The tier is empty where the standard rates stand in for one that is not listed.
     """

@@ -1,0 +1,90 @@
+"""The one table of prices."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from tare.conversation import Rates, Request
+from tare.prices.own import read_rates
+from tare.prices.remembered import look_up
+
+OWN = "your prices file"
+US_ONLY = 1.1
+"""Anthropic's surcharge on every kind of token that must be processed in the United States."""
+
+
+class Price(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A line of the table, as a result stores it."""
+
+    model: str
+    source: str
+    """Whose price it is."""
+    rates: Rates
+    above: int = 0
+    """It holds for a request with a context of more tokens than this."""
+    tier: str = ""
+    region: str = ""
+
+
+class Prices:
+    """Remembers the lines that it was asked for. Its `rates` is a `Pricing`."""
+
+    def __init__(self, own: Iterable[Price] = (), *, listed: bool = True) -> None:
+        self._own, self._listed = sorted(own, key=lambda x: -x.above), listed
+        self._found: dict[tuple[str, int, str, str], list[Price]] = {}
+        self._now = datetime.now(UTC)
+
+    @classmethod
+    def load(cls, path: str | Path | None = None) -> Self:
+        """With the file of `--prices`, if there is one."""
+        own = read_rates(Path(path)) if path else {}
+        return cls(Price(model, OWN, rates) for model, rates in own.items())
+
+    @classmethod
+    def stored(cls, prices: Iterable[Price]) -> Self:
+        """What `used` gave, and nothing of today's."""
+        return cls(prices, listed=False)
+
+    def rates(self, request: Request) -> Rates | None:
+        usage = request.usage
+        return self.of(request.model, usage.context, request.time, request.tier, request.region)
+
+    def of(
+        self,
+        model: str,
+        context: int = 0,
+        at: datetime | None = None,
+        tier: str = "",
+        region: str = "",
+    ) -> Rates | None:
+        key = model, int((at or self._now).timestamp()) // 3600, tier, region
+        if (lines := self._found.get(key)) is None:
+            lines = self._found[key] = self._look_up(*key)
+        for line in lines:
+            if context > line.above or not line.above:
+                return line.rates
+        return None
+
+    def used(self) -> tuple[Price, ...]:
+        lines = {line for found in self._found.values() for line in found}
+        return tuple(sorted(lines, key=lambda x: (x.model, x.tier, x.region, x.above, repr(x))))
+
+    def _look_up(self, model: str, hour: int, tier: str, region: str) -> list[Price]:
+        own = [x for x in self._own if x.model.lower() == model.lower()]
+        if exact := [x for x in own if (x.tier, x.region) == (tier, region)]:
+            return [replace(x, model=model) for x in exact]
+        lines = [replace(x, model=model) for x in own if not (x.tier or x.region)]
+        if not lines and self._listed:
+            at = datetime.fromtimestamp(hour * 3600, UTC)
+            lines = [Price(model, *line) for line in look_up(model, at, tier)]
+        if region == "us":
+            return [replace(x, rates=_times(x.rates, US_ONLY), region=region) for x in lines]
+        return lines
+
+
+def _times(rates: Rates, factor: float) -> Rates:
+    return Rates(**{name: round(x * factor, 9) for name, x in asdict(rates).items()})

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from tare.git import Git
 from tare.tokens.tree import read_tree
 from tests.tokens.repositories import git, repository
 
@@ -10,7 +11,7 @@ FILES = {"src/é b.py": "one\n", "README": "two\n", ".gitignore": "results/\n"}
 
 
 def of(folder):
-    return read_tree(folder, os.environ).fingerprint
+    return read_tree(Git(folder, os.environ)).fingerprint
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from tare.tokens.scenarios import Scenario
 
 
 @dataclass(frozen=True)
-class Ledger:
+class Books:
     standing: Standing
     scenarios: tuple[ScenarioResult, ...]
 
@@ -38,7 +38,7 @@ def failures(arms: Iterable[Arm]) -> dict[str, str]:
 
 def book(
     arm: Arm, scenarios: Sequence[Scenario], asks: Mapping[str, int], failed: Mapping[str, str]
-) -> Ledger:
+) -> Books:
     lookups: dict[str, StandingCost] = {}
     results = []
     for scenario in scenarios:
@@ -52,7 +52,7 @@ def book(
             lookups.setdefault(lookup.name, replace(lookup, scenario=scenario.id))
     items = (*arm.loaded, *lookups.values())
     total = _sum(items)
-    return Ledger(Standing(total.input_tokens, total.output_tokens, items), tuple(results))
+    return Books(Standing(total.input_tokens, total.output_tokens, items), tuple(results))
 
 
 def _entry(scenario: Scenario, outcome: Outcome) -> ScenarioResult:

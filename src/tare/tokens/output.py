@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from tare import processes
 from tare.errors import InputError
+from tare.git import Git
 from tare.results import check_writable, new_run_folder, to_json, write_file
 from tare.tokens.plan import Plan
 from tare.tokens.report import render_markdown
@@ -28,10 +28,8 @@ def check_out(plan: Plan, out: Path | None) -> None:
 
 def changes_the_tree(plan: Plan, out: Path) -> bool:
     """Whether `out` is in the measured repository, and git does not ignore it."""
-    argv: list[str | Path] = ["git", "check-ignore", "--quiet", "--no-index", out.resolve()]
-    if plan.sample:
-        return False
-    return processes.run(argv, env=os.environ, cwd=plan.repo, timeout=30).exit_code == 1
+    ask = ("check-ignore", "--quiet", "--no-index", str(out.resolve()))
+    return not plan.sample and Git(plan.repo or Path(), os.environ).run(*ask).exit_code == 1
 
 
 def save(results: Sequence[TokensResult], out: Path | None = None) -> list[Path]:

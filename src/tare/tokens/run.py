@@ -33,7 +33,7 @@ def measure(plan: Plan, progress: Progress = quiet) -> list[TokensResult]:
         if plan.sample
         else open_repository(Path(plan.repo or "."), plan.scenarios, progress)
     ) as workspace:
-        tree = read_tree(workspace.repository, workspace.env)
+        tree = read_tree(workspace.git)
         bench = Bench(workspace.scenarios, plan.host, tokenizer, progress)
         order, rounds = random.Random(plan.seed), []
         for number in range(1, plan.repeat + 1):
@@ -56,7 +56,7 @@ def _round(
     """Every arm once, with fresh savers. The stack alone needs the baseline too, for what fails."""
 
     def on_the_same_tree() -> None:
-        tree.require_same(read_tree(workspace.repository, workspace.env))
+        tree.require_same(read_tree(workspace.git))
 
     with start_stack(() if plan.mode == "baseline" else savers, workspace, bench.progress) as stack:
         baseline = bench.baseline(stack)

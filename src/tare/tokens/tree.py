@@ -8,10 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from tare import processes
 from tare.errors import InputError
-
-_GIT_SECONDS = 300
+from tare.git import Git
 
 
 @dataclass(frozen=True)
@@ -32,25 +30,13 @@ class Tree:
         )
 
 
-def read_tree(folder: Path, env: Mapping[str, str]) -> Tree:
-    digest = hashlib.sha256()
-
-    def git(*arguments: str) -> bytes:
-        said = bytearray()
-        finished = processes.run(
-            ["git", *arguments], env=env, cwd=folder, timeout=_GIT_SECONDS, stdout=said.extend
-        )
-        if not finished.ok:
-            raise InputError(f"{folder}: git {arguments[0]} failed: {finished.complaint()}")
-        digest.update(said + b"\0")
-        return bytes(said)
-
-    git("rev-parse", "--show-prefix", "--revs-only", "HEAD")
-    git("ls-files", "-z", "--stage", "--", ":/")
-    changed = git("ls-files", "-z", "--modified", "--others", "--exclude-standard", "--", ":/")
-    files = {name: _content(folder / name) for name in os.fsdecode(changed).split("\0") if name}
-    digest.update(b"\0".join(files.values()))
-    return Tree(digest.hexdigest()[:16], files)
+def read_tree(git: Git) -> Tree:
+    changed = git.must("ls-files", "-z", "--modified", "--others", "--exclude-standard", "--", ":/")
+    files = {name: _content(git.folder / name) for name in changed.split("\0") if name}
+    commit = git.must("rev-parse", "--show-prefix", "--revs-only", "HEAD")
+    index = git.must("ls-files", "-z", "--stage", "--", ":/")
+    state = os.fsencode(f"{commit}\n\0{index}\0{changed}\0") + b"\0".join(files.values())
+    return Tree(hashlib.sha256(state).hexdigest()[:16], files)
 
 
 def _content(path: Path) -> bytes:

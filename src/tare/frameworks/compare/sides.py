@@ -9,8 +9,7 @@ from tare import processes
 from tare.errors import InputError
 from tare.frameworks.adapter import BUNDLED, Adapter, load_adapter
 from tare.frameworks.field import named_adapter
-
-_GIT_SECONDS = 300
+from tare.git import Git
 
 
 def open_side(text: str, stack: ExitStack, python: str | None = None) -> Adapter:
@@ -35,20 +34,15 @@ def open_side(text: str, stack: ExitStack, python: str | None = None) -> Adapter
 def _at_revision(folder: Path, revision: str, scratch: Path, python: str | None) -> Adapter:
     """Check the whole tree out elsewhere, so that the code an adapter imports is as it was too."""
     env = {**os.environ, "GIT_INDEX_FILE": str(scratch / "index")}
-
-    def git(*arguments: str, cwd: Path, fault: str) -> str:
-        finished = processes.run(["git", *arguments], env=env, cwd=cwd, timeout=_GIT_SECONDS)
-        if not finished.ok:
-            raise InputError(f"{folder}@{revision}: {fault or finished.complaint()}")
-        return finished.stdout.removesuffix("\n")
-
-    top = Path(git("rev-parse", "--show-toplevel", cwd=folder, fault="not in a git repository"))
+    side = f"{folder}@{revision}"
+    fault = f"{side}: not in a git repository"
+    top = Path(Git(folder, env).must("rev-parse", "--show-toplevel", fault=fault))
+    git, copy = Git(top, env), scratch / "tree" / top.name
     verify = ("rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
-    tree = git(*verify, cwd=top, fault="no such revision; in a shallow clone, fetch it first")
-    copy = scratch / "tree" / top.name
-    git("read-tree", "--no-sparse-checkout", tree, cwd=top, fault="")
-    git("checkout-index", "--all", f"--prefix={copy}/", cwd=top, fault="")
+    tree = git.must(*verify, fault=f"{side}: no such revision; in a shallow clone, fetch it first")
+    git.must("read-tree", "--no-sparse-checkout", tree)
+    git.must("checkout-index", "--all", f"--prefix={copy}/")
     adapter = copy / folder.resolve().relative_to(top.resolve())
     if not (adapter / "adapter.toml").is_file():
-        raise InputError(f"{folder}@{revision}: the adapter is not in that revision")
+        raise InputError(f"{side}: the adapter is not in that revision")
     return replace(load_adapter(adapter, python, origin=folder), moved=(top.resolve(), copy))

@@ -17,7 +17,7 @@ LineNumber = Annotated[int, Meta(ge=1)]
 Atom = str | int
 
 
-class Call(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class ServerCall(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     server: Text
     tool: Text
     arguments: dict[str, Any] = {}
@@ -32,7 +32,7 @@ class Scenario(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     read: Text | None = None
     lines: tuple[LineNumber, LineNumber] | None = None
     """The first and the last line to read, counted from 1."""
-    call: Call | None = None
+    call: ServerCall | None = None
     exit: Annotated[int, Meta(ge=0, le=255)] = 0
     noise: Literal["low", "high"] = "low"
     keywords: Text | None = None

@@ -11,15 +11,16 @@ import msgspec
 
 from tare import processes
 from tare.errors import InputError
+from tare.git import READ_ONLY, Git
 from tare.hosts.mcp_client import McpServer
 from tare.isolation import isolate
 from tare.terminal import Progress, plain, quiet
-from tare.tokens.scenarios import git, sample
+from tare.tokens.scenarios import sample
 from tare.tokens.scenarios.derived import derive
 from tare.tokens.scenarios.loader import check, load
 from tare.tokens.scenarios.records import MAX_FACTS, Scenario, Suite
 
-_READ_ONLY = {**git.READ_ONLY, "PYTHONDONTWRITEBYTECODE": "1"}
+_READ_ONLY = {**READ_ONLY, "PYTHONDONTWRITEBYTECODE": "1"}
 _USER_SETTINGS = ("HOME", "PATH", "VIRTUAL_ENV", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL")
 
 
@@ -39,6 +40,10 @@ class Workspace:
     derived: bool = False
     """The scenarios were derived from the repository, so none runs its tests or reads a log."""
 
+    @property
+    def git(self) -> Git:
+        return Git(self.repository, self.env)
+
 
 @contextmanager
 def open_repository(
@@ -50,7 +55,7 @@ def open_repository(
     with isolate() as isolation:
         settings = {key: os.environ[key] for key in _USER_SETTINGS if key in os.environ}
         env = {**isolation.env(), **settings, **_READ_ONLY}
-        repository = git.Git(folder, env)
+        repository = Git(folder, env)
         repository.require_work_tree()
         if not scenarios:
             progress(f"deriving scenarios from {name}")

@@ -1,10 +1,10 @@
 """Read-only scenarios for any repository, with facts taken from the repository itself."""
 
 from tare.errors import InputError
+from tare.git import Git
 from tare.tokens.scenarios.derived import changes, reading, searching
 from tare.tokens.scenarios.derived.drafts import settle
 from tare.tokens.scenarios.derived.survey import survey
-from tare.tokens.scenarios.git import Git
 from tare.tokens.scenarios.records import Scenario
 
 

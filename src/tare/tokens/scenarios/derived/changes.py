@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
+from tare.git import Git
 from tare.tokens.facts import Fact
 from tare.tokens.scenarios.derived.drafts import Draft, spread, words
-from tare.tokens.scenarios.git import Git
 from tare.tokens.scenarios.records import Scenario
 
 _MAX_FILES_SHOWN = 20

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tare.tokens.facts import Fact
 from tare.tokens.scenarios.derived.definitions import definitions
 from tare.tokens.scenarios.derived.drafts import UNCUT_BYTES, Draft, operand, spread, words
-from tare.tokens.scenarios.derived.survey import Tree, source_lines
+from tare.tokens.scenarios.derived.survey import Survey, source_lines
 from tare.tokens.scenarios.records import Scenario
 
 _WHOLE_FILE_LINES = 400
@@ -16,7 +16,7 @@ _BUILD_FILES = """
 """.split()  # noqa: SIM905
 
 
-def drafts(tree: Tree) -> Iterator[Draft]:
+def drafts(tree: Survey) -> Iterator[Draft]:
     by_length = sorted(tree.sources, key=lambda path: len(tree.sources[path]))
     short = [path for path in by_length if _fits(tree.sources[path], _WHOLE_FILE_LINES)]
     with_code = {definition.path for definition in definitions(tree.sources)}

@@ -9,13 +9,13 @@ from pathlib import PurePosixPath
 from tare.tokens.facts import Fact
 from tare.tokens.scenarios.derived.definitions import Definition, definitions
 from tare.tokens.scenarios.derived.drafts import Draft, operand, spread, words
-from tare.tokens.scenarios.derived.survey import Tree
+from tare.tokens.scenarios.derived.survey import Survey
 from tare.tokens.scenarios.records import Scenario
 
 _FIRST_HUNDRED = " | head -n 100"
 
 
-def drafts(tree: Tree) -> Iterator[Draft]:
+def drafts(tree: Survey) -> Iterator[Draft]:
     ask = "How is this project laid out?"
     top_level = [(path.partition("/")[0],) for path in tree.files if path[0] != "."]
     listing = Scenario("list-root", ask, run="ls -la", narrow="ls" + _FIRST_HUNDRED)
@@ -40,7 +40,7 @@ def drafts(tree: Tree) -> Iterator[Draft]:
     yield from _about_names(tree)
 
 
-def _about_names(tree: Tree) -> Iterator[Draft]:
+def _about_names(tree: Survey) -> Iterator[Draft]:
     files_with = Counter(x for lines in tree.sources.values() for x in set(words("\n".join(lines))))
     defined = definitions(tree.sources)
     # A name that is also an everyday word, or is used everywhere, would not be searched for.
@@ -66,7 +66,7 @@ def _about_names(tree: Tree) -> Iterator[Draft]:
         yield Draft(scenario, _files)
 
 
-def _where_defined(tree: Tree, definition: Definition) -> Draft:
+def _where_defined(tree: Survey, definition: Definition) -> Draft:
     scenario = Scenario(
         "find-definition",
         f"Where is {definition.name} defined?",
@@ -76,7 +76,7 @@ def _where_defined(tree: Tree, definition: Definition) -> Draft:
     return Draft(scenario, lambda _: [(PurePosixPath(definition.path).name, str(definition.line))])
 
 
-def _grep(tree: Tree, flags: str, text: str) -> str:
+def _grep(tree: Survey, flags: str, text: str) -> str:
     if tree.scope == ".":
         return f"grep {flags}H {shlex.quote(text)} ./*{shlex.quote(tree.suffix)}"
     only = shlex.quote(f"*{tree.suffix}")

@@ -6,8 +6,8 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from tare.git import Git
 from tare.tokens.scenarios.derived.drafts import lines_of, spread
-from tare.tokens.scenarios.git import Git
 
 MAX_SOURCES = 300
 _MAX_SOURCE_BYTES = 512 << 10
@@ -26,7 +26,7 @@ _SIDE_FOLDERS = """
 
 
 @dataclass(frozen=True)
-class Tree:
+class Survey:
     folder: Path
     files: list[str]
     """Everything that git tracks or would track."""
@@ -38,7 +38,7 @@ class Tree:
     """The lines of the scope's source files, by path."""
 
 
-def survey(git: Git) -> Tree:
+def survey(git: Git) -> Survey:
     files = sorted(set(git.names("ls-files", "--cached", "--others", "--exclude-standard")))
     ignored = git.names("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
     cluttered = {
@@ -52,8 +52,8 @@ def survey(git: Git) -> Tree:
         inside = [path for path in paths if scope in _folders(path)]
         texts = {path: source_lines(git.folder / path) for path in spread(inside, MAX_SOURCES)}
         if sources := {path: lines for path, lines in texts.items() if lines}:
-            return Tree(git.folder, files, suffix, scope, sources)
-    return Tree(git.folder, files, "", ".", {})
+            return Survey(git.folder, files, suffix, scope, sources)
+    return Survey(git.folder, files, "", ".", {})
 
 
 def source_lines(file: Path) -> list[str]:

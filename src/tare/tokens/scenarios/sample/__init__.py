@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 
 from tare.environments import ensure
+from tare.git import git_folder
 from tare.isolation import Isolation
 from tare.terminal import Progress
-from tare.tokens.scenarios.git import git_folder
 from tare.tokens.scenarios.sample.history import cached_repository
 
 FOLDER = Path(__file__).parent

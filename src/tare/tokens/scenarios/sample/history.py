@@ -10,9 +10,9 @@ import msgspec
 from tare import processes
 from tare.environments import cached, installers
 from tare.errors import SetupError
+from tare.git import Git, git_folder
 from tare.inputs import read_toml
 from tare.terminal import Progress
-from tare.tokens.scenarios.git import git_folder
 from tare.tokens.scenarios.sample import server_log
 
 _HISTORY = Path(__file__).with_name("history.toml")
@@ -46,13 +46,14 @@ def cached_repository(python: Path, progress: Progress) -> Path:
 def _build(repository: Path, python: Path) -> None:
     history = read_toml(_HISTORY, _History)
     repository.mkdir()
-    _git(repository, "init", "--template=", "--initial-branch=main")
+    git = _git(repository)
+    git.must("init", "--template=", "--initial-branch=main")
     # A copy has new inodes, which git would otherwise take for changes to look into.
-    _git(repository, "config", "core.checkStat", "minimal")
-    _git(repository, "config", "core.trustctime", "false")
+    git.must("config", "core.checkStat", "minimal")
+    git.must("config", "core.trustctime", "false")
     for release in history.release:
         _commit(repository, release, python)
-    _git(repository, "repack", "-a", "-d")
+    git.must("repack", "-a", "-d")
 
     for edit in history.edit:
         file = repository / edit.file
@@ -63,12 +64,13 @@ def _build(repository: Path, python: Path) -> None:
     moment = (history.release[-1].date + timedelta(days=2)).timestamp()
     for path in (repository, *repository.rglob("*")):
         os.utime(path, (moment, moment))
-    _git(repository, "status")  # records those times in the index
+    git.must("status")  # records those times in the index
     os.utime(repository / ".git", (moment, moment))
 
 
 def _commit(repository: Path, release: _Release, python: Path) -> None:
-    _git(repository, "rm", "-r", "--ignore-unmatch", ".")
+    git = _git(repository, release.date.isoformat())
+    git.must("rm", "-r", "--ignore-unmatch", ".")
     with processes.scratch_folder() as scratch:
         source = _fetch(release, python, scratch)
         leave_out = shutil.ignore_patterns("PKG-INFO", "__pycache__")
@@ -76,9 +78,9 @@ def _commit(repository: Path, release: _Release, python: Path) -> None:
             source, repository, ignore=leave_out, copy_function=shutil.copyfile, dirs_exist_ok=True
         )
     (repository / ".gitignore").write_text("__pycache__/\n.pytest_cache/\n", encoding="utf-8")
-    _git(repository, "add", "--all")
+    git.must("add", "--all")
     message = f"Release version {release.version}\n\n{release.summary}"
-    _git(repository, "commit", "--message", message, date=release.date.isoformat())
+    git.must("commit", "--message", message)
 
 
 def _fetch(release: _Release, python: Path, scratch: Path) -> Path:
@@ -95,10 +97,7 @@ def _fetch(release: _Release, python: Path, scratch: Path) -> Path:
     raise SetupError(f"uv kept no source of click {release.version}")
 
 
-def _git(repository: Path, *arguments: str, date: str = "") -> None:
+def _git(repository: Path, date: str = "") -> Git:
     identity = {"NAME": "Sample", "EMAIL": "sample@example.invalid", "DATE": date}
     env = {f"GIT_{x}_{key}": identity[key] for x in ("AUTHOR", "COMMITTER") for key in identity}
-    env |= {"PATH": str(git_folder()), "GIT_CONFIG_NOSYSTEM": "1"}
-    finished = processes.run(["git", *arguments], env=env, cwd=repository, timeout=120)
-    if not finished.ok:
-        raise SetupError(f"git {arguments[0]}: {finished.complaint()}")
+    return Git(repository, env | {"PATH": str(git_folder()), "GIT_CONFIG_NOSYSTEM": "1"})

@@ -1,4 +1,4 @@
-"""Asking git about a repository, without changing it."""
+"""Every call that tare itself makes to git."""
 
 import os
 import shutil
@@ -17,7 +17,7 @@ READ_ONLY = {
     "GIT_CONFIG_KEY_0": "diff.autoRefreshIndex",
     "GIT_CONFIG_VALUE_0": "false",
 }
-_TIME_LIMIT_SECONDS = 120
+_TIME_LIMIT_SECONDS = 300
 _HEAD_BYTES = 64 << 10
 
 
@@ -47,6 +47,15 @@ class Git:
         """What git prints, or nothing where it has no answer, as before the first commit."""
         finished = self.run(*arguments)
         return finished.stdout if finished.ok else ""
+
+    def must(self, *arguments: str, fault: str = "") -> str:
+        """What git prints, without its last line feed. Raises `InputError`."""
+        said = bytearray()
+        finished = self.run(*arguments, stdout=said.extend)
+        if not finished.ok:
+            cause = f"{self.folder}: git {arguments[0]} failed: {finished.complaint()}"
+            raise InputError(fault or cause)
+        return os.fsdecode(bytes(said)).removesuffix("\n")
 
     def names(self, command: str, *arguments: str) -> list[str]:
         return self.text(command, "-z", *arguments).split("\0")[:-1]

@@ -81,6 +81,8 @@ def tokens(
     ablate: bool = False,
     repeat: int = 1,
     model: str | None = None,
+    prices: StrPath | None = None,
+    history: StrPath | None = None,
     mcp_config: StrPath | None = None,
     seed: int = 0,
     out: StrPath | None = None,
@@ -98,6 +100,8 @@ def tokens(
         ablate=ablate,
         repeat=repeat,
         model=model,
+        prices=_path(prices),
+        history=_path(history),
         mcp_config=_path(mcp_config),
         seed=seed,
     )

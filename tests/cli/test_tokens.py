@@ -6,6 +6,7 @@ import pytest
 
 from tare.results import read_result
 from tare.tokens.result import TokensResult, require_alike
+from tests.release import RELEASE
 from tests.tokens.repositories import repository, snapshot
 from tests.tokens.runs import saver_file, scenario_file
 
@@ -57,7 +58,7 @@ def test_ablation_writes_a_file_for_each_arm_and_keeps_earlier_results(tokens, t
     tokens("--out", out)
     earlier = (out / "stack.json").read_text()
     summary = json.loads(tokens("--out", out, "--ablate", "--repeat", 2, "--json").stdout)
-    assert summary["total"]["saved"] == -3
+    assert summary["total"]["saved"] == summary["standing"]["saved"] < 0
     assert summary["contribution"]
     assert summary["spread"]
     assert {"only-keeps.json", "without-keeps.json"} < set(names(out))
@@ -100,6 +101,8 @@ def test_an_mcp_config_is_priced_on_each_host(tokens, tmp_path):
         (["--sample", "--repo", "."], "give one"),
         (["--repeat", "0"], "from 1 to 100"),
         (["--model", "no-such-model"], "no price is known"),
+        (["--prices", "missing.toml"], "missing.toml"),
+        (["--history", RELEASE / "audit.json"], "make one with `tare audit"),
         (["--out", "both.json"], "names a folder"),
         (["--mode", "stack", "--out", "."], "is a folder"),
         (["--mcp-config", "missing.json"], "missing.json"),

@@ -1,15 +1,13 @@
 """Haiku 4.5, in dollars a million: input 1, output 5, cache write 1.25, cache read 0.10."""
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tare.conversation import Conversation, Request
 from tare.conversation.cache import growing
-from tare.errors import InputError
 from tare.prices import Prices
 from tare.tokens import bill
-from tare.tokens.bill import DEFAULT_MODEL, ArmBill, check_model
+from tare.tokens.bill import ArmBill
 
 HAIKU = "claude-haiku-4-5"
 # Requests of 10,000, 15,100 and 16,200 tokens.
@@ -85,11 +83,8 @@ def test_a_provider_with_no_price_for_cache_writes_charges_them_as_input():
     assert charge(BASELINE, "gpt-5", caching=True).usd == 0.0253875
 
 
-def test_an_unknown_model_has_no_bill_and_is_refused_before_a_run():
+def test_an_unknown_model_has_no_bill():
     assert estimate(BASELINE, STACK, "no-such-model") is None
-    check_model(DEFAULT_MODEL)
-    with pytest.raises(InputError, match="no price is known for the model 'no-such-model'"):
-        check_model("no-such-model")
 
 
 @given(conversations)

@@ -78,6 +78,12 @@ def test_a_newly_failed_scenario_trips_the_gate(saved):
     assert (gate.tripped, gate.newly_failed) == (True, {"status": "timed out"})
 
 
+def test_two_runs_in_which_every_scenario_failed_do_not_pass(saved, tare):
+    finished = tare("compare", *(saved(x, 0, status="failed") for x in ("old", "new")))
+    assert finished.returncode == 1
+    assert finished.stdout.startswith("The gate tripped: no scenario succeeded in both runs")
+
+
 @pytest.mark.parametrize(
     ("change", "cause"), [({"host": "raw"}, "host"), ({"action": "ls"}, r"scenarios \(status\)")]
 )

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from tare.cli.options import PATH
+from tare.cli.options import PATH, prices
 from tare.terminal import emit, progress, say, tell, warn
 
 
@@ -42,6 +42,13 @@ from tare.terminal import emit, progress, say, tell, warn
 @click.option("--ablate", is_flag=True, help="Also try each saver alone, and the stack without it.")
 @click.option("--repeat", default=1, metavar="R", help="Run R times, and report the spread.")
 @click.option("--model", metavar="NAME", help="The model at whose prices the bill is estimated.")
+@prices
+@click.option(
+    "--history",
+    type=PATH,
+    metavar="AUDIT.json",
+    help="Weigh the cuts by your own work, from `tare audit --out`. [default: one team's]",
+)
 @click.option(
     "--mcp-config", type=PATH, metavar="FILE", help="Also price the servers of this .mcp.json."
 )
@@ -69,7 +76,7 @@ def command(out: Path | None, as_json: bool, **options: Any) -> int:
     paths = save(results, out)
     summary = summarise(results)
     for name, saver in summary.savers.items():
-        if saver.status != "ok":
+        if saver.status != "ok" and as_json:
             warn(f"{name} is {saver.status}: {saver.reason}")
     if out and plan.mode and changes_the_tree(plan, out):
         warn(f"{out} changes the repository, so the other arm will not match; have git ignore it")

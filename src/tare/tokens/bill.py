@@ -10,11 +10,7 @@ from msgspec.structs import replace
 
 from tare.conversation import Conversation, Pricing, Request, Usage, total_cost
 from tare.conversation.cache import growing
-from tare.errors import InputError
-from tare.prices import Prices
 from tare.tokens.result import TokensResult
-
-DEFAULT_MODEL = "claude-sonnet-5-5"
 
 
 class ArmBill(msgspec.Struct, frozen=True):
@@ -41,11 +37,6 @@ class Bill(msgspec.Struct, frozen=True):
     model: str
     cached: Difference
     uncached: Difference
-
-
-def check_model(model: str) -> None:
-    if Prices().of(model) is None:
-        raise InputError(f"no price is known for the model {model!r}; try {DEFAULT_MODEL}")
 
 
 def turns(arm: TokensResult) -> Iterator[tuple[int, int]]:

@@ -33,6 +33,8 @@ class TokenGate(ResultFile, frozen=True, kw_only=True, tag="tokens-comparison"):
     newly_lost: dict[str, tuple[Fact, ...]]
     newly_failed: dict[str, str]
     tripped: bool
+    scenarios: int | None = None
+    """How many failed in neither run, and so were compared. Release 0.1.0 did not say."""
 
 
 def compare(old_path: Path, new_path: Path, threshold: float = 0.05) -> TokenGate:
@@ -67,7 +69,8 @@ def compare(old_path: Path, new_path: Path, threshold: float = 0.05) -> TokenGat
         worse_by=worse_by,
         newly_lost=lost,
         newly_failed=newly_failed,
-        tripped=worse_by > limit or bool(lost or newly_failed),
+        tripped=worse_by > limit or bool(lost or newly_failed) or not ids,
+        scenarios=len(ids),
     )
 
 

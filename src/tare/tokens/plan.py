@@ -7,7 +7,6 @@ from typing import Literal
 
 from tare.errors import InputError, unknown_name
 from tare.hosts.registry import check_host
-from tare.tokens.bill import check_model
 
 MAX_REPEATS = 100
 
@@ -26,6 +25,8 @@ class Plan:
     ablate: bool = False
     repeat: int = 1
     model: str | None = None
+    prices: Path | None = None
+    history: Path | None = None
     mcp_config: Path | None = None
     seed: int = 0
 
@@ -39,5 +40,3 @@ class Plan:
         if not 1 <= self.repeat <= MAX_REPEATS:
             raise InputError(f"--repeat must be from 1 to {MAX_REPEATS}, not {self.repeat}")
         check_host(self.host)
-        if self.model is not None:
-            check_model(self.model)

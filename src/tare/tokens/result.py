@@ -5,7 +5,9 @@ from typing import Any, Literal
 import msgspec
 
 from tare.errors import InputError
+from tare.evidence import Mix, Trial
 from tare.hosts import StandingCost
+from tare.prices import Price
 from tare.results import ResultFile
 from tare.tokens.facts import Fact
 
@@ -135,7 +137,7 @@ class TokensResult(ResultFile, frozen=True, kw_only=True, tag="tokens"):
     host_prompt_tokens: int = 0
     """In the bill, and not in `totals`."""
     model: str | None = None
-    """Whose prices the bill uses; None for the default."""
+    """Whose prices the bill uses. Release 0.1.0 wrote None for its default."""
     workload: Workload = Workload()
     seed: int = 0
     repeats: tuple[Repeat, ...] = ()
@@ -143,6 +145,15 @@ class TokensResult(ResultFile, frozen=True, kw_only=True, tag="tokens"):
     call_outs: dict[str, dict[str, int]] = msgspec.field(default_factory=dict)
     """Refused attempts to reach the network, by saver and host name."""
     server_costs: tuple[ServerCost, ...] = ()
+    run_id: str = ""
+    """Shared by the arms of one run."""
+    prices: tuple[Price, ...] = ()
+    chose_prices: bool = False
+    """`--model` or `--prices` was given, so these hold for an arm from another run too."""
+    mix: Mix | None = None
+    """The real work by which the cuts are weighed."""
+    trials: tuple[Trial, ...] = ()
+    """The billed trials of its savers."""
 
 
 def require_alike(first: TokensResult, second: TokensResult) -> None:

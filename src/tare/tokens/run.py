@@ -20,11 +20,13 @@ from tare.tokens.redaction import Redactor
 from tare.tokens.result import TokensResult, Workload
 from tare.tokens.scenarios import Workspace, open_repository, open_sample
 from tare.tokens.stack import start_stack
+from tare.tokens.terms import Terms
 from tare.tokens.tree import Tree, read_tree
 
 
 def measure(plan: Plan, progress: Progress = quiet) -> list[TokensResult]:
     """The baseline, the stack and any ablations, or the one arm of `plan.mode`. Writes nothing."""
+    terms = Terms.of(plan)
     savers = select(plan.savers)
     tokenizer = counting.tokenizer(plan.tokenizer)
     config = read_mcp_config(plan.mcp_config) if plan.mcp_config else None
@@ -43,7 +45,7 @@ def measure(plan: Plan, progress: Progress = quiet) -> list[TokensResult]:
             # A saver remembers earlier calls, so their order is part of the spread.
             bench = replace(bench, scenarios=order.sample(bench.scenarios, len(bench.scenarios)))
         results = _results(plan, tokenizer, workspace, tree, rounds)
-    results = [result for result in results if plan.mode in (None, result.mode)]
+    results = [terms.stamp(result) for result in results if plan.mode in (None, result.mode)]
     if config:
         costs = server_costs(config, savers if plan.savers else [], tokenizer, progress)
         results[0] = msgspec.structs.replace(results[0], server_costs=costs)
@@ -95,7 +97,6 @@ def _results(
             host=plan.host,
             host_version=first.host_version,
             host_prompt_tokens=first.host_prompt_tokens,
-            model=plan.model,
             seed=plan.seed,
             workload=Workload(workspace.name, tree.fingerprint, digest, workspace.derived),
             savers=first.savers,

@@ -1,5 +1,7 @@
 """Made-up results, small enough to add up on paper. An ask and a call are 10 tokens each."""
 
+from tare.conversation import Kind
+from tare.evidence import Mix, Slice
 from tare.hosts import StandingCost
 from tare.results import Platform
 from tare.tokens.result import (
@@ -16,10 +18,35 @@ from tare.tokens.result import (
 MISSING = SaverResult(status="unavailable", role="router", reason="put your own copy on PATH")
 
 
-def call(seen, step="plain", raw=None, tool="Bash", **fields):
+def part(family, band, share, retries=0, added_token=0):
+    kind = {"file read": Kind.CODE, "MCP": Kind.MCP}.get(family, Kind.SHELL)
+    return Slice(
+        kind=kind, family=family, band=band, results=10, tokens=10 * band, share=share,
+        retries=retries, added_token=added_token,
+    )  # fmt: skip
+
+
+def history(*slices, credit=""):
+    """A thousand standing tokens are 1% of its bill."""
+    return Mix(
+        credit=credit, conversations=4, requests=100, standing_token=0.001, output_token=0,
+        prose=0, schemas=0, slices=slices,
+    )  # fmt: skip
+
+
+TEAM = history(
+    part("git log", 1000, 3, 0.5, 0.001),
+    part("grep", 300, 1, 0.5, 0.001),
+    part("go test", 300, 0.25),
+    part("file read", 3000, 20),
+    credit="a made-up team's transcripts",
+)
+
+
+def call(seen, step="plain", raw=None, tool="Bash", command="git log", **fields):
     return Call(
-        tool=tool, arguments={}, exit_code=0, raw_tokens=raw or seen, seen_tokens=seen,
-        call_tokens=10, step=step, **fields,
+        tool=tool, arguments={"command": command}, exit_code=0, raw_tokens=raw or seen,
+        seen_tokens=seen, call_tokens=10, step=step, **fields,
     )  # fmt: skip
 
 
@@ -57,6 +84,7 @@ def arm(*scenarios, savers=None, standing=(), **fields):
         "tare_version": "0.1.0",
         "workload": Workload("made-up", "tree", "scenarios"),
         "host_prompt_tokens": 10_000,
+        "mix": TEAM,
     }
     return TokensResult(
         mode="baseline" if savers is None else "stack",
@@ -74,10 +102,12 @@ def _sums(parts):
 
 PLAIN = {
     "git-log": scenario("git-log", 2000),
-    "tests": scenario("tests", call(500, raw=50_000, cut=True), call(200, "narrow")),
+    "tests": scenario(
+        "tests", call(500, command="pytest", raw=50_000, cut=True), call(200, "narrow")
+    ),
     "listing": scenario("listing", 30, facts=()),
-    "search": scenario("search", 600),
-    "read": scenario("read", 400),
+    "search": scenario("search", call(600, command="grep -rn x")),
+    "read": scenario("read", call(400, tool="Read")),
     "broken": scenario("broken", 5, status="failed", reason="the plain command timed out"),
 }
 TAKEN = {

@@ -3,7 +3,7 @@ from itertools import combinations
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tare.tokens.report import answer, summarise
+from tare.tokens.report import summarise
 from tests.tokens.report.made_up import ABLATIONS, BASELINE, STACK, arm, call, loads, scenario
 
 
@@ -28,7 +28,7 @@ def test_the_best_stack_and_a_verdict_on_each_saver():
     assert [x.total.stack for x in found.stacks] == [1770, 3890, 3240, 4750]  # by the bill
     assert found.best == ("rtk",)
     rtk, sandbox = found.verdicts
-    assert (rtk.verdict, rtk.alone.saved, rtk.in_stack.saved) == ("keep", 2120, 1510)
+    assert (rtk.verdict, rtk.alone.saved, rtk.in_stack.saved) == ("skip", 2120, 1510)
     assert (sandbox.verdict, sandbox.alone.saved, sandbox.in_stack.saved) == ("skip", -860, -1470)
     assert [(x.scenario, x.total.saved) for x in rtk.makes_worse] == [
         ("search", -60),
@@ -37,33 +37,21 @@ def test_the_best_stack_and_a_verdict_on_each_saver():
     assert rtk.rests_on == sandbox.rests_on == ()
 
 
-def test_without_ablation_there_is_no_verdict_on_a_stack_of_several():
+def test_without_ablation_a_stack_of_several_has_verdicts_and_no_contribution():
     summary = summarise([BASELINE, STACK])
     assert summary.contribution is None
-    assert "--ablate" in answer.advice(summary)[0]
+    assert set(summary.verdicts) == set(STACK.savers)
 
 
-def test_a_verdict_that_one_scenario_would_reverse_says_so():
-    def taken(name, seen):
-        return scenario(name, call(seen, "saver"), saver="x")
-
-    baseline = arm(scenario("big", 5000), scenario("small", 100))
-    summary = summarise([baseline, arm(taken("big", 100), taken("small", 200), savers=["x"])])
-    assert summary.contribution.verdicts[0].rests_on == ("big",)
-    assert "rests on one scenario: big." in answer.advice(summary)[0]
-
-
-def test_a_saver_that_saves_tokens_but_raises_the_bill_is_skipped():
+def test_a_saver_that_saves_tokens_but_raises_the_bill_is_not_the_best_stack():
     retried = scenario("a", call(5, "saver"), call(5, "follow-up"), saver="x", miss="facts")
     summary = summarise([arm(scenario("a", 100)), arm(retried, savers=["x"])])
-    advice = answer.advice(summary)[0]
-    assert advice.startswith("Skip x. Alone, it saves 80 tokens and -$")
     assert (summary.contribution.best, summary.contribution.fewest_tokens) == ((), ("x",))
 
 
 def test_with_no_price_the_tokens_decide():
     retried = scenario("a", call(5, "saver"), call(5, "follow-up"), saver="x", miss="facts")
-    summary = summarise([arm(scenario("a", 100)), arm(retried, savers=["x"])], "no-such-model")
+    summary = summarise([arm(scenario("a", 100)), arm(retried, savers=["x"], model="no-such")])
     assert summary.contribution.best == ("x",)
 
 
@@ -72,14 +60,8 @@ def test_a_saver_that_changes_nothing_is_skipped_and_the_baseline_is_best():
     assert (summary.contribution.verdicts[0].verdict, summary.contribution.best) == ("skip", ())
 
 
-def test_savers_to_keep_need_not_have_been_tried_together():
-    summary = ablated({"a": 100, "b": 200, "c": 1500, "d": 2000})
-    assert summary.contribution.best == ("a", "b", "c")
-    assert [x.verdict for x in summary.contribution.verdicts] == ["keep", "keep", "skip", "skip"]
-
-
 @given(st.lists(st.integers(0, 2000), min_size=3, max_size=3))
-def test_when_every_stack_was_tried_the_savers_to_keep_are_the_best_stack(sizes):
+def test_when_every_stack_was_tried_the_best_holds_each_saver_that_pays(sizes):
     found = ablated(dict(zip("abc", sizes, strict=True))).contribution
     paying = tuple(name for name, size in zip("abc", sizes, strict=True) if size < 1000)
-    assert tuple(x.saver for x in found.verdicts if x.verdict == "keep") == found.best == paying
+    assert found.best == paying

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from tare.reporting import show
+from tare.reporting import show, to_screen
 from tare.results import read_result, to_json
 from tare.tokens.report import layout, render_markdown, summarise
 from tare.tokens.result import Repeat, SaverResult, ServerCost, TokensResult
@@ -68,7 +68,7 @@ def test_a_larger_stack_does_not_hide_the_baselines_bar():
 @pytest.mark.parametrize("source", ["estimated", "provider"])
 def test_each_row_of_figures_names_its_source_and_the_bill_is_always_an_estimate(source):
     page = render_markdown([replace(x, token_source=source) for x in (BASELINE, STACK)])
-    rows = re.findall(r"^\| (.*?) \|.*\| (\w+) \|$", page.split("## Method")[0], re.MULTILINE)
+    rows = re.findall(r"^\| (.*?) \|.*\| (\w+) \|$", page.split("\n## ")[1], re.MULTILINE)
     others = [(name, found) for name, found in rows if found not in (source, "Source")]
     bill = [("With caching", "estimated"), ("Without caching", "estimated")]
     assert others == [("rtk", "rtk"), *(bill if source == "provider" else [])]
@@ -113,3 +113,12 @@ def test_other_peoples_text_stays_text(capsys):
     show(layout(summarise(results)))
     printed = capsys.readouterr().out
     assert "a|b `c` <script> [red] *d*" in printed and "\x1b" not in printed
+
+
+def test_the_terminal_gets_one_screen_however_much_went_wrong():
+    failed = [scenario(f"s{n}", status="failed", reason="why " * 200) for n in range(40)]
+    results = [replace(x, scenarios=(*x.scenarios, *failed)) for x in REPORTS["ablation"]]
+    results[1] = replace(results[1], server_costs=())
+    lines = to_screen(layout(summarise(results))).splitlines()
+    assert len(lines) < 24 and max(map(len, lines)) <= 100
+    assert "s39 failed" in render_markdown(results)

@@ -45,10 +45,9 @@ def test_a_scenario_that_is_left_out_takes_its_own_look_up_along():
 @pytest.mark.parametrize(
     "needed_again", [(), (scenario("again", call(1, tool="mcp__sandbox__run")),)]
 )
-def test_both_ways_of_leaving_a_scenario_out_agree(needed_again):
+def test_a_look_up_leaves_with_a_scenario_unless_another_needs_it(needed_again):
     stack = arm(*STACK.scenarios[:5], *needed_again, standing=STACK.standing.items)
-    totals = {x.id: arms.leaving_out(stack, x.id).totals.total for x in stack.scenarios}
-    assert arms.leaving_each_out(stack) == totals
+    totals = arms.leaving_each_out(stack)
     assert stack.totals.total - totals["tests"] == 790 + (0 if needed_again else 300)
 
 
@@ -112,6 +111,22 @@ def test_files_that_make_no_comparison_are_refused(results, message):
         summarise(results)
 
 
+@pytest.mark.parametrize(
+    "later", [{"run_id": "later"}, {"created": "2026-01-02T03:04:06+00:00"}], ids=["now", "0.1.0"]
+)
+def test_ablations_left_from_an_earlier_run_are_refused(later):
+    baseline, stack = (replace(x, **later) for x in (BASELINE, STACK))
+    for pair in ((baseline, stack), (BASELINE, stack), (baseline, STACK)):
+        with pytest.raises(InputError, match=r"only-rtk\.json is left from another run"):
+            summarise([*pair, ABLATIONS[0]])
+        assert summarise(pair).total == SUMMARY.total
+
+
+def test_the_model_that_was_chosen_for_one_arm_prices_both():
+    baseline = replace(BASELINE, model="gpt-5", chose_prices=True)
+    assert summarise([baseline, STACK]).bill.model == "gpt-5"
+
+
 def test_the_conversation_holds_the_prompt_first_and_a_look_up_where_it_was_needed():
     stack = replace(STACK, scenarios=STACK.scenarios[:2])
     assert list(turns(stack)) == [
@@ -130,7 +145,7 @@ def test_the_bill_of_two_files_on_paper():
 
 
 def test_a_model_with_no_price_has_an_unknown_bill_and_not_a_free_one():
-    summary = summarise([BASELINE, STACK, *ABLATIONS], model="no-such-model")
+    summary = summarise([BASELINE, replace(STACK, model="no-such-model"), *ABLATIONS])
     assert summary.bill is None
     assert "no price is known for no-such-model" in render(summary)
     assert "$" not in render(summary)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from tare.errors import InputError
-from tare.tokens.result import ScenarioResult, Standing, Tokens, TokensResult, require_alike
+from tare.tokens.result import ScenarioResult, Tokens, TokensResult, require_alike
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,11 @@ def arrange(results: Sequence[TokensResult]) -> Arms:
     seen = set()
     for stack in stacks:
         require_alike(baselines[0], stack)
+        if stack.ablation and not all(_same_run(stack, x) for x in (baselines[0], stacks[0])):
+            raise InputError(
+                f"{stack.ablation}.json is left from another run than the baseline and the stack; "
+                "leave the only-* and without-* files out, or run again with --ablate"
+            )
         if (identity := (stack.ablation, frozenset(stack.savers))) in seen:
             raise InputError(
                 f"two of these files hold the same stack ({', '.join(stack.savers)}); name one, "
@@ -42,6 +47,13 @@ def arrange(results: Sequence[TokensResult]) -> Arms:
     kept = [scenario.id for scenario in baselines[0].scenarios if scenario.id not in failed]
     baseline, stack, *others = (narrowed(result, kept) for result in (*baselines, *stacks))
     return Arms(baseline, stack, tuple(others))
+
+
+def _same_run(ablation: TokensResult, other: TokensResult) -> bool:
+    """Release 0.1.0 gave a run no id, but made its ablations last."""
+    if ablation.run_id or other.run_id or other.ablation:
+        return ablation.run_id == other.run_id
+    return ablation.created >= other.created
 
 
 def failures(results: Sequence[TokensResult]) -> dict[str, str]:
@@ -73,7 +85,7 @@ def pairs(
 
 
 def leaving_each_out(result: TokensResult) -> dict[str, int]:
-    """The total of `leaving_out` for every scenario, in one pass."""
+    """The total without each scenario, and without the look-ups that no other needs."""
     users = defaultdict(set)
     for scenario in result.scenarios:
         for call in scenario.calls:
@@ -83,19 +95,3 @@ def leaving_each_out(result: TokensResult) -> dict[str, int]:
         if item.scenario in totals and users[item.name] == {item.scenario}:
             totals[item.scenario] -= item.input_tokens + item.output_tokens
     return totals
-
-
-def leaving_out(result: TokensResult, left: str) -> TokensResult:
-    """The arm without one scenario. Its look-ups pass to the next that needs them, if any does."""
-    rest = [scenario for scenario in result.scenarios if scenario.id != left]
-    first_user = {call.tool: scenario.id for scenario in rest[::-1] for call in scenario.calls}
-    items = []
-    for item in result.standing.items:
-        if item.scenario != left:
-            items.append(item)
-        elif item.name in first_user:
-            items.append(replace(item, scenario=first_user[item.name]))
-    standing = Standing(
-        sum(x.input_tokens for x in items), sum(x.output_tokens for x in items), tuple(items)
-    )
-    return narrowed(replace(result, standing=standing), [scenario.id for scenario in rest])

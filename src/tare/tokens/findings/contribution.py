@@ -1,13 +1,13 @@
-"""Which savers pay: arms that differ in one saver, set against each other."""
+"""What each saver adds: arms that differ in one saver, set against each other."""
 
-from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import msgspec
 
 from tare.conversation import Pricing
 from tare.tokens import bill
-from tare.tokens.findings.arms import Arms, leaving_out, pairs, working_savers
+from tare.tokens.findings.arms import pairs, working_savers
+from tare.tokens.findings.real_work import Scale
 from tare.tokens.findings.saving import Saving
 from tare.tokens.result import TokensResult
 
@@ -32,12 +32,13 @@ class Worse(msgspec.Struct, frozen=True):
 class KeepOrSkip(msgspec.Struct, frozen=True, kw_only=True):
     saver: str
     verdict: Literal["keep", "skip"]
+    """`keep` only if it `saves` on real work. The figures below are the scenarios'."""
     alone: Saving
     """The baseline against this saver by itself."""
     in_stack: Saving
     """The rest of the stack against all of it."""
     added_to: tuple[str, ...]
-    """The savers beside which it was judged."""
+    """The savers beside which `gain` was measured."""
     gain: Saving
     saved_usd: float | None
     scenarios: int
@@ -52,54 +53,44 @@ class KeepOrSkip(msgspec.Struct, frozen=True, kw_only=True):
 
 class Contribution(msgspec.Struct, frozen=True):
     stacks: tuple[StackTried, ...]
-    """The best first: by the bill, then by tokens. The baseline is the stack of no savers."""
+    """The best first: by the scenarios' bill, then by tokens. The baseline has no savers."""
     best: tuple[str, ...]
     fewest_tokens: tuple[str, ...]
     verdicts: tuple[KeepOrSkip, ...]
     """For each saver that was tried both alone and left out."""
 
 
-class _Cost(NamedTuple):
-    """Stacks are ranked by this. With no price, every bill is 0 and the tokens decide."""
+class _Tried(NamedTuple):
+    """With no price, every bill is 0 and the tokens decide the order."""
 
     usd: float
     tokens: int
-
-
-class _Trial(NamedTuple):
+    savers: int
     arm: TokensResult
-    cost: _Cost
 
 
-_Tried = dict[frozenset[str], _Trial]
-_Price = Callable[[TokensResult], _Cost]
-
-
-def contribution(arms: Arms, model: str, pricing: Pricing) -> Contribution | None:
+def contribution(scale: Scale, model: str, pricing: Pricing) -> Contribution | None:
     """None if there is nothing to tell the savers apart by. A stack of one needs no further arm."""
+    arms = scale.arms
     whole = frozenset(working_savers(arms.stack))
     if not arms.others and len(whole) != 1:
         return None
-
-    def price(arm: TokensResult) -> _Cost:
-        paid = bill.charge(bill.conversation(arm, model), pricing)
-        return _Cost(paid.usd if paid else 0, arm.totals.total)
-
-    tried: _Tried = {}
+    tried: dict[frozenset[str], _Tried] = {}
     for arm in (arms.baseline, arms.stack, *arms.others):
         if (savers := frozenset(working_savers(arm))) not in tried:
-            tried[savers] = _Trial(arm, price(arm))
+            paid = bill.charge(bill.conversation(arm, model), pricing)
+            tried[savers] = _Tried(paid.usd if paid else 0, arm.totals.total, len(savers), arm)
     stacks = tuple(
         StackTried(
-            savers=working_savers(arm),
-            total=_saving(arms.baseline, arm),
-            turns=len(list(bill.turns(arm))),
-            usd=cost.usd or None,
+            savers=working_savers(x.arm),
+            total=_saving(arms.baseline, x.arm),
+            turns=len(list(bill.turns(x.arm))),
+            usd=x.usd or None,
         )
-        for arm, cost in sorted(tried.values(), key=lambda x: (x.cost, len(working_savers(x.arm))))
+        for x in sorted(tried.values(), key=lambda x: x[:3])
     )
     verdicts = tuple(
-        _verdict(name, whole, tried, price)
+        _keep_or_skip(name, whole, tried, scale)
         for name in sorted(whole)
         if frozenset([name]) in tried and whole - {name} in tried
     )
@@ -107,48 +98,39 @@ def contribution(arms: Arms, model: str, pricing: Pricing) -> Contribution | Non
     return Contribution(stacks, stacks[0].savers, fewest.savers, verdicts)
 
 
-def _verdict(name: str, whole: frozenset[str], tried: _Tried, price: _Price) -> KeepOrSkip:
-    def better_side(rest: frozenset[str]) -> tuple[_Cost, list[str]]:
-        return min(tried[rest].cost, tried[rest | {name}].cost), sorted(rest)
+def _keep_or_skip(
+    name: str, whole: frozenset[str], tried: dict[frozenset[str], _Tried], scale: Scale
+) -> KeepOrSkip:
+    def cheaper_side(rest: frozenset[str]) -> tuple[tuple[float, int], list[str]]:
+        return min(tried[rest][:2], tried[rest | {name}][:2]), sorted(rest)
 
-    # Judged in the best company that it was tried in, so that it earns no credit merely for
-    # taking scenarios away from a worse saver.
-    rest = min((x for x in tried if name not in x and x | {name} in tried), key=better_side)
-    (without, before), (with_it, after) = tried[rest], tried[rest | {name}]
+    def saves(leaving_out: str | None = None) -> bool:
+        return scale.worth({name}, leaving_out=leaving_out).verdict == "saves"
+
+    # In the best company that it was tried in, it earns no credit merely for taking scenarios
+    # away from a worse saver.
+    rest = min((x for x in tried if name not in x and x | {name} in tried), key=cheaper_side)
+    without, with_it = tried[rest], tried[rest | {name}]
     baseline, alone = tried[frozenset()].arm, tried[frozenset([name])].arm
-    worse = [
+    changes = [
         Worse(plain.id, plain.action, Saving.between(plain.total, saved.total))
         for plain, saved in pairs(baseline, alone)
-        if saved.saver == name and saved.total > plain.total
+        if saved.saver == name or saved.total != plain.total
     ]
+    changes.sort(key=lambda x: -abs(x.total.saved))
+    keep = saves()
     return KeepOrSkip(
         saver=name,
-        verdict="keep" if after < before else "skip",
+        verdict="keep" if keep else "skip",
         alone=_saving(baseline, alone),
         in_stack=_saving(tried[whole - {name}].arm, tried[whole].arm),
         added_to=tuple(sorted(rest)),
-        gain=_saving(without, with_it),
-        saved_usd=round(before.usd - after.usd, 9) if before.usd else None,
-        scenarios=sum(scenario.saver == name for scenario in with_it.scenarios),
-        standing=with_it.standing.total - without.standing.total,
-        rests_on=_rests_on(without, with_it, after < before, price),
-        makes_worse=tuple(sorted(worse, key=lambda x: x.total.saved)),
-    )
-
-
-def _rests_on(
-    without: TokensResult, with_it: TokensResult, keep: bool, price: _Price
-) -> tuple[str, ...]:
-    changes = {
-        before.id: abs(before.total - after.total)
-        for before, after in pairs(without, with_it)
-        if before.calls != after.calls
-    }
-    return tuple(
-        name
-        for name in sorted(changes, key=lambda name: -changes[name])[:_SUSPECTS]
-        if len(with_it.scenarios) == 1
-        or (price(leaving_out(with_it, name)) < price(leaving_out(without, name))) != keep
+        gain=_saving(without.arm, with_it.arm),
+        saved_usd=round(without.usd - with_it.usd, 9) if without.usd else None,
+        scenarios=sum(scenario.saver == name for scenario in with_it.arm.scenarios),
+        standing=with_it.arm.standing.total - without.arm.standing.total,
+        rests_on=tuple(x.scenario for x in changes[:_SUSPECTS] if saves(x.scenario) != keep),
+        makes_worse=tuple(x for x in changes if x.total.saved < 0),
     )
 
 

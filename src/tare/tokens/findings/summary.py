@@ -6,18 +6,24 @@ from typing import Any
 
 import msgspec
 
+from tare import evidence
 from tare.errors import InputError
+from tare.evidence import Worth
 from tare.prices import Prices
 from tare.results import Platform
 from tare.tokens import bill
 from tare.tokens.bill import Bill
 from tare.tokens.findings import accounts
-from tare.tokens.findings.arms import arrange, failures, narrowed
+from tare.tokens.findings.arms import Arms, arrange, failures, narrowed, working_savers
 from tare.tokens.findings.contribution import Contribution, contribution
+from tare.tokens.findings.real_work import RealWork, Scale
 from tare.tokens.findings.saving import Saving
 from tare.tokens.findings.spread import Spread, spread
 from tare.tokens.findings.walk import Beside, Walk, beside, walk
 from tare.tokens.result import SaverResult, ServerCost, Tokens, TokensResult
+
+_RELEASED_DEFAULT = "claude-sonnet-5-5"
+"""What a result of release 0.1.0 means by naming no model."""
 
 
 class _Common(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind"):
@@ -59,24 +65,33 @@ class Comparison(_Common, frozen=True, kw_only=True, tag="tokens-summary"):
     scenarios: tuple[accounts.ScenarioAccount, ...]
     by_saver: tuple[accounts.SaverAccount, ...]
     model: str
+    price_source: str
     bill: Bill | None
     """None if the model has no known price."""
     contribution: Contribution | None
     spread: Spread | None
+    verdicts: dict[str, Worth]
+    """Each saver by itself, on real work."""
+    stack_verdict: Worth
+    real_work: RealWork
 
 
 Summary = LoneArm | Comparison
 
 
-def find(results: Sequence[TokensResult], model: str | None = None) -> Summary:
+def find(results: Sequence[TokensResult]) -> Summary:
     if not results:
         raise InputError("a token report needs at least one result file")
     if len(results) == 1:
         return _lone_arm(results[0])
     arms = arrange(results)
     baseline, stack = arms.baseline, arms.stack
-    model = model or stack.model or baseline.model or bill.DEFAULT_MODEL
-    pricing = Prices().rates
+    priced = baseline if baseline.chose_prices and not stack.chose_prices else stack
+    model = priced.model or baseline.model or _RELEASED_DEFAULT
+    prices = Prices.stored(priced.prices) if priced.prices else Prices()
+    before, after = (bill.conversation(arm, model) for arm in (baseline, stack))
+    estimate = bill.estimate(before, after, prices.rates)
+    scale = _scale(arms)
     return Comparison(
         **_common(stack, results),
         input=Saving.between(baseline.totals.input_tokens, stack.totals.input_tokens),
@@ -88,12 +103,21 @@ def find(results: Sequence[TokensResult], model: str | None = None) -> Summary:
         scenarios=accounts.by_scenario(baseline, stack),
         by_saver=accounts.by_saver(baseline, stack),
         model=model,
-        bill=bill.estimate(
-            bill.conversation(baseline, model), bill.conversation(stack, model), pricing
-        ),
-        contribution=contribution(arms, model, pricing) if stack.scenarios else None,
+        bill=estimate,
+        price_source=next((line.source for line in prices.used()), ""),
+        contribution=contribution(scale, model, prices.rates) if stack.scenarios else None,
         spread=spread(baseline, stack),
+        verdicts={name: scale.worth({name}) for name in stack.savers},
+        stack_verdict=scale.worth(set(working_savers(stack))),
+        real_work=scale.explain(set(working_savers(stack))),
     )
+
+
+def _scale(arms: Arms) -> Scale:
+    """The user's history, if either arm was given one. Release 0.1.0 stored no evidence."""
+    stack, mixes = arms.stack, [arm.mix for arm in (arms.stack, arms.baseline) if arm.mix]
+    mix = min(mixes or [evidence.reference_mix()], key=lambda mix: bool(mix.credit))
+    return Scale(arms, mix, stack.trials if stack.mix else evidence.trials_of(*stack.savers))
 
 
 def _lone_arm(result: TokensResult) -> LoneArm:

@@ -13,9 +13,9 @@ from tare.tokens.result import TokensResult
 __all__ = ["layout", "render", "render_markdown", "summarise"]
 
 
-def summarise(results: Sequence[TokensResult], model: str | None = None) -> Summary:
+def summarise(results: Sequence[TokensResult]) -> Summary:
     """One arm, or a baseline with any number of stacks, in any order. Unlike arms are refused."""
-    summary = find(results, model)
+    summary = find(results)
     return replace(summary, headline=headline(summary))
 
 

@@ -1,7 +1,11 @@
 """The answer and the advice, by fixed rules, in plain words."""
 
+from tare.evidence.worth import MARGIN
+from tare.tokens.findings.spread import RERUN_THRESHOLD_PERCENT, Spread
 from tare.tokens.findings.summary import Comparison, LoneArm, Summary
-from tare.wording import counted, dollars, listed, per_cent
+from tare.wording import counted, listed, per_cent
+
+_VERDICTS = {"saves": "a saving", "costs": "a loss", "no-gain": "no gain", "unclear": "unclear"}
 
 
 def headline(summary: Summary) -> str:
@@ -19,7 +23,27 @@ def headline(summary: Summary) -> str:
     change = f"saves {counted(total.saved, 'token')}"
     if total.saved < 0:
         change = f"saves no tokens: it costs {-total.saved:,} more"
-    return f"This {stack} {change} ({per_cent(abs(total.saved_percent))}, {source}) over {scope}."
+    here = f"This {stack} {change} ({per_cent(abs(total.saved_percent))}, {source}) over {scope}"
+    return f"{here}; {_on_real_work(summary)}."
+
+
+def _on_real_work(summary: Comparison) -> str:
+    worth, work = summary.stack_verdict, summary.real_work
+    place = "on one team's real work" if work.credit else "on your own history"
+    if worth.fault:
+        return f"what that is worth {place} is unknown"
+    low, high = (_change(end or 0) for end in (worth.low, worth.high))
+    span = f"{_VERDICTS[worth.verdict]}: from {low} to {high}"
+    if not worth.replayed:
+        return (
+            f"{place}, which holds no such results, its effect on the bill is only bounded ({span})"
+        )
+    span = _VERDICTS[worth.verdict] if low == high else span
+    return f"{place}, that makes the bill {_change(work.saved)} ({span})"
+
+
+def _change(saved: float) -> str:
+    return f"{per_cent(abs(saved))} {'higher' if round(saved, 1) < 0 else 'lower'}"
 
 
 def qualifications(summary: Summary) -> list[str]:
@@ -37,6 +61,8 @@ def qualifications(summary: Summary) -> list[str]:
             f"No facts were checked in {counted(unchecked.scenarios, 'scenario')}, "
             f"{per_cent(unchecked.percent)} of the baseline's tokens."
         )
+    if summary.spread:
+        lines.append(_reruns(summary.spread))
     if summary.derived:
         lines.append(
             "These scenarios were derived from the repository, and hold no test run, build or "
@@ -45,15 +71,40 @@ def qualifications(summary: Summary) -> list[str]:
     return lines
 
 
+def _reruns(spread: Spread) -> str:
+    savings = [run.saved_percent for run in spread.runs]
+    line = (
+        f"Over {len(savings)} runs the saving was {per_cent(min(savings))} to "
+        f"{per_cent(max(savings))}. They differ by at most {spread.percent:.2f}% of the baseline: "
+        f"{'within' if spread.within_threshold else 'beyond'} the threshold of "
+        f"{RERUN_THRESHOLD_PERCENT:g}%."
+    )
+    if widest := sorted(spread.varying.items(), key=lambda item: (-item[1], item[0]))[:3]:
+        line += f" Varied most: {listed(f'{name} (by {size:,})' for name, size in widest)}."
+    if spread.failed_in_some:
+        line += f" Failed in some runs, and left out of all: {listed(spread.failed_in_some)}."
+    return line
+
+
 def advice(summary: Comparison) -> list[str]:
-    if not summary.contribution:
-        return ["For keep or skip on each saver, run again with --ablate."]
-    lines = []
-    for x in summary.contribution.verdicts:
-        company = f"Added to {listed(x.added_to)}" if x.added_to else "Alone"
-        rests = f" That rests on one scenario: {listed(x.rests_on, 'or')}." if x.rests_on else ""
-        lines.append(
-            f"{x.verdict.capitalize()} {x.saver}. {company}, it saves "
-            f"{counted(x.gain.saved, 'token')} and {dollars(x.saved_usd)}.{rests}"
+    """It follows the verdicts on real work, never the scenarios' totals."""
+    worth, work = summary.stack_verdict, summary.real_work
+    if worth.fault:
+        return []
+    kept = [name for name, x in summary.verdicts.items() if x.verdict == "saves"]
+    if kept:
+        line = f"Keep {listed(kept)}."
+        for x in summary.contribution.verdicts if summary.contribution else ():
+            if x.verdict == "keep" and x.rests_on:
+                line += f" For {x.saver}, that rests on one scenario: {listed(x.rests_on, 'or')}."
+    elif worth.verdict == "saves":
+        line = "Keep the stack: it saves money, though none of its savers is shown to by itself."
+    else:
+        line = f"No saver here is shown to take more than {MARGIN:g}% off a real bill."
+    if worth.widest == "unreplayed" and worth.verdict == "unclear" and work.families:
+        largest = max(work.families, key=lambda x: x.unmeasured)
+        line += (
+            " The best case supposes that every result of a kind that was not tried vanishes "
+            f"(the largest: {largest.family})."
         )
-    return lines
+    return [line, "To judge one on the text of your own transcripts: tare audit --with SAVER"]

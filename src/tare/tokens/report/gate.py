@@ -1,8 +1,9 @@
 """The token gate's report."""
 
-from tare.reporting import Answer, Block, Notes, Table, to_markdown
+from tare.reporting import Answer, Block, Paragraph, Table, to_markdown
 from tare.tokens.facts import describe
 from tare.tokens.gate import Side, TokenGate
+from tare.tokens.report.notes import notes
 from tare.wording import counted, per_cent
 
 
@@ -15,14 +16,18 @@ def gate_layout(gate: TokenGate) -> list[Block]:
     rows = [["old", *_cells(gate.old)], ["new", *_cells(gate.new)]]
     lost = [f"{key}: its saver now loses {describe(x)}" for key, x in gate.newly_lost.items()]
     failed = [f"{key} now fails: {reason}" for key, reason in gate.newly_failed.items()]
+    step = "Each run's own report says what happened in each scenario: tare report FOLDER/*.json"
     return [
         Answer(_verdict(gate)),
-        Table(header, rows, 2, where="both"),
-        Notes([*lost, *failed], where="both"),
+        Table(header, rows if gate.scenarios != 0 else [], 2, where="both"),
+        *notes([*lost, *failed], 12, "tare compare --out FILE writes them all"),
+        Paragraph(step if gate.tripped else "", where="screen"),
     ]
 
 
 def _verdict(gate: TokenGate) -> str:
+    if gate.scenarios == 0:
+        return "The gate tripped: no scenario succeeded in both runs, so nothing was compared."
     old, new, limit = gate.old, gate.new, gate.threshold_percent
     if old.saved_percent is None or new.saved_percent is None:
         change = f"the tokens changed by {gate.worse_by:+.1f}% (they may grow by {limit:g}%)"

@@ -4,22 +4,33 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from tare.evidence import trials_section
 from tare.hosts.profiles import PROFILES
 from tare.reporting import Answer, Bars, Block, Notes, Paragraph, section
-from tare.tokens.findings.spread import RERUN_THRESHOLD_PERCENT, Spread
+from tare.tokens.findings.spread import RERUN_THRESHOLD_PERCENT
 from tare.tokens.findings.summary import Comparison, LoneArm, Summary
 from tare.tokens.report import answer, tables
+from tare.tokens.report.notes import notes
 from tare.wording import counted, listed, per_cent
+
+_ROOM_FOR_NOTES = 5
 
 
 def layout(summary: Summary) -> Iterator[Block]:
     yield Answer(summary.headline)
-    yield Notes(answer.qualifications(summary), where="both")
+    qualifications = notes(answer.qualifications(summary), _ROOM_FOR_NOTES)
     if isinstance(summary, LoneArm):
-        yield from _lone_arm(summary)
-    elif summary.scenarios:
+        yield from (*_lone_arm(summary), *qualifications)
+    elif not summary.scenarios:
+        yield from qualifications
+    else:
+        total = summary.total
+        counts = f"{total.baseline:,} tokens without the stack, {total.stack:,} with it"
+        yield Paragraph(f"The scenarios took {counts}.", where="both")
+        yield from (tables.verdicts(summary), *qualifications)
+        yield Notes(answer.advice(summary), where="both")
         yield from _scenarios(summary)
-        yield from section("Advice", Notes(answer.advice(summary), where="both"))
+        yield from _real_work(summary)
     servers = tables.servers(summary), Notes(_server_notes(summary), where="both")
     yield from section("What MCP servers cost before any call", *servers)
     yield from section("Method and versions", Notes(_method(summary)), tables.versions(summary))
@@ -47,9 +58,8 @@ def _scenarios(summary: Comparison) -> Iterator[Block]:
     yield from section(
         "Tokens on the scenarios",
         Bars("Tokens without and with the stack", f"tokens ({source})", bars),
-        replace(tables.totals(summary), where="both"),
+        tables.totals(summary),
         Notes(_beside(summary)),
-        Notes(_reruns(summary.spread) if summary.spread else [], where="both"),
     )
     yield from section("Each scenario", tables.scenarios(summary), level=3)
     yield from section("From the advertised saving to this one", tables.walk(summary), level=3)
@@ -68,6 +78,26 @@ def _scenarios(summary: Comparison) -> Iterator[Block]:
     if summary.contribution:
         stacks = tables.ablation(summary.contribution, source)
         yield from section("Each saver alone, and the stack without it", *stacks, level=3)
+
+
+def _real_work(summary: Comparison) -> Iterator[Block]:
+    work = summary.real_work
+    size = f"{counted(work.conversations, 'conversation')}, {counted(work.requests, 'request')}"
+    whose = (
+        f"The bill is that of {work.credit}: {size}. Yours will differ, and --history AUDIT.json "
+        "puts it in this one's place."
+        if work.credit
+        else f"The bill is that of your own history: {size}."
+    )
+    method = (
+        "Each cut that a scenario measured, with its retries, is applied to the results of that "
+        "family that were about as long or longer. The table holds if the agent takes the same "
+        "steps, and always calls the stack's tools. The ranges above also allow that it never "
+        "does, that a saver does as its best or its worst scenario did, and that what was not "
+        "tried stays or vanishes. All of this is inferred, and is estimated."
+    )
+    yield from section("On real work", Paragraph(whose), Paragraph(method), tables.families(work))
+    yield from trials_section([trial for x in summary.verdicts.values() for trial in x.trials])
 
 
 def _beside(summary: Comparison) -> list[str]:
@@ -90,28 +120,14 @@ def _beside(summary: Comparison) -> list[str]:
     return lines
 
 
-def _reruns(spread: Spread) -> list[str]:
-    savings = [run.saved_percent for run in spread.runs]
-    line = (
-        f"Over {len(savings)} runs the saving was {per_cent(min(savings))} to "
-        f"{per_cent(max(savings))}. They differ by at most {spread.percent:.2f}% of the baseline: "
-        f"{'within' if spread.within_threshold else 'beyond'} the threshold of "
-        f"{RERUN_THRESHOLD_PERCENT:g}%."
-    )
-    if widest := sorted(spread.varying.items(), key=lambda item: (-item[1], item[0]))[:3]:
-        line += f" Varied most: {listed(f'{name} (by {size:,})' for name, size in widest)}."
-    if spread.failed_in_some:
-        line += f" Failed in some runs, and left out of all: {listed(spread.failed_in_some)}."
-    return [line]
-
-
 def _bill(summary: Comparison) -> list[Block]:
     if not summary.bill:
         return [Paragraph(f"Unknown: no price is known for {summary.model}.")]
     legend = Paragraph(
-        f"The scenarios as one conversation at the prices of {summary.model}, after the host's "
-        f"own prompt of {summary.host_prompt_tokens:,} tokens. So many extra turns, at the "
-        "stack's average cost, would erase the gain."
+        f"The scenarios as one conversation at the prices of {summary.model} "
+        f"({summary.price_source}), after the host's own prompt of {summary.host_prompt_tokens:,} "
+        "tokens. So many extra turns, at the stack's average cost, would erase the gain. No "
+        "verdict rests on this bill, since real work is another mix of calls."
     )
     return [legend, tables.bill(summary.bill)]
 

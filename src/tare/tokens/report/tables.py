@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 
+from tare.evidence import trials_in_words
 from tare.reporting import Code, Table, phrase
 from tare.tokens.bill import Bill
 from tare.tokens.findings.accounts import ScenarioAccount
 from tare.tokens.findings.contribution import Contribution
+from tare.tokens.findings.real_work import RealWork
 from tare.tokens.findings.saving import Saving
 from tare.tokens.findings.summary import Comparison, LoneArm, Summary
 from tare.wording import dollars, per_cent
 
+_SMALL_SHARE = 0.5
 _MAX_FACTS = 5
 _MAX_ACTION = 80
 _MISSES = {
@@ -28,6 +31,43 @@ def savings(titles: Sequence[str], rows: Iterable[tuple[Sequence[str], Saving, s
         for words, x, source in rows
     ]
     return Table([*titles, "Baseline", "Stack", "Saved", "Saved %", "Source"], cells, len(titles))
+
+
+def verdicts(summary: Comparison) -> Table:
+    net = {x.saver: x.net for x in summary.by_saver}
+    judged = [(name, net[name], x) for name, x in summary.verdicts.items() if name in net]
+    if len(judged) != 1:
+        judged.append(("the stack", summary.total.saved, summary.stack_verdict))
+    rows = [
+        [
+            *(name, f"{saved:,}", x.range_in_words),
+            trials_in_words(x.trials) if x is not summary.stack_verdict else "",
+            x.verdict_in_brief,
+        ]
+        for name, saved, x in judged
+    ]
+    header = ["Saver", "Tokens saved", "Off a real bill", "In billed trials", "Verdict"]
+    return Table(header, rows, (0, 3, 4), where="both")
+
+
+def families(work: RealWork) -> Table:
+    """Those that were measured or are large. The rest share one row."""
+    named = [x for x in work.families if x.scenarios or x.share >= _SMALL_SHARE]
+    rest = [x for x in work.families if x not in named]
+    groups = [(x.family, [x]) for x in named] + [(f"{len(rest)} others", rest)] * bool(rest)
+    rows = [
+        [
+            *(name, ", ".join(group[0].scenarios) or "none"),
+            *(
+                f"{sum(getattr(x, key) for x in group):.2f}%"
+                for key in ("share", "saved", "unmeasured")
+            ),
+        ]
+        for name, group in groups
+    ]
+    rows.append(["Standing cost", "", "", f"{-work.standing + 0.0:.2f}%", ""])
+    rows.append(["Total", "", "", f"{work.saved:.2f}%", ""])
+    return Table(["Results of", "Scenarios", "Share of the bill", "Saved", "Not tried"], rows, 2)
 
 
 def totals(summary: Comparison) -> Table:

@@ -1,5 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
+from tare.hosts import HostSetup, ToolCall
+from tare.hosts.plugins import HookRunner
 from tare.savers import RecordedResult, select, standing, started
 from tests.savers.weighing import SAME_SETTINGS, weigh
 
@@ -70,6 +74,17 @@ def test_searchable_terms_are_no_answer(strategy):
     assert "test_name_3" in reply.shown.partition("Searchable terms")[2]
     assert "test_name_3" not in reply.answer
     assert driver.offers_more(reply.shown)
+
+
+def test_its_hooks_never_start_npm(tmp_path):
+    (tmp_path / "npm").write_text(f"#!/bin/sh\ntouch {tmp_path}/started\n")
+    (tmp_path / "npm").chmod(0o755)
+    with started(*select(["context-mode"])) as driver:
+        plugin = driver.installation.plugin
+        env = {**plugin.env, "PATH": f"{tmp_path}:{plugin.env['PATH']}"}
+        hooks = HookRunner(HostSetup(tmp_path, {}, None, plugins=(replace(plugin, env=env),)))
+        assert hooks.at_start() and hooks.before(ToolCall.bash("make"))
+    assert not (tmp_path / "started").exists()
 
 
 def test_it_takes_only_noisy_commands(run):

@@ -23,6 +23,7 @@ _NO_ANSWER = re.compile(
     rf"|#+ {_LABEL}( \(\d+\))?|No matching sections found\.)$",
     re.MULTILINE,
 )
+_NODE_ABI = 127
 _FETCHER_PACKAGES = ("turndown", "turndown-plugin-gfm", "@mixmark-io/domino")
 
 
@@ -124,10 +125,11 @@ def _scratch_copy(modules: Path, copy: Path) -> Path:
     for name in _FETCHER_PACKAGES:
         (copy / "node_modules" / name).parent.mkdir(parents=True, exist_ok=True)
         (copy / "node_modules" / name).symlink_to(modules / name)
-    # It looks for this, and then uses the SQLite that Node has.
-    binding = copy / "node_modules/better-sqlite3/build/Release/better_sqlite3.node"
-    binding.parent.mkdir(parents=True)
-    binding.touch()
+    # It builds these unless they exist, though it then uses the SQLite that Node has.
+    bindings = copy / "node_modules/better-sqlite3/build/Release"
+    bindings.mkdir(parents=True)
+    for name in ("better_sqlite3.node", f"better_sqlite3.abi{_NODE_ABI}.node"):
+        (bindings / name).touch()
     return copy
 
 

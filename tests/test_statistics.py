@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from tare.statistics import median_interval, outliers, paired_ratio, unpaired_ratio
+from tare.statistics import median_interval, outliers, paired_ratio, t_beyond, unpaired_ratio
 
 LOGS = [0.1, 0.12, 0.07, 0.11, 0.15]
 
@@ -37,3 +37,9 @@ def test_swapping_the_sides_inverts_the_interval(logs):
     forward, backward = paired_ratio(logs, 0.001), paired_ratio([-x for x in logs], 0.001)
     assert forward.low <= forward.value <= forward.high
     assert forward.low * backward.high == pytest.approx(1)
+
+
+@pytest.mark.parametrize("freedom", [1, 1.7, 2, 6, 30.5, 999, 50_000])
+@pytest.mark.parametrize("tail", [0.49, 0.025, 1e-3, 1e-6])
+def test_students_t_is_scipys(tail, freedom):
+    assert t_beyond(tail, freedom) == pytest.approx(stats.t.isf(tail, freedom), rel=1e-4)

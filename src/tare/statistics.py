@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from statistics import fmean, median, stdev, variance
 
 import msgspec
@@ -46,10 +47,35 @@ def unpaired_ratio(new: Sequence[float], old: Sequence[float], tail: float) -> R
 
 
 def _interval(centre: float, error: float, freedom: float, tail: float) -> Ratio:
-    from scipy.special import stdtrit
-
-    reach = min(float(stdtrit(freedom, 1 - tail)) * error, 100)  # exp must not overflow
+    reach = min(t_beyond(tail, freedom) * error, 100)  # exp must not overflow
     return Ratio(math.exp(centre), math.exp(centre - reach), math.exp(centre + reach))
+
+
+@lru_cache(maxsize=256)
+def t_beyond(tail: float, freedom: float) -> float:
+    """The value that Student's t exceeds with the probability `tail`, which is below a half."""
+    low, high = -20.0, 20.0  # of its logarithm
+    for _ in range(50):
+        middle = (low + high) / 2
+        ratio = math.exp(2 * middle) / freedom
+        near = 1 / (1 + ratio)
+        if ratio > 1 or math.exp(middle) > 8:
+            both_tails = _incomplete_beta(near, freedom / 2, 0.5)
+        else:  # the series is quicker from the other side
+            both_tails = 1 - _incomplete_beta(ratio * near, 0.5, freedom / 2)
+        low, high = (middle, high) if both_tails > 2 * tail else (low, middle)
+    return math.exp(low)
+
+
+def _incomplete_beta(x: float, a: float, b: float) -> float:
+    """Regularised, by its hypergeometric series."""
+    scale = math.lgamma(a + b) - math.lgamma(a + 1) - math.lgamma(b)
+    total = term = 1.0
+    n = 0
+    while term > 1e-15 * total:
+        term *= x * (a + b + n) / (a + 1 + n)
+        total, n = total + term, n + 1
+    return total * math.exp(scale + a * math.log(x) + b * math.log1p(-x))
 
 
 def median_interval(samples: Sequence[float]) -> tuple[float, float]:

@@ -4,6 +4,8 @@ import math
 import random
 from collections.abc import Iterable, Iterator, Sequence
 
+from tare.statistics import t_beyond
+
 _SEED = 0
 
 
@@ -41,9 +43,8 @@ def sampling_error(values: Iterable[tuple[float, float]]) -> float:
     drawn = [(value * scale, 1 - 1 / scale) for value, scale in values if scale > 1]
     if len(drawn) < 2:
         return sum(abs(total) for total, _ in drawn)
-    from scipy.special import stdtrit  # slow to import
 
     mean = sum(total * doubt for total, doubt in drawn) / sum(doubt for _, doubt in drawn)
     squares = sum(doubt * (total - mean) ** 2 for total, doubt in drawn)
     freedom = len(drawn) - 1
-    return float(stdtrit(freedom, 0.975)) * math.sqrt(squares * len(drawn) / freedom)
+    return t_beyond(0.025, freedom) * math.sqrt(squares * len(drawn) / freedom)

@@ -13,6 +13,7 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
 	$(BIN)/mypy scripts/*.py benchmarks/speed/*.py benchmarks/scripts/*.py
 	for file in $(SAVERS); do $(BIN)/mypy $$file || exit; done
 	for file in $(ADAPTERS); do \

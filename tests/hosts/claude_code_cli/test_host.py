@@ -136,9 +136,9 @@ def test_rtk_works_by_its_own_hook_and_a_bypass_is_paid_for(repository, env):
         )
         with open_host("claude-code-cli", setup) as host:
             hooked, bypassed = host.call(bash("ls -la")), host.call(bash("ls -la"), bypass=True)
-            wrapped = host.call(bash("timeout 60 ls -la"))
+            wrapped = host.call(bash("env A=1 ls -la"))
     assert hooked.rewritten == "rtk ls -la" and "big.txt" in hooked.text
     assert bypassed.rewritten is None and bypassed.text.startswith("total ")
     assert bypassed.call == bash("RTK_DISABLED=1 ls -la")
     assert bypassed.call_tokens > hooked.call_tokens
-    assert (wrapped.rewritten, wrapped.text) == ("timeout 60 rtk ls -la", hooked.text)
+    assert (wrapped.rewritten, wrapped.text) == ("env A=1 rtk ls -la", hooked.text)

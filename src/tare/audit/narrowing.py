@@ -1,5 +1,6 @@
-"""`--since` and `--project`."""
+"""`--since`, `--until` and `--project`."""
 
+import re
 from collections.abc import Sequence
 from datetime import date, datetime, time
 from pathlib import Path, PurePosixPath
@@ -7,18 +8,35 @@ from pathlib import Path, PurePosixPath
 from tare.conversation import Conversation, requests_of
 from tare.errors import InputError, unknown_name
 
+_FIRST_DAY, _LAST_DAY = date(1970, 1, 2), date(9999, 1, 2)
+_WORKTREE = re.compile(r"/\.(claude/)?worktrees/.*")
+_TELLING_FOLDER = re.compile(r"(\w:)?(/home|/Users)?/[^/]*")
+"""Its name would be its whole path, or its user's."""
+
 
 def narrow(
-    conversations: Sequence[Conversation], since: date | None, project: str | None
+    conversations: Sequence[Conversation],
+    since: date | None,
+    until: date | None,
+    project: str | None,
 ) -> list[Conversation]:
     """The conversations that still have a billed request. Earlier ones stay, as context."""
     if project is not None:
         conversations = _in_project(conversations, project)
-    if since:
-        start = datetime.combine(since, time()).astimezone()
+    if since or until:
+        start = datetime.combine(since or _FIRST_DAY, time.min).astimezone()
+        end = datetime.combine(min(until or _LAST_DAY, _LAST_DAY), time.max).astimezone()
         for request in requests_of(conversations):
-            request.billed &= request.time is not None and request.time >= start
+            request.billed &= request.time is not None and start <= request.time <= end
     return [x for x in conversations if any(request.billed for request in requests_of([x]))]
+
+
+def project_name(conversation: Conversation) -> str:
+    """The working folder's own name, which a result may hold."""
+    folder = _WORKTREE.sub("", conversation.folder.replace("\\", "/"))
+    if _TELLING_FOLDER.fullmatch(folder):
+        return "a home or top-level folder"
+    return PurePosixPath(folder).name
 
 
 def _in_project(conversations: Sequence[Conversation], project: str) -> list[Conversation]:

@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from tare.audit import paid
+from tare.audit.actions import layout as advice
 from tare.audit.judging.layout import savers_section
 from tare.audit.result import Amount, AuditResult, History, Line
 from tare.reporting import Answer, Bars, Block, Notes, Paragraph, Table, section, to_markdown
 from tare.wording import counted, dollars, per_cent
 
 _LINES_SHOWN = 15
+_SUBSCRIPTION = " On a subscription you pay in limits, and the dollars only measure use."
 _METHOD = (
     "Totals are the provider's counts, each request once.",
     "The growth of the context between two requests is split by size among the texts added. "
@@ -24,16 +26,20 @@ def render(result: AuditResult) -> str:
 
 
 def layout(result: AuditResult) -> Iterator[Block]:
-    yield Answer(paid.opening(result))
+    yield Answer(paid.opening(result) + advice.paid_again(result))
     yield Notes(list(paid.caveats(result)), where="both")
-    yield Paragraph(_scope(result.history))
+    yield Paragraph(_scope(result.history) + _SUBSCRIPTION * result.priced)
+    yield from advice.actions_section(result)
+    yield from advice.spending_section(result)
     if result.totals.tokens:
         table = paid.paid_table(result)
         if not result.attribution:
             table = replace(table, where="both", screen_columns=range(7))
         yield from section("What was paid, by model (the provider's counts)", table)
     yield from _where_it_went(result)
+    yield from advice.fixed_prompt_section(result)
     yield from savers_section(result)
+    yield from advice.actions_on_screen(result)
     method = _METHOD if result.attribution else _METHOD[:1]
     made = f"tare {result.tare_version}, {result.created}."
     yield from section("Method and versions", Notes([*method, *paid.notes(result), made]))

@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 
+from tare.audit.actions.result import Action, FixedLine, Spending
 from tare.audit.judging.findings import SaverFindings
 from tare.audit.transcript import Skipped
 from tare.evidence import Mix, Worth
@@ -113,6 +114,7 @@ class History(Record, frozen=True, kw_only=True):
     first_day: str | None = None
     last_day: str | None = None
     since: str | None = None
+    until: str | None = None
     project: str | None = None
     skipped: Skipped | None = None
 
@@ -141,6 +143,10 @@ class AuditResult(ResultFile, frozen=True, kw_only=True, tag="audit"):
     """The release of genai-prices."""
     history: History = History()
     shortfall: Shortfall | None = None
+    actions: tuple[Action, ...] | None = None
+    """Dearest first, without those that cost nothing. None if they were not looked for."""
+    fixed_prompt: tuple[FixedLine, ...] = ()
+    spending: Spending | None = None
     attribution: Attribution | None = None
     outlook: Outlook | None = None
     verdicts: dict[str, Worth] = {}

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tare.audit import billing, discovery
+from tare.audit.actions.advice import with_advice
 from tare.audit.copies import mark_copies
 from tare.audit.narrowing import narrow
 from tare.audit.reading import read_all
@@ -23,6 +24,7 @@ def audit(
     paths: Sequence[str | Path] = (),
     *,
     since: date | None = None,
+    until: date | None = None,
     project: str | None = None,
     totals_only: bool = False,
     replay: bool = True,
@@ -49,7 +51,7 @@ def audit(
         warn(str(skipped))
     everything = [conversation for x in transcripts for conversation in x.conversations]
     mark_copies(everything)
-    conversations = narrow(everything, since, project)
+    conversations = narrow(everything, since, until, project)
     billed = [request for request in requests_of(conversations) if request.billed]
     models, totals = billing.paid_by_model(billed, table.rates)
     result = AuditResult(
@@ -62,6 +64,7 @@ def audit(
             _describe(transcripts, conversations, billed),
             compactions=None if totals_only else sum(x.compacted for x in billed),
             since=since and since.isoformat(),
+            until=until and until.isoformat(),
             project=project and Path(project).absolute().name,
             skipped=skipped and replace(skipped, file=_printable(Path(skipped.file).name)),
         ),
@@ -70,6 +73,7 @@ def audit(
         return result
     from tare.audit.outlook import weigh
 
+    result = with_advice(result, conversations, table)
     return weigh(result, conversations, chosen, table.rates, with_replay=replay, progress=progress)
 
 

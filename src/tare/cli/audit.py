@@ -9,15 +9,13 @@ from tare import terminal
 from tare.cli import options
 from tare.errors import InputError
 
+_DAY = click.DateTime(["%Y-%m-%d", "%Y%m%d"])
+
 
 @click.command()
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path))
-@click.option(
-    "--since",
-    type=click.DateTime(["%Y-%m-%d", "%Y%m%d"]),
-    metavar="YYYY-MM-DD",
-    help="Only requests from this day on, in local time.",
-)
+@click.option("--since", type=_DAY, metavar="YYYY-MM-DD", help="From this day on, in local time.")
+@click.option("--until", type=_DAY, metavar="YYYY-MM-DD", help="Up to the end of this day.")
 @click.option("--project", metavar="NAME|DIR", help="Only conversations held in this folder.")
 @click.option("--totals", is_flag=True, help="Only what was paid.")
 @click.option(
@@ -34,6 +32,7 @@ from tare.errors import InputError
 def command(
     paths: tuple[Path, ...],
     since: datetime | None,
+    until: datetime | None,
     project: str | None,
     totals: bool,
     savers: tuple[str, ...],
@@ -42,7 +41,7 @@ def command(
     out: Path | None,
     as_json: bool,
 ) -> None:
-    """Show where your tokens went, and what token savers could have saved.
+    """Show what you paid, and what to change to pay less.
 
     Reads Claude Code and Codex transcripts from each PATH, or else from those tools' usual
     folders. It changes none of them, sends nothing, and never runs a recorded command.
@@ -51,12 +50,16 @@ def command(
     from tare.audit.report import layout, render
     from tare.audit.run import audit
 
-    if since and since.year <= 1970:
-        raise InputError(f"--since {since.date()}: must be after 1970")
+    for flag, day in ("--since", since), ("--until", until):
+        if day and day.year <= 1970:
+            raise InputError(f"{flag} {day.date()}: must be after 1970")
+    if since and until and until < since:
+        raise InputError(f"--until {until.date()} is before --since {since.date()}; swap them")
     saver = out and results.RoundSaver(out, terminal.progress)
     result = audit(
         paths,
         since=since.date() if since else None,
+        until=until.date() if until else None,
         project=project,
         totals_only=totals,
         replay=not no_replay,

@@ -34,6 +34,24 @@ def cost(usage: Usage, rates: Rates) -> float:
     ) / 1e6
 
 
+def context_cost(usage: Usage, rates: Rates, start: float, end: float) -> float:
+    """What the tokens from `start` to `end` of a request's context cost.
+
+    A context begins with what was read from the cache, and ends with what was not cached.
+    """
+    dollars, edge = 0.0, 0
+    for tokens, rate in (
+        (usage.cache_read, rates.cache_read),
+        (usage.cache_write_1h, rates.cache_write_1h),
+        (usage.cache_write - usage.cache_write_1h, rates.cache_write),
+        (usage.input, rates.input),
+    ):
+        if tokens and start < edge + tokens and edge < end:
+            dollars += (min(end, edge + tokens) - max(start, edge)) * rate
+        edge += tokens
+    return dollars / 1e6
+
+
 def total_cost(requests: Iterable[Request], pricing: Pricing) -> float | None:
     """None if one of them has no price. Each is priced alone, since a long one can cost more."""
     dollars = 0.0

@@ -66,6 +66,39 @@ class Part(msgspec.Struct, frozen=True, gc=False, array_like=True):
     """A command's own output: the part of `text` that is not the host's wrapping."""
 
 
+class ItemKind(StrEnum):
+    PROMPT = "system prompt"
+    TOOLS = "tools"
+    SERVER = "MCP server"
+    SKILL = "skill"
+    AGENT = "agent"
+    INSTRUCTIONS = "instruction file"
+    OTHER = "other"
+
+
+class FixedItem(msgspec.Struct, frozen=True, gc=False, array_like=True):
+    """A piece of the fixed prompt."""
+
+    kind: ItemKind
+    name: str
+    size: int
+    built_in: bool = False
+    label: str = ""
+    """A server's name in the host's settings, which can differ from that in its tools' names."""
+
+
+class BreakCause(StrEnum):
+    """What may keep a request from reading the cache that the one before left."""
+
+    MODEL = "another model"
+    TIER = "another speed"
+    EFFORT = "another thinking effort"
+    TOOLS = "other tools"
+    PROMPT = "an edited system prompt"
+    VERSION = "another version of the host"
+    CUT = "a rewind, or old text dropped"
+
+
 class Usage(msgspec.Struct, frozen=True, gc=False, array_like=True):
     input: int = 0
     """Excludes both caches."""
@@ -112,6 +145,11 @@ class Request(msgspec.Struct, gc=False, array_like=True):
     """The output tokens that its text shows, past a count that was noted too early."""
     compacted: bool = False
     """Whether a summary replaced the context just before."""
+    fixed: tuple[FixedItem, ...] | None = None
+    """The fixed prompt in order, where it is recorded and differs from the request's before."""
+    uses: tuple[tuple[ItemKind, str], ...] = ()
+    """The skills, agents and MCP servers that it called."""
+    change: BreakCause | None = None
     by_subagent: bool = False
     billed: bool = True
     """False for a copy of another request, and for one outside the period."""

@@ -10,6 +10,7 @@ from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 import msgspec
 
+from tare.audit.readers.fixed_prompt import FixedPrompt
 from tare.audit.transcript import Detail, Transcript
 from tare.conversation import Conversation, Kind, Part, Request, Source, ToolUse, source
 from tare.conversation.families import classify
@@ -54,6 +55,7 @@ class Context:
         self.keeps_text = detail == Detail.TEXT
         self.pending: list[Part] = []
         self.compacted = False
+        self.fixed = FixedPrompt()
         self._calls: dict[str, tuple[Source, ToolUse | None]] = {}
 
     def add(self, kind: Kind, text: str, images: int = 0) -> None:
@@ -100,11 +102,13 @@ class Context:
         request.by_subagent = self.conversation.subagent
         self.pending.clear()
         self.compacted = False
+        self.fixed.stamp(request)
         self.conversation.requests.append(request)
 
     def withdraw(self) -> Request:
         """Takes the last request out of the context. What it added goes to the next."""
         request = self.conversation.requests.pop()
+        self.fixed.take_back(request)
         if not self.compacted:
             self.pending[:0], self.compacted = request.added, request.compacted
         request.added, request.compacted = (), False
@@ -114,6 +118,13 @@ class Context:
 def written(kind: Kind, text: str) -> Part:
     """A part of a reply. Thinking is not sent back to the model, so it has no size."""
     return Part(source(kind), 0 if kind is Kind.THINKING else size_of(text), text)
+
+
+def strings(value: object) -> list[str]:
+    if isinstance(value, list | dict):
+        members = value.values() if isinstance(value, dict) else value
+        return [text for member in members for text in strings(member)]
+    return [value] if isinstance(value, str) else []
 
 
 def size_of(text: str) -> int:

@@ -5,12 +5,14 @@ import re
 import msgspec
 from msgspec.structs import astuple, replace
 
+from tare.audit.readers import claude_code_prompt as prompt
 from tare.audit.readers import claude_code_rows as rows
 from tare.audit.readers.base import (
     Context,
     Reader,
     name,
     parse_time,
+    strings,
     written,
 )
 from tare.audit.readers.claude_code_replies import OpenReply
@@ -38,6 +40,7 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
         super().__init__(detail)
         self._contexts: dict[str | bool, Context] = {}
         self._replies: dict[Context, OpenReply] = {}
+        self._watch = prompt.SessionWatch()
         self._transcript = Transcript(self.host, [])
 
     def so_far(self) -> list[Conversation]:
@@ -60,12 +63,15 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
             if kind == "user" and (reply := self._replies.get(context)):
                 reply.answered = True
             if self.detail:
+                self._watch.place(context, row)
                 _observe(context, row)
         elif kind == "progress":
             self._progress(row)
         elif kind == "cost-state" and row.session_id:  # the session's total so far
             tokens = sum(n or 0 for x in (row.model_usage or {}).values() for n in astuple(x))
             self._transcript.host_totals[row.session_id] = HostTotal(tokens, row.total_cost or 0)
+        elif kind in ("api-request", "api-request-shape") and self.detail:
+            self._watch.request(row)
         elif kind not in rows.ROW_TYPES:
             raise UnknownRow
 
@@ -111,9 +117,12 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
             model, time = name(message.model, "unknown"), parse_time(row.timestamp)
             request = Request(model, usage, time, message.id or None, row.request_id)
             reply = self._replies[context] = OpenReply(request, counts)
+            if self.detail:
+                self._watch.before_reply(context, row)
             context.send(request)
         reply.take(message, counts, usage)
         if self.detail:
+            self._watch.place(context, row)
             for block in _blocks(message.content):
                 context.wrote(reply.request, _written(context, block))
 
@@ -147,6 +156,7 @@ def _written(context: Context, block: rows.SessionBlock) -> Part:
         )
     if block.type != "tool_use":
         return written(Kind.REPLY, block.text)
+    prompt.note_call(context, block)
     kind = Kind.MCP if block.name.startswith("mcp__") else _KINDS.get(block.name, Kind.OTHER_TOOL)
     wanted = context.keeps_text or kind is Kind.SHELL or block.name == "Skill"
     arguments = (decode(rows.OBJECT, block.input) if wanted else None) or {}
@@ -163,6 +173,7 @@ def _observe(context: Context, row: rows.SessionRow) -> None:
         _attach(context, attachment or {}, decode(ANY, row.rendered))
     elif row.subtype == "compact_boundary":
         context.compact()
+        context.fixed.forget_listings()  # the host sends again those that it keeps
     elif row.subtype == "stop_hook_summary":
         for hook in decode(rows.HOOKS, row.hook_infos) or ():
             _note_hook(context, hook.command)
@@ -181,11 +192,13 @@ def _prompt(context: Context, content: msgspec.Raw) -> None:
                 context.result(block.tool_use_id, *_text(block.content), _output)
             )
         else:
+            prompt.note_prompt(context, block.text)
             context.add(Kind.PROMPT, block.text, block.type == "image")
 
 
 def _attach(context: Context, attachment: dict[str, object], rendered: object) -> None:
-    names = _strings(attachment.get("addedNames"))
+    prompt.note_attachment(context, attachment, rendered)
+    names = strings(attachment.get("addedNames"))
     match attachment.get("type"):
         case "deferred_tools_delta":
             context.conversation.defers_schemas = True
@@ -194,20 +207,13 @@ def _attach(context: Context, attachment: dict[str, object], rendered: object) -
             context.add(Kind.MCP_LISTING, "\n".join(tools))
         case "mcp_instructions_delta":
             context.conversation.names.update(names)
-            context.add(Kind.MCP_LISTING, "".join(_strings(attachment.get("addedBlocks"))))
+            context.add(Kind.MCP_LISTING, "".join(strings(attachment.get("addedBlocks"))))
         case "hook_success":
             _note_hook(context, attachment.get("command"))
-            context.add(Kind.REMINDER, "".join(_strings(attachment.get("content"))))
+            context.add(Kind.REMINDER, "".join(strings(attachment.get("content"))))
         case _:
             shown = [attachment.get(key) for key in ("content", "prompt", "snippet", "addedLines")]
-            context.add(Kind.REMINDER, "".join(_strings(rendered or shown)))
-
-
-def _strings(value: object) -> list[str]:
-    if isinstance(value, list | dict):
-        members = value.values() if isinstance(value, dict) else value
-        return [text for member in members for text in _strings(member)]
-    return [value] if isinstance(value, str) else []
+            context.add(Kind.REMINDER, "".join(strings(rendered or shown)))
 
 
 def _note_hook(context: Context, command: object) -> None:

@@ -74,6 +74,7 @@ class SessionRow(msgspec.Struct, gc=False, rename="camel"):
     message: SessionMessage | str | None = None
     request_id: str | None = None
     session_id: str | None = None
+    uuid: str | None = None
     parent_uuid: str | None = None
     agent_id: str | None = None
     is_sidechain: bool | None = None
@@ -85,6 +86,13 @@ class SessionRow(msgspec.Struct, gc=False, rename="camel"):
     """The attachment as the model saw it, in newer releases."""
     data: msgspec.Raw = NOTHING
     hook_infos: msgspec.Raw = NOTHING
+    version: object = None
+    effort: object = None
+    id: object = None
+    request_ref: str | None = None
+    """The `id` of the `api-request` row that a reply answers."""
+    shape_hash: str | None = None
+    shape: msgspec.Raw = NOTHING
     model_usage: dict[str, ModelTotal] | None = None
     total_cost: float | None = msgspec.field(default=None, name="totalCostUSD")
 

@@ -8,9 +8,11 @@ from msgspec.structs import replace
 from tare.audit.readers import codex_rows as rows
 from tare.audit.readers.base import Context, Reader, name, parse_time, written
 from tare.audit.readers.codex_calls import command_line, kind_of, own_output, tool_use
+from tare.audit.readers.codex_prompt import RolloutWatch
 from tare.audit.readers.lines import UnknownRow, decode
 from tare.audit.transcript import Detail, Transcript
 from tare.conversation import Conversation, Kind, Part, Request, ToolUse, Usage
+from tare.conversation.record import BreakCause, ItemKind
 
 _INSTRUCTIONS = ("# AGENTS.md", "<environment_context>", "<user_instructions>")
 _RUNNING_CELL = re.compile(r"Script running with cell ID (\S+)")
@@ -25,6 +27,7 @@ class CodexReader(Reader[rows.RolloutRow]):
         super().__init__(detail)
         self._conversation = Conversation(self.host)
         self._context = Context(self._conversation, detail)
+        self._watch = RolloutWatch(self._context)
         self._model, self._tier = "", ""
         self._total: rows.RolloutCounts | None = None
         self._unpaired: tuple[str, Usage] | None = None
@@ -50,6 +53,7 @@ class CodexReader(Reader[rows.RolloutRow]):
             self._paid(row, payload.usage.usage())
         elif row.type == "turn_context":
             self._model = name(payload.model, self._model)
+            self._context.fixed.set(BreakCause.EFFORT, payload.effort)
         elif row.type == "session_meta":
             self._describe(payload)
         elif row.type == "compacted":
@@ -74,6 +78,7 @@ class CodexReader(Reader[rows.RolloutRow]):
         if conversation.id is not None:  # a fork repeats its parent's description after its own
             return
         conversation.id, conversation.folder = str(meta.id), str(meta.cwd or "")
+        self._watch.base(meta.base_instructions)
         conversation.forked_from = meta.forked_from_id
         conversation.subagent = isinstance(meta.source, dict) and "subagent" in meta.source
         match meta.source:
@@ -92,10 +97,14 @@ class CodexReader(Reader[rows.RolloutRow]):
             self._paid(row, counts.usage() if counts else Usage())
         elif event.thread_settings and (tier := event.thread_settings.service_tier):
             self._tier = "" if tier in ("auto", "default", "standard") else name(tier, "")
+        elif event.type == "thread_rolled_back":
+            self._context.fixed.note(BreakCause.CUT)
         elif event.type == "item_completed" and self._script:
             item = decode(rows.COMPLETED, event.item)
             if item and item.type == "CommandExecution":
                 self._ran.append(command_line(item.command))
+            elif item and item.type == "McpToolCall":
+                self._context.fixed.use(ItemKind.SERVER, str(item.server))
 
     def _paid(self, row: rows.RolloutRow, usage: Usage) -> None:
         if not usage.total:
@@ -125,6 +134,8 @@ class CodexReader(Reader[rows.RolloutRow]):
             self._call(item, item.call_id or "")
         elif item.type in rows.RESULTS:
             self._result(item, item.call_id or "")
+        elif item.type == "additional_tools":
+            self._watch.tools(item.tools)
         elif item.type == "reasoning" and self._context.keeps_text:
             thought = "\n".join(filter(None, (_text(x)[0] for x in (item.summary, item.content))))
             self._reply.append(written(Kind.THINKING, thought))
@@ -133,6 +144,7 @@ class CodexReader(Reader[rows.RolloutRow]):
             if item.role == "assistant":
                 self._reply.append(written(Kind.REPLY, text))
                 return
+            self._watch.message(item)
             from_host = item.role in ("developer", "system") or text.startswith(_INSTRUCTIONS)
             self._context.add(Kind.REMINDER if from_host else Kind.PROMPT, text, images)
 
@@ -143,6 +155,7 @@ class CodexReader(Reader[rows.RolloutRow]):
         self._conversation.defers_schemas |= tool in ("exec", "tool_search_call")
         arguments = max(item.arguments, item.input, item.action, key=len)
         use = tool_use(call_id, tool, arguments)
+        self._watch.call(use)
         self._open_calls.add(call_id)
         self._reply.append(self._context.call(kind_of(use.name), use, len(arguments)))
         if tool == "wait" and (script := self._cells.get(str(use.arguments.get("cell_id")))):

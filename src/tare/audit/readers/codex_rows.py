@@ -74,6 +74,7 @@ class Completed(msgspec.Struct, gc=False):
 
     type: object = None
     command: object = None
+    server: object = None
 
 
 class Payload(msgspec.Struct, gc=False):
@@ -85,6 +86,8 @@ class Payload(msgspec.Struct, gc=False):
     source: object = None
     cwd: object = None
     model: str | None = None
+    effort: object = None
+    base_instructions: object = None
     info: Info | None = None
     usage: RolloutCounts | None = None
     thread_id: object = None

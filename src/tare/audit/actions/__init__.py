@@ -1,0 +1,1 @@
+"""What a history's owner could change to pay less, and where to look."""

@@ -1,0 +1,42 @@
+"""From conversations to what to change."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from tare.audit.actions import caching, fixed_prompt, oversize
+from tare.audit.actions.expense import PricedConversation
+from tare.audit.actions.spending import spending
+from tare.audit.result import AuditResult
+from tare.conversation import Conversation
+from tare.conversation.breaks import cache_breaks
+from tare.prices import Prices
+
+
+def with_advice(
+    result: AuditResult, conversations: Sequence[Conversation], prices: Prices
+) -> AuditResult:
+    pricing = prices.rates
+    history = [
+        PricedConversation(
+            x,
+            [(request, pricing(request)) for request in x.requests if request.billed],
+            [found for found in cache_breaks(x.requests) if x.requests[found.at].billed],
+        )
+        for x in conversations
+    ]
+    lines, unused = fixed_prompt.itemise(history, one_project=bool(result.history.project))
+    found = [
+        *caching.actions(history, pricing),
+        unused,
+        oversize.long_context(history),
+        oversize.subagent_model(history, pricing),
+    ]
+    ranked = sorted(filter(None, found), key=lambda x: (-(x.cost_usd or 0), -(x.tokens or 0)))
+    return replace(
+        result,
+        actions=tuple(ranked),
+        fixed_prompt=lines,
+        spending=spending(history, pricing),
+        prices=prices.used(),
+    )

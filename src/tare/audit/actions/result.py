@@ -1,0 +1,90 @@
+"""The part of an audit's result that says what to change. Unknown is None, and never zero."""
+
+from typing import Literal
+
+import msgspec
+
+from tare.conversation.record import ItemKind
+
+ActionId = Literal[
+    "cache-expired", "cache-lost", "cache-off", "unused-context", "long-context", "subagent-model"
+]
+UNRECORDED = "not recorded"
+TOPICS: dict[ActionId, str] = {
+    "cache-expired": "Cache that expired",
+    "cache-lost": "Cache lost with no pause",
+    "cache-off": "Caching switched off",
+    "unused-context": "Unused skills, agents and MCP servers",
+    "long-context": "Context above 100,000 tokens",
+    "subagent-model": "Subagents on a large model",
+}
+
+
+class Remedy(msgspec.Struct, frozen=True):
+    host: str
+    brief: str
+    """For one cell of the terminal's table."""
+    text: str
+    paste: str = ""
+    language: str = ""
+
+
+class Action(msgspec.Struct, frozen=True, kw_only=True):
+    id: ActionId
+    title: str
+    evidence: str
+    cost_usd: float | None = None
+    """What the problem cost, on the models that have a price."""
+    saving_usd: float | None = None
+    """What the step would have saved, net of its own cost."""
+    tokens: int | None = None
+    """None where the transcripts do not record it."""
+    steps: tuple[Remedy, ...] = ()
+
+
+class FixedLine(msgspec.Struct, frozen=True, kw_only=True):
+    """One item of the fixed prompt, over the requests that carried it."""
+
+    host: str
+    kind: ItemKind
+    name: str
+    built_in: bool
+    requests: int
+    tokens_a_request: int
+    cost_usd: float | None
+    used: bool | None
+    """None for what is read and not called."""
+
+
+class Outlay(msgspec.Struct, frozen=True, kw_only=True):
+    """What a day, a project or a session came to."""
+
+    name: str
+    requests: int
+    tokens: int
+    cost_usd: float | None
+
+
+class SessionOutlay(Outlay, frozen=True, kw_only=True):
+    """Its name is the session's id. It includes the subagents that share that id."""
+
+    host: str
+    project: str
+    day: str | None
+    largest_context: int
+
+
+class ContextCurve(msgspec.Struct, frozen=True):
+    session: str
+    contexts: tuple[int, ...]
+    """The tokens that each request sent."""
+    breaks: tuple[tuple[int, int], ...]
+    """A position in `contexts`, and the tokens that it paid for again."""
+
+
+class Spending(msgspec.Struct, frozen=True, kw_only=True):
+    days: tuple[Outlay, ...]
+    projects: tuple[Outlay, ...]
+    conversations: tuple[SessionOutlay, ...]
+    """The dearest few."""
+    dearest: ContextCurve | None

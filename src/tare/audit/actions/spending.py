@@ -1,0 +1,77 @@
+"""Where to look: the bill by day, by project and by session."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from tare.audit.actions.expense import Expense, PricedConversation, dearest_first
+from tare.audit.actions.result import UNRECORDED, ContextCurve, Outlay, SessionOutlay, Spending
+from tare.audit.narrowing import project_name
+from tare.audit.readers.base import name
+from tare.conversation import Pricing, cost
+
+DEAREST = 10
+
+
+def spending(history: Sequence[PricedConversation], pricing: Pricing) -> Spending:
+    days: defaultdict[str, Expense] = defaultdict(Expense)
+    projects: defaultdict[str, list[Expense]] = defaultdict(list)
+    sessions: defaultdict[object, list[tuple[Expense, PricedConversation]]] = defaultdict(list)
+    for priced in history:
+        conversation, expense = priced.conversation, Expense()
+        asides = [(x, pricing(x)) for x in conversation.asides if x.billed]
+        for request, rates in priced.billed + asides:
+            tokens, dollars = request.usage.total, cost(request.usage, rates) if rates else None
+            expense.add(tokens, dollars)
+            days[_day(request.time)].add(tokens, dollars)
+        projects[project_name(conversation) or UNRECORDED].append(expense)
+        sessions[conversation.id or id(conversation)].append((expense, priced))
+    by_project = {project: Expense.sum(parts) for project, parts in projects.items()}
+    totals = [(Expense.sum(x for x, _ in group), group) for group in sessions.values()]
+    dearest = [
+        (total, max(group, key=lambda x: (not x[1].conversation.subagent, x[0].weight))[1])
+        for total, group in sorted(totals, key=lambda x: x[0].weight, reverse=True)[:DEAREST]
+    ]
+    return Spending(
+        days=tuple(Outlay(name=day, **_figures(days[day])) for day in sorted(days)),
+        projects=tuple(
+            Outlay(name=x, **_figures(by_project[x])) for x in dearest_first(by_project)
+        ),
+        conversations=tuple(_session(*entry) for entry in dearest),
+        dearest=_curve(dearest[0][1]) if dearest else None,
+    )
+
+
+def _figures(expense: Expense) -> dict[str, Any]:
+    return {"requests": expense.count, "tokens": expense.tokens, "cost_usd": expense.cost_usd}
+
+
+def _session(total: Expense, main: PricedConversation) -> SessionOutlay:
+    first = next((request.time for request, _ in main.billed if request.time), None)
+    return SessionOutlay(
+        name=name(main.conversation.id, UNRECORDED),
+        host=main.conversation.host,
+        project=project_name(main.conversation) or UNRECORDED,
+        day=_day(first) if first else None,
+        largest_context=max((request.usage.context for request, _ in main.billed), default=0),
+        **_figures(total),
+    )
+
+
+def _curve(priced: PricedConversation) -> ContextCurve:
+    conversation = priced.conversation
+    places = {id(request): at for at, (request, _) in enumerate(priced.billed)}
+    return ContextCurve(
+        name(conversation.id, UNRECORDED),
+        tuple(request.usage.context for request, _ in priced.billed),
+        tuple(
+            (places[id(conversation.requests[x.at])], x.tokens)
+            for x in priced.breaks
+            if x.kind != "off"
+        ),
+    )
+
+
+def _day(time: datetime | None) -> str:
+    return time.astimezone().date().isoformat() if time else UNRECORDED

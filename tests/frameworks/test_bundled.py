@@ -68,6 +68,11 @@ def test_the_switches_stop_every_call_out(rows):
     assert [row.call_outs for row in rows] == [{}] * len(rows)
 
 
+def test_a_named_mcp_server_lists_its_tools(rows):
+    for row in rows:
+        assert bool(row.mcp_server and row.mcp_server.tools) == row.framework.startswith("ruflo")
+
+
 def test_the_default_field_is_the_pinned_frameworks_and_the_floors():
     defaults = {name for name, adapter in ADAPTERS.items() if adapter.settings.default}
     assert defaults == {*PINS, "bare", "bare-node"}

@@ -38,6 +38,9 @@ class AdapterSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     packages: tuple[_Text, ...] = ()
     caveats: tuple[str, ...] = ()
     own_loop: _Text | None = None
+    proviso: _Text | None = None
+    no_streaming: _Text | None = None
+    mcp_server: tuple[_Text, ...] = ()
     entry: _Text | None = None
     python: _Text | None = None
     node: _Text | None = None

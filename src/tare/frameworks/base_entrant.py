@@ -45,6 +45,7 @@ class BaseEntrant:
             caveats=settings.caveats,
             floor=settings.floor,
             own_loop=settings.own_loop,
+            proviso=settings.proviso,
             call_outs=dict(self._program.isolation.call_outs) if self._program else {},
         )
 

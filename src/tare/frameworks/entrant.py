@@ -10,13 +10,15 @@ from msgspec.structs import replace
 from tare.errors import InputError
 from tare.frameworks.adapter import Adapter
 from tare.frameworks.base_entrant import BaseEntrant
+from tare.frameworks.costs import bytes_on_disk, server_tokens
 from tare.frameworks.dimensions import AT_ONCE, ONE_TURN, RSS, STANDARD, T_TURNS, Drill, Gauge
 from tare.frameworks.proof import script_lines
-from tare.frameworks.result import Dimension, Row
+from tare.frameworks.result import Dimension, Row, ServerTokens
 from tare.frameworks.wire import Wire, open_wire
 from tare.frameworks.witness import Witness
 from tare.frameworks.workers import Assignment, Worker, usable_cpus
 from tare.frameworks.workload import Mode, Workload
+from tare.prices import Prices
 from tare.statistics import median_interval
 from tare.terminal import Progress
 
@@ -40,9 +42,13 @@ class Entrant(BaseEntrant):
         gauges: Sequence[Gauge] = STANDARD,
         *,
         pinned: bool = False,
+        prices: Prices | None = None,
     ) -> None:
+        """With `prices`, its row also holds what it costs besides time."""
         super().__init__(adapter, mode, workload)
-        self.gauges = gauges
+        self.gauges, self._prices = gauges, prices
+        self._installed: int | None = None
+        self._server: ServerTokens | None = None
         self.drills = list(dict.fromkeys(x.drill for x in gauges if x.drill))
         self._all_cpus = usable_cpus() if pinned else None
         self._one_cpu = {max(self._all_cpus)} if self._all_cpus else None
@@ -67,12 +73,17 @@ class Entrant(BaseEntrant):
             self._read_versions(worker)
             self._witness.burst(worker, ONE_TURN, 1)
             if self._wire and T_TURNS in self.drills:
-                self._witness.count_conversation(worker)
+                self._witness.count_conversation(worker, self._prices)
             if self.adapter.moved and not self.adapter.is_node:
                 _refuse_strays(worker.strays(self.adapter.moved[0]))
             if AT_ONCE in self.drills:
                 patience = min(BARRIER_PATIENCE_SECONDS, self.adapter.settings.timeout / 4)
                 self._witness.burst(worker, AT_ONCE, 1, patience=patience)
+        if self._prices and self._program and self.status == "ok":
+            if self._wire and not self.adapter.interpreter:
+                self._installed = bytes_on_disk(self._program.root) if self._program.root else 0
+            if self.adapter.settings.mcp_server:
+                self._server = server_tokens(self.adapter)
 
     def launch(self) -> None:
         self._trial = defaultdict(list)
@@ -116,14 +127,15 @@ class Entrant(BaseEntrant):
             model_requests={name: requests[x] for x, name in names.items() if x in requests},
             idle_cpu_share=round(self._idle_cpu / self._idle, 4) if self._idle else 0,
             wire=self._witness.wire_figures() if proved else None,
+            installed_bytes=self._installed,
+            mcp_server=self._server,
         )
 
     def _dimension(self, gauge: Gauge) -> Dimension:
         bursts = [trial[gauge.name] for trial in self._trials]
         samples = [round(median(trial), 7) for trial in bursts]
-        return Dimension(
-            gauge.unit, round(median(samples), 7), samples, bursts, median_interval(samples)
-        )
+        centre = round(median(samples), 7)
+        return Dimension(gauge.unit, centre, samples, bursts, median_interval(samples))
 
     def _record(self, drill: Drill | None, readings: list[dict[str, float]]) -> None:
         for gauge in (x for x in self.gauges if x.drill == drill):

@@ -22,6 +22,8 @@ class Program:
     isolation: Isolation
     packages: tuple[str, ...]
     """Those whose versions are recorded."""
+    root: Path | None
+    """Of the packages that tare installed for it."""
 
 
 @contextmanager
@@ -49,7 +51,8 @@ def prepare(adapter: Adapter, progress: Progress = quiet) -> Iterator[Program]:
         env = {**isolation.env(path), **adapter.settings.env}
         if adapter.is_node:
             del env["NODE_USE_ENV_PROXY"]  # worker.mjs does without it, and says why
-        yield Program(adapter, interpreter, entry, env, isolation, packages)
+        root = environment.root if environment else None
+        yield Program(adapter, interpreter, entry, env, isolation, packages, root)
 
 
 def _beside_packages(entry: Path, environment: Path, copy: Path) -> Path:

@@ -26,6 +26,28 @@ class Dimension(msgspec.Struct, frozen=True):
     """The median's, at 95%. Below six trials it is only their range."""
 
 
+class ConversationBill(msgspec.Struct, frozen=True):
+    """Of one conversation of T calls, by tare's tokenizer."""
+
+    model: str
+    usd: float
+    """With the cache as the framework marks it."""
+    cache_read_tokens: int
+    usd_if_marked: float | None
+    """Had each request been marked at its end. None if the requests do not simply grow."""
+
+
+class ServerTokens(msgspec.Struct, frozen=True):
+    """What the framework's MCP server adds to every request of a host."""
+
+    tools: int = 0
+    tokens: int = 0
+    claude_code_tokens: int = 0
+    """That host lists the tools by name alone."""
+    reason: str | None = None
+    """Why there are no figures."""
+
+
 class WireFigures(msgspec.Struct, frozen=True):
     """What the gateway saw in Mode W."""
 
@@ -35,6 +57,7 @@ class WireFigures(msgspec.Struct, frozen=True):
     floor_prompt_tokens: Annotated[int, msgspec.Meta(gt=0)]
     gateway_ms_per_request: float
     token_source: str = "estimated"
+    bill: ConversationBill | None = None
 
 
 class Row(msgspec.Struct, frozen=True, kw_only=True):
@@ -49,6 +72,11 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     caveats: tuple[str, ...] = ()
     floor: bool = False
     own_loop: str | None = None
+    proviso: str | None = None
+    """What must be said wherever it is named first."""
+    installed_bytes: int | None = None
+    """Of its packages, in Mode W. None for an environment that tare did not install."""
+    mcp_server: ServerTokens | None = None
     call_outs: dict[str, int] = {}
     """Refused attempts to reach the network, by host."""
     model_requests: dict[str, int] = {}
@@ -61,6 +89,10 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def label(self) -> str:
         return f"{self.framework} {self.version}" if self.packages else self.framework
+
+    @property
+    def bill(self) -> ConversationBill | None:
+        return self.wire.bill if self.wire else None
 
     @property
     def ranked(self) -> bool:

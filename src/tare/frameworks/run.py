@@ -69,7 +69,9 @@ def _profiled(entrant: Entrant, progress: Progress) -> Row:
 def _heats(plan: MatrixPlan) -> Iterator[_Heat]:
     modes = [mode for mode in plan.modes if mode != "B"]
     for mode in modes:
-        yield _Heat(_STAGES[mode], [Entrant(x, mode, plan.workload) for x in plan.field])
+        yield _Heat(
+            _STAGES[mode], [Entrant(x, mode, plan.workload, prices=plan.prices) for x in plan.field]
+        )
     for sweep in plan.sweeps:
         workloads = [replace(plan.workload, **{sweep.parameter: x}) for x in sweep.values]
         gauges = [x for x in STANDARD if x.grows_with == sweep.parameter]
@@ -86,5 +88,6 @@ def _with_heats(result: FrameworksResult, plan: MatrixPlan, heats: list[_Heat]) 
     return replace(
         result,
         results=[row for heat in rows(None) for row in heat],
+        prices=plan.prices.used(),
         sweeps=[replace(x, series=[Series(points) for points in rows(x)]) for x in plan.sweeps],
     )

@@ -69,5 +69,16 @@ def ranking(rows: Sequence[Row], dimension: str) -> Ranking:
     return Ranking([*ranked[:1], *level], [x for x in ranked[1:] if x not in level])
 
 
+def cheapest(rows: Sequence[Row]) -> Ranking:
+    """By the bill of one conversation. It is counted, so only the smallest lead applies."""
+    billed = sorted((row for row in rows if row.ranked and row.bill), key=_usd)
+    level = [row for row in billed if _usd(row) <= _usd(billed[0]) * SMALLEST_LEAD]
+    return Ranking(level, billed[len(level) :])
+
+
+def _usd(row: Row) -> float:
+    return row.bill.usd if row.bill else math.inf
+
+
 def _beaten(behind: Ratio) -> bool:
     return behind.above(1) and behind.value > SMALLEST_LEAD

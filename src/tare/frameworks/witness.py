@@ -5,6 +5,7 @@ from statistics import median
 
 from msgspec.structs import replace
 
+from tare.frameworks.costs import bill
 from tare.frameworks.dimensions import T_TURNS, Drill
 from tare.frameworks.proof import Disproved, Lines, prove_requests, prove_tool_calls
 from tare.frameworks.result import WireFigures
@@ -12,6 +13,7 @@ from tare.frameworks.wire import Wire, floor_requests, prompt_tokens
 from tare.frameworks.workers import Burst, Worker
 from tare.frameworks.workload import Workload
 from tare.gateway import Exchange
+from tare.prices import Prices
 
 
 class Witness:
@@ -65,7 +67,7 @@ class Witness:
             for reading, run in zip(burst.readings, runs, strict=True):
                 reading["run"] -= sum(exchange.own_seconds for exchange in run)
 
-    def count_conversation(self, worker: Worker) -> None:
+    def count_conversation(self, worker: Worker, prices: Prices | None) -> None:
         """Weigh one that runs alone, so that every request, an aside too, is surely its own."""
         self.burst(worker, T_TURNS, 1)
         requests = [exchange.request for exchange in self._last_run]
@@ -74,6 +76,7 @@ class Witness:
             prompt_tokens=prompt_tokens([request.prompt for request in requests]),
             floor_prompt_tokens=prompt_tokens(floor_requests(self._workload)),
             gateway_ms_per_request=0,
+            bill=bill(self._last_run, prices) if prices else None,
         )
 
     def wire_figures(self) -> WireFigures | None:

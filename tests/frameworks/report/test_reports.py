@@ -57,7 +57,7 @@ def test_the_report_matches_the_golden_one():
 def test_the_terminal_gives_the_verdicts_and_keeps_text_as_text(capsys):
     print_summary(FULL)
     out, err = capsys.readouterr()
-    assert out.startswith("quick 1.0 adds 10.0 ms to a turn.")
+    assert out.startswith("quick 1.0 adds 10.0 ms to a conversation.")
     assert "broken failed in Mode A: a|b `c` <script> [red]" in out
     assert "\x1b" not in out
     for warning in ("machine was busy", "while it waited", "worse than linear"):
@@ -116,9 +116,7 @@ def test_two_that_leave_the_rest_behind_are_named_in_the_headline():
     twins = QUICK, made_up_row("quick-latest", scaled(1), packages={"quick": "1.0"})
     slow = made_up_row("slow", scaled(30, level=[RSS]))
     page = render(made_up_result(*twins, slow))
-    assert (
-        "quick 1.0 and quick-latest 1.0 add the least time to a turn, 10.0 ms; next is slow" in page
-    )
+    assert "quick 1.0 and quick-latest 1.0 add the least time to a turn, 10.0 ms." in page
 
 
 @pytest.mark.parametrize("trials", [1, 2, 3])

@@ -54,7 +54,7 @@ class LiveMode:
     def _add(self, earlier: FrameworksResult, entrants: list[LiveEntrant]) -> FrameworksResult:
         pins, budget = self._pins, self._budget
         models = {x.answer.reply.model for entrant in entrants for x in entrant.relayed}
-        used = budget.prices.used()
+        used = tuple(dict.fromkeys([*earlier.prices, *budget.prices.used()]))
         run = LiveRun(
             model=pins.model,
             served_by=tuple(sorted(models - {""})),

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from tare.frameworks.dimensions import CONVERSATION, TURN, Legend
+from tare.frameworks.dimensions import TURN, Legend
 from tare.frameworks.growth import UNITS, curves, growth
+from tare.frameworks.report.choice import choice_blocks, tax_table
 from tare.frameworks.report.live import live_section
 from tare.frameworks.report.profiles import profile_section
 from tare.frameworks.report.warnings import call_outs, problems, warnings
 from tare.frameworks.report.wording import (
-    API_NAMES,
     MODE_TITLES,
     column,
     figure,
@@ -17,9 +17,10 @@ from tare.frameworks.report.wording import (
     interval,
     name,
     outcome,
+    provisos,
 )
 from tare.frameworks.result import FrameworksResult, Row, Sweep
-from tare.frameworks.verdicts import measured, ranking, ratio
+from tare.frameworks.verdicts import Ranking, measured, ranking, ratio
 from tare.frameworks.workload import TIMED_MODES
 from tare.reporting import Answer, Bars, Block, Notes, Paragraph, Table, section, show, to_markdown
 from tare.statistics import outliers
@@ -27,6 +28,7 @@ from tare.terminal import warn
 
 TITLE = "What does the framework cost?"
 SCREEN_NOTES = 3
+_NEXT = "For the bill, and the time with each real client, add --mode W. It needs no key."
 
 _METHOD = """\
 Each trial is a fresh process, and every repetition was proved: the tool ran, all K tools were \
@@ -55,17 +57,21 @@ def _layout(result: FrameworksResult) -> Iterator[Block]:
     notes = [*problems(result), *call_outs(result.results)]
     yield Answer(headline(result))
     yield Paragraph(f"{result.workload}, {result.workload.trials} trials, on {result.platform}.")
+    choice = list(choice_blocks(result, on_screen=not result.sweeps))
+    yield from choice
     for index, (mode, rows) in enumerate(modes.items()):
-        on_screen = not (index or result.sweeps)
+        on_screen = not (index or result.sweeps or choice)
         yield from section(MODE_TITLES[mode], *_mode(rows, result.dimensions, on_screen=on_screen))
     yield from live_section(result, on_screen=not modes)
     for sweep in result.sweeps:
         yield from _sweep(sweep, result.dimensions)
     yield from profile_section(result.results)
-    yield Notes(notes[:SCREEN_NOTES], where="screen")
+    yield Notes([*provisos(result.results)[:1], *notes[:SCREEN_NOTES]], where="screen")
+    yield Paragraph(_NEXT * (list(modes) == ["A"] and not notes), where="screen")
     yield from section("Warnings", Notes([*notes, *warnings(result)]))
     yield from section("Method", Paragraph(_METHOD if modes else ""), _run_facts(result))
     yield from about_adapters(result.results)
+    yield from section("What is sent in one conversation", tax_table(result.rows_in("W")))
     for mode, rows in modes.items():
         grid = _grid(rows, result.dimensions, _against)
         yield from section(f"Ratios in Mode {mode}", Paragraph(_INTERVALS), grid)
@@ -73,25 +79,18 @@ def _layout(result: FrameworksResult) -> Iterator[Block]:
 
 def _mode(rows: Sequence[Row], legends: Sequence[Legend], *, on_screen: bool) -> Iterator[Block]:
     yield replace(medians(rows, legends), where="both" if on_screen else "report")
+    yield Notes(provisos(rows))
     winners = [
-        [f"{x.title} ({x.name})", x.meaning, outcome(ranking(rows, x.name))]
+        [f"{x.title} ({x.name})", x.meaning, outcome(found), _runner_up(found)]
         for x in legends
-        if measured(rows, x.name)
+        if (found := ranking(rows, x.name)).leaders
     ]
-    yield Table(["Dimension", "What is measured", "Winner"], winners, 3)
+    yield Table(["Dimension", "What is measured", "Winner", "Next"], winners, 4)
     yield turn_chart(rows)
-    sent = [
-        [
-            name(row),
-            API_NAMES.get(wire.api, wire.api),
-            row.model_requests.get(CONVERSATION, ""),
-            f"{wire.prompt_tokens:,}",
-            f"{wire.prompt_tokens / wire.floor_prompt_tokens:.2f}×",
-        ]
-        for row in measured(rows, TURN)
-        if (wire := row.wire)
-    ]
-    yield Table(["Framework", "API", "Requests", "Prompt tokens (estimated)", "Token tax"], sent, 2)
+
+
+def _runner_up(found: Ranking) -> str:
+    return next((row.label for row in found.others if not row.proviso), "")
 
 
 def medians(rows: Sequence[Row], legends: Sequence[Legend]) -> Table:

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from tare.frameworks.dimensions import Legend
 from tare.frameworks.report.matrix import TITLE, about_adapters, medians, turn_chart
 from tare.frameworks.report.warnings import call_outs, problems, warnings
-from tare.frameworks.report.wording import MODE_TITLES, outcome
+from tare.frameworks.report.wording import MODE_TITLES, lead, outcome, provisos
 from tare.frameworks.result import FrameworksResult, Row
 from tare.frameworks.sota import SOTA_PLATFORMS, by_platform, standings
-from tare.frameworks.verdicts import ranking
+from tare.frameworks.verdicts import Ranking, ranking
 from tare.frameworks.workload import TIMED_MODES
 from tare.reporting import Answer, Block, Notes, Paragraph, Table, section, to_markdown
 from tare.wording import listed
@@ -21,8 +21,9 @@ def render_platforms(results: Sequence[FrameworksResult]) -> str:
 
 
 def _layout(results: Sequence[FrameworksResult]) -> Iterator[Block]:
-    claims = [f"{x.sota} is SOTA on {x.dimension}" for x in standings(results) if x.sota]
-    yield Answer(f"{'; '.join(claims)}." if claims else "No dimension has a winner everywhere.")
+    first = results[0].rows_in("A")
+    claims = [_claim(first, x.dimension) for x in standings(results) if x.sota]
+    yield Answer(" ".join(claims) or "No dimension has a winner everywhere.")
     yield Paragraph(
         f"A claim needs the same clear winner in Mode A on {listed(SOTA_PLATFORMS)}, among the "
         "same ranked frameworks, in complete runs. It holds only among those measured here. "
@@ -35,6 +36,7 @@ def _layout(results: Sequence[FrameworksResult]) -> Iterator[Block]:
     for mode in TIMED_MODES:
         if fields := by_platform(results, mode):
             yield from section(MODE_TITLES[mode], *_mode(fields, results[0].dimensions))
+    yield Notes(provisos([row for result in results for row in result.results]))
     notes = [
         f"{result.platform.name}: {line}"
         for result in results
@@ -42,6 +44,12 @@ def _layout(results: Sequence[FrameworksResult]) -> Iterator[Block]:
     ]
     yield from section("Warnings", Notes(notes))
     yield from about_adapters([row for result in results for row in result.results])
+
+
+def _claim(rows: Sequence[Row], dimension: str) -> str:
+    found = ranking(rows, dimension)
+    named = found if found.leaders[0].proviso else Ranking(found.leaders, [])
+    return lead(named, lambda name: f"{name} is SOTA on {dimension}")
 
 
 def _mode(fields: dict[str, list[Row]], legends: Sequence[Legend]) -> Iterator[Block]:

@@ -1,15 +1,14 @@
 """Figures and verdicts in words, the same in the terminal and in Markdown."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from tare.frameworks.dimensions import TURN, Legend
+from tare.frameworks.dimensions import CONVERSATION, TURN, Legend
 from tare.frameworks.live.result import LiveRun
 from tare.frameworks.result import FrameworksResult, Row
-from tare.frameworks.verdicts import Ranking, measured, ranking
-from tare.frameworks.workload import TIMED_MODES
+from tare.frameworks.verdicts import Ranking, cheapest, measured, ranking
 from tare.statistics import Ratio
-from tare.wording import listed
+from tare.wording import dollars, listed
 
 MODE_TITLES = {
     "A": "Mode A: orchestration alone, with an in-process stub",
@@ -43,26 +42,64 @@ def column(legend: Legend) -> str:
 
 
 def name(row: Row) -> str:
-    return row.label + (" (floor)" if row.floor else " (unranked)" if row.own_loop else "")
+    remark = " (floor)" if row.floor else " (unranked)" if row.own_loop else ""
+    return row.label + "*" * bool(row.proviso) + remark
 
 
 def outcome(found: Ranking) -> str:
     if not found.contested:
         return "no contest"
-    if found.winner:
-        return found.winner.label
     if found.too_few_rounds:
         return "too few trials to judge"
-    return f"too close to call: {listed(row.label for row in found.leaders)}"
+    names = listed(row.label + "*" * bool(row.proviso) for row in found.leaders)
+    return names if found.winner else f"too close to call: {names}"
+
+
+def installed(row: Row) -> str:
+    return "unknown" if row.installed_bytes is None else f"{row.installed_bytes / 1e6:,.0f} MB"
+
+
+def provisos(rows: Sequence[Row]) -> list[str]:
+    """What goes with each name that has a star."""
+    notes = {}
+    for row in (row for row in rows if row.proviso and row.status == "ok"):
+        notes[row.label] = f"*{row.label}: {row.proviso}."
+        if (server := row.mcp_server) and server.reason:
+            notes[row.label] += f" Its MCP server could not be measured: {server.reason}"
+        elif server:
+            notes[row.label] += (
+                f" Its users run its MCP server, whose {server.tools:,} tools add "
+                f"{server.tokens:,} tokens to each request, or {server.claude_code_tokens:,} in "
+                "Claude Code (estimated)."
+            )
+    return list(notes.values())
+
+
+def lead(
+    found: Ranking, claim: Callable[[str], str], value: Callable[[Row], str] = lambda _: ""
+) -> str:
+    """A sentence that names the leaders, what must be said of them, and who comes next."""
+    names = [row.label for row in found.leaders]
+    text = claim(listed(names if len(names) < 4 else [*names[:2], f"{len(names) - 2} others"]))
+    if said := {row.proviso: row for row in reversed(found.leaders) if row.proviso}:
+        text += "".join(f", but for {x.framework} {proviso}" for proviso, x in said.items())
+    plain = [row for row in found.others if not row.proviso]
+    if plain and (said or found.winner):
+        text += f"; next is {plain[0].label}{value(plain[0])}"
+    return f"{text}."
 
 
 def headline(result: FrameworksResult) -> str:
-    sentences = [x for mode in TIMED_MODES if (x := _quickest(result.rows_in(mode)))][:1]
+    wired = measured(result.rows_in("W"), CONVERSATION)
+    quickest = _quickest(wired, CONVERSATION) if wired else _quickest(result.rows_in("A"), TURN)
+    sentences = [_cheapest(wired), quickest]
+    if sentences[0] and not cheapest(wired).contested:
+        sentences.pop()
     if result.live:
         sentences.append(_live_sentence(result.live))
     if result.partial:
         sentences.insert(0, f"Partial result: the run stopped early. {_rounds_done(result)}")
-    return " ".join(sentences) or "Nothing was measured."
+    return " ".join(filter(None, sentences)) or "Nothing was measured."
 
 
 def _live_sentence(run: LiveRun) -> str:
@@ -81,13 +118,35 @@ def _rounds_done(result: FrameworksResult) -> str:
     return f"Rounds finished: {listed(counts or ['none'])}."
 
 
-def _quickest(rows: Sequence[Row]) -> str:
-    shown, found = measured(rows, TURN), ranking(rows, TURN)
-    if not found.contested:
-        return "".join(f"{x.label} adds {amount(x, TURN)} to a turn." for x in shown[:1])
+def _cheapest(rows: Sequence[Row]) -> str:
+    found = cheapest(rows)
+    if not (found.leaders and (bill := found.leaders[0].bill)):
+        return ""
+    first, cost = found.leaders[0], f"{dollars(bill.usd)} on {bill.model}"
+    if len(found.leaders) == 1:
+        size = f" and {installed(first)} installed" * (first.installed_bytes is not None)
+        cost += f", with {amount(first, CONVERSATION)} added{size}"
+    least = " least" * found.contested
+    return lead(
+        found,
+        lambda names: f"One conversation costs{least} with {names}: {cost}",
+        lambda row: f", at {dollars(row.bill.usd if row.bill else None)}",
+    )
+
+
+def _quickest(rows: Sequence[Row], dimension: str) -> str:
+    shown, found = measured(rows, dimension), ranking(rows, dimension)
+    work = "a turn" if dimension == TURN else "a conversation"
+    if not shown:
+        return ""
     if found.too_few_rounds:
         return "There were too few trials to judge which is quickest; run again with --trials 7."
-    labels = listed(row.label for row in found.leaders)
-    lead = "adds the least time to a turn" if found.winner else "add the least time to a turn"
-    after = "".join(f"; next is {x.label}, with {amount(x, TURN)}" for x in found.others[:1])
-    return f"{labels} {lead}, {amount(shown[0], TURN)}{after}."
+    took = amount(shown[0], dimension)
+    if not found.contested:
+        return lead(Ranking(shown[:1], []), lambda names: f"{names} adds {took} to {work}")
+    verb = "adds" if found.winner else "add"
+    return lead(
+        found,
+        lambda names: f"{names} {verb} the least time to {work}, {took}",
+        lambda row: f", with {amount(row, dimension)}",
+    )

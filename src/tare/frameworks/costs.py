@@ -1,0 +1,66 @@
+"""What a framework costs besides time: its bill, its size on disk, and its MCP server's tokens."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from tare.conversation import Rates, Usage, cost
+from tare.conversation.cache import growing
+from tare.counting import tokenizer
+from tare.errors import SetupError
+from tare.frameworks.adapter import Adapter
+from tare.frameworks.programs import prepare
+from tare.frameworks.result import ConversationBill, ServerTokens
+from tare.gateway import Exchange
+from tare.gateway.metering import Meter
+from tare.hosts.mcp_client import McpClient, McpError, McpServer
+from tare.hosts.profiles import PROFILES
+from tare.prices import Prices
+
+# The workload's own model caches nothing under 4,096 tokens, which is more than a request has.
+BILL_MODEL = "claude-sonnet-4-5"
+
+
+def bill(conversation: Sequence[Exchange], prices: Prices) -> ConversationBill | None:
+    """From an empty cache. None if the model has no price."""
+    meter = Meter()
+    paid = [meter.usage(x.request, x.reply, BILL_MODEL) for x in conversation]
+    rates = prices.of(BILL_MODEL, max(usage.context for usage in paid))
+    if not rates:
+        return None
+    before = [0, *(usage.total for usage in paid)]
+    turns = [(x.context - held, x.output) for x, held in zip(paid, before, strict=False)]
+    # Marks help only a conversation that grows; an aside or a rewritten prompt breaks that.
+    only_grows = all(new >= 0 for new, _ in turns)
+    marked = _dollars(list(growing(BILL_MODEL, turns, cached=True)), rates) if only_grows else None
+    read = sum(usage.cache_read for usage in paid)
+    return ConversationBill(BILL_MODEL, _dollars(paid, rates), read, marked)
+
+
+def _dollars(usages: Sequence[Usage], rates: Rates) -> float:
+    return round(cost(Usage.sum(usages), rates), 9)
+
+
+def bytes_on_disk(root: Path) -> int:
+    """Bytecode is left out, since it depends on what has run."""
+    total = 0
+    for folder, subfolders, names in os.walk(root):
+        subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+        total += sum(Path(folder, name).lstat().st_size for name in names)
+    return total
+
+
+def server_tokens(adapter: Adapter) -> ServerTokens:
+    command, *arguments = adapter.settings.mcp_server
+    try:
+        with prepare(adapter) as program:
+            env = program.isolation.env() | program.env
+            server = McpServer(command, tuple(arguments))
+            with McpClient(server, env=env, cwd=program.isolation.home) as client:
+                listing = adapter.name, client.tools, client.instructions
+    except (McpError, SetupError) as error:
+        return ServerTokens(reason=str(error))
+    whole, deferred = (
+        tokenizer().count(PROFILES[x].listing(*listing)) for x in ("raw", "claude-code")
+    )
+    return ServerTokens(len(client.tools), whole, deferred)

@@ -1,0 +1,111 @@
+"""The bill, the size and the MCP server, and how the report leads with them."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from tare import api
+from tare.frameworks.costs import BILL_MODEL, bytes_on_disk
+from tare.frameworks.report import headline, print_summary, render, render_platforms
+from tare.frameworks.result import ConversationBill, ServerTokens, WireFigures
+from tests.frameworks.planted import made_up_result, made_up_row, plant
+
+MARKS = """
+    plain_client = client_model
+    def client_model(endpoint):
+        ask = plain_client(endpoint)
+        def marked(messages, schemas):
+            content = messages[-1]["content"]
+            [block] = [{"type": "text", "text": content}] if isinstance(content, str) else content
+            last = {"role": "user", "content": [{**block, "cache_control": {"type": "ephemeral"}}]}
+            return ask([*messages[:-1], last], schemas)
+        return marked
+"""
+SERVER = Path(__file__).with_name("one_tool_server.py")
+
+
+@pytest.fixture(scope="module")
+def measured(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("costs")
+    prices = folder / "prices.toml"
+    prices.write_text(f'["{BILL_MODEL}"]\ninput = 10\noutput = 0\ncache_read = 1\ncache_write = 20')
+    adapters = [
+        plant(folder, "plain", toml=f"mcp_server = [{sys.executable!r}, {str(SERVER)!r}]"),
+        plant(folder, "marks", MARKS, f"python = {sys.executable!r}\nmcp_server = ['false']"),
+    ]
+    result = api.frameworks(adapters=adapters, modes=["W"], N=1, trials=1, warmup=1, prices=prices)
+    return result, *result.results
+
+
+def test_without_marks_every_request_is_paid_in_full(measured):
+    _, plain, _ = measured
+    assert plain.bill.cache_read_tokens == 0
+    assert plain.bill.usd == pytest.approx(plain.wire.prompt_tokens * 10 / 1e6, rel=0.05)
+
+
+def test_marks_write_the_prompt_once_and_read_it_five_times(measured):
+    result, plain, marks = measured
+    assert marks.bill.usd / plain.bill.usd == pytest.approx((20 + 5 * 1) / (6 * 10), rel=0.05)
+    assert marks.bill.usd == pytest.approx(plain.bill.usd_if_marked)
+    assert headline(result).startswith("One conversation costs least with marks: $0.0")
+
+
+def test_the_result_keeps_the_prices_that_it_used(measured):
+    assert [(x.model, x.rates.input) for x in measured[0].prices] == [(BILL_MODEL, 10)]
+
+
+def test_only_what_tare_installed_has_a_size(measured, tmp_path):
+    assert [row.installed_bytes for row in measured[1:]] == [0, None]
+    (tmp_path / "__pycache__").mkdir()
+    for name in "a.py", "__pycache__/a.pyc":
+        (tmp_path / name).write_text("x" * 1000)
+    assert bytes_on_disk(tmp_path) == 1000
+
+
+def test_an_mcp_server_is_counted_and_its_fault_costs_no_timing(measured):
+    _, plain, marks = measured
+    assert plain.mcp_server.tools == 1
+    assert plain.mcp_server.claude_code_tokens < 20 < 300 < plain.mcp_server.tokens
+    assert (marks.status, bool(marks.mcp_server.reason)) == ("ok", True)
+
+
+def starred(mode):
+    def row(name, factor, **fields):
+        wire = WireFigures(
+            "anthropic", 1, 1, 0.2, bill=ConversationBill("m", factor / 100, 0, None)
+        )
+        wired = {"wire": wire, "installed_bytes": 7_000_000} if mode == "W" else {}
+        return made_up_row(name, [factor] * 7, mode=mode, **wired, **fields)
+
+    star = row("star", 1, proviso="nobody runs this", mcp_server=ServerTokens(9, 42_019, 3_116))
+    return star, replace(star, framework="star-latest"), row("second", 2), row("third", 3)
+
+
+@pytest.mark.parametrize("mode", "AW")
+def test_a_sentence_that_names_it_first_gives_its_proviso_and_the_next(mode, capsys):
+    result = made_up_result(*starred(mode))
+    sentences = headline(result).removesuffix(".").split(". ")
+    assert len(sentences) == (2 if mode == "W" else 1)
+    for sentence in sentences:
+        assert "but for star nobody runs this; next is second" in sentence
+    print_summary(result)
+    for text in capsys.readouterr().out.replace("\n", " "), render(result):
+        assert "42,019 tokens to each request" in text
+
+
+def test_a_claim_of_sota_gives_the_proviso_too():
+    star, _, *rest = starred("A")
+    machines = [made_up_result(star, *rest, platform=x) for x in ("linux-x64", "darwin-arm64")]
+    claim = "star is SOTA on cold-start, but for star nobody runs this; next is second."
+    assert claim in render_platforms(machines)
+
+
+def test_a_result_with_both_modes_leads_with_the_bill_the_time_and_the_size():
+    page = render(made_up_result(*starred("A")[2:], *starred("W")[2:]))
+    assert (
+        "**One conversation costs least with second: $0.020 on m, with 2.00 ms added and 7 MB"
+        in page
+    )
+    assert page.index("| Bill (estimated) |") < page.index("## Mode")

@@ -19,7 +19,7 @@ MAX_WAIT_SECONDS = 60.0
 """For one request, over all its attempts. Rate limits are counted by the minute."""
 TIMEOUT_SECONDS = 60.0
 
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _REMEDIES = {
     401: f"check {KEY_VARIABLE}",
     402: "check the account's billing",
@@ -62,7 +62,7 @@ class Provider:
             "base_url": self.url,
             "headers": {"anthropic-version": "2023-06-01", **key},
             "timeout": TIMEOUT_SECONDS,
-            "trust_env": httpx2.URL(self.url).host not in _LOOPBACK,
+            "trust_env": httpx2.URL(self.url).host not in LOOPBACK,
         }
 
     def redact(self, text: str) -> str:
@@ -111,7 +111,7 @@ def find_provider(endpoint: str | None = None) -> Provider:
         raise InputError(f"set {KEY_VARIABLE} to a key for {address}")
     if not (key.isascii() and key.isprintable()):
         raise InputError(f"{KEY_VARIABLE} holds a character that no key has; copy it again")
-    if key and url.scheme == "http" and url.host not in _LOOPBACK:
+    if key and url.scheme == "http" and url.host not in LOOPBACK:
         raise InputError(
             f"{address} would get the key unencrypted; use https, or unset {KEY_VARIABLE}"
         )

@@ -1,6 +1,7 @@
 """The HTTP server, on a thread of its own. What it answers a model request with is not its job."""
 
 import asyncio
+import re
 import secrets
 import threading
 import time
@@ -16,6 +17,8 @@ from tare.gateway.apis import FaultyRequest, ModelRequest, as_json, read_request
 from tare.gateway.apis.forms import RawReply
 
 MAX_BODY_BYTES = 256 * 2**20
+VARIABLE = web.RequestKey("variable", str)
+"""The base-URL variable that the client read, which `run_command` makes a part of the path."""
 
 T = TypeVar("T")
 Handler = Callable[[web.BaseRequest, str], Awaitable[web.StreamResponse]]
@@ -43,25 +46,38 @@ class Server:
 
 
 @contextmanager
-def listen(handler: Handler, *, private: bool = False) -> Iterator[Server]:
-    """A `private` server answers only under a random path, which other users cannot know."""
+def listen(
+    handler: Handler,
+    *,
+    private: bool = False,
+    cancels: bool = False,
+    closing: Callable[[], Coroutine[Any, Any, None]] | None = None,
+) -> Iterator[Server]:
+    """A `private` server answers only under a random path, which other users cannot know.
+
+    One that `cancels` stops a handler whose client has left. `closing` runs after the last handler.
+    """
     root = f"/{secrets.token_hex(12)}" if private else ""
+    below = re.compile(f"{root}(?:/([A-Z_]+))?(/.*)")
 
     async def enter(http: web.BaseRequest) -> web.StreamResponse:
-        if not (path := http.rel_url.raw_path).startswith(f"{root}/"):
-            return response(refusal(404, "use the whole base URL that tare gave, path included"))
-        return await handler(http, path.removeprefix(root))
+        if not (found := below.fullmatch(http.rel_url.raw_path)):
+            return response(wrong_address())
+        http[VARIABLE] = found[1] or ""
+        return await handler(http, found[2])
 
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever, name="gateway", daemon=True)
     thread.start()
     try:
-        runner = asyncio.run_coroutine_threadsafe(_start(enter), loop).result()
+        runner = asyncio.run_coroutine_threadsafe(_start(enter, cancels), loop).result()
         server = Server(f"http://127.0.0.1:{runner.addresses[0][1]}{root}", loop)
         try:
             yield server
         finally:
             server.run(runner.cleanup())
+            if closing:
+                server.run(closing())
     finally:
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
@@ -69,11 +85,13 @@ def listen(handler: Handler, *, private: bool = False) -> Iterator[Server]:
 
 
 async def _start(
-    handler: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]],
+    handler: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]], cancels: bool
 ) -> web.ServerRunner:
     loop = asyncio.get_running_loop()
     request = partial(web.BaseRequest, loop=loop, client_max_size=MAX_BODY_BYTES)
-    server = web.Server(handler, request_factory=request, access_log=None)
+    server = web.Server(
+        handler, request_factory=request, access_log=None, handler_cancellation=cancels
+    )
     # aiohttp sets TCP_NODELAY. Its time limit of 0 would mean none.
     runner = web.ServerRunner(server, shutdown_timeout=0.01)
     await runner.setup()
@@ -101,6 +119,10 @@ async def route(
     if path.endswith("/count_tokens"):
         otherwise = as_json({"input_tokens": len(body) // 4})
     return response((others and others(http.method, path, body)) or otherwise)
+
+
+def wrong_address() -> RawReply:
+    return refusal(404, "use the whole base URL that tare gave, path included")
 
 
 def too_large() -> RawReply:

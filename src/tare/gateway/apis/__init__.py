@@ -73,22 +73,28 @@ class ModelRequest:
         return msgspec.structs.replace(DIALECTS[self.api].read_prompt(self.json), model=self.model)
 
 
+def api_at(path: str) -> tuple[Api, Json] | None:
+    """The API that is asked for a reply at this path, and what the path itself tells."""
+    found = ((api, re.search(f"{dialect.PATH}/?$", path)) for api, dialect in DIALECTS.items())
+    return next(((api, match.groupdict()) for api, match in found if match), None)
+
+
 def read_request(path: str, body: bytes, key: str = "") -> ModelRequest | None:
     """None if no model is asked at this path. Raises `FaultyRequest`."""
-    for api, dialect in DIALECTS.items():
-        if found := re.search(f"{dialect.PATH}/?$", path):
-            try:
-                fields = json.loads(body)  # not msgspec, which rejects lone surrogates
-            except (ValueError, RecursionError) as error:
-                raise FaultyRequest(f"the request is not JSON: {error}") from None
-            if not isinstance(fields, dict):
-                raise FaultyRequest("the request is not a JSON object")
-            if dialect.HISTORY and not isinstance(fields.get(dialect.HISTORY), list):
-                raise FaultyRequest(f"the request has no list of {dialect.HISTORY}")
-            told = found.groupdict() or fields
-            model, stream = string(told.get("model")), bool(told.get("stream"))
-            return ModelRequest(api, path, key, body, fields, model, stream)
-    return None
+    if not (found := api_at(path)):
+        return None
+    api, told = found
+    try:
+        fields = json.loads(body)  # not msgspec, which rejects lone surrogates
+    except (ValueError, RecursionError) as error:
+        raise FaultyRequest(f"the request is not JSON: {error}") from None
+    if not isinstance(fields, dict):
+        raise FaultyRequest("the request is not a JSON object")
+    if (history := DIALECTS[api].HISTORY) and not isinstance(fields.get(history), list):
+        raise FaultyRequest(f"the request has no list of {history}")
+    told = told or fields
+    model, stream = string(told.get("model")), bool(told.get("stream"))
+    return ModelRequest(api, path, key, body, fields, model, stream)
 
 
 def read_reply(api: Api, raw: RawReply) -> Reply:

@@ -143,8 +143,5 @@ def relay(
     provider: Provider, pins: Pins, budget: Budget, progress: Progress = quiet
 ) -> Iterator[Relay]:
     desk = _Desk(Upstream(provider, budget, progress), pins)
-    with listen(partial(route, desk.handle)) as server:
-        try:
-            yield Relay(server, desk)
-        finally:
-            server.run(desk.upstream.client.aclose())
+    with listen(partial(route, desk.handle), closing=desk.upstream.client.aclose) as server:
+        yield Relay(server, desk)

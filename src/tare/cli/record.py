@@ -1,0 +1,55 @@
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from tare.terminal import tell
+from tare.wording import counted
+
+if TYPE_CHECKING:
+    from tare.replay.record import RecordResult
+
+_SHOWN_PATHS = 5
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path),
+    metavar="RECORDING",
+    help="The file to write. It must not exist yet.",
+)
+@click.argument("words", nargs=-1, metavar="-- COMMAND...")
+def command(out: Path, words: tuple[str, ...]) -> int:
+    """Run an app unchanged, with your own provider and key, and record what it asks the model.
+
+    The recording holds your prompts, tool results and replies, so only you may read it. It holds
+    no key. The exit status is the command's.
+
+    \b
+    tare record --out agent.tare -- python app.py
+    """
+    from tare.replay.record import record
+
+    result = record(words, out=out)
+    tell("\n".join(_summary(result, shlex.quote(str(out)), shlex.join(words))))
+    return result.status
+
+
+def _summary(result: "RecordResult", path: str, words: str) -> Iterator[str]:
+    """For stderr, since stdout is the command's."""
+    failed = f", of which {result.failed:,} failed" if result.failed else ""
+    ended = f" The command ended with status {result.status}." if result.status else ""
+    yield f"\nRecorded {counted(result.requests, 'request')} to a model{failed}.{ended}"
+    others = sorted(result.not_weighed.items(), key=lambda x: -x[1])
+    for name, times in others[:_SHOWN_PATHS]:
+        yield f"Relayed, but not weighed: {name[:55]} ({counted(times, 'request')})"
+    if rest := others[_SHOWN_PATHS:]:
+        yield f"Relayed, but not weighed: {counted(len(rest), 'other path')}"
+    yield f"\nTo see where the tokens went:  tare audit {path}"
+    one_line = len(words) < 45 and words.isprintable()
+    yield f"To weigh a change:             tare replay {path} -- {words if one_line else 'COMMAND'}"
+    yield f"\nIt holds your prompts, so take care where you put it: {path}"

@@ -1,0 +1,71 @@
+"""A recording's lines. Each is one JSON object, and a line is only ever added."""
+
+import json
+from typing import Annotated, Literal
+
+import msgspec
+
+FORMAT = 1
+_Offset = Annotated[int, msgspec.Meta(ge=0)]
+Spans = list[tuple[_Offset, _Offset]]
+"""A request's body: where each of its stretches starts and ends in the bytes of all `TextRow`s."""
+Ending = Literal["whole", "cut", "hung-up"]
+
+
+class HeadRow(msgspec.Struct, tag="tare-recording"):
+    format: int
+    tare: str
+
+
+class TextRow(msgspec.Struct, tag="text"):
+    """What no earlier request held."""
+
+    text: str
+
+
+class ReplyRow(msgspec.Struct, tag="reply"):
+    """The next stretch of a reply's body."""
+
+    number: int
+    text: str
+
+
+class ExchangeRow(msgspec.Struct, tag="exchange", kw_only=True):
+    """Written when it ends. Numbers go by arrival."""
+
+    number: int
+    started: Annotated[float, msgspec.Meta(ge=0, lt=1e11)]
+    seconds: float = 0
+    method: str
+    path: str
+    request: Spans = []
+    status: Annotated[int, msgspec.Meta(ge=100, le=999)] = 499
+    """499 if the client left before there was one."""
+    content_type: Annotated[str, msgspec.Meta(pattern=r"^[ -~]*\Z")] = ""
+    ended: Ending = "hung-up"
+
+
+class ExitRow(msgspec.Struct, tag="exit"):
+    status: int
+
+
+class AcceptRow(msgspec.Struct, tag="accept"):
+    runs: list[list[tuple[str, Spans, int]]]
+    """For each process, its requests: the path, the body, and the exchange that answered."""
+
+
+RecordingRow = HeadRow | TextRow | ReplyRow | ExchangeRow | ExitRow | AcceptRow
+
+
+def as_text(data: bytes | bytearray) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+def as_bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def line_of(row: RecordingRow) -> bytes:
+    """A byte that is not UTF-8 becomes an escape from \\udc80 to \\udcff, which msgspec refuses."""
+    text = json.dumps(msgspec.to_builtins(row), ensure_ascii=False, separators=(",", ":"))
+    return f"{text}\n".encode(errors="backslashreplace")

@@ -1,0 +1,65 @@
+"""Storing each text once, though an agent sends its whole history with every request."""
+
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+
+from tare.gateway.recording.rows import Spans
+
+SHORTEST = 32
+"""A shorter text takes less room than a reference to it."""
+_STRINGS = re.compile(rb'(?<=[^\\]")')
+_LINES = re.compile(rb"(?<=\\n)")
+
+
+class Tape:
+    """The bytes that requests have held. It only grows, so a place on it stays good."""
+
+    def __init__(self, earlier: bytes = b"") -> None:
+        self._places: dict[bytes | tuple[bytes, bytes], Spans] = {}
+        self._new = bytearray()
+        self._length = 0
+        for string in _STRINGS.split(earlier):
+            for line in _LINES.split(string):
+                if len(line) >= SHORTEST:
+                    self._places[line] = [(self._length, self._length + len(line))]
+                self._length += len(line)
+
+    def store(self, body: bytes) -> tuple[Spans, bytes]:
+        """Where the body now stands, and the bytes that had to be added for that."""
+        *objects, last = body.split(b"},")
+        spans: Spans = []
+        # Known by what comes before it too, or every `{"type":"string"}` would be a span.
+        for pair in pairwise([b"", *objects]):
+            if pair not in self._places:
+                self._places[pair] = self._strings(pair[1] + b"},")
+            spans += self._places[pair]
+        spans += self._strings(last)
+        new, self._new = bytes(self._new), bytearray()
+        return _joined(spans), new
+
+    def _strings(self, text: bytes) -> Spans:
+        return _joined(span for x in _STRINGS.split(text) for span in self._place(x))
+
+    def _place(self, text: bytes) -> Spans:
+        if spans := self._places.get(text):
+            return spans
+        if len(text) >= SHORTEST and len(lines := [*filter(None, _LINES.split(text))]) > 1:
+            spans = _joined(span for line in lines for span in self._place(line))
+        else:
+            spans = [(self._length, self._length + len(text))]
+            self._new += text
+            self._length += len(text)
+        if len(text) >= SHORTEST:
+            self._places[text] = spans
+        return spans
+
+
+def _joined(spans: Iterable[tuple[int, int]]) -> Spans:
+    joined: Spans = []
+    for start, end in spans:
+        if joined and joined[-1][1] == start:
+            joined[-1] = joined[-1][0], end
+        elif start < end:
+            joined.append((start, end))
+    return joined

@@ -1,0 +1,111 @@
+"""Writing a recording as the run goes, so that a kill loses only the exchanges in flight."""
+
+import fcntl
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import BinaryIO
+
+from tare.errors import InputError
+from tare.gateway.apis import ModelRequest
+from tare.gateway.recording import rows
+from tare.gateway.recording.reading import read_recording
+from tare.gateway.recording.rows import RecordingRow, Spans, as_text, line_of
+from tare.gateway.recording.tape import Tape
+
+HELD_BYTES = 1 << 16
+"""How much of a reply is kept in memory before it is written."""
+SHORTEST_KEY = 8
+"""Local servers take keys such as "x", which are no secret and occur in any text."""
+
+
+class RecordingWriter:
+    def __init__(self, file: BinaryIO, earlier: bytes = b"") -> None:
+        self._file, self._tape = file, Tape(earlier)
+        self._keys: set[bytes] = set()
+        self._replies: dict[int, bytes] = {}
+        self.fault: OSError | None = None
+        """Why nothing more is written. The command should not fail for a full disk."""
+
+    def hide(self, keys: Iterable[str]) -> None:
+        """A provider's error may quote a key, and a tool may print one."""
+        self._keys.update(rows.as_bytes(key) for key in keys if len(key) >= SHORTEST_KEY)
+
+    def reply(self, number: int, chunk: bytes) -> None:
+        held = self._replies.get(number, b"") + chunk
+        if len(held) > HELD_BYTES:
+            held = self._hidden(held)
+            end = max(0, len(held) - max(map(len, self._keys), default=0))  # a key may begin here
+            self.write(rows.ReplyRow(number, as_text(held[:end])))
+            held = held[end:]
+        self._replies[number] = held
+
+    def exchange(self, row: rows.ExchangeRow, request: bytes) -> None:
+        row.request = self.request(request)
+        row.path = as_text(self._hidden(rows.as_bytes(row.path)))
+        rest = self._hidden(self._replies.pop(row.number, b""))
+        self.write(rows.ReplyRow(row.number, as_text(rest)), row)
+
+    def request(self, body: bytes) -> Spans:
+        spans, new = self._tape.store(self._hidden(body))
+        if new:
+            self.write(rows.TextRow(as_text(new)))
+        return spans
+
+    def write(self, *lines: RecordingRow) -> None:
+        left = memoryview(b"".join(map(line_of, lines)))
+        try:
+            while left and not self.fault:
+                left = left[self._file.write(left) :]
+        except OSError as error:
+            self.fault = error
+
+    def _hidden(self, data: bytes) -> bytes:
+        for key in self._keys:
+            data = data.replace(key, b"[key]")
+        return data
+
+
+@contextmanager
+def new_recording(path: Path) -> Iterator[RecordingWriter]:
+    """Only its owner may read it, since it holds prompts."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    except OSError as error:
+        cause = "it exists" if os.path.lexists(path) else error.strerror
+        raise InputError(f"cannot record to {path}: {cause}; name another file") from None
+    with _alone(path, os.fdopen(descriptor, "wb", buffering=0)) as file:
+        writer = RecordingWriter(file)
+        writer.write(rows.HeadRow(rows.FORMAT, version("agent-tare")))
+        yield writer
+
+
+def append_run(path: Path, runs: Sequence[Sequence[tuple[ModelRequest, int]]]) -> None:
+    """Each request comes with the place, in `Recording.exchanges`, of the one that answered it."""
+    with _alone(path, path.open("r+b", buffering=0)) as file:
+        recording = read_recording(path)
+        file.truncate(recording.whole_bytes)  # half a line is lost already
+        file.seek(-1, os.SEEK_END)
+        if file.read(1) != b"\n":
+            file.write(b"\n")
+        writer, exchanges = RecordingWriter(file, bytes(recording.tape)), recording.exchanges
+        stored = [
+            [(x.path, writer.request(x.body), exchanges[place].number) for x, place in run]
+            for run in runs
+        ]
+        writer.write(rows.AcceptRow(stored))
+        if writer.fault:
+            raise writer.fault
+
+
+@contextmanager
+def _alone(path: Path, file: BinaryIO) -> Iterator[BinaryIO]:
+    with file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"{path}: another tare is writing it; wait until it ends") from None
+        yield file

@@ -1,0 +1,1 @@
+"""Recording an agent, and replaying it to weigh a change."""

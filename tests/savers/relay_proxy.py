@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -31,6 +32,9 @@ class Relay(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"])).replace(b" padding", b"")
         if habit == "hangs":
             time.sleep(600)
+        if habit == "chatters":
+            with suppress(BrokenPipeError):
+                os.write(1, b"word " * 15_000_000)
         if habit == "dies":
             print("out of memory", flush=True)
             os._exit(3)

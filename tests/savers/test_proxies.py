@@ -59,6 +59,7 @@ def test_a_proxy_gets_a_dummy_key_and_none_of_the_users_settings(tmp_path, monke
         ("never-opens", "timed out", "did not open its port within 4 s"),
         ("cannot-start", "crashed", "ended with status 1: no licence file"),
         ("prints", "flooded", "printed more than 64 MiB"),
+        ("chatters", "flooded", "answered, and printed more than 64 MiB"),
         ("hangs", "timed out", "did not answer within 4 s"),
         ("dies", "crashed", "out of memory"),
         ("refuses", "crashed", r"status 502 \(no route\)"),

@@ -77,3 +77,12 @@ def test_context_mode_is_given_the_text_and_echoes_the_recorded_command(
     assert ("CardExpired" in replayed.answer) == answers
     assert not any(x in replayed.answer for x in ("touch", "TARE_RECORDED", "Searchable"))
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("odd", ["\0", "\ud800", "x" * 200_000], ids=["nul", "surrogate", "long"])
+def test_odd_text_in_a_transcript_is_not_the_savers_fault(tmp_path, odd):
+    recorded = RecordedResult(text=LOG + odd, command=f"ls {odd}", query=f"declined {odd[:9]}")
+    with user(tmp_path), started(*select(["rtk"])) as rtk:
+        assert rtk.replay(recorded) is None
+    with started(*select(["context-mode"])) as sandbox:
+        assert "sections matched" in sandbox.replay(recorded).shown

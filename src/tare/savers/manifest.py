@@ -114,8 +114,8 @@ def _faults(manifest: Manifest, has_code: bool) -> Iterator[tuple[str, str]]:
     if (tables or not has_code) and manifest.role not in ("", manifest.implied_role):
         has = f"a [{next(iter(tables))}] table" if tables else "no table and no saver.py"
         yield "role", f"a saver with {has} has the role {manifest.implied_role!r}"
-    if manifest.role == "proxy" and not manifest.proxy:
-        yield "role", "a proxy needs a [proxy] table"
+    if has_code and (manifest.proxy or manifest.role == "proxy"):
+        yield "", "a proxy is a [proxy] table alone; rename the saver.py beside it"
     if manifest.strategies and not has_code:
         yield "strategies", "only a saver.py can tell them apart; write a saver for each"
     if len(set(manifest.strategies) - {""}) < len(manifest.strategies):

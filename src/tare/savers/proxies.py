@@ -49,9 +49,10 @@ class Proxy(Driver):
             argv = [self._executable, *site.fill(self.table.command[1:], **values)]
             env = site.env | {"HOME": str(home), "ANTHROPIC_API_KEY": _KEY}
             env |= site.fill(self.table.env, **values)
+            cwd = home if site.environment else site.folder  # a user's own has its files there
             try:
                 child = processes.spawn(
-                    argv, env=env, cwd=site.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+                    argv, env=env, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
                 )
             except OSError as error:
                 raise SaverFault(f"cannot start {argv[0]}: {error.strerror}") from error
@@ -70,10 +71,14 @@ class _ProxyProcess:
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 
+    @property
+    def has_flooded(self) -> bool:
+        return self._printed > _MAX_OUTPUT_BYTES
+
     def _read(self) -> None:
         assert self._child.stdout
         with self._child.stdout as pipe:
-            while self._printed <= _MAX_OUTPUT_BYTES and (chunk := os.read(pipe.fileno(), MIB)):
+            while not self.has_flooded and (chunk := os.read(pipe.fileno(), MIB)):
                 self._printed += len(chunk)
                 self._last_words = (self._last_words + chunk[-4096:])[-4096:]
 
@@ -82,14 +87,14 @@ class _ProxyProcess:
         while time.monotonic() < deadline:
             with suppress(OSError), socket.create_connection(("127.0.0.1", self.port), 1):
                 return
-            if self._child.poll() is not None or self._printed > _MAX_OUTPUT_BYTES:
+            if self._child.poll() is not None or self.has_flooded:
                 raise self.fault("did not open its port")
             time.sleep(_POLL_SECONDS)
         raise self.fault(f"did not open its port within {self.timeout:g} s", "timed out")
 
     def fault(self, what: str, kind: FaultKind = "crashed") -> SaverFault:
         self._reader.join(0.5)
-        if self._printed > _MAX_OUTPUT_BYTES:
+        if self.has_flooded:
             what, kind = f"{what}, and printed more than {_MAX_OUTPUT_MIB} MiB", "flooded"
         elif (status := self._child.poll()) is not None:
             what += f", and ended with status {status}"
@@ -128,6 +133,8 @@ class ProxyLine:
                 exchanges = self._model.take()
             if not exchanges:
                 raise SaverFault("answered without asking the model")
+            if self._process and self._process.has_flooded:
+                raise SaverFault("answered")
         except SaverFault as error:
             if self._process:
                 raise self._process.fault(str(error), error.kind) from error

@@ -80,7 +80,8 @@ class ContextMode(Driver):
         """It is given a command that prints the text, and its echo of that is then put right."""
         file = self._site.scratch / "recorded"
         stand_in = 'cat "$TARE_RECORDED"'
-        call = _call(stand_in, result.query, result.strategy)
+        query = re.sub("[\0\ud800-\udfff]", " ", result.query)  # either would end its search
+        call = _call(stand_in, query, result.strategy)
         tool = call.tool.rpartition("__")[2]
         with self._replaying:
             file.write_text(result.text, encoding="utf-8", errors="replace")
@@ -88,7 +89,7 @@ class ContextMode(Driver):
         if reply.is_error:
             raise SaverFault(reply.text, "timed out" if reply.fault == "timeout" else "crashed")
         echo = (result.command or stand_in)[: _ECHO_LIMITS[tool]]
-        wrapping = _call("", result.query, result.strategy).written()
+        wrapping = _call("", query, result.strategy).written()
         return Replayed(reply.text.replace(stand_in, echo), self.answer(call, reply.text), wrapping)
 
     @cached_property

@@ -16,6 +16,8 @@ from tare.savers.rtk_filters import choose_filter
 _IMPORT_HEADING = (
     "Contents of /home/user/.claude/RTK.md (user's private global instructions for all projects):"
 )
+_MAX_COMMAND = 30_000
+_NO_ARGUMENT = re.compile("^-|[\0\ud800-\udfff]")
 _CANNOT_START = re.compile(r"^rtk: Failed to run .*: Failed to (spawn|execute) ", re.MULTILINE)
 
 
@@ -47,7 +49,7 @@ class Rtk(Rewriter):
 
     def replay(self, result: RecordedResult) -> Replayed | None:
         """`rtk rewrite` says whether it would take the command, and runs nothing."""
-        if "\0" in result.command or result.command.startswith("-"):
+        if len(result.command) > _MAX_COMMAND or _NO_ARGUMENT.search(result.command):
             return None
         rewritten = result.command and self._rewritten(result.command)
         if not rewritten:

@@ -35,8 +35,9 @@ def schedule(seed=0, **runners):
 def test_all_launch_then_each_job_is_warmed_before_its_bursts():
     steps = [key for key, _ in groupby(schedule(a={}, b={}), lambda entry: entry[:2])]
     jobs = ["fresh", "turn", "parallel", "conversation"]
+    ending = ["end_process", "run_alone", "keep_trial"]
     middle = [(step, job) for job in jobs for step in ("warm", "burst")]
-    assert steps == [("launch", None), *middle, ("end_process", None), ("keep_trial", None)]
+    assert steps == [("launch", None), *middle, *((x, None) for x in ending)]
 
 
 def test_every_pass_gives_each_worker_one_burst_in_seeded_order():

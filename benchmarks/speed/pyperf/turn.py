@@ -21,7 +21,7 @@ def rig() -> Any:
 
 
 def turns(loops: int) -> float:
-    drill = {"name": "turn", "body": "time_one", "agents": 1, "calls": 1}
+    drill = {"name": "turn", "body": "time_one", "agents": 1, "calls": 1, "streams": False}
     return float(sum(x["run"] for x in rig().burst(drill, loops, 0, 0)["readings"]))
 
 

@@ -16,6 +16,8 @@ class Drill(NamedTuple):
     """N agents, and not one."""
     long: bool = False
     """T tool calls, and not one."""
+    streams: bool = False
+    """Built by the adapter's `build_streaming`, if it has one."""
 
 
 # A fresh agent is built and then run, which both proves the build and times the two together.
@@ -23,6 +25,8 @@ NEW_AGENT = Drill("fresh", "time_fresh")
 ONE_TURN = Drill("turn")
 AT_ONCE = Drill("parallel", "time_together", at_once=True)
 T_TURNS = Drill("conversation", long=True)
+STREAM = Drill("stream", "time_stream", streams=True)
+LOAD = Drill("load", "time_load", at_once=True, long=True, streams=True)
 
 
 class Legend(Struct, frozen=True):
@@ -62,6 +66,18 @@ STANDARD = (
           "A new agent's model, build and first run, so deferred work gains nothing."),
     Gauge(CONVERSATION := "conversation", "conversation", T_TURNS, ("run",),
           "One run of T tool calls.", grows_with="T"),
+)  # fmt: skip
+STREAMING = (
+    Gauge("stream-chunk", "CPU a chunk", STREAM, ("chunk",),
+          "CPU time for each chunk: a reply of 500 chunks, less a reply of one."),
+    Gauge("first-chunk", "first chunk", STREAM, ("first",),
+          "From the gateway's first chunk to the caller's."),
+)  # fmt: skip
+UNDER_LOAD = (
+    Gauge("load-delay", "delay under load", LOAD, ("delay",),
+          "The 99th percentile of the time added to a conversation with a paced model."),
+    Gauge("load-memory", "memory an agent", LOAD, ("each",),
+          "The growth of the process tree's peak under load, for each agent.", "MiB"),
 )  # fmt: skip
 
 

@@ -101,13 +101,16 @@ class Entrant(BaseEntrant):
             # One at a time, so that the time limit does not shrink as the warm-ups grow.
             for _ in range(self.workload.warmup - 1):
                 self._witness.burst(self._worker, drill, 1)
-            last = self._witness.burst(self._worker, drill, 1, WARM_SECONDS)[-1]
+            last = self._witness.burst(self._worker, drill, 1, WARM_SECONDS).readings[-1]
             self._repetitions = 1 if sum(last.values()) > LONG_REPETITION_SECONDS else 2
 
     def burst(self, drill: Drill) -> None:
         with self._faults():
-            readings = self._witness.burst(self._worker, drill, self._repetitions, BURST_SECONDS)
-            self._record(drill, readings[len(readings) // 2 :])
+            burst = self._witness.burst(self._worker, drill, self._repetitions, BURST_SECONDS)
+            self._record(drill, burst.readings[len(burst.readings) // 2 :])
+
+    def run_alone(self) -> None:
+        """Work that needs the machine to itself."""
 
     def keep_trial(self) -> None:
         self._trials.append(self._trial)
@@ -120,10 +123,11 @@ class Entrant(BaseEntrant):
     def row(self) -> Row:
         proved = self.status == "ok"
         requests = self._witness.requests_per_run if proved else {}
+        taken = self._trials[0] if proved and self._trials else {}
         names = {x.drill: x.name for x in STANDARD if x.drill}
         return replace(
             super().row(),
-            dimensions={x.name: self._dimension(x) for x in self.gauges if proved and self._trials},
+            dimensions={x.name: self._dimension(x) for x in self.gauges if x.name in taken},
             model_requests={name: requests[x] for x, name in names.items() if x in requests},
             idle_cpu_share=round(self._idle_cpu / self._idle, 4) if self._idle else 0,
             wire=self._witness.wire_figures() if proved else None,
@@ -135,7 +139,7 @@ class Entrant(BaseEntrant):
         bursts = [trial[gauge.name] for trial in self._trials]
         samples = [round(median(trial), 7) for trial in bursts]
         centre = round(median(samples), 7)
-        return Dimension(gauge.unit, centre, samples, bursts, median_interval(samples))
+        return Dimension(gauge.unit, centre, samples, bursts, interval=median_interval(samples))
 
     def _record(self, drill: Drill | None, readings: list[dict[str, float]]) -> None:
         for gauge in (x for x in self.gauges if x.drill == drill):
@@ -143,10 +147,12 @@ class Entrant(BaseEntrant):
             scale = 1000 if gauge.unit == "ms" else 1
             self._trial[gauge.name].append(round(scale * max(value, SMALLEST_READING), 6))
 
-    def _new_worker(self) -> Worker:
+    def _new_worker(self, workload: Workload | None = None) -> Worker:
         assert self._program
-        assignment = Assignment(self.workload, self._wire.endpoint if self._wire else None)
-        return Worker(self._program, assignment, cpus=self._one_cpu)
+        endpoint = self._wire.endpoint if self._wire else None
+        return Worker(
+            self._program, Assignment(workload or self.workload, endpoint), cpus=self._one_cpu
+        )
 
     def _pin_for(self, drill: Drill) -> None:
         if cpus := self._all_cpus if drill.at_once else self._one_cpu:

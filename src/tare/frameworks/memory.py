@@ -22,6 +22,8 @@ class TreePeak:
         self._pid = pid
         self._seen: dict[int, float] = {}
         self._highest = 0
+        self.children_bytes = 0
+        """The most that the children were seen to hold together."""
 
     @property
     def interval(self) -> float:
@@ -35,7 +37,9 @@ class TreePeak:
         # A young child may still be between fork and exec, sharing its parent's memory.
         settled = [x for x, at in self._seen.items() if now - at >= _SCAN_SECONDS or _executed(x)]
         if settled:
-            self._highest = max(self._highest, sum(map(_peak_bytes, [self._pid, *settled])))
+            children = sum(map(_peak_bytes, settled))
+            self.children_bytes = max(self.children_bytes, children)
+            self._highest = max(self._highest, children + _peak_bytes(self._pid))
 
     def mib(self, own_peak: int, ended_child_peak: int) -> float:
         """The arguments are the worker's `ru_maxrss` figures, in bytes."""

@@ -12,7 +12,7 @@ from tare.frameworks.field import choose_field
 from tare.frameworks.growth import parse_sweep
 from tare.frameworks.live.settings import LiveSettings
 from tare.frameworks.result import Sweep
-from tare.frameworks.workload import Mode, Workload
+from tare.frameworks.workload import LIMITS, Mode, Workload
 from tare.prices import Prices
 
 
@@ -24,6 +24,9 @@ class MatrixPlan:
     sweeps: Sequence[Sweep] = ()
     seed: int = 0
     profile: bool = False
+    stream: bool = False
+    load: int | None = None
+    """How many agents."""
     live: LiveSettings | None = None
     """For Mode B, in place of the defaults."""
     prices: Prices = dataclasses.field(default_factory=Prices)
@@ -42,11 +45,18 @@ def make_plan(
     max_cost: float | None = None,
     prices: str | Path | None = None,
     profile: bool = False,
+    stream: bool = False,
+    load: int | None = None,
     seed: int = 0,
     **workload: int,
 ) -> MatrixPlan:
     """Check the command's options. `workload` takes N, K, T, trials and warmup."""
-    modes = tuple(dict.fromkeys(modes or ("A",)))
+    is_paced = stream or load is not None
+    modes = tuple(dict.fromkeys(modes or (("W",) if is_paced else ("A",))))
+    if is_paced and "W" not in modes:
+        raise InputError("--stream and --load apply to Mode W; add --mode W")
+    if load is not None and not 1 <= load <= LIMITS["N"][1]:
+        raise InputError(f"--load must be from 1 to {LIMITS['N'][1]} agents, not {load}")
     if unknown := [mode for mode in modes if mode not in get_args(Mode)]:
         raise InputError(unknown_name("mode", unknown[0], get_args(Mode)))
     parsed = [parse_sweep(text) for text in sweeps]
@@ -66,6 +76,8 @@ def make_plan(
         sweeps=parsed,
         seed=seed,
         profile=profile,
+        stream=stream,
+        load=load,
         live=LiveSettings(**live, prices=table) if "B" in modes else None,
         prices=table,
     )

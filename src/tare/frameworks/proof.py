@@ -14,6 +14,7 @@ from tare.gateway.apis.openai import read_prompt
 # Frameworks may put a prefix on a tool's name, and may escape the dash in its description.
 _NAME = re.compile(r"tool_(\d+)")
 _DESCRIPTION = re.compile(r"Benchmark tool (\d+) \S+ echoes its input")
+_CHUNK = re.compile(r"\b(?:stream|load)\d+x\d+\b")
 
 
 class Disproved(Exception):
@@ -50,6 +51,21 @@ def prove_tool_calls(made: Sequence[tuple[str, str]], due: int) -> None:
     for name, given in made:
         if (name, given) != (TOOL, INPUT):
             raise Disproved(f"{name} ran with {given[:80]!r}; {TOOL} with {INPUT!r} was asked for")
+
+
+def prove_chunks(heard: Sequence[tuple[str, float]], sent: Sequence[str]) -> float:
+    """The caller got each word that was sent, alone and in order. Gives the time of the first."""
+    marked = [(words, at) for text, at in heard if (words := _CHUNK.findall(text))]
+    for index, word in enumerate(sent):
+        if index == len(marked):
+            raise Disproved(f"the caller got {index} of a reply's {len(sent)} chunks")
+        if marked[index][0] != [word]:
+            raise Disproved(
+                f"chunk {index + 1} of a reply did not reach the caller alone, in order"
+            )
+    if len(marked) > len(sent):
+        raise Disproved(f"the caller got {len(marked)} chunks of a reply that had {len(sent)}")
+    return marked[0][1]
 
 
 def prove_requests(

@@ -22,6 +22,8 @@ class Dimension(msgspec.Struct, frozen=True):
     """One a trial: the median of its bursts."""
     bursts: list[list[Sample]] = []
     """For each trial, its bursts in order. Those at one position ran next to each other."""
+    ranked: bool = True
+    """False where the row did less work than its rivals."""
     interval: tuple[float, float] | None = None
     """The median's, at 95%. Below six trials it is only their range."""
 
@@ -46,6 +48,14 @@ class ServerTokens(msgspec.Struct, frozen=True):
     """That host lists the tools by name alone."""
     reason: str | None = None
     """Why there are no figures."""
+
+
+class LoadFigures(msgspec.Struct, frozen=True):
+    """How the gateway bore the load: the medians over the trials."""
+
+    gateway_late_ms: float
+    """The 99th percentile of how far a reply's last chunk was behind its schedule."""
+    gateway_cpu_share: float
 
 
 class WireFigures(msgspec.Struct, frozen=True):
@@ -83,6 +93,9 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     """Requests in one run, by dimension."""
     idle_cpu_share: float = 0
     wire: WireFigures | None = None
+    load: LoadFigures | None = None
+    gaps: tuple[str, ...] = ()
+    """Why it lacks a streaming or load dimension, or is unranked on one."""
     live: LiveFigures | None = None
     profile: TimeProfile | None = None
 
@@ -135,6 +148,7 @@ class FrameworksResult(ResultFile, frozen=True, kw_only=True, tag="frameworks"):
     partial: bool = False
     """True until the last round has been saved."""
     cpu: CpuUse = CpuUse()
+    load_agents: int | None = None
     live: LiveRun | None = None
     prices: tuple[Price, ...] = ()
     """Those behind its dollars."""

@@ -7,13 +7,16 @@ from random import Random
 
 from msgspec.structs import replace
 
+from tare.frameworks.adapter import Adapter
 from tare.frameworks.cpu import CpuMeter
-from tare.frameworks.dimensions import STANDARD
+from tare.frameworks.dimensions import STANDARD, STREAMING, UNDER_LOAD, Gauge, legends
 from tare.frameworks.entrant import Entrant
 from tare.frameworks.plan import MatrixPlan
 from tare.frameworks.profiling.run import profile
 from tare.frameworks.result import FrameworksResult, Row, Series, Sweep
 from tare.frameworks.rounds import Pace, run_round
+from tare.frameworks.streaming import StreamingEntrant
+from tare.frameworks.workload import Mode
 from tare.terminal import Progress, advance, quiet
 
 _STAGES = {"A": "timing with a stub for the model", "W": "timing with the real clients"}
@@ -36,6 +39,7 @@ def measure(
     """Modes A and W. `save` gets the result so far, marked as partial, after every round."""
     heats, order = list(_heats(plan)), Random(plan.seed)
     result = FrameworksResult(workload=plan.workload, results=[], seed=plan.seed, partial=True)
+    result = replace(result, dimensions=legends(_gauges(plan)), load_agents=plan.load)
     meter = CpuMeter()
     for index, heat in enumerate(heats):
         with ExitStack() as stack:
@@ -66,12 +70,20 @@ def _profiled(entrant: Entrant, progress: Progress) -> Row:
     return replace(row, profile=profile(entrant.adapter, entrant.mode, entrant.workload))
 
 
+def _gauges(plan: MatrixPlan) -> tuple[Gauge, ...]:
+    return STANDARD + STREAMING * plan.stream + UNDER_LOAD * bool(plan.load)
+
+
+def _entrant(adapter: Adapter, mode: Mode, plan: MatrixPlan) -> Entrant:
+    if mode == "W" and (plan.stream or plan.load):
+        return StreamingEntrant(adapter, plan.workload, _gauges(plan), plan.load, plan.prices)
+    return Entrant(adapter, mode, plan.workload, prices=plan.prices)
+
+
 def _heats(plan: MatrixPlan) -> Iterator[_Heat]:
     modes = [mode for mode in plan.modes if mode != "B"]
     for mode in modes:
-        yield _Heat(
-            _STAGES[mode], [Entrant(x, mode, plan.workload, prices=plan.prices) for x in plan.field]
-        )
+        yield _Heat(_STAGES[mode], [_entrant(x, mode, plan) for x in plan.field])
     for sweep in plan.sweeps:
         workloads = [replace(plan.workload, **{sweep.parameter: x}) for x in sweep.values]
         gauges = [x for x in STANDARD if x.grows_with == sweep.parameter]

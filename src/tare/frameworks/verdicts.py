@@ -59,12 +59,20 @@ def ratio(row: Row, reference: Row, dimension: str) -> Ratio:
 def measured(rows: Sequence[Row], dimension: str) -> list[Row]:
     """Ranked rows from the lowest median up, then the unranked ones, then the floors."""
     found = [row for row in rows if row.status == "ok" and dimension in row.dimensions]
-    return sorted(found, key=lambda x: (x.floor, not x.ranked, x.dimensions[dimension].median))
+
+    def place(row: Row) -> tuple[bool, bool, float]:
+        return row.floor, not _competes(row, dimension), row.dimensions[dimension].median
+
+    return sorted(found, key=place)
+
+
+def _competes(row: Row, dimension: str) -> bool:
+    return row.ranked and row.dimensions[dimension].ranked
 
 
 def ranking(rows: Sequence[Row], dimension: str) -> Ranking:
     """`rows` are those of one mode."""
-    ranked = [row for row in measured(rows, dimension) if row.ranked]
+    ranked = [row for row in measured(rows, dimension) if _competes(row, dimension)]
     level = [rival for rival in ranked[1:] if not _beaten(ratio(rival, ranked[0], dimension))]
     return Ranking([*ranked[:1], *level], [x for x in ranked[1:] if x not in level])
 

@@ -6,7 +6,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import msgspec
@@ -17,8 +17,25 @@ from tare.frameworks.workers import Endpoint
 from tare.frameworks.workload import INPUT, SYSTEM, TASK, TOOL, Workload, fixture
 from tare.gateway import Call, Exchange, Gateway, ModelRequest, Piece, Prompt, Reply, serve
 from tare.gateway.apis.content import call, tool
+from tare.gateway.apis.forms import Pacing
 
 _KEY = "tare-dummy"
+
+
+class Tempo(NamedTuple):
+    """How a model's replies come. A call is one chunk, and the closing reply is `chunks`."""
+
+    chunks: int
+    first_seconds: float = 0
+    gap_seconds: float = 0
+
+    def seconds(self, calls: int) -> float:
+        """That a conversation takes if the client takes none."""
+        return (calls + 1) * self.first_seconds + (self.chunks - 1) * self.gap_seconds
+
+    def words(self, lane: str) -> list[str]:
+        """Each chunk names its agent and its place, so that none can stand in for another."""
+        return [f"{lane}x{index}" for index in range(self.chunks)]
 
 
 @dataclass
@@ -43,9 +60,11 @@ class ScriptedModel:
         self._lines = lines
         self._made: Counter[str] = Counter()
         self._barrier: _Barrier | None = None
+        self._tempo: Tempo | None = None
         self._closing = Reply(lines.closing_text)
 
-    def begin_burst(self, parties: int, patience: float) -> None:
+    def begin_burst(self, parties: int, patience: float, tempo: Tempo | None = None) -> None:
+        self._tempo = tempo
         self._made.clear()
         self._barrier = _Barrier(parties, patience) if patience else None
 
@@ -59,11 +78,14 @@ class ScriptedModel:
             return self._closing
         if self._made[key] >= _calls_due(key):
             del self._made[key]
-            return self._say(self._lines.closing_text, request)
+            closing = self._say(self._lines.closing_text, request)
+            return _paced(closing, self._tempo, lane_of(request)) if self._tempo else closing
         if not (request.prompt.tools or self._lines.call_text):
             return self._closing
         self._made[key] += 1
         reply = self._call(request)
+        if self._tempo:
+            return replace(reply, pacing=Pacing((), self._tempo.first_seconds))
         return self._barrier.hold(reply) if self._barrier else reply
 
     def _is_aside(self, request: ModelRequest) -> bool:
@@ -107,6 +129,19 @@ class ScriptedModel:
             else:
                 ended.append(rest)
         return ended
+
+
+def _paced(closing: Reply, tempo: Tempo, lane: str) -> Reply:
+    if closing.calls:  # structured output, which has no room for more words
+        return replace(closing, pacing=Pacing((), tempo.seconds(0)))
+    texts = [f" {word}" for word in tempo.words(lane)]
+    texts[0] = closing.text + texts[0]
+    return Reply("".join(texts), pacing=Pacing(tuple(texts), *tempo[1:]))
+
+
+def lane_of(request: ModelRequest) -> str:
+    """The agent that sent it."""
+    return request.key.removeprefix(f"{_KEY}-").rpartition("-")[0]
 
 
 def _calls_due(key: str) -> int:

@@ -9,7 +9,7 @@ from tare.frameworks.costs import bill
 from tare.frameworks.dimensions import T_TURNS, Drill
 from tare.frameworks.proof import Disproved, Lines, prove_requests, prove_tool_calls
 from tare.frameworks.result import WireFigures
-from tare.frameworks.wire import Wire, floor_requests, prompt_tokens
+from tare.frameworks.wire import Tempo, Wire, floor_requests, prompt_tokens
 from tare.frameworks.workers import Burst, Worker
 from tare.frameworks.workload import Workload
 from tare.gateway import Exchange
@@ -20,7 +20,8 @@ class Witness:
     def __init__(self, workload: Workload, lines: Lines, wire: Wire | None) -> None:
         self._workload, self._lines, self._wire = workload, lines, wire
         self.requests_per_run: dict[Drill, int] = {}
-        self._last_run: list[Exchange] = []
+        self.runs: list[list[Exchange]] = []
+        """The last burst's conversations, as the gateway saw them."""
         self._figures: WireFigures | None = None
         self._gateway_seconds: list[float] = []
 
@@ -31,11 +32,12 @@ class Witness:
         repetitions: int,
         seconds: float = 0,
         patience: float = 0,
-    ) -> list[dict[str, float]]:
-        """Run and prove a burst, and give its readings, less the gateway's own time."""
+        tempo: Tempo | None = None,
+    ) -> Burst:
+        """Run and prove a burst. The gateway's own time is taken out of its readings."""
         if self._wire:
             self._wire.gateway.take()
-            self._wire.model.begin_burst(self._workload.N, patience)
+            self._wire.model.begin_burst(self._workload.N, patience, tempo)
         burst = worker.burst(drill, repetitions, seconds, patience)
         calls = self._workload.calls_in(drill)
         if self._wire:
@@ -48,7 +50,7 @@ class Witness:
             prove_tool_calls(run.tool_calls, calls)
         if not burst.overlapped or (self._wire and not self._wire.model.overlapped):
             raise Disproved(f"its {self._workload.N} parallel runs did not overlap")
-        return burst.readings
+        return burst
 
     def _prove_wire(self, wire: Wire, drill: Drill, burst: Burst) -> None:
         exchanges = wire.gateway.take()
@@ -61,7 +63,7 @@ class Witness:
             raise Disproved(f"the gateway saw {len(runs)} conversations in {timed} runs")
         self.requests_per_run[drill] = round(len(exchanges) / len(runs))
         self._gateway_seconds.append(median(exchange.own_seconds for exchange in exchanges))
-        self._last_run = runs[-1]
+        self.runs = runs
         # Among parallel runs the gateway works while other agents do, so its time stays in.
         if not drill.at_once:
             for reading, run in zip(burst.readings, runs, strict=True):
@@ -70,13 +72,13 @@ class Witness:
     def count_conversation(self, worker: Worker, prices: Prices | None) -> None:
         """Weigh one that runs alone, so that every request, an aside too, is surely its own."""
         self.burst(worker, T_TURNS, 1)
-        requests = [exchange.request for exchange in self._last_run]
+        requests = [exchange.request for exchange in self.runs[0]]
         self._figures = WireFigures(
             api=Counter(request.api for request in requests).most_common(1)[0][0],
             prompt_tokens=prompt_tokens([request.prompt for request in requests]),
             floor_prompt_tokens=prompt_tokens(floor_requests(self._workload)),
             gateway_ms_per_request=0,
-            bill=bill(self._last_run, prices) if prices else None,
+            bill=bill(self.runs[0], prices) if prices else None,
         )
 
     def wire_figures(self) -> WireFigures | None:

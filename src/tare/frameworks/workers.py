@@ -74,6 +74,15 @@ class Run(msgspec.Struct, frozen=True, array_like=True):
     count: int
 
 
+class Heard(msgspec.Struct, frozen=True, array_like=True):
+    """What one agent's caller got in a drill that streams."""
+
+    seconds: float
+    """Under load, from when its conversation was due to start until it ended."""
+    chunks: list[tuple[str, float]]
+    """Each text, and the `time.time` at which it came."""
+
+
 class Burst(msgspec.Struct, frozen=True):
     readings: list[dict[str, float]]
     """For each repetition, what the drill's timed body gave."""
@@ -81,6 +90,7 @@ class Burst(msgspec.Struct, frozen=True):
     tool_times: list[float]
     """Seconds from the last run's start to the end of each of its tool calls."""
     overlapped: bool
+    heard: list[Heard]
 
 
 class _Reply(msgspec.Struct, frozen=True):
@@ -118,7 +128,6 @@ class Worker:
         self._program, self._assignment = program, assignment
         self._cpus, self._flags = cpus, runtime_flags
         self._stack = ExitStack()
-        self._peak: TreePeak | None = None
         self.idle_cpu_seconds = self.idle_seconds = 0.0
 
     def __enter__(self) -> Self:
@@ -159,29 +168,44 @@ class Worker:
         theirs.close()
         if self._cpus:
             self.pin(self._cpus)
-        peak = TreePeak(self._process.pid)
-        self._peak = peak if LISTS_CHILDREN else None  # a scan would disturb the cold start
+        self.memory = TreePeak(self._process.pid)
+        self._watching = LISTS_CHILDREN  # otherwise a scan would disturb the cold start
         self._receive("starting")
         self.cold_start_seconds = time.perf_counter() - start
-        self._peak = peak
+        self._watching = True
 
     def burst(
         self, drill: Drill, repetitions: int = 1, seconds: float = 0, patience: float = 0
     ) -> Burst:
         workload = self._assignment.workload
         sizes = {"agents": workload.agents_in(drill), "calls": workload.calls_in(drill)}
-        asked = {"name": drill.name, "body": drill.body, **sizes}
+        asked = {"name": drill.name, "body": drill.body, "streams": drill.streams, **sizes}
         return msgspec.convert(self._repeat(asked, repetitions, seconds, patience), Burst)
 
     def _repeat(self, *burst: object) -> Any:
         return self.ask("burst", *burst)
 
-    def peak_mib(self) -> float:
-        """The tree's peak so far. Sampling stops here, so that it cannot disturb the timings."""
-        peak, self._peak = self._peak, None
-        assert peak, "the peak is read once"
+    def peak_mib(self, *, keep_watching: bool = False) -> float:
+        """The tree's peak so far. Sampling stops here, so that it cannot disturb the timings.
+
+        With `keep_watching` it goes on, if there have been children to sample.
+        """
+        self._watching = keep_watching and self.memory.children_bytes > 0
         about = self.ask("about")
-        return peak.mib(about["peak_bytes"], about["child_peak_bytes"])
+        return self.memory.mib(about["peak_bytes"], about["child_peak_bytes"])
+
+    def children_cpu_seconds(self) -> float:
+        """Of the processes below the worker, ended or not, in the kernel's coarse ticks."""
+        total = 0.0
+        for pid in (self._process.pid, *descendants(self._process.pid)):
+            with suppress(psutil.Error):
+                times = psutil.Process(pid).cpu_times()
+                total += times.children_user + times.children_system
+                total += (times.user + times.system) * (pid != self._process.pid)
+        return total
+
+    def can_stream(self) -> bool:
+        return bool(self.ask("about")["streams"])
 
     def runtime(self) -> str:
         return str(self.ask("about")["runtime"])
@@ -220,12 +244,12 @@ class Worker:
         while not line.endswith(b"\n"):
             if time.monotonic() > deadline:
                 raise WorkerFailed(f"still {activity} at the time limit of {limit:g} s")
-            if poller.poll(1000 * (self._peak.interval if self._peak else 0.5)):
+            if poller.poll(1000 * (self.memory.interval if self._watching else 0.5)):
                 line += self._read()
             elif self._process.poll() is not None:
                 raise WorkerFailed(self._cause_of_death())
-            elif self._peak:
-                self._peak.sample(time.monotonic())
+            elif self._watching:
+                self.memory.sample(time.monotonic())
         self._idle_since = time.perf_counter()
         reply = msgspec.json.decode(line.partition(b"\n")[0], type=_Reply)
         if reply.error:

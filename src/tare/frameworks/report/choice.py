@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from tare.frameworks.dimensions import COLD_START, CONVERSATION, RSS
-from tare.frameworks.report.wording import API_NAMES, amount, installed, name
+from tare.frameworks.dimensions import COLD_START, CONVERSATION, RSS, STANDARD
+from tare.frameworks.report.wording import API_NAMES, amount, figure, installed, name
 from tare.frameworks.result import FrameworksResult, Row
 from tare.frameworks.verdicts import measured
 from tare.reporting import Bars, Block, Paragraph, Table
@@ -17,6 +17,11 @@ estimated, with the o200k tokenizer. A client of OpenAI's APIs sends no marks, s
 caches unasked. The time added is the whole conversation's, with the real client and a model that \
 takes no time. The size is that of the packages, with the client and without Python or Node."""
 
+_LOAD = """\
+The load is {agents} agents, each with its own client, which start within one second. A reply's \
+first chunk comes after 300 ms, and the closing reply's 50 chunks come 50 a second. In each row, \
+the gateway ended 99 of 100 replies within {late} ms of that schedule; the delay includes this."""
+
 
 def choice_blocks(result: FrameworksResult, *, on_screen: bool) -> Iterator[Block]:
     rows = measured(result.rows_in("W"), CONVERSATION)
@@ -24,18 +29,25 @@ def choice_blocks(result: FrameworksResult, *, on_screen: bool) -> Iterator[Bloc
     bills = {name(row): row.bill for row in rows if row.bill}
     if not bills:
         return
-    header = ["Bill (estimated)", "if cached", "Time added", "Installed", "Start-up", "Memory"]
+    header = ["Bill (estimated)", "if cached", "Time added", "Installed"]
+    paced = result.dimensions[len(STANDARD) :]
+    more = paced or [x for x in result.dimensions if x.name in (COLD_START, RSS)]
     body = [
         [
             name(row),
             *map(_cents, (row.bill.usd, row.bill.usd_if_marked) if row.bill else (None, None)),
             amount(row, CONVERSATION),
             installed(row),
-            *(amount(row, x) for x in (COLD_START, RSS)),
+            *(amount(row, x.name) if x.name in row.dimensions else "" for x in more),
         ]
         for row in rows
     ]
-    yield Table(["Framework", *header], body, where="both" if on_screen else "report")
+    header = ["Framework", *header, *(x.title[0].upper() + x.title[1:] for x in more)]
+    shown = (0, 1, *range(5, len(header))) if paced else None
+    yield Table(header, body, 1, shown, where="both" if on_screen else "report")
+    if agents := result.load_agents:
+        late = max((row.load.gateway_late_ms for row in rows if row.load), default=0)
+        yield Paragraph(_LOAD.format(agents=agents, late=figure(late)))
     yield Paragraph(_READING.format(model=next(iter(bills.values())).model))
     bars = [(label, 100 * bill.usd) for label, bill in bills.items()]
     yield Bars("The bill of one conversation (estimated)", "cents", bars)

@@ -43,16 +43,16 @@ at 95% over all dimensions together. † marks an outlier among the trials, whic
 
 
 def render(result: FrameworksResult) -> str:
-    return to_markdown(TITLE, _layout(result))
+    return to_markdown(TITLE, layout(result))
 
 
 def print_summary(result: FrameworksResult) -> None:
-    show(_layout(result))
+    show(layout(result))
     for warning in warnings(result)[:SCREEN_NOTES]:
         warn(warning)
 
 
-def _layout(result: FrameworksResult) -> Iterator[Block]:
+def layout(result: FrameworksResult) -> Iterator[Block]:
     modes = {x: result.rows_in(x) for x in TIMED_MODES if measured(result.rows_in(x), TURN)}
     notes = [*problems(result), *call_outs(result.results)]
     yield Answer(headline(result))

@@ -11,6 +11,7 @@ BUSY_CORES = 0.25
 # Identical launches on a shared two-core machine spread by about 17%.
 UNSTABLE_SPREAD = 0.25
 RESTLESS_SHARE = 0.1
+BUSY_GATEWAY = 0.7
 
 
 def problems(result: FrameworksResult) -> list[str]:
@@ -24,10 +25,11 @@ def problems(result: FrameworksResult) -> list[str]:
     for place, row in places:
         if row.status != "ok" and row.reason != (result.live and result.live.stopped):
             faults.setdefault((row.label, row.status, row.reason), []).append(place)
+    gaps = [f"{row.label} {gap}" for row in result.results for gap in row.gaps]
     return [
         f"{label} is {status} in {listed(where)}: {reason}".replace(" is failed ", " failed ", 1)
         for (label, status, reason), where in faults.items()
-    ]
+    ] + gaps
 
 
 def warnings(result: FrameworksResult) -> list[str]:
@@ -44,6 +46,11 @@ def noise_warnings(rows: Sequence[Row], cpu: CpuUse) -> Iterator[str]:
     for row in (row for row in rows if row.mode != "B"):
         if any(relative_spread(x.samples) > UNSTABLE_SPREAD for x in row.dimensions.values()):
             unstable[row.label] = row
+        if row.load and row.load.gateway_cpu_share > BUSY_GATEWAY:
+            yield (
+                f"The gateway used {row.load.gateway_cpu_share:.0%} of a core under {row.label}'s "
+                "load, so some of that delay is tare's. Try fewer agents."
+            )
         if row.idle_cpu_share > RESTLESS_SHARE:
             yield (
                 f"{row.label} used {row.idle_cpu_share:.0%} of a core while it waited in Mode "

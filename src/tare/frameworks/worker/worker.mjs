@@ -94,8 +94,11 @@ async function time(action) {
 
 class TimedAgent {
   log = [];
+  chunks = [];
+  seconds = 0;
 
-  static async create(rig, lane, calls) {
+  static async create(rig, lane, calls, mayStream = false) {
+    const stream = mayStream && Boolean(rig.adapter.build_streaming);
     const agent = new TimedAgent();
     agent.script = new StubScript(calls);
     const tools = JSON.parse(settings.fixture).map((spec) => ({
@@ -107,10 +110,16 @@ class TimedAgent {
     }));
     const { endpoint } = settings;
     const source = endpoint
-      ? { ...endpoint, api_key: `${endpoint.api_key}-${lane}-${calls}`, calls }
+      ? { ...endpoint, api_key: `${endpoint.api_key}-${lane}-${calls}`, calls, stream }
       : agent.script;
     const [model, modelSeconds] = await time(() => rig.makeModel(source));
-    const [run, build] = await time(() => rig.adapter.build(model, tools));
+    const onChunk = (text) => {
+      if (typeof text !== "string") throw new TypeError("on_chunk() takes a chunk's text");
+      agent.chunks.push([text, performance.timeOrigin / 1000 + now()]); // the gateway's clock too
+    };
+    const [run, build] = await time(() =>
+      stream ? rig.adapter.build_streaming(model, tools, onChunk) : rig.adapter.build(model, tools),
+    );
     Object.assign(agent, { run, readings: { model: modelSeconds, build } });
     if (typeof agent.run !== "function") {
       throw new TypeError("build() must return a function that runs one conversation");
@@ -147,11 +156,29 @@ class Rig {
     return { run: (await time(() => Promise.all(agents.map((agent) => agent.run()))))[1] };
   }
 
+  async time_stream(agents) {
+    const start = cpuSeconds();
+    return { ...(await this.time_one(agents)), cpu: cpuSeconds() - start };
+  }
+
+  // Starts are spread over a second. A late start counts, as it would for a user.
+  async time_load(agents) {
+    const start = now() + 0.05;
+    const one = async (agent, at) => {
+      const due = start + at / agents.length;
+      await sleep(Math.max(0, 1000 * (due - now())));
+      await agent.run();
+      agent.seconds = now() - due;
+    };
+    return { run: (await time(() => Promise.all(agents.map(one))))[1] };
+  }
+
   // Repeats a drill until both minimums are met. With `patience`, runs meet at a barrier.
   async burst(drill, repetitions, seconds, patience) {
     const agents = (this.agents[drill.name] ??= []);
     while (agents.length < drill.agents) {
-      agents.push(await TimedAgent.create(this, `${drill.name}${agents.length}`, drill.calls));
+      const lane = `${drill.name}${agents.length}`;
+      agents.push(await TimedAgent.create(this, lane, drill.calls, drill.streams));
     }
     const readings = [];
     const runs = [];
@@ -170,12 +197,15 @@ class Rig {
         else runs.push([...record, 1]);
       }
     }
-    return { readings, runs, tool_times: toolTimes, overlapped: !barrier?.broken };
+    const heard = drill.streams ? agents.map((x) => [x.seconds, x.chunks.splice(0)]) : [];
+    return { heard, readings, runs, tool_times: toolTimes, overlapped: !barrier?.broken };
   }
 
   about() {
     const peak = process.resourceUsage().maxRSS * 1024;
-    return { runtime: `node ${process.versions.node}`, peak_bytes: peak, child_peak_bytes: 0 };
+    const runtime = `node ${process.versions.node}`;
+    const streams = Boolean(this.adapter.build_streaming);
+    return { runtime, streams, peak_bytes: peak, child_peak_bytes: 0 };
   }
 
   async probe(path, name, ...parameters) {

@@ -108,7 +108,8 @@ class Clock:
         start = now()
         value = function(*arguments)
         seconds = now() - start
-        if hasattr(value, "__await__"):
+        self.awaited = hasattr(value, "__await__")
+        if self.awaited:
             if self.loop is None:
                 import asyncio
 
@@ -125,20 +126,30 @@ class Clock:
 
 
 class TimedAgent:
-    def __init__(self, rig: Rig, lane: str, calls: int) -> None:
+    def __init__(self, rig: Rig, lane: str, calls: int, streams: bool = False) -> None:
         settings = rig.settings
         self.log: list[tuple[str, str, float]] = []
+        self.chunks: list[tuple[str, float]] = []
+        self.seconds = 0.0
         self.script = StubScript(calls, settings)
         tools = [new_tool(spec, self.log) for spec in json.loads(settings["fixture"])]
+        streams = streams and hasattr(rig.adapter, "build_streaming")
+        build = rig.adapter.build_streaming if streams else rig.adapter.build
+        arguments = [tools, self.on_chunk] if streams else [tools]
         source: Any = self.script
         if endpoint := settings["endpoint"]:
             key = f"{endpoint['api_key']}-{lane}-{calls}"
-            source = SimpleNamespace(**{**endpoint, "api_key": key, "calls": calls})
+            source = SimpleNamespace(**{**endpoint, "api_key": key}, calls=calls, stream=streams)
         model, model_seconds = rig.clock.time(rig.make_model, source)
-        self.run, build_seconds = rig.clock.time(rig.adapter.build, model, tools)
+        self.run, build_seconds = rig.clock.time(build, model, *arguments)
         self.readings = {"model": model_seconds, "build": build_seconds}
         if not callable(self.run):
             raise TypeError("build() must return a callable that runs one conversation")
+
+    def on_chunk(self, text: str) -> None:
+        if not isinstance(text, str):
+            raise TypeError(f"on_chunk() takes a chunk's text, not a {type(text).__name__}")
+        self.chunks.append((text, time.time()))  # the one clock that the gateway shares
 
     def take_record(self) -> tuple[Any, ...]:
         record = tuple(self.script.requests), tuple(entry[:2] for entry in self.log)
@@ -165,6 +176,32 @@ class Rig:
     def time_together(self, agents: list[TimedAgent]) -> dict[str, float]:
         return {"run": self.clock.time(self.together, [agent.run for agent in agents])[1]}
 
+    def time_stream(self, agents: list[TimedAgent]) -> dict[str, float]:
+        start = time.process_time()
+        readings = self.time_one(agents)
+        self.is_async = self.clock.awaited
+        return {**readings, "cpu": time.process_time() - start}
+
+    def time_load(self, agents: list[TimedAgent]) -> dict[str, float]:
+        """Starts are spread over a second. A late start counts, as it would for a user."""
+
+        def plain(agent: TimedAgent, due: float) -> None:
+            time.sleep(max(0, due - now()))
+            agent.run()
+            agent.seconds = now() - due
+
+        async def awaited(agent: TimedAgent, due: float) -> None:
+            await asyncio.sleep(due - now())
+            await agent.run()
+            agent.seconds = now() - due
+
+        import asyncio
+        from functools import partial
+
+        start, one = now() + 0.05, awaited if self.is_async else plain
+        runs = [partial(one, x, start + at / len(agents)) for at, x in enumerate(agents)]
+        return {"run": self.clock.time(self.together, runs)[1]}
+
     def together(self, runs: list[Any]) -> Any:
         """Async runs are gathered, and plain ones go on threads."""
         flags = getattr(getattr(runs[0], "__code__", None), "co_flags", 0)
@@ -184,7 +221,8 @@ class Rig:
         """Repeat a drill until both minimums are met. With `patience`, runs meet at a barrier."""
         agents = self.agents.setdefault(drill["name"], [])
         while len(agents) < drill["agents"]:
-            agents.append(TimedAgent(self, f"{drill['name']}{len(agents)}", drill["calls"]))
+            lane = f"{drill['name']}{len(agents)}"
+            agents.append(TimedAgent(self, lane, drill["calls"], drill["streams"]))
         readings: list[dict[str, float]] = []
         records: dict[tuple[Any, ...], int] = {}
         barrier = Barrier(len(agents), patience) if patience else None
@@ -198,7 +236,11 @@ class Rig:
             for agent in agents:
                 record = agent.take_record()
                 records[record] = records.get(record, 0) + 1
+        heard = [(agent.seconds, agent.chunks) for agent in agents if drill["streams"]]
+        for agent in agents:
+            agent.chunks = []
         return {
+            "heard": heard,
             "readings": readings,
             "runs": [[*record, count] for record, count in records.items()],
             "tool_times": tool_times,
@@ -211,6 +253,7 @@ class Rig:
         unit = 1 if sys.platform == "darwin" else 1024
         return {
             "runtime": "python " + ".".join(map(str, sys.version_info[:3])),
+            "streams": hasattr(self.adapter, "build_streaming"),
             "peak_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit,
             "child_peak_bytes": resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit,
         }

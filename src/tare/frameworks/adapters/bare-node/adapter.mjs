@@ -16,13 +16,39 @@ export function client_model({ url, api_key, model, max_tokens, temperature }) {
     "anthropic-version": "2023-06-01",
     "x-api-key": api_key,
   };
-  return async (messages, tools) => {
-    const body = JSON.stringify({ model, max_tokens, temperature, system, messages, tools });
+  return async (messages, tools, onChunk) => {
+    const request = { model, max_tokens, temperature, system, messages, tools };
+    const body = JSON.stringify(onChunk ? { ...request, stream: true } : request);
     const response = await fetch(`${url}/v1/messages`, { method: "POST", headers, body });
     if (!response.ok) throw new Error(`HTTP ${response.status}: ${await response.text()}`);
-    return (await response.json()).content;
+    return onChunk ? readStream(response.body, onChunk) : (await response.json()).content;
   };
 }
+
+async function readStream(body, onChunk) {
+  const content = [];
+  const decoder = new TextDecoder();
+  let [rest, input] = ["", ""];
+  for await (const bytes of body) {
+    const lines = (rest + decoder.decode(bytes, { stream: true })).split("\n");
+    rest = lines.pop();
+    for (const line of lines.filter((line) => line.startsWith("data:"))) {
+      const { type, content_block, delta } = JSON.parse(line.slice(5));
+      input += delta?.partial_json ?? "";
+      if (content_block) content.push(content_block);
+      else if (delta?.text) {
+        content.at(-1).text += delta.text;
+        onChunk(delta.text);
+      } else if (type === "content_block_stop" && input) {
+        [content.at(-1).input, input] = [JSON.parse(input), ""];
+      }
+    }
+  }
+  return content;
+}
+
+export const build_streaming = (model, tools, onChunk) =>
+  build((messages, schemas) => model(messages, schemas, onChunk), tools);
 
 export function build(model, tools) {
   const functions = new Map(tools.map((tool) => [tool.name, tool.function]));

@@ -2,13 +2,13 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
 
 Json = dict[str, Any]
-Ask = Callable[[list[Json], list[Json]], list[Json]]
+Ask = Callable[..., list[Json]]
 
 
 def stub_model(script: Any) -> Ask:
@@ -31,7 +31,7 @@ def client_model(endpoint: Any) -> Ask:
         "x-api-key": endpoint.api_key,
     }
 
-    def ask(messages: list[Json], schemas: list[Json]) -> list[Json]:
+    def ask(messages: list[Json], schemas: list[Json], on_chunk: Any = None) -> list[Json]:
         request = {
             "model": endpoint.model,
             "max_tokens": endpoint.max_tokens,
@@ -39,15 +39,35 @@ def client_model(endpoint: Any) -> Ask:
             "system": SYSTEM,
             "messages": messages,
             "tools": schemas,
+            **({"stream": True} if on_chunk else {}),
         }
         connection.request("POST", "/v1/messages", json.dumps(request).encode(), headers)
         response = connection.getresponse()
-        body = json.load(response)
         if response.status != 200:
-            raise RuntimeError(f"HTTP {response.status}: {body}")
-        return list(body["content"])
+            raise RuntimeError(f"HTTP {response.status}: {response.read()!r}")
+        return read_stream(response, on_chunk) if on_chunk else list(json.load(response)["content"])
 
     return ask
+
+
+def read_stream(lines: Iterable[bytes], on_chunk: Callable[[str], None]) -> list[Json]:
+    content: list[Json] = []
+    arguments = ""
+    for event in (json.loads(line[5:]) for line in lines if line.startswith(b"data:")):
+        delta = event.get("delta", {})
+        arguments += delta.get("partial_json", "")
+        if "content_block" in event:
+            content.append(event["content_block"])
+        elif "text" in delta:
+            content[-1]["text"] += delta["text"]
+            on_chunk(delta["text"])
+        elif event["type"] == "content_block_stop" and arguments:
+            content[-1]["input"], arguments = json.loads(arguments), ""
+    return content
+
+
+def build_streaming(model: Ask, tools: list[Any], on_chunk: Any) -> Callable[[], None]:
+    return build(lambda messages, schemas: model(messages, schemas, on_chunk), tools)
 
 
 def build(model: Ask, tools: list[Any]) -> Callable[[], None]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tare.audit.transcript import Skipped
 from tare.errors import InputError
 
-_ENDINGS = (".jsonl", ".jsonl.gz", ".jsonl.zst")
+_ENDINGS = (".jsonl", ".jsonl.gz", ".jsonl.zst", ".tare")
 
 
 class Found(NamedTuple):
@@ -35,7 +35,7 @@ def _folders(variable: str) -> list[Path]:
 
 
 def find(paths: Sequence[Path]) -> Found:
-    """Each named file and each `.jsonl` file below a named folder, once however it is reached."""
+    """Each named file and each likely one below a named folder, once however it is reached."""
     found = Found({}, [])
     seen: set[tuple[int, int]] = set()
     for path in paths:

@@ -13,7 +13,7 @@ from tare.audit.copies import mark_copies
 from tare.audit.narrowing import narrow
 from tare.audit.reading import read_all
 from tare.audit.result import AuditResult, History
-from tare.audit.transcript import Detail, Skipped, Transcript
+from tare.audit.transcript import RECORDING, Detail, Skipped, Transcript
 from tare.conversation import Conversation, Request, requests_of
 from tare.errors import InputError
 from tare.prices import Prices, snapshot_version
@@ -91,6 +91,8 @@ def _read(
         if x.path in named and not (x.host or x.skipped)
     ]
     if not any(x.conversations or x.uncounted for x in transcripts):
+        if unread := next((x.skipped for x in transcripts if x.host == RECORDING), None):
+            raise InputError(f"{unread.file}: {unread.cause}")
         looked = ", ".join(map(str, places))
         cause = f" ({faults[0].place})" if faults else ""
         raise InputError(

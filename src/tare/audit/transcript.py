@@ -7,6 +7,9 @@ from msgspec.structs import replace
 
 from tare.conversation import Conversation
 
+RECORDING = "recording"
+"""In the place of a host, for a file of `tare record`."""
+
 
 class Detail(IntEnum):
     """How much of a transcript is read. Each takes longer than the one before."""

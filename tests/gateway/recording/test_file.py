@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -144,3 +145,16 @@ def test_after_a_failed_write_nothing_follows_that_could_refer_to_it():
     writer = RecordingWriter(disk := Full())
     writer.exchange(ExchangeRow(number=0, started=1, method="POST", path="/messages"), chat(1))
     assert (writer.fault.errno, disk.calls) == (28, 1)
+
+
+def test_the_recording_of_release_0_2_0_opens_whole():
+    """Made by four_apis.py."""
+    recording = read_recording(Path(__file__).parents[2] / "released/0.2.0/four-apis.tare")
+    apis = ["anthropic", "openai", "responses", "gemini"]
+    assert [(x.api, x.reply.text) for x in recording.exchanges] == [
+        (x, "In Lyon.") for x in apis
+    ] * 2
+    assert {x.request.prompt.pieces[-1].text for x in recording.exchanges[4:]} == {"Merci ☺"}
+    assert [x.path for x in recording.others] == ["/v1/messages/count_tokens"] * 2
+    [[(accepted, place)]] = map(list, recording.accepted)
+    assert (b"now?" in accepted.body, place, recording.status) == (True, 0, 0)

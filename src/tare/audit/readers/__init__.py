@@ -32,6 +32,7 @@ class _Typed(msgspec.Struct, gc=False):
 
 
 _TYPED = msgspec.json.Decoder(_Typed)
+_RECORDING = re.compile(rb'[^\n]{0,80}"type": ?"tare-recording"')
 _COUNT = re.compile(rb'put_?tokens"\s*:\s*"?[1-9]', re.I)
 
 
@@ -74,6 +75,10 @@ def read_transcript(
     foreign = False
     try:
         for ordinal, block in enumerate(read_blocks(path)):
+            if not ordinal and _RECORDING.match(block or b""):
+                from tare.audit.readers import recording  # only a recording needs the gateway
+
+                return recording.read(path, detail)
             if reader is None and (format_ := _recognise(block)):
                 reader = format_(detail)
             errors = {}

@@ -70,7 +70,11 @@ class ModelRequest:
 
     @cached_property
     def prompt(self) -> Prompt:
-        return msgspec.structs.replace(DIALECTS[self.api].read_prompt(self.json), model=self.model)
+        try:
+            prompt = DIALECTS[self.api].read_prompt(self.json)
+        except RecursionError:  # no provider takes it, but a recording may hold it
+            prompt = Prompt(())
+        return msgspec.structs.replace(prompt, model=self.model)
 
 
 def api_at(path: str) -> tuple[Api, Json] | None:

@@ -48,7 +48,7 @@ def without(fields: Json, *names: str) -> Json:
 
 def arguments(value: object) -> Json:
     """Free text, and JSON that was cut short, stand under `input`."""
-    with suppress(ValueError):
+    with suppress(ValueError, RecursionError):
         value = json.loads(value or "{}") if isinstance(value, str) else value or {}
     return value if isinstance(value, dict) else {"input": value}
 

@@ -57,6 +57,7 @@ class Recording:
     status: int | None = None
     """The command's. None if the recording was cut short."""
     tape: bytearray = field(default_factory=bytearray, repr=False)
+    lines: int = 1
     whole_bytes: int = 0
     """Where the last whole line ends."""
     _accepted: rows.AcceptRow | None = None
@@ -102,7 +103,7 @@ def _check_head(path: Path, line: bytes) -> None:
 def _read(path: Path, file: BinaryIO) -> Recording:
     recording = Recording(whole_bytes=file.tell())
     replies: dict[int, list[bytes]] = defaultdict(list)
-    for place, line in enumerate(file, 2):
+    for line in file:
         try:
             if line.strip():
                 _add(recording, msgspec.convert(json.loads(line), rows.RecordingRow), replies)
@@ -110,8 +111,10 @@ def _read(path: Path, file: BinaryIO) -> Recording:
             if not line.endswith(b"\n"):
                 break
             raise InputError(
-                f"{path}: line {place} is damaged ({error}); restore the file, or record again"
+                f"{path}: line {recording.lines + 1} is damaged ({error}); "
+                "restore the file, or record again"
             ) from None
+        recording.lines += 1
         recording.whole_bytes += len(line)
     recording.exchanges.sort(key=lambda x: x.number)
     return recording

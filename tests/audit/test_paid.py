@@ -106,6 +106,12 @@ def test_a_relays_reply_counts_once_across_its_calls_results_and_copies(tmp_path
     assert totals(tmp_path) == (50, 0, 0, 17)
 
 
+def test_cache_writes_count_where_a_relay_gave_no_lifetimes(tmp_path):
+    split = {"cache_creation": {"ephemeral_5m_input_tokens": 0, "ephemeral_1h_input_tokens": 0}}
+    write(tmp_path / "a.jsonl", reply("m", write=900, usage=split))
+    assert totals(tmp_path) == (10, 900, 0, 1)
+
+
 def step(kind, tokens, output, **more):
     return {"type": kind, "input_tokens": tokens, "output_tokens": output, **more}
 

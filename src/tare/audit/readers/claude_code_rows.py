@@ -37,9 +37,9 @@ class MessageCounts(msgspec.Struct, gc=False):
 
     def usage(self) -> Usage:
         write, hour = self.cache_creation_input_tokens or 0, 0
-        if self.cache_creation:  # the split by lifetime wins, as it does in ccusage
+        if self.cache_creation:  # the split by lifetime wins, but behind a relay it is all zeros
             hour = self.cache_creation.ephemeral_1h_input_tokens or 0
-            write = hour + (self.cache_creation.ephemeral_5m_input_tokens or 0)
+            write = hour + (self.cache_creation.ephemeral_5m_input_tokens or 0) or write
         read = self.cache_read_input_tokens or 0
         return Usage(self.input_tokens or 0, write, read, self.output_tokens or 0, hour)
 

@@ -1,7 +1,13 @@
+from dataclasses import replace
+
 import pytest
 
+from tare.counting import tokenizer
 from tare.errors import SetupError
-from tare.savers import Site
+from tare.hosts import HostSetup, ToolCall
+from tare.hosts.registry import open_host
+from tare.savers import Site, Task, select
+from tare.savers.saver import empty_workplace
 from tare.tokens.report import summarise
 from tare.tokens.report.tables import losses
 from tests.savers.weighing import weigh
@@ -52,6 +58,25 @@ def test_an_ambiguous_name_is_followed_into_the_file_that_was_asked_about(run):
 
 def test_the_name_in_a_refusal_is_no_answer(run):
     assert run.steps("unknown") == ["saver", "plain"]
+
+
+def test_a_query_names_the_symbol_and_silences_its_hooks_for_that_conversation_only():
+    search, spoken = ToolCall.bash("grep -rn lonely ."), []
+    task = Task(keywords="Where is it defined?", symbol="lonely", strategy="query")
+    with empty_workplace() as place:
+        (place.repository / "core.py").write_text(FILES["core.py"])
+        with select(["graphify"])[0].start(place) as driver:
+            [query], added = driver.first(task), driver.installation
+            setup = HostSetup(place.repository, place.env, tokenizer(), prelude=added.prelude)
+            for calls in [search, search, query, search], [search, search], [search]:
+                with open_host("raw", replace(setup, plugins=(added.plugin,))) as host:
+                    replies = {call.written(): host.call(call).text for call in calls}
+                    spoken += [cost.input_tokens for cost in host.standing()]
+                if query in calls:
+                    answer = driver.answer(query, replies[query.written()])
+    assert "core.py loc=L1" in answer
+    assert "nodes found" not in answer
+    assert spoken == [2 * spoken[2], 2 * spoken[2], spoken[2]]
 
 
 def test_the_graph_stays_out_of_the_repository(run):

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from tare.hosts import HostSetup, ToolCall
+from tare.hosts import ToolCall
 from tare.hosts.plugins import HookRunner
 from tare.savers import RecordedResult, select, standing, started
 from tests.savers.weighing import SAME_SETTINGS, weigh
@@ -82,7 +82,7 @@ def test_its_hooks_never_start_npm(tmp_path):
     with started(*select(["context-mode"])) as driver:
         plugin = driver.installation.plugin
         env = {**plugin.env, "PATH": f"{tmp_path}:{plugin.env['PATH']}"}
-        hooks = HookRunner(HostSetup(tmp_path, {}, None, plugins=(replace(plugin, env=env),)))
+        hooks = HookRunner([replace(plugin, env=env)], tmp_path)
         assert hooks.at_start() and hooks.before(ToolCall.bash("make"))
     assert not (tmp_path / "started").exists()
 

@@ -1,5 +1,6 @@
 """All that the scripted agent knows of a host, so that a real one can stand in for a profile."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -133,6 +134,12 @@ class Plugin:
     """The whole environment of those hooks."""
     skills: Path | None = None
     """A folder of skills' folders."""
+
+    def __post_init__(self) -> None:
+        for group in (group for groups in self.hooks.values() for group in groups):
+            re.compile(group.get("matcher", "").removeprefix("*"))
+            if not all(isinstance(hook.get("command"), str) for hook in group["hooks"]):
+                raise ValueError("each of a plugin's hooks needs a `command`")
 
 
 @dataclass(frozen=True)

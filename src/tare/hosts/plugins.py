@@ -6,11 +6,12 @@ import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 from tare import processes
 from tare.counting import Tokenizer
-from tare.hosts.interface import HostSetup, Plugin, StandingCost, ToolCall
+from tare.hosts.interface import Plugin, StandingCost, ToolCall
 
 Words = tuple[str, str]
 """A saver's name, and what one of its hooks added."""
@@ -65,8 +66,10 @@ class HookWords:
 class HookRunner:
     """Runs the plugins' hooks for one conversation. One that fails adds nothing, as on a host."""
 
-    def __init__(self, setup: HostSetup) -> None:
-        self._setup, self._session = setup, str(uuid.uuid4())
+    def __init__(self, plugins: Sequence[Plugin], cwd: Path) -> None:
+        self._plugins, self._cwd, self._session = plugins, cwd, str(uuid.uuid4())
+        self.failures: dict[str, str] = {}
+        """What each hook said that failed. It is not run again, since it may have hung."""
 
     def at_start(self) -> list[Words]:
         return self._fire("SessionStart", "startup", source="startup")
@@ -74,22 +77,25 @@ class HookRunner:
     def before(self, call: ToolCall) -> list[Words]:
         arguments = dict(call.arguments)
         if call.tool == "Read":
-            arguments["file_path"] = str(self._setup.cwd / arguments["file_path"])
+            arguments["file_path"] = str(self._cwd / arguments["file_path"])
         return self._fire("PreToolUse", call.tool, tool_name=call.tool, tool_input=arguments)
 
     def _fire(self, event: str, subject: str, **fields: object) -> list[Words]:
-        cwd = self._setup.cwd
+        cwd = self._cwd
         fields |= {"hook_event_name": event, "session_id": self._session, "cwd": str(cwd)}
         due = [
             (plugin, command)
-            for plugin in self._setup.plugins
+            for plugin in self._plugins
             for command in _commands(plugin.hooks.get(event, ()), subject)
+            if command not in self.failures
         ]
 
         def run(plugin: Plugin, command: str) -> Words:
             given, argv = json.dumps(fields).encode(), ["bash", "-c", command]
             env = {**plugin.env, "CLAUDE_PROJECT_DIR": str(cwd)}
             done = processes.run(argv, env=env, cwd=cwd, timeout=_HOOK_SECONDS, stdin=given)
+            if not done.ok:
+                self.failures[command] = done.complaint()
             return plugin.saver, added_context(done.stdout) if done.ok else ""
 
         with ThreadPoolExecutor() as pool:

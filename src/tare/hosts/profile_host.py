@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from typing import Literal
@@ -40,7 +41,7 @@ class _ProfileHost:
         self._profile, self._setup, self._catalogue = profile, setup, catalogue
         self._last_output = last_output
         self.prompt_tokens = profile.prompt_tokens
-        self._hooks = HookRunner(setup)
+        self._hooks = HookRunner(setup.plugins, setup.cwd)
         self._hook_words = HookWords(setup.tokenizer)
         self._instructions = self._count_instructions()
 
@@ -63,8 +64,15 @@ class _ProfileHost:
         self, call: ToolCall, *, timeout: float = DEFAULT_TIMEOUT, bypass: bool = False
     ) -> Observation:
         self._last_output.close()
-        self._hook_words.add(call, self._hooks.before(call))
         output = self._last_output.enter_context(Capture())
+        # Only their words are taken, so the call need not wait for hooks, which are slow to start.
+        with ThreadPoolExecutor(1) as meanwhile:
+            said = meanwhile.submit(self._hooks.before, call)
+            seen = self._make(call, output, timeout, bypass)
+        self._hook_words.add(call, said.result())
+        return seen
+
+    def _make(self, call: ToolCall, output: Capture, timeout: float, bypass: bool) -> Observation:
         if call.tool == "Bash":
             return self._bash(call, output, timeout, bypass)
         if call.tool == "Read":

@@ -13,6 +13,7 @@ from types import CodeType, ModuleType
 from tare import environments, processes
 from tare.environments.packages import LOCK_FILES
 from tare.errors import InputError, SetupError, TareError
+from tare.hosts.plugins import HookRunner
 from tare.inputs import read_text
 from tare.isolation import isolate
 from tare.savers.interface import Driver, Installation, Role, Workplace
@@ -100,6 +101,12 @@ class Saver:
             raise SetupError(f"{type(error).__name__}: {error}") from error
         if not isinstance(driver, Driver):
             raise SetupError("`start` in saver.py must return a Driver")
+        if plugin := getattr(driver.installation, "plugin", None):
+            # Or a plugin that is broken would look cheap.
+            hooks = HookRunner([plugin], site.workplace.repository)
+            hooks.at_start()
+            for complaint in hooks.failures.values():
+                raise SetupError(f"its SessionStart hook failed: {complaint}")
         return driver
 
     def _entry_point(self) -> Callable[[Site], object]:

@@ -104,7 +104,7 @@ def _measure(saver: Saver, driver: Driver, setup: HostSetup) -> SaverStanding:
 
 def _hook_costs(setup: HostSetup) -> Iterator[HookCost]:
     """The kinds take turns in one conversation, since a hook may have one budget for them all."""
-    hooks, rounds, tokens = HookRunner(setup), defaultdict(list), {}
+    hooks, rounds, tokens = HookRunner(setup.plugins, setup.cwd), defaultdict(list), {}
     for number in range(_ROUNDS):
         for kind, call in _PROBES.items():
             if words := "\n".join(words for _, words in hooks.before(call)):

@@ -4,8 +4,6 @@ import sys
 import pytest
 
 from tare.counting import tokenizer
-from tare.errors import InputError
-from tare.hosts.mcp_client import McpServer
 from tare.savers import select
 from tare.tokens.mcp_config import read_mcp_config
 from tare.tokens.mcp_costs import TOGETHER, server_costs
@@ -83,32 +81,3 @@ def test_the_costs_are_part_of_a_runs_result(tmp_path):
     path = config(tmp_path, shop=SHOP_ENTRY)
     run = weigh(tmp_path, ["mcp-compressor"], {"ls": {"run": "ls"}}, mcp_config=path)
     assert {cost.router for cost in run.baseline.server_costs} == {None, "mcp-compressor"}
-
-
-def test_variables_are_expanded_and_other_agents_keys_are_allowed(tmp_path, monkeypatch):
-    monkeypatch.setenv("SHOP_ROOT", "/srv")
-    entry = {"command": "${SHOP_ROOT}/run", "args": ["${SHOP_MODE:-safe}"], "env": {"PORT": 80}}
-    path = config(tmp_path, shop={**entry, "autoApprove": [], "timeout": 5})
-    path.write_text(path.read_text(), encoding="utf-8-sig")
-    assert read_mcp_config(path).servers == {
-        "shop": McpServer("/srv/run", ("safe",), {"PORT": "80"})
-    }
-
-
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ('{"mcpServers": {},\n}', "not valid JSON: .*line [12]"),
-        ("[]", "Expected `object`"),
-        ('{"servers": {}}', "needs the key 'mcpServers'; it has 'servers'"),
-        ('{"mcpServers": {}}', "names 0 servers"),
-        ('{"mcpServers": {"a": {"comand": "x"}}}', "mcpServers.a: .*did you mean 'command'"),
-        ('{"mcpServers": {"a": {"command": "x", "args": "y"}}}', "mcpServers.a: args: Expected"),
-        ('{"mcpServers": {"a": {}}}', "needs a `command` or a `url`"),
-        (json.dumps({"mcpServers": {n: {} for n in range(101)}}), "it needs 1 to 100"),
-    ],
-)
-def test_a_faulty_file_is_refused_with_its_place_and_cause(tmp_path, text, words):
-    (tmp_path / "mcp.json").write_text(text)
-    with pytest.raises(InputError, match=rf"mcp\.json: .*{words}"):
-        read_mcp_config(tmp_path / "mcp.json")

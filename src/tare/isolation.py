@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from tare.processes import scratch_folder
+from tare.processes import kill_strays, scratch_folder
 
 _INHERITED = ("LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "TZ", "USER")
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/opt/homebrew/bin")
@@ -78,6 +78,7 @@ def isolate() -> Iterator[Isolation]:
             port = proxy.server_address[1]
             yield Isolation(folder / "home", f"http://127.0.0.1:{port}", call_outs)
         finally:
+            kill_strays(str(folder))
             _stop(proxy)
 
 

@@ -2,5 +2,15 @@
 
 from tare.processes.children import Finished, Stream, end_tree, run, spawn
 from tare.processes.guard import scratch_folder, watch
+from tare.processes.guardian import kill_strays
 
-__all__ = ["Finished", "Stream", "end_tree", "run", "scratch_folder", "spawn", "watch"]
+__all__ = [
+    "Finished",
+    "Stream",
+    "end_tree",
+    "kill_strays",
+    "run",
+    "scratch_folder",
+    "spawn",
+    "watch",
+]

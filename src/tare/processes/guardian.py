@@ -25,6 +25,20 @@ def kill_tree(leader: int) -> None:
             process.kill()
 
 
+def kill_strays(folder: str) -> None:
+    """Kill what has left its parent too, as by `setsid`. Its variables still name its folder."""
+    import psutil
+
+    me, inside = psutil.Process(), os.path.realpath(folder) + os.sep
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            is_younger = process != me and process.create_time() >= me.create_time()
+            if is_younger and any(x.startswith(inside) for x in process.environ().values()):
+                for stray in (*process.children(recursive=True), process):
+                    with suppress(psutil.Error):
+                        stray.kill()
+
+
 def main() -> None:
     watched: set[int | str] = set()
     for line in sys.stdin:
@@ -39,6 +53,7 @@ def main() -> None:
         kill_tree(leader)
     for target in watched:
         if isinstance(target, str):
+            kill_strays(target)
             shutil.rmtree(target, ignore_errors=True)
 
 

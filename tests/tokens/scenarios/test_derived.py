@@ -107,3 +107,14 @@ def test_secrets_links_and_binaries_are_not_read(tmp_path):
 def test_a_repository_without_files_is_refused(tmp_path):
     with pytest.raises(InputError, match="holds no files"):
         derived(repository(tmp_path, {}, commit=False))
+
+
+@pytest.mark.parametrize(("depth", "asked"), [(1, False), (2, True)])
+def test_a_shallow_clone_never_shows_the_whole_tree_as_its_last_commit(tmp_path, depth, asked):
+    origin = repository(tmp_path / "origin", C)
+    for text in ("int retry_limit;\n", "int retry_delay;\n"):
+        write(origin, {"main.c": text + C["main.c"]})
+        git(origin, "commit", "-qam", "Change the retries")
+    git(tmp_path, "clone", "-q", f"--depth={depth}", origin.as_uri(), "clone")
+    found = derived(tmp_path / "clone")
+    assert ("last-commit" in found) == ("last-commit-files" in found) == asked

@@ -32,8 +32,15 @@ def drafts(git: Git) -> Iterator[Draft]:
             narrow=_command("log", "--oneline", "-n", "10", *here),
         )
         yield Draft(scenario, lambda _: [(x[:7], *words(x.partition(" ")[2])[:1]) for x in commits])
-    if last := git.text(*log, "-n", "1", "--no-merges", *here).strip():
+    last = git.text(*log, "-n", "1", "--no-merges", *here).strip()
+    if last and not _is_cut_off(git, last.partition(" ")[0]):
         yield from _last_commit(git, last[:12], last.partition(" ")[2], here)
+
+
+def _is_cut_off(git: Git, commit: str) -> bool:
+    """A shallow clone's oldest commit seems to have added every file."""
+    is_shallow = git.text("rev-parse", "--is-shallow-repository").strip() == "true"
+    return is_shallow and not git.text("rev-parse", "--verify", f"{commit}^")
 
 
 def _status(git: Git, here: list[str]) -> Draft:

@@ -59,7 +59,7 @@ def _about_names(tree: Survey) -> Iterator[Draft]:
         scenario = Scenario(
             "find-users",
             f"Which files use {definition.name}?",
-            run=_grep(tree, "-nw", definition.name),
+            run=_grep(tree, "-lw", definition.name),
             narrow=f"{_grep(tree, '-lw', definition.name)} | sort{_FIRST_HUNDRED}",
             symbol=definition.name,
         )

@@ -39,7 +39,7 @@ def sample(folder: Path) -> list[Row]:
     plain, _ = tokens(folder, "--sample")
     ablated, _ = tokens(folder, "--sample", "--ablate")
     return [
-        ("--sample", plain, 60, " s"),
+        ("--sample", plain, 30, " s"),
         ("--ablate, against a plain run", ablated / plain, 3, "×"),
     ]
 

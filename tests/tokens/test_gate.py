@@ -5,7 +5,7 @@ from tare.reporting import show
 from tare.results import read_result, to_json
 from tare.tokens.gate import TokenGate, compare
 from tare.tokens.report.gate import gate_layout, render_gate
-from tare.tokens.result import ScenarioResult, Standing, Tokens, TokensResult, Workload
+from tare.tokens.result import ScenarioResult, ScenarioSet, Standing, Tokens, TokensResult
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def saved(tmp_path):
                 standing=Standing(),
                 totals=Tokens(tokens or 0),
                 scenarios=(ScenarioResult(**fields),),
-                workload=Workload(tree=name),
+                workload=ScenarioSet(tree=name),
             )
             if tokens is not None:
                 (folder / f"{mode}.json").write_text(to_json(result))

@@ -18,6 +18,13 @@ from tare.terminal import emit, progress, say, tell, warn
     help="A scenario file, or a folder of them. [default: derived from the repository]",
 )
 @click.option(
+    "--run",
+    multiple=True,
+    metavar="COMMAND",
+    help="Weigh this command in place of scenarios. No facts are checked. Repeat it for more.",
+)
+@click.option("--show", metavar="SCENARIO", help="Print what the agent saw, and any lost fact.")
+@click.option(
     "--with",
     "savers",
     multiple=True,
@@ -72,7 +79,7 @@ def command(out: Path | None, as_json: bool, **options: Any) -> int:
 
     plan = Plan(**options)
     check_out(plan, out)
-    results = measure(plan, progress)
+    results = measure(plan, progress, tell if as_json else say)
     paths = save(results, out)
     summary = summarise(results)
     for name, saver in summary.savers.items():
@@ -82,7 +89,7 @@ def command(out: Path | None, as_json: bool, **options: Any) -> int:
         warn(f"{out} changes the repository, so the other arm will not match; have git ignore it")
     if as_json:
         emit(to_json(summary))
-    else:
+    elif not plan.show:
         show(layout(summary))
     (tell if as_json else say)(f"{'Report' if len(paths) > 1 else 'Result'}: {paths[-1]}")
     return 1 if summary.failed else 0

@@ -1,28 +1,18 @@
 """The scripted agent: the same steps on every host, and each of them is paid for."""
 
-from dataclasses import dataclass, field
+from msgspec.structs import replace
 
 from tare.hosts import Host, Observation, StandingCost, ToolCall
-from tare.savers import Driver
+from tare.savers import Driver, SaverFault
 from tare.tokens.facts import describe, missing
-from tare.tokens.misses import Judgement, answer, dead_end, judge, last_words, shown
+from tare.tokens.misses import answer, broken, dead_end, judge, last_words, shown
+from tare.tokens.outcomes import Outcome
 from tare.tokens.result import Call, Step
-from tare.tokens.scenarios import Scenario
-from tare.tokens.stack import Stack, task_of
+from tare.tokens.scenarios import ANY_EXIT, Scenario
+from tare.tokens.stack import Stack
 
-
-@dataclass
-class Outcome:
-    """What one scenario took."""
-
-    calls: list[Call] = field(default_factory=list)
-    lookups: list[StandingCost] = field(default_factory=list)
-    """What its tools cost to load, whether or not an earlier scenario has loaded them."""
-    saver: str | None = None
-    judgement: Judgement = field(default_factory=Judgement)
-    failure: str | None = None
-    silent: bool = False
-    """The plain call printed nothing."""
+_NOT_RUN = (126, 127)
+"""The shell's statuses for a command that it could not start."""
 
 
 def plain_call(scenario: Scenario) -> ToolCall:
@@ -36,8 +26,8 @@ def plain_call(scenario: Scenario) -> ToolCall:
 class Agent:
     """One conversation with one host."""
 
-    def __init__(self, host: Host, stack: Stack) -> None:
-        self._host, self._stack = host, stack
+    def __init__(self, host: Host, stack: Stack, *, keep_replies: bool = False) -> None:
+        self._host, self._stack, self._keep_replies = host, stack, keep_replies
         self._lookups: dict[str, StandingCost] = {}
         self._prepared: list[ToolCall] = []
 
@@ -49,21 +39,26 @@ class Agent:
     def with_savers(self, scenario: Scenario, baseline: Outcome, *, rerun: bool = True) -> Outcome:
         """Without `rerun`, a retry is charged as `baseline` and not made again."""
         driver = self._stack.taker(scenario)
-        outcome = Outcome(saver=driver.name if driver else None)
-        if driver and self._saver_steps(scenario, driver, outcome, silent=baseline.silent):
-            return outcome
+        outcome = Outcome(saver=driver.name if driver else None, varies=baseline.varies)
+        if scenario.exit == ANY_EXIT:
+            scenario = replace(scenario, exit=baseline.calls[0].exit_code)
+        try:
+            if driver and self._saver_steps(scenario, driver, outcome, silent=baseline.silent):
+                return outcome
+        except SaverFault as fault:
+            outcome.judgement = broken(str(fault))
         if rerun:
             self._plain_steps(scenario, outcome)
         else:
-            outcome.calls += baseline.calls
-            outcome.lookups += baseline.lookups
+            outcome.retry_as(baseline)
         return outcome
 
     def _plain_steps(self, scenario: Scenario, outcome: Outcome) -> None:
         seen = self._call(plain_call(scenario), "plain", scenario, outcome)
         outcome.silent = seen.empty
-        if seen.fault != "timeout" and seen.exit_code != scenario.exit:
-            status = f"exited with {seen.exit_code}, not {scenario.exit}"
+        any_will_do = scenario.exit == ANY_EXIT and seen.exit_code not in _NOT_RUN
+        if seen.fault != "timeout" and seen.exit_code != scenario.exit and not any_will_do:
+            status = f"exited with {seen.exit_code}, not {max(0, scenario.exit)}"
             what = f"the command {status}" if scenario.run else "the call failed"
             outcome.failure = f"{what}: {last_words(seen)}"
             return
@@ -82,7 +77,7 @@ class Agent:
         self, scenario: Scenario, driver: Driver, outcome: Outcome, *, silent: bool
     ) -> bool:
         """Whether the answer survived."""
-        task = task_of(scenario)
+        task = self._stack.task(scenario, driver)
         *preparations, last = driver.first(task)
         # An agent looks a tool up once, however often it then calls it.
         for call in [x for x in preparations if x not in self._prepared]:
@@ -95,9 +90,10 @@ class Agent:
         judgement = outcome.judgement = judge(scenario, driver, seen, silent=silent)
         if judgement.miss == "facts" and (follow_up := driver.follow_up(task, seen.text)):
             seen = self._call(follow_up, "follow-up", scenario, outcome)
-            return not seen.fault and not missing(
-                judgement.lost_facts, answer(scenario, driver, seen)
-            )
+            if seen.fault:
+                outcome.judgement = dead_end(scenario, seen)
+                return False
+            return not missing(judgement.lost_facts, answer(scenario, driver, seen))
         return judgement.miss is None
 
     def _call(
@@ -112,6 +108,8 @@ class Agent:
             self._lookups[call.tool] = seen.lookup
         if call.tool in self._lookups:
             outcome.lookups.append(self._lookups[call.tool])
+        if self._keep_replies:
+            outcome.replies.append(seen.text)
         outcome.calls.append(
             Call(
                 tool=seen.call.tool,

@@ -1,38 +1,21 @@
 """Running the arms: the baseline, the full stack, and the ablations made from their calls."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
 
 import msgspec
 
 from tare.counting import Tokenizer
-from tare.hosts import Host, StandingCost
-from tare.hosts.registry import open_host
-from tare.savers import Driver
-from tare.terminal import Progress
-from tare.tokens.agent import Agent, Outcome
+from tare.hosts import Host, HostSetup, StandingCost
+from tare.savers import Driver, SaverFault
+from tare.terminal import Progress, advance
+from tare.tokens.agent import Agent
+from tare.tokens.outcomes import Arm, Outcome, spent
 from tare.tokens.result import Counter, SaverResult
 from tare.tokens.scenarios import Scenario
 from tare.tokens.stack import Stack
-
-
-@dataclass(frozen=True)
-class Arm:
-    mode: Literal["baseline", "stack"]
-    loaded: tuple[StandingCost, ...]
-    """What the host loads before the first call."""
-    outcomes: dict[str, Outcome]
-    host_version: str = ""
-    host_prompt_tokens: int = 0
-    savers: dict[str, SaverResult] = field(default_factory=dict)
-    call_outs: dict[str, dict[str, int]] = field(default_factory=dict)
-    ablation: str | None = None
-
-    @property
-    def identity(self) -> tuple[str, str | None]:
-        return self.mode, self.ablation
+from tare.tokens.steadiness import rehearsed
 
 
 @dataclass(frozen=True)
@@ -40,90 +23,162 @@ class Bench:
     """What the arms of a run have in common."""
 
     scenarios: Sequence[Scenario]
-    host: str
+    open_host: Callable[[HostSetup], AbstractContextManager[Host]]
     tokenizer: Tokenizer
     progress: Progress
+    read_only: bool = False
+    """tare wrote the scenarios, so none changes what a later call finds."""
+    keep_replies: bool = False
 
     def baseline(self, stack: Stack) -> Arm:
         with self._conversation(stack.of(())) as (host, agent):
-            outcomes = {x.id: agent.without_savers(x) for x in self._each("baseline")}
+            if self.read_only:
+                outcomes = {x.id: agent.without_savers(x) for x in self._each("without savers")}
+            else:
+                outcomes = rehearsed(agent, self._each("a trial run"), self._each("without savers"))
             return Arm("baseline", host.standing(), outcomes, host.version, host.prompt_tokens)
 
-    def stack(self, stack: Stack, baseline: Arm) -> Arm:
-        with self._conversation(stack) as (host, agent):
-            outcomes = {
-                scenario.id: agent.with_savers(scenario, baseline.outcomes[scenario.id])
-                for scenario in self._sound(baseline)._each("stack")
-            }
-            savers = stack.states | _with_counters(stack.states, stack.drivers)
-            arm = Arm("stack", host.standing(), outcomes, host.version, host.prompt_tokens, savers)
-        return replace(arm, call_outs=stack.call_outs)
-
-    def ablations(self, stack: Stack, baseline: Arm, full: Arm) -> Iterator[Arm]:
-        """Each saver alone, and the stack without it.
-
-        Only one saver takes a scenario, so any stack's outcome is that of its taker alone.
-        """
-        bench = self._sound(baseline)
-        alone = {x.name: bench._alone(stack.of([x]), baseline, full) for x in stack.drivers}
+    def stacks(self, stack: Stack, baseline: Arm, *, ablate: bool) -> list[Arm]:
+        """The full stack, and with `ablate` each saver alone and the stack without it."""
+        direct = self._run(stack, baseline, "with savers", baseline.outcomes)
+        direct = replace(direct, savers=_with_counters(direct.savers, stack.drivers))
         for driver in stack.drivers:
-            only = bench._compose(stack.of([driver]), baseline, full, alone)
+            direct = self._at_its_best(stack.of([driver]), baseline, direct)
+        stack = replace(stack, states=direct.savers)
+        full = self._proxied(stack, baseline, direct)
+        if not ablate:
+            return [full]
+        working = stack.of(x for x in stack.drivers if full.savers[x.name].status == "ok")
+        return [full, *self._ablations(working, baseline, direct)]
+
+    def _at_its_best(self, alone: Stack, baseline: Arm, full: Arm) -> Arm:
+        """Tries the saver's other strategies, each on all of its scenarios, and keeps the best."""
+        ((name, state),) = alone.states.items()
+        taken = {key: x for key, x in full.outcomes.items() if x.saver == name}
+        if not (taken and state.strategies):
+            return _with_state(full, name, strategy=None, strategies={})
+        first, *others = state.strategies
+        tried = {first: taken}
+        for strategy in others:
+            way = replace(alone, states={name: msgspec.structs.replace(state, strategy=strategy)})
+            tried[strategy] = self._run(way, baseline, f"{name} by {strategy}", taken).outcomes
+        tokens = {strategy: spent(outcomes.values()) for strategy, outcomes in tried.items()}
+        best = min(tried, key=lambda x: (any(y.failure for y in tried[x].values()), tokens[x]))
+        full = replace(full, outcomes=full.outcomes | tried[best])
+        return _with_state(full, name, strategy=best, strategies=tokens)
+
+    def _ablations(self, stack: Stack, baseline: Arm, full: Arm) -> Iterator[Arm]:
+        """Only one saver takes a scenario, so any stack's outcome is that of its taker alone."""
+        alone = {x.name: self._alone(stack.of([x]), baseline, full) for x in stack.drivers}
+        for driver in stack.drivers:
+            only = self._compose(stack.of([driver]), baseline, full, alone)
             counted = _with_counters(only.savers, [driver])
             yield replace(only, savers=counted, ablation=f"only-{driver.name}")
             others = stack.of(x for x in stack.drivers if x is not driver)
-            without = bench._compose(others, baseline, full, alone)
+            without = self._compose(others, baseline, full, alone)
             yield replace(without, ablation=f"without-{driver.name}")
 
     def _alone(self, stack: Stack, baseline: Arm, full: Arm) -> dict[str, Outcome]:
         """The outcomes of a stack of one. Only what the full stack gave to another is run."""
-        (driver,) = stack.drivers
-        outcomes = {key: x for key, x in full.outcomes.items() if x.saver == driver.name}
-        due = [x for x in self.scenarios if x.id not in outcomes and stack.taker(x)]
+        (name,) = stack.states
+        outcomes = {key: x for key, x in full.outcomes.items() if x.saver == name}
+        due = {x.id for x in self._offered(baseline) if x.id not in outcomes and stack.taker(x)}
         if not due:
             return outcomes
-        if not any(scenario.call for scenario in due):
-            stack = replace(stack, workplace=replace(stack.workplace, servers=()))
-        with self._conversation(stack) as (host, agent):
-            for scenario in replace(self, scenarios=due)._each(f"{driver.name} alone"):
-                # A retry past a router, or past a real host's hook, is not the baseline's call.
-                rerun = bool(scenario.call or host.version)
-                plain = baseline.outcomes[scenario.id]
-                outcomes[scenario.id] = agent.with_savers(scenario, plain, rerun=rerun)
-        return outcomes
+        return outcomes | self._run(stack, baseline, f"{name} alone", due).outcomes
 
     def _compose(
         self, stack: Stack, baseline: Arm, full: Arm, alone: Mapping[str, Mapping[str, Outcome]]
     ) -> Arm:
-        outcomes = {}
-        for scenario in self.scenarios:
-            taker = stack.taker(scenario)
-            outcomes[scenario.id] = (alone[taker.name] if taker else baseline.outcomes)[scenario.id]
+        takers = {x.id: taker for x in self._offered(baseline) if (taker := stack.taker(x))}
+        outcomes = baseline.outcomes | {key: alone[x.name][key] for key, x in takers.items()}
         catalogue = [item for item in baseline.loaded if item.name not in stack.replaced]
-        installed = [item for item in full.loaded if item.saver in stack.states]
-        arm = replace(full, loaded=(*installed, *catalogue), outcomes=outcomes)
-        return replace(arm, savers=stack.states, call_outs=stack.call_outs)
+        installed = self._installed(stack, full)
+        states = {
+            name: msgspec.structs.replace(x, counter=None) for name, x in stack.states.items()
+        }
+        arm = replace(full, loaded=(*installed, *catalogue), outcomes=outcomes, savers=states)
+        return self._proxied(stack, baseline, arm)
 
-    def _sound(self, baseline: Arm) -> "Bench":
-        sound = [x for x in self.scenarios if not baseline.outcomes[x.id].failure]
-        return replace(self, scenarios=sound)
+    def _installed(self, stack: Stack, full: Arm) -> list[StandingCost]:
+        """A host puts words of its own before the first instructions, whosever those are."""
+        items = [item for item in full.loaded if item.saver in stack.states]
+        told = [x for x in full.loaded if x.kind == "instructions"]
+        if not told or told[0].saver in stack.states or not set(told) & set(items):
+            return items
+        with self.open_host(replace(stack.setup(self.tokenizer), servers=())) as host:
+            own = {(x.kind, x.saver): x for x in host.standing()}
+        return [own.get((x.kind, x.saver), x) for x in items]
+
+    def _proxied(self, stack: Stack, baseline: Arm, arm: Arm) -> Arm:
+        for proxy in stack.proxies:
+            from tare.tokens.proxied import through  # it brings the gateway, slow to import
+
+            sound = replace(self, scenarios=self._offered(baseline))._each(f"through {proxy.name}")
+            try:
+                arm = through(proxy, arm, baseline, sound, self.tokenizer)
+            except SaverFault as fault:
+                arm = replace(arm, loaded=tuple(x for x in arm.loaded if x.saver != proxy.name))
+                arm = _with_state(arm, proxy.name, status="failed", reason=str(fault))
+        return replace(arm, call_outs=stack.call_outs)
+
+    def _run(self, stack: Stack, baseline: Arm, label: str, due: Collection[str]) -> Arm:
+        """One conversation. What is not measured in it still runs, for its side effects."""
+        offered = {x.id: x for x in self._offered(baseline) if x.id in due}
+        for scenario in offered.values():
+            stack.taker(scenario)  # a graph is built now, so that its hooks find it
+        whole = len(due) == len(self.scenarios)
+        bench = replace(self, scenarios=list(offered.values())) if self.read_only else self
+        if not (whole or any(scenario.call for scenario in bench.scenarios)):
+            stack = replace(stack, workplace=replace(stack.workplace, servers=()))
+        outcomes = {key: baseline.outcomes[key] for key in due}
+        with self._conversation(stack) as (host, agent):
+            for scenario in bench._each(label):
+                plain = baseline.outcomes[scenario.id]
+                if scenario.id in offered:
+                    # A retry past a router, or past a real host's hook, is not the baseline's call.
+                    rerun = whole or not self.read_only or bool(scenario.call or host.version)
+                    outcomes[scenario.id] = agent.with_savers(scenario, plain, rerun=rerun)
+                elif not (scenario.read or plain.timed_out):
+                    agent.without_savers(scenario)
+            loaded = host.standing()
+            return Arm("stack", loaded, outcomes, host.version, host.prompt_tokens, stack.states)
+
+    def _offered(self, baseline: Arm) -> list[Scenario]:
+        """The scenarios on which a saver can be measured."""
+        plain = baseline.outcomes
+        return [
+            x for x in self.scenarios if not plain[x.id].failure and plain[x.id].varies != "always"
+        ]
 
     def _each(self, label: str) -> Iterator[Scenario]:
-        for number, scenario in enumerate(self.scenarios, 1):
-            self.progress(f"{label} {number}/{len(self.scenarios)}: {scenario.id}")
+        for done, scenario in enumerate(self.scenarios):
+            self.progress(advance(label, done, len(self.scenarios)))
             yield scenario
 
     @contextmanager
     def _conversation(self, stack: Stack) -> Iterator[tuple[Host, Agent]]:
-        with open_host(self.host, stack.setup(self.tokenizer), self.progress) as host:
-            yield host, Agent(host, stack)
+        with self.open_host(stack.setup(self.tokenizer)) as host:
+            yield host, Agent(host, stack, keep_replies=self.keep_replies)
+
+
+def _with_state(arm: Arm, name: str, **changes: object) -> Arm:
+    return replace(
+        arm, savers=arm.savers | {name: msgspec.structs.replace(arm.savers[name], **changes)}
+    )
 
 
 def _with_counters(
     states: Mapping[str, SaverResult], drivers: Sequence[Driver]
 ) -> dict[str, SaverResult]:
-    counted = {}
+    counted = dict(states)
     for driver in drivers:
-        claim = driver.counter()
-        counter = Counter(driver.name, claim.before_tokens, claim.after_tokens) if claim else None
-        counted[driver.name] = msgspec.structs.replace(states[driver.name], counter=counter)
+        state = states[driver.name]
+        try:
+            claim = driver.counter()
+        except SaverFault as fault:
+            counted[driver.name] = msgspec.structs.replace(state, reason=str(fault))
+        else:
+            counter = claim and Counter(driver.name, claim.before_tokens, claim.after_tokens)
+            counted[driver.name] = msgspec.structs.replace(state, counter=counter)
     return counted

@@ -39,8 +39,8 @@ class Bill(msgspec.Struct, frozen=True):
     uncached: Difference
 
 
-def turns(arm: TokensResult) -> Iterator[tuple[int, int]]:
-    """The tokens that each request newly reads, and then writes.
+def turns(arm: TokensResult) -> Iterator[tuple[int, int, int]]:
+    """The tokens that each request newly reads, then writes, and has lost from the cache.
 
     There is one for each look-up and each call, and one for each answer, whose words are free.
     """
@@ -48,15 +48,16 @@ def turns(arm: TokensResult) -> Iterator[tuple[int, int]]:
     lookups = defaultdict(list)
     for item in arm.standing.items:
         if item.turns and item.scenario in ids:
-            lookups[item.scenario].append((item.output_tokens, item.input_tokens))
-    later = sum(reply for steps in lookups.values() for _, reply in steps)
+            lookups[item.scenario].append((item.output_tokens, item.input_tokens, 0))
+    later = sum(reply for steps in lookups.values() for _, reply, _ in steps)
+    lost = 0
     unread = arm.host_prompt_tokens + arm.standing.input_tokens - later
     for scenario in arm.scenarios:
-        calls = [(call.call_tokens, call.seen_tokens) for call in scenario.calls]
+        calls = [(x.call_tokens, x.seen_tokens, x.rewrote_tokens) for x in scenario.calls]
         unread += scenario.ask_tokens
-        for written, reply in (*lookups[scenario.id], *calls, (0, 0)):
-            yield unread, written
-            unread = reply
+        for written, reply, rewrote in (*lookups[scenario.id], *calls, (0, 0, 0)):
+            yield unread, written, lost
+            unread, lost = reply, rewrote
 
 
 def conversation(arm: TokensResult, model: str) -> Conversation:
@@ -64,8 +65,13 @@ def conversation(arm: TokensResult, model: str) -> Conversation:
         day = datetime.fromisoformat(arm.created).astimezone()
     except ValueError:
         day = None
-    usages = growing(model, list(turns(arm)), cached=True)
-    return Conversation(arm.host, [Request(model, usage, day) for usage in usages])
+    steps, requests = list(turns(arm)), []
+    usages = growing(model, [step[:2] for step in steps], cached=True)
+    for used, (*_, lost) in zip(usages, steps, strict=True):
+        kept = max(0, used.cache_read - lost)
+        paid = replace(used, cache_read=kept, cache_write=used.cache_write + used.cache_read - kept)
+        requests.append(Request(model, paid, day))
+    return Conversation(arm.host, requests)
 
 
 def charge(sent: Conversation, pricing: Pricing, *, cached: bool = True) -> ArmBill | None:

@@ -1,53 +1,94 @@
-"""A user's `saver.py` may raise anything. That makes a miss, and never ends the run."""
+"""A user's `saver.py` may raise or return anything. That is a fault, and never ends the run."""
 
 import shlex
-from collections.abc import Callable
-from typing import TypeVar
+import traceback
+from pathlib import Path
+from types import NoneType
+from typing import Any
 
+from tare.errors import TareError
 from tare.hosts import ToolCall
-from tare.savers import Claim, Driver, Task
-
-T = TypeVar("T")
+from tare.savers import Claim, Driver, SaverFault, Task
 
 
 class Guarded(Driver):
+    """Every method but `first` may raise `SaverFault`, and nothing else."""
+
     def __init__(self, driver: Driver) -> None:
-        self._driver = driver
+        self.driver = driver
         self.name, self.role, self.call_outs = driver.name, driver.role, driver.call_outs
         self.installation = driver.installation
-        self._raised = False
+        self._broken: SaverFault | None = None
 
     def first(self, task: Task) -> list[ToolCall]:
-        self._raised = False
+        self._broken = None
         try:
-            return self._driver.first(task)
-        except Exception as error:
-            self._raised = True
+            calls = self._ask("first", (list, tuple), task)
+            return [self._sound("first", call) for call in calls]
+        except SaverFault as fault:
+            self._broken = fault
             # The agent pays for a call that fails, as it would if the saver's program had crashed.
-            complaint = shlex.quote(f"{type(error).__name__}: {error}".replace("\0", ""))
+            complaint = shlex.quote(str(fault).replace("\0", ""))
             return [ToolCall.bash(f"echo {complaint} >&2; exit 70")]
 
     def found(self, task: Task, reply: str) -> bool:
-        return _or(False, lambda: self._driver.found(task, reply))
+        return bool(self._ask("found", (object,), task, reply))
 
     def crashed(self, reply: str) -> bool:
-        return self._raised or _or(True, lambda: self._driver.crashed(reply))
+        if self._broken:
+            raise self._broken
+        return bool(self._ask("crashed", (object,), reply))
+
+    def offers_more(self, reply: str) -> bool:
+        return bool(self._ask("offers_more", (object,), reply))
 
     def follow_up(self, task: Task, reply: str) -> ToolCall | None:
-        return _or(None, lambda: self._driver.follow_up(task, reply))
+        call = self._ask("follow_up", (ToolCall, NoneType), task, reply)
+        return self._sound("follow_up", call) if call else None
 
     def answer(self, call: ToolCall, reply: str) -> str:
-        return _or("", lambda: self._driver.answer(call, reply))
+        return str(self._ask("answer", (str,), call, reply))
 
     def exit_code(self, reply: str) -> int | None:
-        return _or(None, lambda: self._driver.exit_code(reply))
+        status: int | None = self._ask("exit_code", (int, NoneType), reply)
+        return status
 
     def counter(self) -> Claim | None:
-        return _or(None, self._driver.counter)
+        claim: Claim | None = self._ask("counter", (Claim, NoneType))
+        return claim
+
+    def _ask(self, method: str, types: tuple[type, ...], *arguments: object) -> Any:
+        try:
+            value = getattr(self.driver, method)(*arguments)
+        except TareError as error:
+            raise SaverFault(str(error)) from error
+        except (Exception, SystemExit) as error:
+            raise SaverFault(f"`{method}` {raised(error)}") from error
+        if not isinstance(value, types):
+            raise self._misuse(method, f"{type(value).__name__}, not {types[0].__name__}")
+        return value
+
+    def _sound(self, method: str, call: object) -> ToolCall:
+        if not isinstance(call, ToolCall):
+            raise self._misuse(method, f"a {type(call).__name__} in place of a ToolCall")
+        try:
+            call.written()
+            key = {"Bash": "command", "Read": "file_path"}.get(call.tool)
+            if not key or "\0" not in call.arguments[key]:
+                return call
+        except (TypeError, ValueError, KeyError):
+            pass
+        raise self._misuse(method, f"a call of {call.tool} that no host could make")
+
+    def _misuse(self, method: str, what: str) -> SaverFault:
+        code = getattr(getattr(self.driver, method), "__code__", None)
+        place = f" ({Path(code.co_filename).name}, line {code.co_firstlineno})" if code else ""
+        return SaverFault(f"`{method}` returned {what}{place}")
 
 
-def _or(instead: T, work: Callable[[], T]) -> T:
-    try:
-        return work()
-    except Exception:
-        return instead
+def raised(error: BaseException) -> str:
+    """What a saver's code raised, and on which line of its own."""
+    frames = traceback.extract_tb(error.__traceback__)
+    frame = [frames[-1], *(x for x in frames if Path(x.filename).name == "saver.py")][-1]
+    place = f"{Path(frame.filename).name}, line {frame.lineno}"
+    return f"raised {type(error).__name__}: {error} ({place})"

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from tare.hosts import StandingCost
-from tare.tokens.agent import Outcome, plain_call
-from tare.tokens.arms import Arm
+from tare.tokens.agent import plain_call
+from tare.tokens.outcomes import Arm, Outcome
 from tare.tokens.result import Repeat, ScenarioResult, Standing, Tokens
 from tare.tokens.scenarios import Scenario
 
@@ -42,7 +42,7 @@ def book(
     lookups: dict[str, StandingCost] = {}
     results = []
     for scenario in scenarios:
-        outcome = arm.outcomes.get(scenario.id, Outcome())
+        outcome = arm.outcomes[scenario.id]
         entry = _entry(scenario, outcome)
         if scenario.id in failed:
             results.append(replace(entry, status="failed", reason=failed[scenario.id]))
@@ -63,6 +63,7 @@ def _entry(scenario: Scenario, outcome: Outcome) -> ScenarioResult:
         ask=scenario.ask,
         action=scenario.run or plain_call(scenario).written(),
         facts=scenario.facts,
+        varies=outcome.varies,
     )
 
 

@@ -1,7 +1,7 @@
 """Judging a saver's reply: did the answer survive?"""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from tare.hosts import Observation
@@ -25,7 +25,7 @@ def judge(scenario: Scenario, driver: Driver, seen: Observation, *, silent: bool
     if seen.fault:
         return dead_end(scenario, seen)
     if driver.crashed(seen.text):
-        return Judgement("crash", f"failed: {last_words(seen)}", scenario.facts)
+        return broken(last_words(seen))
     lost = missing(scenario.facts, answer(scenario, driver, seen))
     runs_the_command = driver.role in ("sandbox", "rewriter")
     status = None
@@ -34,14 +34,18 @@ def judge(scenario: Scenario, driver: Driver, seen: Observation, *, silent: bool
     looks_well = seen.exit_code == 0 or status == scenario.exit
     if status is not None and status != scenario.exit:
         reason = f"exit status {status} in place of {scenario.exit}"
+        if status and lost:
+            return replace(broken(f"{reason}: {last_words(seen)}"), exit_status="changed")
         return Judgement("exit-status", reason, lost, "changed", misleading=status == 0)
     unstated = runs_the_command and status is None and scenario.exit != 0
     hidden: Literal["hidden"] | None = "hidden" if unstated and seen.exit_code == 0 else None
     # A code graph's error may be a list of candidates, which holds the answer or leads to it.
     if not (looks_well or unstated or (driver.role == "graph" and scenario.facts)):
-        return Judgement("crash", f"failed: {last_words(seen)}", lost)
+        return broken(last_words(seen))
     if lost:
-        return Judgement("facts", f"lacked {describe(lost)}", lost, hidden, looks_well)
+        # A host's cut, too, says how to get the rest.
+        misleading = looks_well and not (seen.cut or driver.offers_more(seen.text))
+        return Judgement("facts", f"lacked {describe(lost)}", lost, hidden, misleading)
     blank = seen.empty or not any(map(str.strip, answer(scenario, driver, seen)))
     if blank and not silent:
         return Judgement("empty", "printed nothing", lost, hidden, looks_well)
@@ -51,10 +55,15 @@ def judge(scenario: Scenario, driver: Driver, seen: Observation, *, silent: bool
 def dead_end(scenario: Scenario, seen: Observation) -> Judgement:
     """A call that gave no answer at all, or a look-up that leads to none."""
     if seen.fault == "timeout":
-        return Judgement("timeout", "timed out", scenario.facts)
+        return Judgement("timeout", "timed out")
     if seen.exit_code != 0:
-        return Judgement("crash", f"failed: {last_words(seen)}", scenario.facts)
+        return broken(last_words(seen))
     return Judgement("facts", "its look-up did not show the tool", scenario.facts)
+
+
+def broken(message: str) -> Judgement:
+    """A fault, which says nothing about what the saver keeps, and so loses no fact."""
+    return Judgement("crash", f"failed: {message}")
 
 
 def shown(seen: Observation) -> Iterable[str]:

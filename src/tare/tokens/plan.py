@@ -18,6 +18,7 @@ class Plan:
     repo: Path | None = None
     sample: bool = False
     scenarios: Path | None = None
+    run: Sequence[str] = ()
     savers: Sequence[str | Path] = ()
     host: str = "claude-code"
     tokenizer: str = "o200k"
@@ -29,10 +30,13 @@ class Plan:
     history: Path | None = None
     mcp_config: Path | None = None
     seed: int = 0
+    show: str | None = None
 
     def __post_init__(self) -> None:
         if self.repo and self.sample:
             raise InputError("--repo and --sample each name the repository; give one")
+        if self.run and self.scenarios:
+            raise InputError("--run and --scenarios each say what to run; give one")
         if self.mode not in (None, "baseline", "stack"):
             raise InputError(unknown_name("mode", str(self.mode), ("baseline", "stack")))
         if self.ablate and self.mode:

@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH(?!OR)", re.IGNORECASE)
 _SHORTEST_SECRET = 8
+_FREE_TEXT = ("action", "arguments", "ask", "facts", "lost_facts", "reason", "rewritten")
 _PATH_START, _PATH_END = r"(?<![\w.-])", r"(?![\w-]|\.\w)"
 
 
@@ -47,16 +48,21 @@ class Redactor:
         self._folders = [(re.compile(_PATH_START + x + _PATH_END), name) for x, name in patterns]
 
     def __call__(self, record: T) -> T:
-        return msgspec.convert(self._walk(msgspec.to_builtins(record)), type(record))
+        """Keys are sought in free text alone: a password may be spelt like an id or a status."""
+        return msgspec.convert(self._walk(msgspec.to_builtins(record), _FREE_TEXT), type(record))
 
-    def _walk(self, value: Any) -> Any:
+    def without_paths(self, records: object) -> object:
+        """For a hash that is the same on any machine, whatever its keys are."""
+        return self._walk(msgspec.to_builtins(records), ())
+
+    def _walk(self, value: Any, fields: tuple[str, ...], free: bool = False) -> Any:
         if isinstance(value, dict):
-            return {key: self._walk(part) for key, part in value.items()}
+            return {key: self._walk(x, fields, free or key in fields) for key, x in value.items()}
         if isinstance(value, list | tuple):
-            return [self._walk(part) for part in value]
+            return [self._walk(part, fields, free) for part in value]
         if not isinstance(value, str):
             return value
-        for secret in sorted(self._secrets, key=len, reverse=True):
+        for secret in sorted(self._secrets, key=len, reverse=True) if free else ():
             value = value.replace(secret, "<secret>")
         for pattern, name in self._folders if "/" in value else ():
             value = pattern.sub(name, value)

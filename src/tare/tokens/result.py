@@ -13,6 +13,7 @@ from tare.tokens.facts import Fact
 
 Step = Literal["saver", "follow-up", "plain", "narrow"]
 Miss = Literal["facts", "exit-status", "empty", "crash", "timeout"]
+Variation = Literal["settled", "always"]
 
 
 class Tokens(msgspec.Struct, frozen=True):
@@ -43,6 +44,8 @@ class Call(msgspec.Struct, frozen=True, kw_only=True):
     raw_extrapolated: bool = False
     cut: bool = False
     rewritten: str | None = None
+    rewrote_tokens: int = 0
+    """Tokens that were cached, and that a proxy changed in the request with this result."""
 
 
 class ScenarioResult(Tokens, frozen=True, kw_only=True):
@@ -70,6 +73,14 @@ class ScenarioResult(Tokens, frozen=True, kw_only=True):
     """The miss looked like an answer, so a real agent might not have retried."""
     reason: str | None = None
     """Why it failed, or the miss in words."""
+    varies: Variation | None = None
+    """Its plain output changed between runs. `settled`: at first only, and every arm was measured
+    after that. `always`: every arm is charged the baseline's calls."""
+
+    @property
+    def fault(self) -> bool:
+        """The saver broke on it, which is no evidence on what it keeps."""
+        return self.miss in ("crash", "timeout")
 
 
 class Counter(msgspec.Struct, frozen=True):
@@ -89,6 +100,11 @@ class SaverResult(msgspec.Struct, frozen=True, kw_only=True):
     reason: str | None = None
     """Why it did not run, with the remedy."""
     counter: Counter | None = None
+    caveat: str | None = None
+    strategy: str | None = None
+    """The best of `strategies`, which is the one that this arm holds."""
+    strategies: dict[str, int] = {}
+    """The tokens that its scenarios in the full stack took, by each way that it recommends."""
 
 
 class Repeat(msgspec.Struct, frozen=True):
@@ -97,7 +113,7 @@ class Repeat(msgspec.Struct, frozen=True):
     """Input plus output, by id, for the scenarios that did not fail."""
 
 
-class Workload(msgspec.Struct, frozen=True):
+class ScenarioSet(msgspec.Struct, frozen=True):
     name: str = ""
     """`sample`, or the name of the repository's folder."""
     tree: str = ""
@@ -106,6 +122,8 @@ class Workload(msgspec.Struct, frozen=True):
     """A hash of the scenarios and the MCP catalogue."""
     derived: bool = False
     """tare made the scenarios from the repository, so they hold no test runs, builds or logs."""
+    commands: bool = False
+    """They are those of `--run`, so no facts were checked."""
 
 
 class ServerCost(msgspec.Struct, frozen=True, kw_only=True):
@@ -138,7 +156,7 @@ class TokensResult(ResultFile, frozen=True, kw_only=True, tag="tokens"):
     """In the bill, and not in `totals`."""
     model: str | None = None
     """Whose prices the bill uses. Release 0.1.0 wrote None for its default."""
-    workload: Workload = Workload()
+    workload: ScenarioSet = ScenarioSet()
     seed: int = 0
     repeats: tuple[Repeat, ...] = ()
     """With `--repeat`, every run in order. The rest of the file is the first."""

@@ -2,41 +2,61 @@
 
 import hashlib
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
 from tare import counting
+from tare.errors import InputError, unknown_name
+from tare.hosts.registry import open_host
 from tare.savers import Saver, select
 from tare.terminal import Progress, quiet
-from tare.tokens.arms import Arm, Bench
+from tare.tokens.arms import Bench
 from tare.tokens.ledger import book, failures
 from tare.tokens.mcp_config import read_mcp_config
 from tare.tokens.mcp_costs import server_costs
+from tare.tokens.outcomes import Arm
 from tare.tokens.plan import Plan
 from tare.tokens.redaction import Redactor
-from tare.tokens.result import TokensResult, Workload
-from tare.tokens.scenarios import Workspace, open_repository, open_sample
+from tare.tokens.result import ScenarioSet, TokensResult
+from tare.tokens.scenarios import Workspace, load, of_commands, open_repository, open_sample
+from tare.tokens.show import seen_in
 from tare.tokens.stack import start_stack
 from tare.tokens.terms import Terms
 from tare.tokens.tree import Tree, read_tree
 
 
-def measure(plan: Plan, progress: Progress = quiet) -> list[TokensResult]:
-    """The baseline, the stack and any ablations, or the one arm of `plan.mode`. Writes nothing."""
+def measure(
+    plan: Plan, progress: Progress = quiet, show: Callable[[str], None] = quiet
+) -> list[TokensResult]:
+    """The baseline, the stack and any ablations, or the one arm of `plan.mode`. Writes nothing.
+
+    `show` is given what the agent saw in the scenario `plan.show`.
+    """
     terms = Terms.of(plan)
     savers = select(plan.savers)
     tokenizer = counting.tokenizer(plan.tokenizer)
     config = read_mcp_config(plan.mcp_config) if plan.mcp_config else None
+    suite = of_commands(plan.run) if plan.run else load(plan.scenarios) if plan.scenarios else None
     with (
-        open_sample(plan.scenarios, progress)
+        open_sample(suite, progress)
         if plan.sample
-        else open_repository(Path(plan.repo or "."), plan.scenarios, progress)
+        else open_repository(Path(plan.repo or "."), suite, progress)
     ) as workspace:
+        by_id = {scenario.id: scenario for scenario in workspace.scenarios}
+        if plan.show is not None and plan.show not in by_id:
+            raise InputError(f"--show: {unknown_name('scenario', plan.show, by_id)}")
         tree = read_tree(workspace.git)
-        bench = Bench(workspace.scenarios, plan.host, tokenizer, progress)
+        bench = Bench(
+            workspace.scenarios,
+            lambda setup: open_host(plan.host, setup, progress),
+            tokenizer,
+            progress,
+            read_only=suite is None,
+            keep_replies=bool(plan.show) or any(saver.role == "proxy" for saver in savers),
+        )
         order, rounds = random.Random(plan.seed), []
         for number in range(1, plan.repeat + 1):
             if plan.repeat > 1:
@@ -45,6 +65,8 @@ def measure(plan: Plan, progress: Progress = quiet) -> list[TokensResult]:
             # A saver remembers earlier calls, so their order is part of the spread.
             bench = replace(bench, scenarios=order.sample(bench.scenarios, len(bench.scenarios)))
         results = _results(plan, tokenizer, workspace, tree, rounds)
+    if plan.show:
+        show(seen_in(by_id[plan.show], rounds[0][:2]))
     results = [terms.stamp(result) for result in results if plan.mode in (None, result.mode)]
     if config:
         costs = server_costs(config, savers if plan.savers else [], tokenizer, progress)
@@ -56,19 +78,14 @@ def _round(
     plan: Plan, bench: Bench, savers: Sequence[Saver], workspace: Workspace, tree: Tree
 ) -> list[Arm]:
     """Every arm once, with fresh savers. The stack alone needs the baseline too, for what fails."""
-
-    def on_the_same_tree() -> None:
-        tree.require_same(read_tree(workspace.git))
-
     with start_stack(() if plan.mode == "baseline" else savers, workspace, bench.progress) as stack:
         baseline = bench.baseline(stack)
-        on_the_same_tree()
+        tree.require_same(read_tree(workspace.git))
         if plan.mode == "baseline":
             return [baseline]
-        full = bench.stack(stack, baseline)
-        ablations = list(bench.ablations(stack, baseline, full)) if plan.ablate else []
-        on_the_same_tree()
-        return [baseline, full, *ablations]
+        stacks = bench.stacks(stack, baseline, ablate=plan.ablate)
+        tree.require_same(read_tree(workspace.git))
+        return [baseline, *stacks]
 
 
 def _results(
@@ -80,14 +97,15 @@ def _results(
 ) -> list[TokensResult]:
     redact = Redactor(workspace.repository, [server.env for server in workspace.servers.values()])
     scenarios = workspace.scenarios
-    definition = [[redact(scenario) for scenario in scenarios], sorted(workspace.servers)]
+    definition = [redact.without_paths(scenarios), sorted(workspace.servers)]
     digest = hashlib.sha256(msgspec.json.encode(definition, order="sorted")).hexdigest()[:16]
     asks = {scenario.id: tokenizer.count(scenario.ask) for scenario in scenarios}
     failed = failures(arm for arms in rounds for arm in arms)
     commands = {"scenario commands": dict(workspace.call_outs)} if workspace.call_outs else {}
     results = []
     for first in rounds[0]:
-        runs = [arm for arms in rounds for arm in arms if arm.identity == first.identity]
+        identity = first.mode, first.ablation
+        runs = [x for arms in rounds for x in arms if (x.mode, x.ablation) == identity]
         ledgers = [book(arm, scenarios, asks, failed) for arm in runs]
         result = TokensResult(
             mode=first.mode,
@@ -98,7 +116,9 @@ def _results(
             host_version=first.host_version,
             host_prompt_tokens=first.host_prompt_tokens,
             seed=plan.seed,
-            workload=Workload(workspace.name, tree.fingerprint, digest, workspace.derived),
+            workload=ScenarioSet(
+                workspace.name, tree.fingerprint, digest, workspace.derived, bool(plan.run)
+            ),
             savers=first.savers,
             standing=ledgers[0].standing,
             totals=ledgers[0].totals,

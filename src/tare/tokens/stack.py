@@ -8,36 +8,23 @@ from dataclasses import dataclass, field, replace
 from tare.counting import Tokenizer
 from tare.errors import InputError, SetupError
 from tare.hosts import Hook, HookError, HostSetup, Instructions, Server
-from tare.savers import Driver, McpCall, Saver, Task, Workplace, route
+from tare.savers import ROLES, Driver, McpCall, Saver, Task, Workplace, route
 from tare.terminal import Progress
-from tare.tokens.guarded import Guarded
+from tare.tokens.guarded import Guarded, raised
 from tare.tokens.result import SaverResult
 from tare.tokens.scenarios import Scenario, Workspace
-
-
-def task_of(scenario: Scenario) -> Task:
-    """What a saver may know of a scenario: never its facts."""
-    call = scenario.call
-    return Task(
-        keywords=scenario.keywords or scenario.ask,
-        run=scenario.run,
-        call=McpCall(call.server, call.tool, call.arguments) if call else None,
-        symbol=scenario.symbol,
-        noise=scenario.noise,
-        timeout=scenario.timeout,
-    )
 
 
 @dataclass(frozen=True)
 class Stack:
     workplace: Workplace
-    drivers: tuple[Driver, ...] = ()
+    drivers: tuple[Guarded, ...] = ()
     """The savers that started, in routing order."""
     states: dict[str, SaverResult] = field(default_factory=dict)
     """Every saver that was asked for."""
     _rewrites: dict[tuple[str, str], str | HookError | None] = field(default_factory=dict)
 
-    def of(self, drivers: Iterable[Driver]) -> "Stack":
+    def of(self, drivers: Iterable[Guarded]) -> "Stack":
         """The stack of only these savers."""
         chosen = tuple(drivers)
         return replace(self, drivers=chosen, states={x.name: self.states[x.name] for x in chosen})
@@ -51,15 +38,32 @@ class Stack:
     def call_outs(self) -> dict[str, dict[str, int]]:
         return {driver.name: dict(driver.call_outs) for driver in self.drivers if driver.call_outs}
 
+    @property
+    def proxies(self) -> list[Driver]:
+        return [x.driver for x in self.drivers if x.role == "proxy"]
+
+    def task(self, scenario: Scenario, driver: Driver) -> Task:
+        """What a saver may know of a scenario: never its facts."""
+        call = scenario.call
+        return Task(
+            keywords=scenario.keywords or scenario.ask,
+            run=scenario.run,
+            call=McpCall(call.server, call.tool, call.arguments) if call else None,
+            symbol=scenario.symbol,
+            noise=scenario.noise,
+            timeout=scenario.timeout,
+            strategy=self.states[driver.name].strategy or "",
+        )
+
     def taker(self, scenario: Scenario) -> Driver | None:
         """Who takes it, fixed before anything runs. A rewriter may leave a command to the next."""
-        task, offered = task_of(scenario), list(self.drivers)
-        while (driver := route(offered, task)) and driver.role == "rewriter":
-            hook = driver.installation.hook
-            if hook is None or self._rewritten(hook, str(task.run)):
-                break
-            offered.remove(driver)
-        return driver
+        for driver in sorted(self.drivers, key=lambda x: ROLES.index(x.role)):
+            hook = driver.installation.hook if driver.role == "rewriter" else None
+            if route([driver], self.task(scenario, driver)) and (
+                hook is None or self._rewritten(hook, str(scenario.run))
+            ):
+                return driver
+        return None
 
     def intercepts(self, command: str) -> bool:
         return any(self._rewritten(hook, command) for hook in self._hooks())
@@ -110,11 +114,13 @@ class Stack:
         key = hook.saver, command
         if key not in self._rewrites:
             try:
-                self._rewrites[key] = hook.rewrite(command)
+                rewritten = self._rewrites[key] = hook.rewrite(command)
+                if rewritten and (not isinstance(rewritten, str) or "\0" in rewritten):
+                    raise HookError("its hook returned something that is no command")
             except HookError as error:
                 self._rewrites[key] = error
-            except Exception as error:  # a user's saver.py may raise anything
-                self._rewrites[key] = HookError(f"{type(error).__name__}: {error}")
+            except (Exception, SystemExit) as error:  # a user's saver.py may raise anything
+                self._rewrites[key] = HookError(f"its hook {raised(error)}")
         return self._rewrites[key]
 
 
@@ -138,7 +144,14 @@ def start_stack(
                 state = SaverResult(status="unavailable", role=saver.role, reason=str(error))
             else:
                 drivers.append(Guarded(driver))
-                version, origin = driver.version or None, driver.origin or None
-                state = SaverResult(status="ok", role=saver.role, version=version, origin=origin)
+                state = SaverResult(
+                    status="ok",
+                    role=saver.role,
+                    version=driver.version or None,
+                    origin=driver.origin or None,
+                    caveat=saver.manifest.caveat or None,
+                    strategy=saver.strategies[0] or None,
+                    strategies=dict.fromkeys(filter(None, saver.strategies), 0),
+                )
             states[saver.name] = state
         yield Stack(workplace, tuple(drivers), states)

@@ -9,10 +9,10 @@ from tare.tokens.result import (
     Counter,
     SaverResult,
     ScenarioResult,
+    ScenarioSet,
     Standing,
     Tokens,
     TokensResult,
-    Workload,
 )
 
 MISSING = SaverResult(status="unavailable", role="router", reason="put your own copy on PATH")
@@ -82,7 +82,7 @@ def arm(*scenarios, savers=None, standing=(), **fields):
         "created": "2026-01-02T03:04:05+00:00",
         "platform": Platform("linux-x64", cpu="a CPU", cores=2, memory_gib=8),
         "tare_version": "0.1.0",
-        "workload": Workload("made-up", "tree", "scenarios"),
+        "workload": ScenarioSet("made-up", "tree", "scenarios"),
         "host_prompt_tokens": 10_000,
         "mix": TEAM,
     }

@@ -8,7 +8,7 @@ from tare.tokens.bill import turns
 from tare.tokens.findings import arms
 from tare.tokens.findings.saving import Saving
 from tare.tokens.report import render, summarise
-from tare.tokens.result import Repeat, SaverResult, Tokens, Workload
+from tare.tokens.result import Repeat, SaverResult, ScenarioSet, Tokens
 from tests.tokens.report.made_up import ABLATIONS, BASELINE, STACK, arm, call, loads, scenario
 
 SUMMARY = summarise([BASELINE, STACK])
@@ -103,7 +103,7 @@ def test_the_first_sentence_answers_and_names_the_missing_saver():
         ([BASELINE, STACK, STACK], "the same stack"),
         ([BASELINE, replace(STACK, host="raw")], "differ in host"),
         ([BASELINE, replace(STACK, scenarios=())], "differ in scenarios"),
-        ([BASELINE, STACK, replace(ABLATIONS[0], workload=Workload())], "differ in tree"),
+        ([BASELINE, STACK, replace(ABLATIONS[0], workload=ScenarioSet())], "differ in tree"),
     ],
 )
 def test_files_that_make_no_comparison_are_refused(results, message):
@@ -129,7 +129,7 @@ def test_the_model_that_was_chosen_for_one_arm_prices_both():
 
 def test_the_conversation_holds_the_prompt_first_and_a_look_up_where_it_was_needed():
     stack = replace(STACK, scenarios=STACK.scenarios[:2])
-    assert list(turns(stack)) == [
+    assert [turn[:2] for turn in turns(stack)] == [
         *((10_000 + 650 + 10, 10), (300, 0)),
         *((10, 20), (280, 10), (50, 10), (500, 10), (200, 0)),
     ]

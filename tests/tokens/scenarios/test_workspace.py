@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from tare.errors import InputError
-from tare.tokens.scenarios import open_repository, scaffold
+from tare.tokens.scenarios import load, open_repository, scaffold
 from tests.tokens.repositories import git, repository, write
 from tests.tokens.scenarios.shapes import PYTHON, shell, unanswered
 
@@ -18,7 +18,7 @@ def project(tmp_path):
 
 def opened(project, text):
     write(project.parent, {"mine.toml": text})
-    return open_repository(project, project.parent / "mine.toml")
+    return open_repository(project, load(project.parent / "mine.toml"))
 
 
 def test_expect_from_gives_a_fact_a_line(project):
@@ -78,7 +78,7 @@ def test_the_template_already_runs(tmp_path, state):
     project = repository(tmp_path, files, commit=bool(files))
     if state == "detached":
         git(project, "switch", "--detach")
-    with open_repository(project, scaffold(project / "scenarios")) as workspace:
+    with open_repository(project, load(scaffold(project / "scenarios"))) as workspace:
         assert all(scenario.facts for scenario in workspace.scenarios)
         assert unanswered(workspace) == []
 

@@ -1,10 +1,8 @@
 """A whole stretch through a real proxy, beside the same requests sent straight."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cache
-
-import msgspec
 
 from tare.audit.judging.marks import Need, Place, Remains, is_missed
 from tare.audit.judging.outcomes import Draw, ResultOutcome
@@ -12,21 +10,20 @@ from tare.audit.judging.piped import OWN_TEXT, framed_tokens
 from tare.audit.judging.texts import StretchText
 from tare.conversation import WEIGHTS, Kind, Pricing, Rates, Request, cost
 from tare.conversation.cache import PromptCache, Segment
-from tare.gateway import Call, Json, Prompt, Reply, read_request
+from tare.gateway import Call, Json, Prompt, Reply
 from tare.gateway.metering import segments
 from tare.savers import SaverFault
 from tare.savers.proxies import ProxyLine
-
-_MARK = {"cache_control": {"type": "ephemeral"}}
+from tare.savers.proxy_requests import prompt_of, reply_blocks, request_body, text_block
 
 
 def greet(line: ProxyLine) -> None:
     """A fault on this request keeps its message, which cannot quote a transcript."""
     call = {"type": "tool_use", "id": "toolu_0", "name": "Bash", "input": {"command": "true"}}
     result = {"type": "tool_result", "tool_use_id": "toolu_0", "content": OWN_TEXT}
-    turns = zip(("user", "assistant", "user"), (_text("Hello."), call, result), strict=True)
+    turns = zip(("user", "assistant", "user"), (text_block("Hello."), call, result), strict=True)
     messages = [{"role": role, "content": [block]} for role, block in turns]
-    line.send(_body("claude-haiku-4-5", "greeting", ["Bash"], messages))
+    line.send(request_body("claude-haiku-4-5", "greeting", ["Bash"], messages))
 
 
 class Proxying:
@@ -54,7 +51,7 @@ class Proxying:
             except SaverFault as fault:
                 raise SaverFault(f"the proxy {fault.kind} on a recorded request") from None
             rates = (pricing(request) or WEIGHTS) if request.billed else None
-            straight.charge(_prompt(body), request, rates)
+            straight.charge(prompt_of(body), request, rates)
             for prompt in arrived:
                 proxied.charge(prompt, request, rates)
             self._check(at, max(arrived, key=lambda x: len(x.pieces)))
@@ -92,21 +89,16 @@ class Proxying:
                     answer = {"type": "tool_result", "tool_use_id": call_id}
                     results.append(answer | {"content": part.text or ""})
                 elif part.text:
-                    words.append(_text(part.text))
-            messages.append({"role": "user", "content": results + words or [_text("Go on.")]})
+                    words.append(text_block(part.text))
+            messages.append({"role": "user", "content": results + words or [text_block("Go on.")]})
             said = "".join(x.text or "" for x in request.reply if x.source.kind is Kind.REPLY)
             uses = [x.use for x in request.reply if x.use]
             ids = [f"toolu_{self._name}_{at}_{n}" for n in range(len(uses))]
             open_calls |= {use.id: id for use, id in zip(uses, ids, strict=True)}
             calls = tuple(Call(x.name, x.arguments, id) for x, id in zip(uses, ids, strict=True))
             reply = Reply(said or ("" if calls else "Done."), calls)
-            yield request, _body(request.model, self._name, tools, messages), reply
-            blocks = [_text(reply.text)] if reply.text else []
-            blocks += (
-                {"type": "tool_use", "id": x.id, "name": x.name, "input": x.arguments}
-                for x in calls
-            )
-            messages.append({"role": "assistant", "content": blocks})
+            yield request, request_body(request.model, self._name, tools, messages), reply
+            messages.append({"role": "assistant", "content": reply_blocks(reply)})
 
     def _check(self, at: int, arrived: Prompt) -> None:
         """A proxy may cut a result late, so a need is held to the request in which it arose."""
@@ -144,26 +136,3 @@ class _PromptMeter:
             self.cost += cost(usage, rates)
             self.results += sum(self._count(x.text) for x in prompt.of("result"))
             self.others += sum(self._count(x.text) for x in prompt.of("user", "assistant", "call"))
-
-
-def _prompt(body: Json) -> Prompt:
-    request = read_request("/v1/messages", msgspec.json.encode(body))
-    assert request
-    return request.prompt
-
-
-def _body(model: str, name: str, tools: Sequence[str], messages: Sequence[Json]) -> Json:
-    """The name keeps conversations apart for a proxy that knows them by their system prompt."""
-    *earlier, last = messages
-    marked = last | {"content": [*last["content"][:-1], last["content"][-1] | _MARK]}
-    return {
-        "model": model,
-        "max_tokens": 32_000,
-        "tools": [{"name": tool, "input_schema": {"type": "object"}} for tool in tools],
-        "system": [_text(f"You are the agent of conversation {name}.") | _MARK],
-        "messages": [*earlier, marked],
-    }
-
-
-def _text(words: str) -> Json:
-    return {"type": "text", "text": words}

@@ -11,6 +11,8 @@ from tare.tokens.facts import Fact
 MAX_SCENARIOS = 1000
 MAX_FACTS = 1000
 MAX_TIMEOUT_SECONDS = 3600
+ANY_EXIT = -1
+"""For `--run`: the status is whichever the plain command gives."""
 
 Text = Annotated[str, Meta(min_length=1)]
 LineNumber = Annotated[int, Meta(ge=1)]

@@ -47,7 +47,7 @@ class Workspace:
 
 @contextmanager
 def open_repository(
-    folder: Path, scenarios: Path | None = None, progress: Progress = quiet
+    folder: Path, own: Suite | None = None, progress: Progress = quiet
 ) -> Iterator[Workspace]:
     """The user's repository, with their scenarios or else with ones derived from it."""
     folder = Path(os.path.realpath(folder))
@@ -57,17 +57,17 @@ def open_repository(
         env = {**isolation.env(), **settings, **_READ_ONLY}
         repository = Git(folder, env)
         repository.require_work_tree()
-        if not scenarios:
+        if not own:
             progress(f"deriving scenarios from {name}")
-        suite = load(scenarios) if scenarios else Suite(derive(repository))
+        suite = own or Suite(derive(repository))
         found = _with_facts(suite, folder, env)
-        yield Workspace(name, folder, found, suite.servers, env, isolation.call_outs, not scenarios)
+        yield Workspace(name, folder, found, suite.servers, env, isolation.call_outs, not own)
 
 
 @contextmanager
-def open_sample(scenarios: Path | None = None, progress: Progress = quiet) -> Iterator[Workspace]:
+def open_sample(own: Suite | None = None, progress: Progress = quiet) -> Iterator[Workspace]:
     """A scratch copy of the sample repository, with its own scenarios or else with these."""
-    suite = load(scenarios or sample.SCENARIOS)
+    suite = own or load(sample.SCENARIOS)
     with isolate() as isolation, processes.scratch_folder() as scratch:
         folder, env = sample.copy_to(scratch, isolation, progress)
         env |= _READ_ONLY

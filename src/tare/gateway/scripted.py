@@ -12,7 +12,7 @@ from aiohttp import web
 from tare.gateway.apis import EVENTS, JSON, ModelRequest, filled, refusal, write_chunks, write_reply
 from tare.gateway.apis.forms import Pacing, RawReply, Reply
 from tare.gateway.metering import Meter
-from tare.gateway.server import Others, Server, listen, response, route, send
+from tare.gateway.server import Listener, Others, listen, response, route, send
 
 Responder = Callable[[ModelRequest], Reply | RawReply | Awaitable[Reply | RawReply]]
 """A script gives a `Reply`, and a recording its `RawReply`.
@@ -93,7 +93,7 @@ async def _pace(
 
 
 class Gateway:
-    def __init__(self, server: Server, script: Script) -> None:
+    def __init__(self, server: Listener, script: Script) -> None:
         self._server, self._script = server, script
         self.url = server.url
         """On 127.0.0.1, without /v1."""

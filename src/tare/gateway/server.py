@@ -30,7 +30,7 @@ Answerer = Callable[[ModelRequest, web.BaseRequest, float], Awaitable[web.Stream
 
 
 @dataclass(frozen=True)
-class Server:
+class Listener:
     url: str
     loop: asyncio.AbstractEventLoop
 
@@ -52,7 +52,7 @@ def listen(
     private: bool = False,
     cancels: bool = False,
     closing: Callable[[], Coroutine[Any, Any, None]] | None = None,
-) -> Iterator[Server]:
+) -> Iterator[Listener]:
     """A `private` server answers only under a random path, which other users cannot know.
 
     One that `cancels` stops a handler whose client has left. `closing` runs after the last handler.
@@ -71,7 +71,7 @@ def listen(
     thread.start()
     try:
         runner = asyncio.run_coroutine_threadsafe(_start(enter, cancels), loop).result()
-        server = Server(f"http://127.0.0.1:{runner.addresses[0][1]}{root}", loop)
+        server = Listener(f"http://127.0.0.1:{runner.addresses[0][1]}{root}", loop)
         try:
             yield server
         finally:

@@ -15,7 +15,7 @@ ID_PREFIXES = "msg_", "toolu_"
 def read_prompt(body: Json) -> Prompt:
     schema = at(body, "output_config", "format", "schema") or at(body, "output_format", "schema")
     pieces = (
-        *map(content.tool, listed(body.get("tools"))),
+        *content.tools(body.get("tools")),
         *content.output_format(schema),
         *content.blocks("system", body.get("system")),
         *(piece for said in listed(body[HISTORY]) for piece in content.message(said)),

@@ -7,6 +7,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Annotated, Any
 
 import msgspec
@@ -59,6 +60,21 @@ def tool(spec: Json) -> Piece:
     given = {key: x for key, x in (parts | {"input_schema": schema}).items() if x is not None}
     name, deferred = string(spec.get("name") or spec.get("type")), bool(spec.get("defer_loading"))
     return Piece("tool", compact(given or spec), name, "", False, cache_seconds(spec), deferred)
+
+
+def tools(specs: object) -> tuple[Piece, ...]:
+    """Remembered, since an agent sends the same ones with every request."""
+    return _tools(compact(specs))
+
+
+@lru_cache(maxsize=32)
+def _tools(specs: str) -> tuple[Piece, ...]:
+    return tuple(tool(spec | function(spec)) for spec in listed(json.loads(specs)))
+
+
+def function(wrapped: Json) -> Json:
+    """Chat Completions wraps a tool or a call once more."""
+    return listed(wrapped.get("function") or [wrapped])[0]
 
 
 def cache_seconds(block: Json) -> int:

@@ -16,7 +16,7 @@ _FINISHES = {"tool_use": "tool_calls", "max_tokens": "length", "refusal": "conte
 def read_prompt(body: Json) -> Prompt:
     schema = at(body, "response_format", "json_schema", "schema")
     pieces = (
-        *(content.tool(x | _function(x)) for x in listed(body.get("tools"))),
+        *content.tools(body.get("tools")),
         *content.output_format(schema),
         *(piece for said in listed(body[HISTORY]) for piece in _pieces(said)),
     )
@@ -39,12 +39,8 @@ def _pieces(said: Json) -> Iterator[Piece]:
         return
     yield from content.message(said)
     for call in listed(said.get("tool_calls")):
-        function = _function(call)
+        function = content.function(call)
         yield content.call(function.get("name"), function.get("arguments"), call.get("id"))
-
-
-def _function(wrapped: Json) -> Json:
-    return listed(wrapped.get("function") or [wrapped])[0]
 
 
 def read_reply(whole: Json) -> Reply:

@@ -8,8 +8,8 @@ from tare.gateway.recording.rows import Spans
 
 SHORTEST = 32
 """A shorter text takes less room than a reference to it."""
-_STRINGS = re.compile(rb'(?<=[^\\]")')
-_LINES = re.compile(rb"(?<=\\n)")
+_STRINGS = re.compile(rb'[^"\\]*(?:\\.[^"\\]*)*["\\]?', re.S)
+"""Up to and with each quote that is not escaped."""
 
 
 class Tape:
@@ -19,8 +19,8 @@ class Tape:
         self._places: dict[bytes | tuple[bytes, bytes], Spans] = {}
         self._new = bytearray()
         self._length = 0
-        for string in _STRINGS.split(earlier):
-            for line in _LINES.split(string):
+        for string in _STRINGS.findall(earlier):
+            for line in _lines(string):
                 if len(line) >= SHORTEST:
                     self._places[line] = [(self._length, self._length + len(line))]
                 self._length += len(line)
@@ -39,12 +39,12 @@ class Tape:
         return _joined(spans), new
 
     def _strings(self, text: bytes) -> Spans:
-        return _joined(span for x in _STRINGS.split(text) for span in self._place(x))
+        return _joined(span for x in _STRINGS.findall(text) for span in self._place(x))
 
     def _place(self, text: bytes) -> Spans:
         if spans := self._places.get(text):
             return spans
-        if len(text) >= SHORTEST and len(lines := [*filter(None, _LINES.split(text))]) > 1:
+        if len(text) >= SHORTEST and len(lines := _lines(text)) > 1:
             spans = _joined(span for line in lines for span in self._place(line))
         else:
             spans = [(self._length, self._length + len(text))]
@@ -53,6 +53,11 @@ class Tape:
         if len(text) >= SHORTEST:
             self._places[text] = spans
         return spans
+
+
+def _lines(string: bytes) -> list[bytes]:
+    *lines, last = string.split(b"\\n")
+    return [line + b"\\n" for line in lines] + [last] * bool(last)
 
 
 def _joined(spans: Iterable[tuple[int, int]]) -> Spans:

@@ -15,7 +15,7 @@ from tare.gateway.relay.pins import Pins, enforce
 from tare.gateway.relay.translation import to_messages
 from tare.gateway.relay.upstream import Answer, OverBudget, Upstream
 from tare.gateway.scripted import Responder, Script
-from tare.gateway.server import Server, listen, response, route, send
+from tare.gateway.server import Listener, listen, response, route, send
 from tare.provider import Provider, ProviderError
 from tare.terminal import Progress, quiet
 
@@ -113,7 +113,7 @@ class _Desk:
 
 
 class Relay:
-    def __init__(self, server: Server, desk: _Desk) -> None:
+    def __init__(self, server: Listener, desk: _Desk) -> None:
         self._server, self._desk = server, desk
         self.url = server.url
         self.key = desk.key

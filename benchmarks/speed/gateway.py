@@ -15,8 +15,9 @@ from tare.frameworks.proof import Lines
 from tare.frameworks.wire import open_wire
 from tare.frameworks.workers import Assignment, Worker
 from tare.frameworks.workload import Workload
+from tare.reporting import Table, show
 from tare.results import this_platform
-from tare.terminal import print_table, progress
+from tare.terminal import progress
 
 TARGET_MS = 1.0
 JOBS = {AT_ONCE: "10 agents at once", T_TURNS: "one agent, 5 turns"}
@@ -47,7 +48,8 @@ def main() -> int:
             rows.append([title, f"{len(own):,}", *figures])
             met = met and max(mean, cpu) < TARGET_MS
     print(f"The gateway's own time in ms a request, with 50 tools, on {this_platform()}")
-    print_table(["Load", "Requests", "Median", "Mean", "99th percentile", "CPU, mean"], rows)
+    header = ["Load", "Requests", "Median", "Mean", "99th percentile", "CPU, mean"]
+    show([Table(header, rows, where="screen")])
     print(f"Target: both means under {TARGET_MS:g} ms: {'met' if met else 'MISSED'}")
     return 0 if met else 1
 

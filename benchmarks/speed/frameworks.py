@@ -4,12 +4,24 @@ import statistics
 import subprocess
 import sys
 import time
+from itertools import combinations
 from pathlib import Path
 
 from tare import processes
 from tare.frameworks.result import FrameworksResult
+from tare.frameworks.verdicts import ratio
+from tare.reporting import Table, show
 from tare.results import read_result, this_platform
-from tare.terminal import print_table
+
+RELEASED_REACH = 12.3
+"""`reach` of the same six rows in the matrix that 0.1.0 published."""
+
+
+def reach(result: FrameworksResult) -> float:
+    """How far an interval's top lies above its ratio, over all pairs and dimensions."""
+    pairs = combinations(result.results, 2)
+    ratios = [ratio(one, other, name) for one, other in pairs for name in one.dimensions]
+    return 100 * statistics.median(x.high / x.value - 1 for x in ratios if x.high)
 
 
 def seconds_for(*arguments: str | Path, cwd: Path) -> float:
@@ -24,14 +36,16 @@ def main() -> int:
         seconds_for("frameworks", "--trials=1", "-N1", "-K1", cwd=scratch)  # sets everything up
         help_ms = 1000 * statistics.median(seconds_for("--help", cwd=scratch) for _ in range(21))
         default_run = seconds_for("frameworks", "--out=result.json", cwd=scratch)
-        cpu = read_result(scratch / "result.json", FrameworksResult).cpu
+        result = read_result(scratch / "result.json", FrameworksResult)
     figures = [
         ("tare --help, ms (median of 21)", help_ms, 150),
-        ("tare frameworks, s", default_run, 180),
-        ("the parent's share of the rounds' CPU time, %", 100 * cpu.parent_share, 5),
+        ("tare frameworks, s", default_run, 90),
+        ("a ratio's interval, median reach, %", reach(result), RELEASED_REACH),
+        ("the parent's share of the rounds' CPU time, %", 100 * result.cpu.parent_share, 5),
     ]
     print(this_platform())
-    print_table(["", "Measured", "Target"], [(x, f"{y:.1f}", z) for x, y, z in figures])
+    rows = [(name, f"{measured:.1f}", target) for name, measured, target in figures]
+    show([Table(["", "Measured", "At most"], rows, where="screen")])
     return int(any(measured > target for _, measured, target in figures))
 
 

@@ -1,7 +1,8 @@
 """Can the gate be trusted? `python benchmarks/speed/gate.py [--runs 20] [--budget S]`.
 
 LangGraph runs against itself, and against a copy whose runs take 10% longer. pyperf gets the same
-two questions about the turn alone, the same time, the same CPU and the same threshold.
+two questions about the turn alone, the same time, the same CPU and the same threshold. Each of
+`--runs` takes about two minutes.
 """
 
 import argparse
@@ -17,17 +18,19 @@ from typing import NamedTuple
 import msgspec
 
 from tare import environments, processes
-from tare.cli.compare import BUDGET_SECONDS
 from tare.frameworks.adapter import BUNDLED, load_adapter
 from tare.frameworks.compare.result import ComparisonResult
 from tare.frameworks.dimensions import TURN
 from tare.frameworks.programs import prepare
 from tare.frameworks.workers import SOURCES, Assignment, usable_cpus, worker_settings
 from tare.frameworks.workload import Workload
+from tare.reporting import Table, show
 from tare.results import this_platform
-from tare.terminal import print_table, progress
+from tare.terminal import progress
 
 PYPERF = Path(__file__).resolve().with_name("pyperf")
+BUDGET_SECONDS = 38
+"""Leaves two of the target's 40 for starting tare and checking the environments."""
 LANGGRAPH = BUNDLED / "langgraph"
 SLOWDOWN = """
 
@@ -62,6 +65,8 @@ def build(model, tools):
 class Score(NamedTuple):
     false_alarms: int
     caught: int
+    settled: int = 0
+    """Runs against itself that `--strict` would pass."""
 
 
 def gate(new: Path, budget: float, seed: int, scratch: Path) -> tuple[ComparisonResult, float]:
@@ -105,7 +110,7 @@ def pyperf_says_slower(old: Path, new: Path) -> bool:
 
 def by_tare(slowed: Path, runs: int, budget: float, scratch: Path) -> tuple[Score, list[float]]:
     """Also gives each comparison's seconds."""
-    false_alarms, caught, seconds = 0, 0, []
+    false_alarms, caught, settled, seconds = 0, 0, 0, []
     for run in range(runs):
         (same, first), (planted, second) = (
             gate(x, budget, run, scratch) for x in (LANGGRAPH, slowed)
@@ -113,9 +118,10 @@ def by_tare(slowed: Path, runs: int, budget: float, scratch: Path) -> tuple[Scor
         turn = planted.pairs[0].dimensions[TURN]
         false_alarms += same.tripped
         caught += turn.verdict == "slower"
+        settled += same.is_settled and not same.tripped
         seconds += [first, second]
-        progress(f"tare {run + 1}: {false_alarms} false, {caught} caught; {turn}")
-    return Score(false_alarms, caught), seconds
+        progress(f"tare {run + 1}: {false_alarms} false, {caught} caught, {settled} strict")
+    return Score(false_alarms, caught, settled), seconds
 
 
 def by_pyperf(slowed: Path, runs: int, seconds: float, scratch: Path) -> Score:
@@ -151,17 +157,21 @@ def main() -> int:
         ours, seconds = by_tare(slowed, runs, budget, scratch)
         theirs = by_pyperf(slowed, runs, statistics.mean(seconds), scratch)
     print(f"{this_platform()}; {runs} runs of each, --budget {budget:g}")
-    print_table(
+    table = Table(
         ["Case", "Target", "tare compare", "pyperf"],
         [
             ["against itself: trips", "at most 1 in 20", ours.false_alarms, theirs.false_alarms],
-            ["10% slower turn: caught", "at least 18 in 20", ours.caught, theirs.caught],
-            ["longest run, s", "90", f"{max(seconds):.0f}", ""],
+            ["against itself: passes --strict", "at least 19 in 20", ours.settled, ""],
+            ["10% slower turn: caught", "at least 19 in 20", ours.caught, theirs.caught],
+            ["longest run, s", "40", f"{max(seconds):.0f}", ""],
             ["mean run, s", "", f"{statistics.mean(seconds):.0f}", "the same"],
         ],
         text_columns=2,
+        where="screen",
     )
-    return int(ours.false_alarms > runs / 20 or ours.caught < 0.9 * runs or max(seconds) > 90)
+    show([table])
+    misses = max(ours.false_alarms, runs - ours.caught, runs - ours.settled)
+    return int(misses > runs / 20 or max(seconds) > 40)
 
 
 if __name__ == "__main__":

@@ -6,8 +6,9 @@ import sys
 from tare import api, processes
 from tare.frameworks.adapter import BUNDLED
 from tare.frameworks.dimensions import COLD_START, RSS, TURN
+from tare.reporting import Table, show
 from tare.results import this_platform
-from tare.terminal import print_table, progress
+from tare.terminal import progress
 
 TOLERANCE = 0.05
 SLOW_RUN = """
@@ -40,7 +41,8 @@ def main() -> int:
         errors.append(recovered / cost - 1)
         rows.append([dimension, f"{cost} {floor.unit}", f"{recovered:.1f}", f"{errors[-1]:+.1%}"])
     print(this_platform())
-    print_table(["Dimension", "Planted", "Recovered", f"Error, within {TOLERANCE:.0%}"], rows)
+    header = ["Dimension", "Planted", "Recovered", f"Error, within {TOLERANCE:.0%}"]
+    show([Table(header, rows, where="screen")])
     return int(max(map(abs, errors)) > TOLERANCE)
 
 

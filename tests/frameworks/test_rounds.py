@@ -1,13 +1,16 @@
+import threading
 from collections import Counter
 from itertools import groupby
 from random import Random
 
 import pytest
 
+from tare.frameworks import rounds
 from tare.frameworks.dimensions import AT_ONCE, NEW_AGENT, ONE_TURN, T_TURNS
 from tare.frameworks.rounds import Pace, run_round
 
 DRILLS = [NEW_AGENT, ONE_TURN, AT_ONCE, T_TURNS]
+PACE = Pace(6, 1.5)
 
 
 class Recorder:
@@ -16,7 +19,7 @@ class Recorder:
         self.status, self.drills = "ok", drills
 
     def __getattr__(self, step):
-        def record(drill=None):
+        def record(drill=None, pace=None):
             job = drill and drill.name
             self.log.append((step, job, self.name, self.seconds))
             if (step, job) == self.dies_in:
@@ -25,10 +28,10 @@ class Recorder:
         return record
 
 
-def schedule(seed=0, **runners):
+def schedule(seed=0, pace=PACE, **runners):
     log = []
     field = [Recorder(name, log, **options) for name, options in runners.items()]
-    run_round(field, Random(seed), Pace(6, 1.5), lambda: sum(entry[3] for entry in log))
+    run_round(field, Random(seed), pace, lambda: sum(entry[3] for entry in log))
     return [entry[:3] for entry in log]
 
 
@@ -37,7 +40,7 @@ def test_all_launch_then_each_job_is_warmed_before_its_bursts():
     jobs = ["fresh", "turn", "parallel", "conversation"]
     ending = ["end_process", "run_alone", "keep_trial"]
     middle = [(step, job) for job in jobs for step in ("warm", "burst")]
-    assert steps == [("launch", None), *middle, *((x, None) for x in ending)]
+    assert steps == [("launch", None), ("weigh", None), *middle, *((x, None) for x in ending)]
 
 
 def test_every_pass_gives_each_worker_one_burst_in_seeded_order():
@@ -47,12 +50,28 @@ def test_every_pass_gives_each_worker_one_burst_in_seeded_order():
     assert len(passes) == 24
     assert {"".join(sorted(x)) for x in passes} == {"abc"}
     assert len(set(passes)) > 1
-    assert log == schedule(a={}, b={}, c={}) != schedule(1, a={}, b={}, c={})
+    again, other = (
+        [x[2] for x in schedule(n, a={}, b={}, c={}) if x[0] == "burst"] for n in (0, 1)
+    )
+    assert list(names) == again != other
 
 
 def test_a_slow_worker_sits_out_later_passes():
     bursts = Counter(x[2] for x in schedule(a={}, b={"seconds": 1}) if x[:2] == ("burst", "turn"))
     assert bursts == {"a": 6, "b": 2}
+
+
+def test_a_minor_drill_gets_a_third_of_the_time():
+    log = schedule(pace=Pace(30, 6, minor=(AT_ONCE,)), a={"seconds": 1})
+    bursts = Counter(job for step, job, _ in log if step == "burst")
+    assert (bursts["turn"], bursts["parallel"]) == (6, 2)
+
+
+def test_untimed_steps_share_the_cores_and_their_faults_come_through(monkeypatch):
+    monkeypatch.setattr(rounds, "usable_cpus", lambda: {0, 1})
+    meeting = threading.Barrier(2, timeout=60)
+    with pytest.raises(ZeroDivisionError):
+        rounds.on_all_cores([meeting.wait, lambda: (meeting.wait(), 1 / 0)])
 
 
 def test_a_worker_that_dies_keeps_no_trial():
@@ -68,7 +87,7 @@ def test_only_the_jobs_of_the_wanted_dimensions_run():
 def test_an_interrupt_ends_every_process():
     log = []
     runner = Recorder("a", log)
-    runner.burst = lambda job: (_ for _ in ()).throw(KeyboardInterrupt)
+    runner.burst = lambda *_: (_ for _ in ()).throw(KeyboardInterrupt)
     with pytest.raises(KeyboardInterrupt):
         run_round([runner], Random(0), Pace())
     assert log[-1][0] == "end_process"

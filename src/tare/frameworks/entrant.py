@@ -14,6 +14,7 @@ from tare.frameworks.costs import bytes_on_disk, server_tokens
 from tare.frameworks.dimensions import AT_ONCE, ONE_TURN, RSS, STANDARD, T_TURNS, Drill, Gauge
 from tare.frameworks.proof import script_lines
 from tare.frameworks.result import Dimension, Row, ServerTokens
+from tare.frameworks.rounds import Pace
 from tare.frameworks.wire import Wire, open_wire
 from tare.frameworks.witness import Witness
 from tare.frameworks.workers import Assignment, Worker, usable_cpus
@@ -23,9 +24,7 @@ from tare.statistics import median_interval
 from tare.terminal import Progress
 
 WARM_SECONDS = 0.1
-BURST_SECONDS = 0.03
-# The first repetition after a wait is slow, so a burst has a second one, unless they are this long.
-LONG_REPETITION_SECONDS = 0.1
+BURST_SECONDS = 0.01
 BARRIER_PATIENCE_SECONDS = 20
 # The clocks' resolution; it keeps a ratio's logarithm finite.
 SMALLEST_READING = 1e-8
@@ -56,7 +55,7 @@ class Entrant(BaseEntrant):
         self._trials: list[dict[str, list[float]]] = []
         self._trial: dict[str, list[float]] = defaultdict(list)
         self._idle_cpu = self._idle = 0.0
-        self._repetitions = 1
+        self._repetition_seconds = 0.0
 
     def set_up(self, stack: ExitStack, progress: Progress) -> None:
         lines = script_lines(self.adapter.settings.text_protocol)
@@ -70,6 +69,7 @@ class Entrant(BaseEntrant):
         if self.status != "ok":
             return
         with self._faults(), self._new_worker() as worker:
+            worker.pin(self._all_cpus)
             self._read_versions(worker)
             self._witness.burst(worker, ONE_TURN, 1)
             if self._wire and T_TURNS in self.drills:
@@ -89,24 +89,30 @@ class Entrant(BaseEntrant):
         self._trial = defaultdict(list)
         with self._faults():
             self._worker = self._process.enter_context(self._new_worker())
+
+    def weigh(self) -> None:
+        """The first N-agent run, and the memory that it took."""
+        with self._faults():
             if any(gauge.name == RSS for gauge in self.gauges):
-                self._pin_for(AT_ONCE)
+                self._worker.pin(self._all_cpus)
                 self._witness.burst(self._worker, AT_ONCE, 1)
             launch = {"launch": self._worker.cold_start_seconds, "peak": self._worker.peak_mib()}
             self._record(None, [launch])
 
     def warm(self, drill: Drill) -> None:
         with self._faults():
-            self._pin_for(drill)
+            self._worker.pin(self._all_cpus)
             # One at a time, so that the time limit does not shrink as the warm-ups grow.
             for _ in range(self.workload.warmup - 1):
                 self._witness.burst(self._worker, drill, 1)
             last = self._witness.burst(self._worker, drill, 1, WARM_SECONDS).readings[-1]
-            self._repetitions = 1 if sum(last.values()) > LONG_REPETITION_SECONDS else 2
+            self._repetition_seconds = sum(last.values())
+            self._worker.pin(self._all_cpus if drill.at_once else self._one_cpu)
 
-    def burst(self, drill: Drill) -> None:
+    def burst(self, drill: Drill, pace: Pace) -> None:
         with self._faults():
-            burst = self._witness.burst(self._worker, drill, self._repetitions, BURST_SECONDS)
+            repetitions = 1 if self._repetition_seconds > pace.long_seconds else 2
+            burst = self._witness.burst(self._worker, drill, repetitions, BURST_SECONDS)
             self._record(drill, burst.readings[len(burst.readings) // 2 :])
 
     def run_alone(self) -> None:
@@ -153,10 +159,6 @@ class Entrant(BaseEntrant):
         return Worker(
             self._program, Assignment(workload or self.workload, endpoint), cpus=self._one_cpu
         )
-
-    def _pin_for(self, drill: Drill) -> None:
-        if cpus := self._all_cpus if drill.at_once else self._one_cpu:
-            self._worker.pin(cpus)
 
 
 def _refuse_strays(modules: list[str]) -> None:

@@ -1,12 +1,28 @@
 """The schedule of one round: workers launch alone, then take turns in short bursts."""
 
+import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from multiprocessing.pool import ThreadPool
+from operator import call
 from random import Random
 from typing import Protocol
 
 from tare.frameworks.dimensions import Drill
+from tare.frameworks.workers import usable_cpus
+
+
+@dataclass(frozen=True)
+class Pace:
+    bursts: int = 6
+    seconds: float = 1.5
+    """A worker that has spent this long on one drill's bursts sits out the rest."""
+    minor: tuple[Drill, ...] = ()
+    """Drills that get a third of that."""
+    long_seconds: float = 0.025
+    """The first repetition after a wait is slow, so a second follows, unless they are this long."""
 
 
 class Runner(Protocol):
@@ -15,18 +31,18 @@ class Runner(Protocol):
     @property
     def drills(self) -> list[Drill]: ...
     def launch(self) -> None: ...
+    def weigh(self) -> None: ...
     def warm(self, drill: Drill) -> None: ...
-    def burst(self, drill: Drill) -> None: ...
+    def burst(self, drill: Drill, pace: Pace) -> None: ...
     def end_process(self) -> None: ...
     def run_alone(self) -> None: ...
     def keep_trial(self) -> None: ...
 
 
-@dataclass(frozen=True)
-class Pace:
-    bursts: int = 6
-    seconds: float = 1.5
-    """A worker that has spent this long on one drill's bursts sits out the rest."""
+def on_all_cores(steps: Iterable[Callable[[], None]]) -> None:
+    """For work that nothing times. These threads, unlike an executor's, do not hold up Ctrl-C."""
+    with ThreadPool(len(usable_cpus() or ()) or os.cpu_count()) as pool:
+        pool.map(call, steps, chunksize=1)
 
 
 def run_round(
@@ -42,16 +58,16 @@ def run_round(
     try:
         for runner in live():
             runner.launch()
+        on_all_cores(runner.weigh for runner in live())
         for drill in dict.fromkeys(drill for runner in runners for drill in runner.drills):
-            for runner in live(drill):
-                runner.warm(drill)
-            spent = dict.fromkeys(runners, 0.0)
+            on_all_cores(partial(runner.warm, drill) for runner in live(drill))
+            left = dict.fromkeys(runners, pace.seconds / (3 if drill in pace.minor else 1))
             for _ in range(pace.bursts):
                 for runner in live(drill):
-                    if spent[runner] < pace.seconds:
+                    if left[runner] > 0:
                         start = clock()
-                        runner.burst(drill)
-                        spent[runner] += clock() - start
+                        runner.burst(drill, pace)
+                        left[runner] -= clock() - start
     finally:
         for runner in runners:
             runner.end_process()

@@ -14,7 +14,7 @@ from tare.frameworks.entrant import Entrant
 from tare.frameworks.plan import MatrixPlan
 from tare.frameworks.profiling.run import profile
 from tare.frameworks.result import FrameworksResult, Row, Series, Sweep
-from tare.frameworks.rounds import Pace, run_round
+from tare.frameworks.rounds import Pace, on_all_cores, run_round
 from tare.frameworks.streaming import StreamingEntrant
 from tare.frameworks.workload import Mode
 from tare.terminal import Progress, advance, quiet
@@ -46,8 +46,7 @@ def measure(
             for entrant in heat.entrants:
                 entrant.set_up(stack, progress)
             progress(advance(heat.title, 0, plan.workload.trials))
-            for entrant in heat.entrants:
-                entrant.rehearse()
+            on_all_cores(entrant.rehearse for entrant in heat.entrants)
             for number in range(1, plan.workload.trials + 1):
                 with meter.counting(heat.entrants):
                     run_round(heat.entrants, order, Pace())

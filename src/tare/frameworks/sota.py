@@ -12,7 +12,7 @@ from tare.frameworks.workload import TIMED_MODES, Mode
 SOTA_PLATFORMS = ("linux-x64", "darwin-arm64")
 
 
-class Claim(msgspec.Struct, frozen=True):
+class Leadership(msgspec.Struct, frozen=True):
     mode: Mode
     dimension: str
     leaders: dict[str, list[str]]
@@ -24,7 +24,7 @@ def by_platform(results: Sequence[FrameworksResult], mode: Mode) -> dict[str, li
     return {x.platform.name: rows for x in results if (rows := x.rows_in(mode))}
 
 
-def standings(results: Sequence[FrameworksResult]) -> list[Claim]:
+def standings(results: Sequence[FrameworksResult]) -> list[Leadership]:
     _require_mergeable(results)
     found = []
     for mode in TIMED_MODES:
@@ -44,7 +44,7 @@ def standings(results: Sequence[FrameworksResult]) -> list[Claim]:
                 for platform, x in verdicts.items()
             }
             sota = winners.pop() if may_claim and len(winners) == 1 else None
-            found.append(Claim(mode, dimension, leaders, sota))
+            found.append(Leadership(mode, dimension, leaders, sota))
     return found
 
 

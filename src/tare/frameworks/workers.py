@@ -166,8 +166,7 @@ class Worker:
             ) from error
         self._stack.callback(processes.end_tree, self._process)
         theirs.close()
-        if self._cpus:
-            self.pin(self._cpus)
+        self.pin(self._cpus)
         self.memory = TreePeak(self._process.pid)
         self._watching = LISTS_CHILDREN  # otherwise a scan would disturb the cold start
         self._receive("starting")
@@ -221,9 +220,9 @@ class Worker:
         file = self._stderr.fileno()
         return os.pread(file, os.fstat(file).st_size, 0).decode(errors="replace")
 
-    def pin(self, cpus: set[int]) -> None:
+    def pin(self, cpus: set[int] | None) -> None:
         """Keep every thread of the tree on these CPUs."""
-        if sys.platform == "linux":
+        if sys.platform == "linux" and cpus:
             for pid in (self._process.pid, *descendants(self._process.pid)):
                 with suppress(OSError, psutil.Error):
                     for thread in psutil.Process(pid).threads():

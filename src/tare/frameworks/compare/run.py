@@ -13,15 +13,17 @@ from tare.frameworks.adapter import Adapter
 from tare.frameworks.compare.gate import FIRST_LOOK, judge_count, look
 from tare.frameworks.compare.result import ComparisonResult, Pair, counts_of
 from tare.frameworks.cpu import CpuMeter
+from tare.frameworks.dimensions import AT_ONCE, NEW_AGENT
 from tare.frameworks.entrant import Entrant
-from tare.frameworks.rounds import Pace, run_round
+from tare.frameworks.rounds import Pace, on_all_cores, run_round
 from tare.frameworks.verdicts import log_ratios
 from tare.frameworks.workers import usable_cpus
 from tare.frameworks.workload import LIMITS, Mode, Workload
 from tare.terminal import Progress, advance, quiet
 
 # Many bursts steady a round's ratio; the cap leaves time for more rounds, which the interval needs.
-PACE = Pace(bursts=20, seconds=0.7)
+# A high `long_seconds` keeps equal sides from being timed unalike where that would matter.
+PACE = Pace(bursts=30, seconds=0.36, minor=(NEW_AGENT, AT_ONCE), long_seconds=0.1)
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,8 @@ def measure_contest(
         for entrant in entrants:
             entrant.set_up(stack, progress)
         start = clock()
+        on_all_cores(entrant.rehearse for entrant in entrants)
         for name, entrant in zip(contest.names, entrants, strict=True):
-            entrant.rehearse()
             if entrant.status == "unavailable":
                 raise InputError(f"{name} cannot run in Mode {contest.mode}: {entrant.reason}")
         first_round, rounds = clock(), 0

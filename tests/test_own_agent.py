@@ -12,7 +12,7 @@ from tare.frameworks.adapter import BUNDLED
 from tests.checks import ROOT, code_blocks
 
 EXAMPLE = ROOT / "examples/helpdesk"
-GUIDE = (ROOT / "docs/own-agent.md").read_text(encoding="utf-8")
+GUIDE = (ROOT / "docs/adapters.md").read_text(encoding="utf-8")
 TINY = ("-N", 2, "-K", 3, "-T", 2, "--warmup", 1, "--json")
 
 

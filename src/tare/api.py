@@ -11,6 +11,9 @@ from tare.frameworks.job import run_frameworks
 from tare.frameworks.plan import make_plan
 from tare.frameworks.result import FrameworksResult
 from tare.frameworks.workload import Mode, Workload
+from tare.replay import run as replaying
+from tare.replay.record import record
+from tare.replay.result import ReplayResult
 from tare.results import ResultFile, to_json
 from tare.terminal import Progress, quiet
 from tare.tokens import output
@@ -18,7 +21,18 @@ from tare.tokens.plan import Plan as TokensPlan
 from tare.tokens.result import TokensResult
 from tare.tokens.run import measure
 
-__all__ = ["InputError", "TareError", "audit", "frameworks", "load", "report", "to_json", "tokens"]
+__all__ = [
+    "InputError",
+    "TareError",
+    "audit",
+    "frameworks",
+    "load",
+    "record",
+    "replay",
+    "report",
+    "to_json",
+    "tokens",
+]
 
 StrPath = str | Path
 _WORKLOAD = Workload()
@@ -115,6 +129,36 @@ def tokens(
     if out:
         output.save(results, Path(out))
     return results
+
+
+def replay(
+    recording: StrPath,
+    command: Sequence[str],
+    *,
+    threshold: float = replaying.THRESHOLD,
+    runs: int = 1,
+    accept: bool = False,
+    prices: StrPath | None = None,
+    out: StrPath | None = None,
+    progress: Progress = quiet,
+) -> ReplayResult:
+    """Run `command` with `recording` in place of the model. Its own tools really run again.
+
+    `threshold` is a share: 0.05 is 5%. `out` is as for `frameworks`.
+    """
+    saver = replaying.saver_for(Path(recording), Path(out), progress) if out else None
+    result = replaying.replay(
+        Path(recording),
+        command,
+        threshold=threshold,
+        runs=runs,
+        accept=accept,
+        prices=_path(prices),
+        progress=progress,
+    )
+    if saver:
+        saver.finish(result, report(result))
+    return result
 
 
 def report(*results: ResultFile) -> str:

@@ -14,6 +14,8 @@ from tare.frameworks.compare.report import render_comparison
 from tare.frameworks.compare.result import ComparisonResult
 from tare.frameworks.result import FrameworksResult
 from tare.inputs import convert
+from tare.replay import report as replay_report
+from tare.replay.result import ReplayResult
 from tare.results import ResultFile, read_document
 from tare.tokens import report as tokens_report
 from tare.tokens.gate import TokenGate
@@ -22,7 +24,14 @@ from tare.tokens.result import TokensResult
 
 KINDS: dict[str, type[ResultFile]] = {
     str(record.__struct_config__.tag): record
-    for record in (FrameworksResult, ComparisonResult, TokensResult, TokenGate, AuditResult)
+    for record in (
+        FrameworksResult,
+        ComparisonResult,
+        TokensResult,
+        TokenGate,
+        AuditResult,
+        ReplayResult,
+    )
 }
 
 
@@ -57,6 +66,8 @@ def build_report(results: Sequence[ResultFile]) -> Report:
             return Report(audit_report.render(audit), audit)
         case [ComparisonResult() as comparison]:
             return Report(render_comparison(comparison), comparison)
+        case [ReplayResult() as replay]:
+            return Report(replay_report.render(replay), replay)
         case [TokenGate() as gate]:
             return Report(render_gate(gate), gate)
     raise InputError(f"a report takes one {kinds[0]!r} result, not {len(results)}")

@@ -15,7 +15,7 @@ def redact(message: AnyMessage) -> AnyMessage:
     return message.model_copy(update={"content": CARD_NUMBER.sub("[card]", message.text)})
 
 
-def make_graph(model: BaseChatModel, tools: list[Any], instructions: str) -> Any:
+def make_graph(model: BaseChatModel, tools: list[Any], instructions: str | list[Any]) -> Any:
     model_with_tools = model.bind_tools(tools)
 
     def ask(state: MessagesState) -> dict[str, Any]:

@@ -43,7 +43,7 @@ def record(command: Sequence[str], *, out: str | os.PathLike[str]) -> RecordResu
                 path.unlink(missing_ok=True)
         writer.write(ExitRow(status))
     if not recorder.requests:
-        raise _no_request(command, status, recorder.not_weighed)
+        raise no_request(command, status, recorder.not_weighed)
     if writer.fault:
         raise TareError(
             f"{path} is incomplete: {writer.fault.strerror}; make room, and record again"
@@ -51,7 +51,7 @@ def record(command: Sequence[str], *, out: str | os.PathLike[str]) -> RecordResu
     return RecordResult(status, recorder.requests, recorder.failed, dict(recorder.not_weighed))
 
 
-def _no_request(command: Sequence[str], status: int, others: dict[str, int]) -> TareError:
+def no_request(command: Sequence[str], status: int, others: dict[str, int]) -> TareError:
     error = no_request_error(command)
     if status:
         error = TareError(

@@ -1,0 +1,57 @@
+"""`tare replay`."""
+
+from pathlib import Path
+
+import click
+
+from tare import terminal
+from tare.cli import options
+
+
+@click.command(options_metavar="")
+@click.argument("recording", metavar="RECORDING [OPTIONS]", type=options.PATH)
+@click.argument("argv", metavar="-- COMMAND...", nargs=-1)
+@options.threshold
+@click.option("--runs", default=1, metavar="N", help="Run N times, with one cache between them.")
+@click.option("--accept", is_flag=True, help="Compare later replays with this run.")
+@options.prices
+@options.out_file
+@options.as_json
+def command(
+    recording: Path,
+    argv: tuple[str, ...],
+    threshold: float,
+    runs: int,
+    accept: bool,
+    prices: Path | None,
+    out: Path | None,
+    as_json: bool,
+) -> int:
+    """Run COMMAND with a recording in place of the model. Exit 1 if it is dearer, or diverges.
+
+    The app's own tools really run again, refunds and emails included. Stub the live ones first.
+
+    \b
+      tare replay agent.tare -- python app.py
+    """
+    from tare.replay.report import lay_out, render
+    from tare.replay.run import replay, saver_for
+    from tare.reporting import show
+    from tare.results import RoundSaver, new_run_folder, to_json
+
+    saver = saver_for(recording, out or Path(".tare/run/replay.json"), terminal.progress)
+    result = replay(
+        recording,
+        argv,
+        threshold=threshold,
+        runs=runs,
+        accept=accept,
+        prices=prices,
+        stdout_to_stderr=as_json,
+        progress=terminal.progress,
+    )
+    terminal.emit(to_json(result)) if as_json else show(lay_out(result))
+    if not out:  # made only now, so that the app's tools do not see it
+        saver = RoundSaver(new_run_folder("replay") / "replay.json", terminal.progress)
+    saver.finish(result, render(result))
+    return int(not result.passed)

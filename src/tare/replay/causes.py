@@ -1,0 +1,204 @@
+"""Why the cost moved. Each request is set against its counterpart, and the causes add up."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tare.conversation import Rates, cost
+from tare.conversation.cache import rules_of
+from tare.gateway import Piece
+from tare.gateway.apis.forms import BY_MODEL
+from tare.replay.counting import PARTS, Counted, Scales
+from tare.replay.quoting import around, where_they_differ
+from tare.replay.result import CauseId, CostCause, PromptPart
+from tare.replay.steps import content
+from tare.wording import counted, listed
+
+SMALLEST_PER_CENT = 0.1
+NAMES: dict[PromptPart, str] = {
+    "tools": "the tools' definitions",
+    "system-prompt": "the system prompt",
+    "user-messages": "the user's messages",
+    "tool-results": "the tools' results",
+    "replies": "the model's earlier replies",
+    "media": "the pictures and files",
+}
+_find_time = lru_cache(maxsize=256)(re.compile(r"(?<![\d:])[0-2]\d:[0-5]\d:[0-5]\d").search)
+
+
+class Counterparts(NamedTuple):
+    old: Counted
+    new: Counted
+
+    @property
+    def lost_reads(self) -> int:
+        """Tokens that were read from the cache, and are now paid for in full."""
+        old, new = self.old.usage, self.new.usage
+        fewer = old.cache_read - new.cache_read
+        return max(0, min(fewer, new.context - old.context + fewer))
+
+
+def counterparts(old: Sequence[Counted], new: Sequence[Counted]) -> list[Counterparts]:
+    by_place = {request.place: request for request in old}
+    return [Counterparts(by_place[x.place], x) for x in new if x.place in by_place]
+
+
+def model_changes(pairs: Sequence[Counterparts]) -> list[tuple[str, str]]:
+    return [(old.model, new.model) for old, new in pairs if old.model != new.model]
+
+
+def find(old: Sequence[Counted], new: Sequence[Counted], scales: Scales) -> tuple[CostCause, ...]:
+    """The dearest first."""
+    pairs = counterparts(old, new)
+    amounts: dict[CauseId, float] = defaultdict(float)
+    tokens: Counter[CauseId] = Counter()
+    for pair in pairs:
+        for cause, amount, grown in _differences(pair, scales):
+            amounts[cause] += amount
+            tokens[cause] += grown
+    before = scales.cost(old)
+    amounts["requests"] = scales.cost(new) - before - sum(amounts.values())
+    found = []
+    for cause, amount in amounts.items():
+        if before and abs(per_cent := 100 * amount / before) >= SMALLEST_PER_CENT:
+            described = CostCause(cause, round(per_cent, 2), "")
+            if cause == "cache":
+                found.append(_cache_cause(described, pairs))
+            elif cause == "requests":
+                found.append(replace(described, text=_of_requests(len(old), len(new))))
+            else:
+                found.append(replace(described, text=_in_words(cause, tokens[cause], pairs)))
+    return tuple(sorted(found, key=lambda x: -x.per_cent))
+
+
+def _differences(pair: Counterparts, scales: Scales) -> Iterator[tuple[CauseId, float, int]]:
+    """Each cause, with its cost and its tokens. What the prompt did is put at the old rates."""
+    old, new = pair
+    rates = scales.rates(old)
+    dearer_rates = cost(new.usage, scales.rates(new)) - cost(new.usage, rates)
+    yield "model" if old.model != new.model else "long-context", dearer_rates, 0
+    before, after = _by_price(old, scales), _by_price(new, scales)
+    longer = _written(new) > _written(old)
+    for part in before.keys() | after.keys():
+        changes = [b - a for a, b in zip(before[part], after[part], strict=True)]
+        priced = list(zip(changes, _prices(rates), strict=True))
+        # New tokens cost what the kinds that grew cost. The rest only moved between kinds.
+        grown = sum(changes)
+        along = [(x, price) for x, price in priced if x * grown > 0]
+        growth = grown and grown * sum(x * p for x, p in along) / sum(x for x, _ in along)
+        in_history = longer and part not in ("tools", "system-prompt")
+        yield "history" if in_history else part, growth, grown
+        yield "cache", sum(x * price for x, price in priced) - growth, 0
+
+
+def _by_price(request: Counted, scales: Scales) -> dict[PromptPart, list[int]]:
+    """Each part's tokens at each of `_prices`, which follow each other through the prompt."""
+    usage = request.usage
+    ends = [usage.cache_read + x for x in (0, usage.cache_write_1h, usage.cache_write)]
+    found: dict[PromptPart, list[int]] = defaultdict(lambda: [0, 0, 0, 0])
+    at = 0
+    for piece in request.pieces:
+        end = at + scales.tokens(piece)
+        for kind, limit in enumerate((*ends, end)):
+            if (taken := min(end, limit) - at) > 0:
+                found[PARTS[piece.kind]][kind] += taken
+                at += taken
+    return found
+
+
+def _prices(rates: Rates) -> list[float]:
+    return [
+        x / 1e6 for x in (rates.cache_read, rates.cache_write_1h, rates.cache_write, rates.input)
+    ]
+
+
+def _written(request: Counted) -> int:
+    return sum(piece.kind in BY_MODEL for piece in request.pieces)
+
+
+def _of_requests(old: int, new: int) -> str:
+    change = "More requests" if new > old else "Fewer requests" if new < old else "Other requests"
+    return f"{change}: {new:,}, from {old:,}"
+
+
+def _in_words(cause: CauseId, tokens: int, pairs: Sequence[Counterparts]) -> str:
+    size = f"{counted(round(abs(tokens) / len(pairs)), 'token')} a request"
+    if cause == "model":
+        changes = dict.fromkeys(model_changes(pairs))
+        return f"Another model: {listed(f'{new} for {old}' for old, new in changes)}"
+    if cause == "long-context":
+        return "Requests crossed the size at which the provider's prices change"
+    if cause == "history":
+        return f"More of the conversation's history is sent again: {size}"
+    name = next(name for part, name in NAMES.items() if part == cause)
+    return f"{name.capitalize()} {'grew' if tokens >= 0 else 'shrank'} by {size}"
+
+
+def _cache_cause(cause: CostCause, pairs: Sequence[Counterparts]) -> CostCause:
+    if cause.per_cent < 0:
+        return replace(cause, text="The cache is put to better use")
+    most = max(pair.lost_reads for pair in pairs)
+    if not most:
+        return replace(cause, text="More is written to the cache, or kept for longer")
+    # The first request that lost much; a later one may only repeat its loss.
+    at = next(at for at, pair in enumerate(pairs) if 10 * pair.lost_reads >= most)
+    old, new = pairs[at]
+    if new.needs_marks and not any(piece.cache_seconds for piece in new.pieces):
+        return replace(cause, text="The prompt is no longer marked for caching")
+    smallest = rules_of(new.model).smallest
+    cached = new.usage.context - new.usage.input if new.needs_marks else new.usage.context
+    if cached < smallest or old.usage.cache_read < smallest:
+        text = f"{new.model} caches no prefix under {smallest:,} tokens, and this one is shorter"
+        return replace(cause, text=text)
+    # The request whose prefix this one used to read shows what stands in the way now.
+    earlier = [x for x in reversed(pairs[:at]) if x.old.model == old.model]
+    writer = max(earlier, key=lambda x: _shared(x.old.pieces, old.pieces), default=pairs[at]).new
+    if writer.model != new.model:
+        return replace(cause, text="Requests now go to different models, which share no cache")
+    place = _shared(writer.pieces, new.pieces)
+    wanted = not new.needs_marks or any(piece.cache_seconds for piece in new.pieces[place:])
+    if wanted and place < min(len(writer.pieces), len(new.pieces)):
+        return _broken_prefix(cause, writer, new, place)
+    return replace(cause, text="The cache marks cover less of the prompt")
+
+
+def _broken_prefix(cause: CostCause, first: Counted, then: Counted, place: int) -> CostCause:
+    tools = [[x for x in request.pieces if x.kind == "tool"] for request in (first, then)]
+    one, other = first.pieces[place], then.pieces[place]
+    if "tool" in (one.kind, other.kind):
+        names = [", ".join(x.name for x in listing) for listing in tools]
+        if Counter(map(content, tools[0])) == Counter(map(content, tools[1])):
+            between = "requests" if first.place[0] == then.place[0] else "runs"
+            text = f"The tools' order varies between {between}, which breaks the cache"
+            return CostCause("tool-order", cause.per_cent, text, where_they_differ(*names))
+        if names[0] != names[1]:
+            text = "The list of tools changes, which breaks the cache"
+            return CostCause("cache-prefix", cause.per_cent, text, where_they_differ(*names))
+    text = f"Text that changes in {NAMES[PARTS[one.kind]]} breaks the cache"
+    return CostCause("cache-prefix", cause.per_cent, text, where_they_differ(one.text, other.text))
+
+
+def _shared(one: Sequence[Piece], other: Sequence[Piece]) -> int:
+    """How many pieces they open with alike."""
+    differing = (
+        at for at, (x, y) in enumerate(zip(one, other, strict=False)) if content(x) != content(y)
+    )
+    return next(differing, min(len(one), len(other)))
+
+
+def new_time_in_prompt(pairs: Sequence[Counterparts]) -> str:
+    """A replay can be over before the clock ticks, so such a time may break no cache in it."""
+    for old, new in pairs:
+        still_read = old.usage.cache_read and new.usage.cache_read
+        if still_read and not _time_in(old) and (found := _time_in(new)):
+            return around(found.string, found.start())
+    return ""
+
+
+def _time_in(request: Counted) -> re.Match[str] | None:
+    texts = (piece.text for piece in request.pieces if piece.kind == "system")
+    return next(filter(None, map(_find_time, texts)), None)

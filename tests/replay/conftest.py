@@ -1,0 +1,27 @@
+import shutil
+from functools import cache
+
+import pytest
+
+from tare import api
+from tests.replay.shop import app, record
+
+
+@pytest.fixture(scope="session")
+def recordings(tmp_path_factory):
+    return cache(lambda words: record(tmp_path_factory.mktemp("recording") / "app.tare", words))
+
+
+@pytest.fixture
+def recorded(recordings, tmp_path, monkeypatch):
+    """A copy of the app's recording, with these words as its arguments."""
+    monkeypatch.chdir(tmp_path)
+    return lambda words="": shutil.copy(recordings(words), tmp_path / "app.tare")
+
+
+@pytest.fixture
+def changed(recorded):
+    """The result of replaying the app with a change. `base` holds on both sides."""
+    return lambda change, base="", **options: api.replay(
+        recorded(base), app(f"{base} {change}"), **options
+    )

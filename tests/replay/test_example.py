@@ -1,0 +1,53 @@
+"""The manual's example, followed on a copy that is recorded anew. UPDATE_GOLDEN=1 rewrites both."""
+
+import os
+import re
+import shutil
+
+import pytest
+
+from tare import environments
+from tare.frameworks.adapter import BUNDLED
+from tare.gateway import Call, Reply
+from tare.gateway.recording import read_recording
+from tests.checks import ROOT, code_blocks
+from tests.golden import check_golden
+from tests.replay.shop import provider
+
+EXAMPLE, GUIDE = ROOT / "examples/helpdesk", ROOT / "docs/replay.md"
+
+
+def clerk(request):
+    last = request.prompt.pieces[-1]
+    if last.kind == "result":
+        return Reply(f"Your order: {last.text}.")
+    return Reply(calls=(Call("find_order", {"number": re.search(r"\d+", last.text)[0]}),))
+
+
+def exchanges(path):
+    return [(x.request.prompt, x.reply) for x in read_recording(path).exchanges]
+
+
+@pytest.mark.field
+def test_the_example_does_what_the_manual_shows(tare, tmp_path):
+    app = shutil.copytree(EXAMPLE, tmp_path / "app", ignore=shutil.ignore_patterns(".*", "*.tare"))
+    (app / ".venv").symlink_to(environments.ensure(BUNDLED / "langgraph-latest").root)
+    guide = GUIDE.read_text(encoding="utf-8")
+    [line] = re.findall(r"^tare (replay helpdesk\.tare .*)", guide, re.MULTILINE)
+    command = line.split()[3:]
+    with provider(clerk):
+        env = {"ANTHROPIC_API_KEY": "a-dummy-key", "LANGSMITH_TRACING": "false"}
+        run = tare("record", "--out", "helpdesk.tare", "--", *command, cwd=app, env=env)
+    assert run.returncode == 0, run.stderr
+    if os.environ.get("UPDATE_GOLDEN"):
+        shutil.copy(app / "helpdesk.tare", EXAMPLE)
+    assert exchanges(app / "helpdesk.tare") == exchanges(EXAMPLE / "helpdesk.tare")
+    assert "costs the same" in tare(*line.split(), cwd=app).stdout
+
+    [change] = code_blocks(guide, "diff")
+    before, after = (row[1:] for row in change.splitlines())
+    (app / "app.py").write_text((app / "app.py").read_text().replace(before, after))
+    run = tare(*line.split(), cwd=app)
+    assert run.returncode == 1
+    [shown] = code_blocks(guide, "text")
+    check_golden(GUIDE, guide.replace(shown, run.stdout))

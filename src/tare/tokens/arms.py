@@ -132,7 +132,8 @@ class Bench:
         if not (whole or any(scenario.call for scenario in bench.scenarios)):
             stack = replace(stack, workplace=replace(stack.workplace, servers=()))
         outcomes = {key: baseline.outcomes[key] for key in due}
-        with self._conversation(stack) as (host, agent):
+        # Hooks are slow, and their words are charged from the whole conversation alone.
+        with self._conversation(stack, plugins=whole) as (host, agent):
             for scenario in bench._each(label):
                 plain = baseline.outcomes[scenario.id]
                 if scenario.id in offered:
@@ -157,8 +158,9 @@ class Bench:
             yield scenario
 
     @contextmanager
-    def _conversation(self, stack: Stack) -> Iterator[tuple[Host, Agent]]:
-        with self.open_host(stack.setup(self.tokenizer)) as host:
+    def _conversation(self, stack: Stack, plugins: bool = True) -> Iterator[tuple[Host, Agent]]:
+        setup = stack.setup(self.tokenizer)
+        with self.open_host(setup if plugins else replace(setup, plugins=())) as host:
             yield host, Agent(host, stack, keep_replies=self.keep_replies)
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from tare.audit import report as audit_report
+from tare.audit.comparison import AuditComparison, render_audit_comparison
 from tare.audit.result import AuditResult
 from tare.errors import InputError, unknown_name
 from tare.frameworks import report as frameworks_report
@@ -31,6 +32,7 @@ KINDS: dict[str, type[ResultFile]] = {
         TokenGate,
         AuditResult,
         ReplayResult,
+        AuditComparison,
     )
 }
 
@@ -64,6 +66,8 @@ def build_report(results: Sequence[ResultFile]) -> Report:
     match results:
         case [AuditResult() as audit]:
             return Report(audit_report.render(audit), audit)
+        case [AuditComparison() as shifts]:
+            return Report(render_audit_comparison(shifts), shifts)
         case [ComparisonResult() as comparison]:
             return Report(render_comparison(comparison), comparison)
         case [ReplayResult() as replay]:

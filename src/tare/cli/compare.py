@@ -51,8 +51,9 @@ def command(old: str, new: str, out: Path | None, as_json: bool, **flags: Any) -
     """Measure NEW against OLD, and exit 1 only if it is clearly worse than the threshold.
 
     Each is NAME[@VERSION], an adapter's folder, or FOLDER@REVISION in git. Or both are result
-    files of one kind.
+    files of one kind. Two audits are set side by side, and always exit 0.
     """
+    from tare.reporting import show
     from tare.results import RoundSaver, read_document, to_json
 
     files = [_result_file(side) for side in (old, new)]
@@ -60,8 +61,15 @@ def command(old: str, new: str, out: Path | None, as_json: bool, **flags: Any) -
         raise InputError("OLD and NEW must both be result files, or both be things to run")
     if all(files) and flags["strict"]:
         raise InputError("--strict needs two things to run; leave it out for result files")
+    if files[0] and files[1] and read_document(files[0])["kind"] == "audit":
+        from tare.audit.comparison import compare_audits, comparison_layout, render_audit_comparison
+
+        shifts = compare_audits(files[0], files[1])
+        if out:
+            RoundSaver(out).finish(shifts, render_audit_comparison(shifts))
+        emit(to_json(shifts)) if as_json else show(comparison_layout(shifts))
+        return 0
     if files[0] and files[1] and read_document(files[0])["kind"] == "tokens":
-        from tare.reporting import show
         from tare.tokens.gate import compare
         from tare.tokens.report.gate import gate_layout, render_gate
 

@@ -110,7 +110,7 @@ def test_empty_blocks_their_headings_and_the_screens_blocks_are_left_out():
 def test_a_long_curve_keeps_its_peaks_and_mermaid_accepts_it():
     chart = rendered(Curve("a;b", 'a"', "tokens", [1] * 4999 + [900], [0, 7] + [0] * 4998))
     assert "1 --> 5000" in chart
-    assert "bar [7.000, 0," in chart
+    assert "line [7.000, 0," in chart
     assert "1.000, 900.0]" in chart
     assert_mermaid_parses(chart)
 

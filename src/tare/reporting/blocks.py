@@ -95,7 +95,7 @@ class Bars(Block):
 
 @dataclass(frozen=True)
 class Curve(Block):
-    """A value for each step from 1 on. `spikes`, if given, are drawn as bars under the line."""
+    """A value for each step from 1 on. `spikes`, if given, are a second line, in orange."""
 
     title: str
     step: str

@@ -68,7 +68,8 @@ def line_chart(chart: Curve) -> str:
         f'  title "{_label(chart.title, 80)}"',
         f'  x-axis "{_label(chart.step, MAX_LABEL)}" 1 --> {len(chart.values)}',
         f'  y-axis "{axis}" 0 --> {_number(highest * 1.05 / scale or 1)}',
-        *([f"  bar {points(chart.spikes)}"] if chart.spikes else []),
+        # On an axis of numbers, Mermaid makes a bar as wide as many steps.
+        *([f"  line {points(chart.spikes)}"] if chart.spikes else []),
         f"  line {points(chart.values)}",
     ]
     return "\n".join([*lines, "```"])

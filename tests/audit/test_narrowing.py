@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, datetime
 
 import pytest
 
@@ -22,6 +22,9 @@ def history(tmp_path):
     [
         ({"since": date(2026, 7, 1)}, 1010),
         ({"since": date(2030, 1, 1)}, 0),
+        ({"until": date(2026, 7, 9)}, 101),
+        ({"since": date(2026, 7, 1), "until": date(2026, 7, 11)}, 10),
+        ({"until": date.max}, 1111),
         ({"project": "shop"}, 11),
         ({"project": "Shop/"}, 11),
         ({"project": "-src-shop"}, 11),
@@ -45,3 +48,8 @@ def test_an_earlier_result_is_charged_only_for_the_requests_since(tmp_path):
     write(tmp_path / "a.jsonl", *earlier, last | {"timestamp": JULY})
     (bash,) = audit([tmp_path], since=date(2026, 7, 1), replay=False).attribution.tools
     assert bash.carried.tokens == 1000
+
+
+def test_until_includes_its_day(history):
+    day = datetime.fromisoformat(JULY).astimezone().date()
+    assert totals(history, since=day, until=day)[0] == 10

@@ -67,7 +67,13 @@ def test_a_period_without_requests_is_an_answer(tare, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "flags", [("--since", "01/02/2026"), ("--since", "0001-01-01"), ("--out", "a.jsonl")]
+    "flags",
+    [
+        ("--since", "01/02/2026"),
+        ("--since", "0001-01-01"),
+        ("--out", "a.jsonl"),
+        ("--until", "2026-01-01", "--since", "2026-02-01"),
+    ],
 )
 def test_a_bad_flag_exits_2(tare, tmp_path, flags):
     write(tmp_path / "a.jsonl", reply("m"))

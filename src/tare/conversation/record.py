@@ -81,7 +81,8 @@ class FixedItem(msgspec.Struct, frozen=True, gc=False, array_like=True):
 
     kind: ItemKind
     name: str
-    size: int
+    tokens: int
+    """An estimate, which the provider's count of the whole can correct."""
     built_in: bool = False
     label: str = ""
     """A server's name in the host's settings, which can differ from that in its tools' names."""

@@ -1,7 +1,5 @@
 """One team's real transcripts: the bundled reference, and savers on real work."""
 
-import tarfile
-
 import pytest
 from msgspec.structs import replace
 
@@ -9,19 +7,11 @@ from tare.audit.run import audit
 from tare.evidence.mix import REFERENCE
 from tare.results import to_json
 from tests.audit.judging.planted import WORTHLESS, saver
-from tests.audit.rows import SAMPLES, needs_samples
+from tests.audit.rows import needs_samples
 from tests.golden import check_golden
 
 pytestmark = needs_samples
 CREDIT = "one Go team's 64 Claude Code transcripts, early 2026 (entireio/cli at 394f81f)"
-
-
-@pytest.fixture(scope="module")
-def team(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("team")
-    with tarfile.open(SAMPLES / "team.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return [folder]
 
 
 def test_the_bundled_reference_is_current(team):

@@ -87,12 +87,21 @@ def _expired(
             f"After a pause longer than the cache lives, {whole.tokens:,} cached tokens were paid "
             f"for again. The median pause was {counted(round(median(pauses) / MINUTE), 'minute')}, "
             f"and {sum(x > HOUR for x in pauses):,} of {whole.count:,} were over an hour."
+            f"{_hour_already(history)}"
         ),
         cost_usd=whole.cost_usd,
         saving_usd=round(saving, 8) if known else None,
         tokens=round(whole.tokens),
         steps=tuple(remedies.longer_cache(host, by_role) for host, by_role in savings.items()),
     )
+
+
+def _hour_already(history: Sequence[PricedConversation]) -> str:
+    usages = [request.usage for priced in history for request, _ in priced.billed]
+    if not (hour := sum(x.cache_write_1h for x in usages)):
+        return ""
+    share = hour / sum(x.cache_write for x in usages)
+    return f" Of all that was cached, {share:.0%} had the one-hour cache already."
 
 
 def _hour_savings(

@@ -14,8 +14,8 @@ from tare.conversation.record import FixedItem, ItemKind
 from tare.wording import counted, listed
 
 _CALLED = (ItemKind.SERVER, ItemKind.SKILL, ItemKind.AGENT)
-_PLAUSIBLE_BYTES = 2.5
-"""More than a token for each of these is context that the transcript does not hold."""
+_LARGEST_SCALE = 1.8
+"""No tokenizer is denser, so more than this is context that the transcript does not hold."""
 _LISTED_AS_ITEMS = (Kind.REMINDER, Kind.MCP_LISTING, Kind.FIXED)
 _NAMES_SHOWN = 10
 
@@ -31,7 +31,7 @@ class _Stretch(NamedTuple):
     """Requests that carried the same items."""
 
     items: tuple[FixedItem, ...]
-    tokens_a_byte: float
+    scale: float
     requests: list[tuple[Request, Rates | None]]
 
 
@@ -57,7 +57,7 @@ def itemise(
             requests=expenses[key].count,
             tokens_a_request=round(expenses[key].tokens / expenses[key].count),
             cost_usd=expenses[key].cost_usd,
-            used=key[:3] in used if key.kind in _CALLED else None,
+            used=_was_used(key, used) if key.kind in _CALLED else None,
         )
         for key in ranked
         if key.kind is not ItemKind.OTHER
@@ -69,7 +69,8 @@ def itemise(
     if not unused:
         return lines, None
     whole = Expense.sum(expenses[_Key(x.host, x.kind, x.name, x.built_in)] for x in unused)
-    plugins = {plugin for _, _, name in used if (plugin := remedies.plugin_of(name))}
+    names = [*(name for _, _, name in used), *(x.name for x in lines if x.used)]
+    plugins = set(map(remedies.plugin_of, names)) - {""}
     removable = [x for x in unused if not remedies.is_tied(x, plugins)]
     saving = round(sum(x.cost_usd or 0 for x in removable), 8)
     requests = sum(len(x.billed) for x in history)
@@ -85,43 +86,46 @@ def itemise(
     )
 
 
+def _was_used(key: _Key, used: set[tuple[str, ItemKind, str]]) -> bool:
+    """A plugin's skill also answers to its name without the plugin's."""
+    return any((key.host, key.kind, x) in used for x in (key.name, key.name.rpartition(":")[2]))
+
+
 def _stretches(priced: PricedConversation) -> Iterator[_Stretch]:
     requests = priced.conversation.requests
     if not any(request.fixed for request in requests):
         return
     billed = iter(priced.billed)
-    stretch = _Stretch((), _tokens_a_byte(requests[0]), [])
+    stretch = _Stretch((), _scale(requests[0]), [])
     for request in requests:
         if request.fixed is not None:
             if stretch.requests:
                 yield stretch
-            stretch = _Stretch(request.fixed, stretch.tokens_a_byte, [])
+            stretch = _Stretch(request.fixed, stretch.scale, [])
         if request.billed:
             stretch.requests.append(next(billed))
     if stretch.requests:
         yield stretch
 
 
-def _tokens_a_byte(first: Request) -> float:
-    """The provider counted the first request, so where all of it is recorded the rate is known."""
+def _scale(first: Request) -> float:
+    """The provider's count of the first request corrects the estimates, if all is recorded."""
     items = first.fixed or ()
-    size = sum(x.size for x in items)
-    size += sum(x.size for x in first.added if x.source.kind not in _LISTED_AS_ITEMS)
-    rate = first.usage.context / (size or 1)
-    if any(x.kind is ItemKind.TOOLS for x in items) and rate <= 1 / _PLAUSIBLE_BYTES:
-        return rate
-    return min(rate, 1 / USUAL_BYTES)
+    others = sum(x.size for x in first.added if x.source.kind not in _LISTED_AS_ITEMS)
+    scale = first.usage.context / (sum(x.tokens for x in items) + others / USUAL_BYTES or 1)
+    whole = scale <= _LARGEST_SCALE and any(x.kind is ItemKind.TOOLS for x in items)
+    return scale if whole else min(scale, 1)
 
 
 def _charge(stretch: _Stretch, host: str, expenses: defaultdict[_Key, Expense]) -> None:
     """Each item is paid for at its own place in the context."""
-    size = sum(x.size for x in stretch.items) * stretch.tokens_a_byte
+    size = sum(x.tokens for x in stretch.items) * stretch.scale
     priced = [(request.usage, rates) for request, rates in stretch.requests if rates]
     read_price = sum(rates.cache_read for usage, rates in priced if usage.cache_read >= size) / 1e6
     cold = [(usage, rates) for usage, rates in priced if usage.cache_read < size]
     count, end, counted_keys = len(stretch.requests), 0.0, set()
     for item in stretch.items:
-        tokens = item.size * stretch.tokens_a_byte
+        tokens = item.tokens * stretch.scale
         start, end = end, end + tokens
         expense = expenses[key := _Key(host, item.kind, item.name, item.built_in)]
         expense.tokens += tokens * count

@@ -149,12 +149,10 @@ def _curve(curve: ContextCurve) -> Iterator[Block]:
         "Context in the dearest session", "request", "tokens", curve.contexts, spikes
     ):
         yield chart
-        bars = (
-            f" Each bar is a cache break, as tall as what was paid for again: {len(breaks)} in all."
-        )
+        marks = " Each orange spike is a cache break, as tall as what was paid for again."
         yield Paragraph(
-            f"The line is what each request of session {curve.session} sent."
-            + (bars if breaks else " Its cache never broke.")
+            f"The blue line is what each request of session {curve.session} sent."
+            + (marks if breaks else " Its cache never broke.")
         )
 
 

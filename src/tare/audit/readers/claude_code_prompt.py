@@ -7,10 +7,11 @@ from pathlib import PureWindowsPath
 import msgspec
 
 from tare.audit.readers import claude_code_rows as rows
-from tare.audit.readers.base import NOTHING, Context, name, size_of, strings
+from tare.audit.readers.base import NOTHING, Context, name, strings
 from tare.audit.readers.fixed_prompt import entries, loaded_tools, server_of, tool_items
 from tare.audit.readers.lines import ANY, decode
 from tare.conversation.record import BreakCause, FixedItem, ItemKind
+from tare.counting.rough import rough_count
 
 BUNDLED_SKILLS = frozenset(
     """
@@ -55,10 +56,10 @@ class SessionWatch:
             tools = loaded_tools(shape.tools)
             system = "".join(strings(decode(ANY, shape.system)))
             self._shapes[row.shape_hash] = (
-                hash(tuple(bytes(raw) for _, raw in tools)),
-                list(tool_items((tool, len(raw)) for tool, raw in tools)),
+                hash(tuple(tools)),
+                list(tool_items(tools)),
                 hash(system),
-                FixedItem(ItemKind.PROMPT, "", size_of(system)),
+                FixedItem(ItemKind.PROMPT, "", rough_count(system)),
             )
 
     def before_reply(self, context: Context, row: rows.SessionRow) -> None:
@@ -107,7 +108,7 @@ def note_attachment(context: Context, fields: Mapping[str, object], rendered: ob
     if kind == "deferred_tools_delta":  # it changes tool by tool
         for tool in strings(fields.get("addedNames")):
             if server := server_of(tool):
-                items.append(FixedItem(ItemKind.SERVER, server, len(tool) + 1))
+                items.append(FixedItem(ItemKind.SERVER, server, rough_count(f"{tool}\n")))
                 fixed.put(tool, items[-1:])
         for tool in strings(fields.get("removedNames")):
             fixed.drop(tool, [server_of(tool)])
@@ -116,7 +117,7 @@ def note_attachment(context: Context, fields: Mapping[str, object], rendered: ob
         fixed.drop(kind, strings(fields.get("removedTypes")))
         fixed.drop(kind, map(_wire_name, strings(fields.get("removedNames"))))
     if not context.conversation.requests:
-        rest = sum(map(size_of, strings(rendered))) - sum(item.size for item in items)
+        rest = sum(map(rough_count, strings(rendered))) - sum(item.tokens for item in items)
         if rest > 0:
             fixed.put(f"rest of {kind}", [FixedItem(ItemKind.OTHER, "", rest)])
 
@@ -125,22 +126,24 @@ def _items(kind: str, fields: Mapping[str, object]) -> Iterator[FixedItem]:
     match kind, fields:
         case "skill_listing", {"content": str(listing)}:
             for skill, text in entries(listing, strings(fields.get("names"))):
-                yield FixedItem(ItemKind.SKILL, skill, size_of(text), skill in BUNDLED_SKILLS)
+                yield FixedItem(ItemKind.SKILL, skill, rough_count(text), skill in BUNDLED_SKILLS)
         case "agent_listing_delta", _:
             own = strings(fields["builtInTypes"]) if "builtInTypes" in fields else _BUNDLED_AGENTS
             for agent, line in _pairs(fields, "addedTypes", "addedLines"):
-                yield FixedItem(ItemKind.AGENT, name(agent, "unnamed"), size_of(line), agent in own)
+                yield FixedItem(
+                    ItemKind.AGENT, name(agent, "unnamed"), rough_count(line), agent in own
+                )
         case "mcp_instructions_delta", _:
             for server, text in _pairs(fields, "addedNames", "addedBlocks"):
                 label = server if _LABEL.fullmatch(server) else ""
-                yield FixedItem(ItemKind.SERVER, _wire_name(server), size_of(text), label=label)
+                yield FixedItem(ItemKind.SERVER, _wire_name(server), rough_count(text), label=label)
         case "instructions", {"files": list(files)}:
             sizes: dict[str, int] = {}
             for file in files:
                 match file:
                     case {"path": str(path), "type": str(scope), "content": str(text)}:
                         title = f"{name(PureWindowsPath(path).name, 'file')} ({name(scope, '?')})"
-                        sizes[title] = sizes.get(title, 0) + size_of(text)
+                        sizes[title] = sizes.get(title, 0) + rough_count(text)
             yield from (FixedItem(ItemKind.INSTRUCTIONS, *entry) for entry in sizes.items())
 
 

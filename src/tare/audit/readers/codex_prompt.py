@@ -5,11 +5,12 @@ import re
 import msgspec
 
 from tare.audit.readers import codex_rows as rows
-from tare.audit.readers.base import Context, size_of, strings
+from tare.audit.readers.base import Context, strings
 from tare.audit.readers.fixed_prompt import entries, loaded_tools, server_of, tool_items
 from tare.audit.readers.lines import decode
 from tare.conversation import ToolUse
 from tare.conversation.record import BreakCause, FixedItem, ItemKind
+from tare.counting.rough import rough_count
 
 _SKILL_FILE = re.compile(r"\(file: (?:(r\d+)/)?(.*?)([^/\\]+)[/\\]SKILL\.md\)")
 _BUNDLED_ROOT = re.compile(r"`(r\d+)` = `[^`]*\.system`")
@@ -37,7 +38,7 @@ class RolloutWatch:
         found = decode(_SCHEMAS, schemas)
         tools = loaded_tools(found or ())
         if self._fixed.set(BreakCause.TOOLS, hash(bytes(schemas))):
-            items = tool_items((tool, len(raw)) for tool, raw in tools)
+            items = tool_items(tools)
             self._fixed.put("tools", items, whole=False)
 
     def message(self, item: rows.Payload) -> None:
@@ -46,8 +47,8 @@ class RolloutWatch:
             if chosen := _CHOSEN_SKILL.match(text):
                 self._fixed.use(ItemKind.SKILL, chosen[1])
             elif text.startswith(_INSTRUCTION_FILES):  # older releases list the skills in it
-                size = size_of(text) - self._skills(text)
-                self._fixed.put("files", [FixedItem(ItemKind.INSTRUCTIONS, "AGENTS.md", size)])
+                tokens = rough_count(text) - self._skills(text)
+                self._fixed.put("files", [FixedItem(ItemKind.INSTRUCTIONS, "AGENTS.md", tokens)])
             elif item.role == "developer":
                 self._host_prompt(text, self._skills(text) + self._servers(text))
             elif text.startswith("<environment_context>"):
@@ -67,29 +68,29 @@ class RolloutWatch:
         """The base instructions come twice in newer releases, and are sent once."""
         if not self._conversation.requests and text not in self._prompts:
             self._prompts.add(text)
-            item = FixedItem(ItemKind.PROMPT, "", size_of(text) - listed)
+            item = FixedItem(ItemKind.PROMPT, "", rough_count(text) - listed)
             self._fixed.put(f"prompt {len(self._prompts)}", [item])
 
     def _skills(self, text: str) -> int:
-        """Notes the skills that a text lists, and gives their size."""
+        """Notes the skills that a text lists, and gives their tokens."""
         bundled, items = set(_BUNDLED_ROOT.findall(text)), []
         for skill, entry in entries(text):
             line = entry.partition("\n")[0]
             if file := _SKILL_FILE.search(line):
                 self._skill_in[file[3]] = skill
                 built_in = file[1] in bundled or ".system" in file[2]
-                items.append(FixedItem(ItemKind.SKILL, skill, size_of(line) + 1, built_in))
+                items.append(FixedItem(ItemKind.SKILL, skill, rough_count(f"{line}\n"), built_in))
         if items:
             self._fixed.put("skills", items)
-        return sum(item.size for item in items)
+        return sum(item.tokens for item in items)
 
     def _servers(self, text: str) -> int:
         if not text.startswith("<tools>"):
             return 0
         items = [
-            FixedItem(ItemKind.SERVER, server, size_of(line), server.startswith("codex_apps"))
+            FixedItem(ItemKind.SERVER, server, rough_count(line), server.startswith("codex_apps"))
             for namespace, line in entries(text.removesuffix("</tools>"))
             if (server := server_of(namespace))
         ]
         self._fixed.put("servers", items, whole=False)
-        return sum(item.size for item in items)
+        return sum(item.tokens for item in items)

@@ -9,6 +9,7 @@ import msgspec
 from tare.audit.readers.lines import decode
 from tare.conversation import Request
 from tare.conversation.record import BreakCause, FixedItem, ItemKind
+from tare.counting.rough import rough_count
 
 _SERVER = re.compile(r"mcp__([\w-]{1,128}?)(?:__|$)")
 _ENTRY = re.compile(r"^- ([\w.:/@-]{1,128}?)(?=: | \(|$)", re.M)
@@ -80,19 +81,23 @@ def server_of(tool: str) -> str:
     return found[1] if found else ""
 
 
-def loaded_tools(schemas: Sequence[msgspec.Raw]) -> list[tuple[str, msgspec.Raw]]:
+def loaded_tools(schemas: Sequence[msgspec.Raw]) -> list[tuple[str, str]]:
     """Each schema with its tool's name. A deferred one is no part of the fixed prompt."""
     decoded = ((decode(_SCHEMA, raw), raw) for raw in schemas)
-    return [(str(schema.name), raw) for schema, raw in decoded if not schema.defer_loading]
+    return [
+        (str(schema.name), bytes(raw).decode(errors="replace"))
+        for schema, raw in decoded
+        if not schema.defer_loading
+    ]
 
 
-def tool_items(sizes: Iterable[tuple[str, int]]) -> Iterator[FixedItem]:
+def tool_items(schemas: Iterable[tuple[str, str]]) -> Iterator[FixedItem]:
     """The host's own tools as one item, and each MCP server's as another."""
     servers = Counter[str]()
-    for tool, size in sizes:
-        servers[server_of(tool)] += size
-    for server, size in servers.items():
-        yield FixedItem(ItemKind.SERVER if server else ItemKind.TOOLS, server, size)
+    for tool, schema in schemas:
+        servers[server_of(tool)] += rough_count(schema)
+    for server, tokens in servers.items():
+        yield FixedItem(ItemKind.SERVER if server else ItemKind.TOOLS, server, tokens)
 
 
 def entries(listing: str, names: Sequence[str] = ()) -> Iterator[tuple[str, str]]:

@@ -10,6 +10,7 @@ from tare.audit.readers.fixed_prompt import server_of, tool_items
 from tare.audit.transcript import RECORDING, Detail, Skipped, Transcript
 from tare.conversation import Conversation, Kind, Part, Request, ToolUse
 from tare.conversation.record import BreakCause, FixedItem, ItemKind
+from tare.counting.rough import rough_count
 from tare.errors import InputError
 from tare.gateway import Piece, Prompt, Reply
 from tare.gateway.apis.content import arguments
@@ -102,9 +103,9 @@ def _fix(context: Context, pieces: Sequence[Piece], settings: dict[str, str]) ->
     tools = [x for x in pieces if x.kind == "tool" and not x.deferred]
     system = "".join(x.text for x in pieces if x.kind == "system")
     if fixed.set(BreakCause.TOOLS, [x.text for x in tools]):
-        fixed.put("tools", tool_items((x.name, size_of(x.text)) for x in tools))
+        fixed.put("tools", tool_items((x.name, x.text) for x in tools))
     if fixed.set(BreakCause.PROMPT, system):
-        fixed.put("system", [FixedItem(ItemKind.PROMPT, "", size_of(system))])
+        fixed.put("system", [FixedItem(ItemKind.PROMPT, "", rough_count(system))])
     fixed.set(BreakCause.EFFORT, (settings.get("thinking"), settings.get("effort")))
 
 

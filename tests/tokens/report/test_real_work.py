@@ -58,6 +58,11 @@ def test_a_cut_holds_for_longer_output_and_never_for_shorter():
     assert ends(judged(taken("a", 1000), mix=mix).verdicts["x"]) == (2, 32, "unclear")
 
 
+def test_leaving_short_output_alone_says_nothing_about_long_output():
+    mix = history(part("git log", 100, share=30), part("git log", 10_000, share=4))
+    assert ends(judged(taken("a", 200), plain=200, mix=mix).verdicts["x"]) == (0, 4, "no-gain")
+
+
 def test_a_miss_pays_for_its_first_reply_and_one_more_request():
     missed = taken("a", 100, "x", 2000, miss="facts")
     worth = judged(missed, mix=history(replace(LOGS, retries=6, added_token=0.01))).verdicts["x"]

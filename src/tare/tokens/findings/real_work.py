@@ -54,6 +54,10 @@ class _Cut:
         return sum(call.seen_tokens for call in self.plain.calls)
 
     @property
+    def band(self) -> int:
+        return evidence.band_of(self.before)
+
+    @property
     def shortened(self) -> bool:
         return sum(call.seen_tokens for call in first_try(self.saved)) < self.before
 
@@ -177,33 +181,35 @@ class Scale:
         miss_rate = evidence.highest_miss_rate(sum(bool(x.miss) for x in checked), len(checked))
         measured: dict[str, dict[int, list[_Cut]]] = defaultdict(lambda: defaultdict(list))
         for cut in cuts:
-            measured[cut.family][evidence.band_of(cut.before)].append(cut)
+            measured[cut.family][cut.band].append(cut)
+        roles = set(map(self._role, savers))
         for part in self.mix.slices:
-            roles = [
-                x for x in map(self._role, savers) if evidence.reaches(x, part.kind, part.family)
-            ]
-            # A cut that was measured on longer output says nothing about this.
-            bands = [band for band in measured[part.family] if band <= part.band]
-            nearest = measured[part.family][max(bands)] if bands else []
-            if not (roles or any(cut.saved.saver for cut in nearest)):
-                continue
-            gains = [cut.gain(part, self.mix) for cut in nearest] or [0]
-            risk = miss_rate * (part.share + part.retries)
-            unchecked = [
-                risk * (x.shortened and not (x.saved.facts or x.saved.miss)) for x in nearest
-            ]
-            # That the script did not offer a call to a tool is no evidence on that tool.
-            offered = any(x.saved.saver for x in nearest) or not any(
-                map(evidence.may_be_ignored, roles)
-            )
-            yield _Weighed(
-                part,
-                nearest,
-                saved=(max(gains) + min(gains)) / 2,
-                error=(max(gains) - min(gains)) / 2,
-                unchecked=fmean(unchecked or [0]),
-                unmeasured=0 if nearest and offered else part.share - max(0, *gains),
-            )
+            if reaching := {x for x in roles if evidence.reaches(x, part.kind, part.family)}:
+                # A cut that was measured on longer output says nothing about this.
+                bands = [band for band in measured[part.family] if band <= part.band]
+                nearest = measured[part.family][max(bands)] if bands else []
+                yield self._weigh_slice(part, nearest, reaching, miss_rate)
+
+    def _weigh_slice(
+        self, part: Slice, cuts: Sequence[_Cut], roles: Set[str], miss_rate: float
+    ) -> _Weighed:
+        gains = [cut.gain(part, self.mix) for cut in cuts] or [0]
+        unchecked = [cut.shortened and not (cut.saved.facts or cut.saved.miss) for cut in cuts]
+        # It is no evidence that the script kept a call from a tool, or that a saver left shorter
+        # output alone.
+        optional = any(map(evidence.may_be_ignored, roles))
+        tried = any(
+            (cut.saved.saver or not optional) and (cut.shortened or cut.band == part.band)
+            for cut in cuts
+        )
+        return _Weighed(
+            part,
+            cuts,
+            saved=(max(gains) + min(gains)) / 2,
+            error=(max(gains) - min(gains)) / 2,
+            unchecked=fmean(unchecked or [0]) * miss_rate * (part.share + part.retries),
+            unmeasured=0 if tried else part.share - max(0, *gains),
+        )
 
     def _standing(self, savers: Set[str], weighed: Sequence[_Weighed]) -> float:
         """A tool is looked up once in each conversation, if there are calls enough for that."""

@@ -34,3 +34,11 @@ def test_words_and_cells_wrap_to_the_width_and_a_path_stays_whole():
     lines = to_screen([Answer(f"{'word ' * 30} {path}"), table], 40).splitlines()
     assert [line for line in lines if len(line) > 40] == [path]
     assert " ".join(lines).count("word") == 60
+
+
+def test_a_crowded_table_wraps_its_titles_and_keeps_each_row_on_one_line():
+    table = Table(
+        ["Name", *["a rather long title"] * 6], [["a long name 1.0", *"123456"]], where="both"
+    )
+    *title, row = to_screen([table]).splitlines()
+    assert len(title) == 2 and row.startswith("a long name 1.0")

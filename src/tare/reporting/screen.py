@@ -47,6 +47,13 @@ def _wrap(text: str, width: int) -> str:
     return textwrap.fill(plain(text), width, break_long_words=False, break_on_hyphens=False)
 
 
+def _in_two_lines(title: str) -> int:
+    """The least width for that."""
+    words = title.split()
+    halves = ((" ".join(words[:at]), " ".join(words[at:])) for at in range(len(words) + 1))
+    return min(max(map(len, pair)) for pair in halves)
+
+
 def _table(table: Table, width: int) -> str:
     import rich.table
     from rich.console import Console
@@ -54,10 +61,14 @@ def _table(table: Table, width: int) -> str:
 
     columns = table.screen_columns or range(len(table.header))
     grid = rich.table.Table(box=None, pad_edge=False)
+    cells = {at: max(len(str(row[at])) for row in table.rows) for at in columns}
+    crowded = sum(max(cells[at], len(table.header[at])) + 2 for at in columns) - 2 > width
     for at in columns:
-        title = Text(plain(table.header[at]))
+        title, words = plain(table.header[at]), table.holds_words(at)
+        # The titles of figures wrap first: that takes one more line, and not one for each row.
+        narrowest = max(cells[at], _in_two_lines(title)) if crowded and not words else None
         grid.add_column(
-            title, justify="left" if table.holds_words(at) else "right", overflow="fold"
+            Text(title), justify="left" if words else "right", overflow="fold", max_width=narrowest
         )
     for row in table.rows:
         grid.add_row(*(Text(plain(str(row[at]))) for at in columns))

@@ -75,6 +75,7 @@ def command(out: Path | None, as_json: bool, **options: Any) -> int:
     from tare.tokens.output import changes_the_tree, check_out, save
     from tare.tokens.plan import Plan
     from tare.tokens.report import layout, summarise
+    from tare.tokens.report.answer import qualifications
     from tare.tokens.run import measure
 
     plan = Plan(**options)
@@ -82,9 +83,8 @@ def command(out: Path | None, as_json: bool, **options: Any) -> int:
     results = measure(plan, progress, tell if as_json else say)
     paths = save(results, out)
     summary = summarise(results)
-    for name, saver in summary.savers.items():
-        if saver.status != "ok" and as_json:
-            warn(f"{name} is {saver.status}: {saver.reason}")
+    for note in qualifications(summary) if as_json or plan.show else ():
+        warn(note)
     if out and plan.mode and changes_the_tree(plan, out):
         warn(f"{out} changes the repository, so the other arm will not match; have git ignore it")
     if as_json:

@@ -7,7 +7,7 @@ import msgspec
 from tare.errors import InputError
 from tare.results import ResultFile, read_result
 from tare.tokens.facts import Fact
-from tare.tokens.findings.arms import failures, narrowed
+from tare.tokens.findings.arms import failures, narrowed, steadied
 from tare.tokens.findings.saving import percent
 from tare.tokens.result import ScenarioResult, TokensResult, require_alike
 
@@ -97,6 +97,8 @@ def _baseline_of(arm: TokensResult, file: Path) -> TokensResult | None:
 
 
 def _side(arm: TokensResult, baseline: TokensResult | None, ids: list[str]) -> Side:
+    if baseline:
+        baseline, arm = steadied([baseline, arm])
     tokens = narrowed(arm, ids).totals.total
     savers = {name: saver.version for name, saver in arm.savers.items() if saver.status == "ok"}
     if baseline is None:

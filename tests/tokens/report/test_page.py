@@ -89,7 +89,7 @@ def test_a_crash_and_a_long_list_of_lost_facts_are_reported():
         savers=["x"],
     )
     page = render_markdown([arm(scenario("a", 9), scenario("b", 9)), stack])
-    assert "| x | a | crashed | the plain call |" in page
+    assert "| x | a | a fault: crashed | the plain call |" in page
     assert "`fact4` and 3 more |" in page
 
 
@@ -122,3 +122,11 @@ def test_the_terminal_gets_one_screen_however_much_went_wrong():
     lines = to_screen(layout(summarise(results))).splitlines()
     assert len(lines) < 24 and max(map(len, lines)) <= 100
     assert "s39 failed" in render_markdown(results)
+
+
+def test_other_strategies_and_a_caveat_are_reported():
+    ways = {"one": 1200, "other": 3400}
+    saver = SaverResult(status="ok", strategy="one", strategies=ways, caveat="It ran offline.")
+    page = render_markdown([arm(scenario("a", 9)), arm(scenario("a", 9), savers={"x": saver})])
+    assert "| x | one | yes | 1,200 |" in page and "| x | other | no | 3,400 |" in page
+    assert "x: It ran offline." in page

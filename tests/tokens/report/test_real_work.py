@@ -170,3 +170,48 @@ def test_the_users_history_counts_whichever_arm_was_given_it():
     bundled = replace(history(), credit="a team")
     arms = [arm(scenario("a", 2000), mix=history(LOGS)), stack(taken("a", 500), mix=bundled)]
     assert ends(summarise(arms).stack_verdict) == (15, 15, "saves")
+
+
+def crashed(name):
+    return taken(name, 5, "x", 2000, miss="crash", reason="failed: no such program")
+
+
+def test_a_saver_that_broke_on_every_call_is_a_fault_and_no_advice_to_skip_it():
+    summary = judged(crashed("a"), mix=history(replace(LOGS, retries=6)))
+    worth = summary.verdicts["x"]
+    assert (worth.verdict, worth.misses, worth.fault) == (
+        "unclear",
+        0,
+        "a: failed: no such program",
+    )
+    assert "x had a fault on a: failed: no such program" in render(summary)
+    assert "Skip" not in render(summary)
+
+
+def test_a_fault_on_one_call_pays_its_retry_and_decides_nothing():
+    rare = history(part("git log", 1000, share=2, retries=1))
+    assert ends(judged(crashed("a"), taken("b", 0), mix=rare).verdicts["x"]) == (-1, 2, "no-gain")
+    dear = history(part("git log", 1000, share=2, retries=9))
+    baseline = arm(scenario("a", 2000), scenario("b", call(2000, command="ls")))
+    worth = summarise([baseline, stack(crashed("a"), taken("b", 0), mix=dear)]).verdicts["x"]
+    assert (*ends(worth), bool(worth.fault)) == (-9, -9, "unclear", True)
+
+
+def test_a_scenario_whose_output_always_varies_measures_nothing():
+    summary = judged(taken("a", 0, varies="always"), mix=history(LOGS))
+    assert ends(summary.verdicts["x"]) == (0, 20, "unclear")
+    assert "The plain output of a changed between runs" in render(summary)
+
+
+def test_a_proxy_pays_for_the_share_of_the_context_that_it_has_written_again():
+    half = scenario("a", replace(call(2000), rewrote_tokens=5010))
+    mix = history(replace(LOGS, retries=1))
+    summary = judged(half, mix=mix, roles={"x": "proxy"})
+    # Half of 100 requests' contexts, each 0.1 to read and 11.5 times that more to write.
+    assert ends(summary.verdicts["x"]) == (-57.5, -57.5, "costs")
+    assert "Skip x." in render(summary)
+
+
+def test_a_saver_gets_no_credit_for_a_proxys_cut():
+    summary = judged(taken("a", 500), mix=history(LOGS), roles={"x": "rewriter", "y": "proxy"})
+    assert (summary.verdicts["x"].low, summary.stack_verdict.low) == (0, 15)

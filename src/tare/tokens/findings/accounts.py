@@ -30,6 +30,8 @@ class ScenarioAccount(msgspec.Struct, frozen=True, kw_only=True):
     exit_status: Literal["changed", "hidden"] | None
     misleading: bool
     reason: str | None
+    fault: bool
+    """The saver broke on it."""
 
 
 class SaverAccount(msgspec.Struct, frozen=True, kw_only=True):
@@ -67,6 +69,7 @@ def by_scenario(baseline: TokensResult, stack: TokensResult) -> tuple[ScenarioAc
                 exit_status=saved.exit_status,
                 misleading=saved.misleading,
                 reason=saved.reason,
+                fault=saved.fault,
             )
         )
     return tuple(accounts)

@@ -104,8 +104,8 @@ def _keep_or_skip(
     def cheaper_side(rest: frozenset[str]) -> tuple[tuple[float, int], list[str]]:
         return min(tried[rest][:2], tried[rest | {name}][:2]), sorted(rest)
 
-    def saves(leaving_out: str | None = None) -> bool:
-        return scale.worth({name}, leaving_out=leaving_out).verdict == "saves"
+    def saves(*leaving_out: str) -> bool:
+        return scale.worth({name}, leaving_out=set(leaving_out)).verdict == "saves"
 
     # In the best company that it was tried in, it earns no credit merely for taking scenarios
     # away from a worse saver.

@@ -20,7 +20,7 @@ from tare.tokens.findings.real_work import RealWork, Scale
 from tare.tokens.findings.saving import Saving
 from tare.tokens.findings.spread import Spread, spread
 from tare.tokens.findings.walk import Beside, Walk, beside, walk
-from tare.tokens.result import SaverResult, ServerCost, Tokens, TokensResult
+from tare.tokens.result import SaverResult, ServerCost, Tokens, TokensResult, Variation
 
 _RELEASED_DEFAULT = "claude-sonnet-5-5"
 """What a result of release 0.1.0 means by naming no model."""
@@ -36,6 +36,10 @@ class _Common(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind"):
     workload: str
     derived: bool
     """The scenarios were derived from the repository."""
+    commands: bool
+    """They are those of `--run`."""
+    varying: dict[str, Variation]
+    """The scenarios whose plain output changed between runs."""
     created: str
     platform: Platform
     tare_version: str
@@ -146,6 +150,8 @@ def _common(arm: TokensResult, results: Sequence[TokensResult]) -> dict[str, Any
         "host_prompt_tokens": arm.host_prompt_tokens,
         "workload": arm.workload.name,
         "derived": arm.workload.derived,
+        "commands": arm.workload.commands,
+        "varying": {x.id: x.varies for x in arm.scenarios if x.varies},
         "created": arm.created,
         "platform": arm.platform,
         "tare_version": arm.tare_version,

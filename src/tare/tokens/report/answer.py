@@ -1,18 +1,25 @@
 """The answer and the advice, by fixed rules, in plain words."""
 
+from collections.abc import Iterator
+
 from tare.evidence.worth import MARGIN
 from tare.tokens.findings.spread import RERUN_THRESHOLD_PERCENT, Spread
 from tare.tokens.findings.summary import Comparison, LoneArm, Summary
 from tare.wording import counted, listed, per_cent
 
 _VERDICTS = {"saves": "a saving", "costs": "a loss", "no-gain": "no gain", "unclear": "unclear"}
+_VARIATIONS = {
+    "settled": "so both sides were measured after the first.",
+    "always": "so no saving is counted. Make it do the same work each time: make clean && make",
+}
 
 
 def headline(summary: Summary) -> str:
     working = [name for name, saver in summary.savers.items() if saver.status == "ok"]
     stack = f"stack ({', '.join(working) or 'no savers'})"
     count, source = len(summary.scenarios), summary.token_source
-    scope = "this one scenario" if count == 1 else f"these {count:,} scenarios"
+    noun = "command" if summary.commands else "scenario"
+    scope = f"this one {noun}" if count == 1 else f"these {count:,} {noun}s"
     if isinstance(summary, LoneArm):
         tokens = counted(summary.totals.total, "token")
         subject = stack if summary.mode == "stack" else "baseline"
@@ -46,29 +53,40 @@ def _change(saved: float) -> str:
     return f"{per_cent(abs(saved))} {'higher' if round(saved, 1) < 0 else 'lower'}"
 
 
-def qualifications(summary: Summary) -> list[str]:
-    """What the answer leaves out."""
-    lines = []
+def qualifications(summary: Summary) -> Iterator[str]:
+    """What the answer leaves out, the gravest first."""
+    if summary.commands:
+        yield "No facts were checked, so what was cut may have been needed. A scenario checks them."
+    for name, why in summary.failed.items():
+        yield f"{name} failed, and is in no total: {why}"
+    if isinstance(summary, Comparison):
+        for name in summary.savers:
+            if broken := [x for x in summary.scenarios if x.fault and x.saver == name]:
+                more = f" and {len(broken) - 1} more" if len(broken) > 1 else ""
+                yield f"{name} had a fault on {broken[0].id}{more}: {broken[0].reason}"
+    for how, outcome in _VARIATIONS.items():
+        if names := [name for name, varies in summary.varying.items() if varies == how]:
+            yield f"The plain output of {listed(names)} changed between runs, {outcome}"
     for name, saver in summary.savers.items():
         if saver.status != "ok":
-            state = "is unavailable" if saver.status == "unavailable" else "failed to start"
-            lines.append(f"{name} {state}: {(saver.reason or '').removeprefix(f'{name} is ')}")
-    lines += [f"{name} failed, and is in no total: {why}" for name, why in summary.failed.items()]
+            state = "is unavailable" if saver.status == "unavailable" else "had a fault"
+            yield f"{name} {state}: {(saver.reason or '').removeprefix(f'{name} is ')}"
+        else:
+            yield from (f"{name}: {note}" for note in (saver.reason, saver.caveat) if note)
     if isinstance(summary, LoneArm):
-        return lines
-    if (unchecked := summary.beside.unchecked).scenarios:
-        lines.append(
+        return
+    if (unchecked := summary.beside.unchecked).scenarios and not summary.commands:
+        yield (
             f"No facts were checked in {counted(unchecked.scenarios, 'scenario')}, "
-            f"{per_cent(unchecked.percent)} of the baseline's tokens."
+            f"{per_cent(unchecked.percent)} of the tokens."
         )
-    if summary.spread:
-        lines.append(_reruns(summary.spread))
     if summary.derived:
-        lines.append(
+        yield (
             "These scenarios were derived from the repository, and hold no test run, build or "
             "log, where savers gain most. Add yours: tare init scenarios"
         )
-    return lines
+    if summary.spread:
+        yield _reruns(summary.spread)
 
 
 def _reruns(spread: Spread) -> str:
@@ -89,9 +107,10 @@ def _reruns(spread: Spread) -> str:
 def advice(summary: Comparison) -> list[str]:
     """It follows the verdicts on real work, never the scenarios' totals."""
     worth, work = summary.stack_verdict, summary.real_work
-    if worth.fault:
+    if all(x.fault for x in summary.verdicts.values()):
         return []
     kept = [name for name, x in summary.verdicts.items() if x.verdict == "saves"]
+    skipped = [name for name, x in summary.verdicts.items() if x.verdict in ("costs", "no-gain")]
     if kept:
         line = f"Keep {listed(kept)}."
         for x in summary.contribution.verdicts if summary.contribution else ():
@@ -100,7 +119,9 @@ def advice(summary: Comparison) -> list[str]:
     elif worth.verdict == "saves":
         line = "Keep the stack: it saves money, though none of its savers is shown to by itself."
     else:
-        line = f"No saver here is shown to take more than {MARGIN:g}% off a real bill."
+        line = f"Nothing here is shown to take more than {MARGIN:g}% off a real bill."
+    if skipped:
+        line += f" Skip {listed(skipped)}."
     if worth.widest == "unreplayed" and worth.verdict == "unclear" and work.families:
         largest = max(work.families, key=lambda x: x.unmeasured)
         line += (

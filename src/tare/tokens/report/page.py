@@ -18,7 +18,7 @@ _ROOM_FOR_NOTES = 5
 
 def layout(summary: Summary) -> Iterator[Block]:
     yield Answer(summary.headline)
-    qualifications = notes(answer.qualifications(summary), _ROOM_FOR_NOTES)
+    qualifications = notes(list(answer.qualifications(summary)), _ROOM_FOR_NOTES)
     if isinstance(summary, LoneArm):
         yield from (*_lone_arm(summary), *qualifications)
     elif not summary.scenarios:
@@ -26,7 +26,7 @@ def layout(summary: Summary) -> Iterator[Block]:
     else:
         total = summary.total
         counts = f"{total.baseline:,} tokens without the stack, {total.stack:,} with it"
-        yield Paragraph(f"The scenarios took {counts}.", where="both")
+        yield Paragraph(f"That is {counts}.", where="both")
         yield from (tables.verdicts(summary), *qualifications)
         yield Notes(answer.advice(summary), where="both")
         yield from _scenarios(summary)
@@ -70,6 +70,9 @@ def _scenarios(summary: Comparison) -> Iterator[Block]:
     yield from section(
         "Each saver in the stack", tables.savers(summary), legend, tables.counters(summary), level=3
     )
+    ways = Paragraph("Each is one way that the saver's instructions recommend, used throughout.")
+    if strategies := tables.strategies(summary):
+        yield from section("Strategies", ways, strategies, level=3)
     nothing = Paragraph("No saver lost a fact or changed an exit status.")
     yield from section(
         "What each saver lost or changed", tables.losses(summary) or nothing, level=3

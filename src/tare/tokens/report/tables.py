@@ -102,6 +102,15 @@ def savers(summary: Comparison) -> Table:
     return Table(header, rows)
 
 
+def strategies(summary: Comparison) -> Table:
+    rows = [
+        [name, way, "yes" if way == saver.strategy else "no", f"{tokens:,}", summary.token_source]
+        for name, saver in summary.savers.items()
+        for way, tokens in saver.strategies.items()
+    ]
+    return Table(["Saver", "Strategy", "Judged on", "Tokens in its scenarios", "Source"], rows, 3)
+
+
 def counters(summary: Comparison) -> Table:
     rows = []
     for name, saver in summary.savers.items():
@@ -155,7 +164,7 @@ def losses(summary: Comparison) -> Table:
 def _what_happened(scenario: ScenarioAccount) -> str:
     spans = []
     if scenario.miss in _MISSES:
-        spans += ["; ", scenario.reason or _MISSES[scenario.miss]]
+        spans += ["; ", "a fault: " * scenario.fault, scenario.reason or _MISSES[scenario.miss]]
     if scenario.lost_facts and scenario.miss in ("facts", "exit-status"):
         facts = [Code(" + ".join(fact)) for fact in scenario.lost_facts[:_MAX_FACTS]]
         more = len(scenario.lost_facts) - len(facts)

@@ -87,7 +87,7 @@ def test_an_mcp_config_is_priced_on_each_host(tokens, tmp_path):
     config.write_text(json.dumps({"mcpServers": {"small": server}}))
     costs = json.loads(tokens("--mcp-config", config, "--json").stdout)["server_costs"]
     plain = {cost["host"]: cost["tokens"] for cost in costs if cost["router"] is None}
-    assert 0 < plain["claude-code"] < plain["raw"] == plain["codex"]
+    assert 0 < plain["codex"] < plain["raw"] > plain["claude-code"] > 0
 
 
 @pytest.mark.parametrize(

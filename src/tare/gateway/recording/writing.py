@@ -92,6 +92,7 @@ def append_run(path: Path, runs: Sequence[Sequence[tuple[ModelRequest, int]]]) -
         if file.read(1) != b"\n":
             file.write(b"\n")
         writer, exchanges = RecordingWriter(file, bytes(recording.tape)), recording.exchanges
+        writer.hide({x.key for run in runs for x, _ in run})
         stored = [
             [(x.path, writer.request(x.body), exchanges[place].number) for x, place in run]
             for run in runs

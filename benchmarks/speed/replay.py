@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 CHANGES = "none", "system prompt", "every message"
 SYSTEM = "".join(f"Rule {number}: be brief and kind to each client. " for number in range(100))
 TURNS = 4
-MODEL_MS = 200
+MODEL_MS = 2000
 """How long the provider takes over the first reply, which a replay must not wait for."""
 
 
@@ -75,10 +75,10 @@ def main(largest: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         sizes = TURNS, largest // 10 // TURNS * TURNS, largest // TURNS * TURNS
         _, small, large = (measure(size, Path(folder)) for size in sizes)  # the first warms up
-    print(f"A reply should take a few ms, even the first, which took {MODEL_MS} ms when recorded.")
+    print(f"Target: a median of a few ms, and a first reply far below its recorded {MODEL_MS} ms.")
     for change in CHANGES:
         ratio = large[change] / small[change]
-        print(f"{change}: an exchange takes {ratio:.2f}× in ten times as many (linear is 1×)")
+        print(f"{change}: an exchange takes {ratio:.2f}× in ten times as many (target: about 1×)")
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ def tools():
 
 def post(variable, path, body):
     request = urllib.request.Request(
-        os.environ[variable] + path, json.dumps(body).encode(), {"content-type": "application/json"}
+        os.environ[variable] + path, json.dumps(body).encode(), {"x-api-key": GIVEN.get("key", "")}
     )
     try:
         with urllib.request.urlopen(request) as response:
@@ -55,6 +55,8 @@ def post(variable, path, body):
 def run_tool(arguments):
     if "tool-fails" in GIVEN:
         return "Error: the database is down"
+    if "key" in GIVEN:
+        return f"The key is {GIVEN['key']}"
     return f"Order {arguments['number']} left on Monday. " * int(GIVEN.get("result-words", 1))
 
 
@@ -80,7 +82,7 @@ class Anthropic(Chat):
     def ask(self):
         mark = {} if "no-marks" in GIVEN else {"cache_control": {"type": "ephemeral"}}
         body = {
-            "model": MODEL,
+            "model": GIVEN.get("second-model", MODEL) if "202" in str(self.history[0]) else MODEL,
             "max_tokens": int(GIVEN.get("max-tokens", 4096)),
             "system": [{"type": "text", "text": system(), **mark}],
             "tools": [{"name": x, "description": y, "input_schema": z} for x, y, z in tools()],

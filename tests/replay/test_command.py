@@ -115,6 +115,20 @@ def test_every_process_of_an_accepted_run_is_kept(recorded, base):
     assert api.replay(recording, command, runs=2).change_per_cent == 0
 
 
+def test_accept_adds_no_key_that_a_tool_printed(recorded):
+    recording = recorded()
+    assert api.replay(recording, app("key=sk-fixed-in-the-code"), accept=True).accepted
+    assert b"[key]" in recording.read_bytes()
+    assert b"sk-fixed" not in recording.read_bytes()
+
+
+def test_a_recording_that_git_gave_windows_line_ends_replays_and_accepts(recorded):
+    recording = recorded()
+    recording.write_bytes(recording.read_bytes().replace(b"\n", b"\r\n"))
+    assert api.replay(recording, app("rules=500"), accept=True).verdict == "dearer"
+    assert api.replay(recording, app("rules=500")).verdict == "same"
+
+
 def test_accept_exits_0_but_refuses_a_run_that_diverged(tare, recorded):
     before = (recording := recorded()).read_bytes()
     run = tare("replay", recording, "--accept", "--", *app("stop-early"))

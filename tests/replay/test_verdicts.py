@@ -86,6 +86,10 @@ def test_each_request_twice_is_dearer_though_the_chats_open_alike(changed, base,
         ("result-words=40", "history-twice", "history", "history"),
         ("api=gemini result-words=40", "history-twice", "history", "history"),
         ("", "model=claude-opus-4-1", "model", "claude-opus-4-1 for claude-sonnet-4-5"),
+        ("second-model=house-model", "model=claude-opus-4-1", "model", "opus"),
+        ("api=openai", """'extra={"service_tier": "priority"}'""", "service", "fast for standard"),
+        ("", """'extra={"inference_geo": "us"}'""", "service", "standard in us for standard"),
+        ("", "second-model=claude-sonnet-4-6", "cache", "different models"),
         ("", "no-marks", "cache", "no longer marked"),
         ("rules=15000", "rules=16000", "long-context", "prices change"),
     ],
@@ -169,7 +173,6 @@ def thinking(budget):
         *((base, "stop-early", "unused-reply") for base in APIS),
         *((base, "tool-fails", "tool-error") for base in APIS[:3]),
         ("", "tool-flags-error", "tool-error"),
-        ("", "times=11", "no-match"),
         ("", "embed=hello", "no-match"),
         ("", "max-tokens=4", "output-limit"),
         ("", thinking(1024), "setting"),
@@ -204,6 +207,14 @@ def test_a_run_for_which_the_replies_no_longer_hold_diverges(changed, base, chan
 )
 def test_what_leaves_the_replies_true_does_not_diverge(changed, base, change):
     assert changed(change, base).verdict == "same"
+
+
+@pytest.mark.parametrize(
+    ("change", "words"), [("times=11", "more than 10 times"), ("api=openai", "this one's API")]
+)
+def test_a_request_with_no_match_is_told_why(changed, change, words):
+    [sign, *_] = changed(change).divergences
+    assert (sign.id, words in sign.text) == ("no-match", True)
 
 
 def test_other_paths_are_listed_as_not_weighed(changed):

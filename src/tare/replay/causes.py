@@ -80,7 +80,8 @@ def _differences(pair: Counterparts, scales: Scales) -> Iterator[tuple[CauseId, 
     old, new = pair
     rates = scales.rates(old)
     dearer_rates = cost(new.usage, scales.rates(new)) - cost(new.usage, rates)
-    yield "model" if old.model != new.model else "long-context", dearer_rates, 0
+    otherwise: CauseId = "long-context" if _service(old) == _service(new) else "service"
+    yield otherwise if old.model == new.model else "model", dearer_rates, 0
     before, after = _by_price(old, scales), _by_price(new, scales)
     longer = _written(new) > _written(old)
     for part in before.keys() | after.keys():
@@ -116,6 +117,11 @@ def _prices(rates: Rates) -> list[float]:
     ]
 
 
+def _service(request: Counted) -> str:
+    prompt = request.asked.prompt
+    return f"{prompt.tier or 'standard'} {prompt.region and f'in {prompt.region}'}".strip()
+
+
 def _written(request: Counted) -> int:
     return sum(piece.kind in BY_MODEL for piece in request.pieces)
 
@@ -130,6 +136,10 @@ def _in_words(cause: CauseId, tokens: int, pairs: Sequence[Counterparts]) -> str
     if cause == "model":
         changes = dict.fromkeys(model_changes(pairs))
         return f"Another model: {listed(f'{new} for {old}' for old, new in changes)}"
+    if cause == "service":
+        services = ((_service(old), _service(new)) for old, new in pairs)
+        before, after = next(x for x in services if x[0] != x[1])
+        return f"Another service: {after} for {before}"
     if cause == "long-context":
         return "Requests crossed the size at which the provider's prices change"
     if cause == "history":

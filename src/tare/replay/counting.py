@@ -63,15 +63,13 @@ class Scales:
         prompt_cache, counted = PromptCache(), []
         for number, steps in enumerate(runs):
             uses: Counter[int] = Counter()
-            for step in sorted(steps, key=_index):
+            for step in sorted(steps, key=_position):
                 asked, original = step
                 if original is None or original.raw.status < 400:
-                    place = number, _index(step), uses[_index(step)]
-                    uses[_index(step)] += 1
-                    pieces, output = (
-                        tuple(in_context(asked.prompt)),
-                        original.output if original else 0,
-                    )
+                    place = number, _position(step), uses[_position(step)]
+                    uses[_position(step)] += 1
+                    pieces = tuple(in_context(asked.prompt))
+                    output = original.output if original else 0
                     usage = self._send(prompt_cache, asked, pieces, output)
                     counted.append(Counted(place, asked, pieces, usage))
         return counted
@@ -89,7 +87,9 @@ class Scales:
         self._stand_in = Rates(**{name: x * unit for name, x in asdict(WEIGHTS).items()})
 
     def rates(self, request: Counted) -> Rates:
-        return self.prices.of(request.model, request.usage.context) or self._stand_in
+        prompt, context = request.asked.prompt, request.usage.context
+        listed = self.prices.of(prompt.model, context, tier=prompt.tier, region=prompt.region)
+        return listed or self._stand_in
 
     def cost(self, requests: Sequence[Counted]) -> float:
         """Dollars only if every model has a price."""
@@ -152,5 +152,5 @@ def _needs_marks(asked: Asked) -> bool:
     return rules_of(asked.prompt.model, marks=asked.api == "anthropic").needs_marks
 
 
-def _index(step: Step) -> int:
+def _position(step: Step) -> int:
     return step.original.position if step.original else -1

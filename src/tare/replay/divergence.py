@@ -13,6 +13,7 @@ from tare.replay.result import Divergence
 from tare.replay.steps import Original, Step
 
 _NO_MATCH = "No recorded reply fits a request"
+_NEW_FORM = "No recorded request has this one's API, streaming and output fields"
 _REPEATED = f"A request was made more than {MAX_USES} times"
 # Only Anthropic's API has a flag for it. Elsewhere, this is how frameworks word a tool's failure.
 _ERROR = re.compile(
@@ -29,9 +30,11 @@ def of_run(
     yield from (Divergence("no-match", _NO_MATCH, name) for name in unanswered)
     used = {step.original.position for step in steps if step.original}
     answered = {step.asked.prompt.pieces for step in steps if step.original}
+    forms = {original.asked.form for original in originals}
     for step in steps:
         if step.original is None:
             text = _REPEATED if step.asked.prompt.pieces in answered else _NO_MATCH
+            text = text if step.asked.form in forms else _NEW_FORM
             yield Divergence("no-match", text, _newest(step.asked.prompt))
         elif step.original.reply:
             yield from _of_request(step.original, step.asked.prompt)

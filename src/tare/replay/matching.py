@@ -26,7 +26,7 @@ class _Traits:
 
     def __init__(self, asked: Asked, issued: frozenset[str]) -> None:
         prompt = self.prompt = asked.prompt
-        self.form = asked.api, asked.stream, frozenset(prompt.output_fields)
+        self.form = asked.form
         self.answers = issued & {x.call_id for x in prompt.news if x.kind == "result"}
         last_reply = [content(x) for x in _last(prompt, BY_MODEL) if x.kind != "thinking"]
         self.follows = hash((prompt.previous_id, self.answers, *last_reply))
@@ -141,6 +141,8 @@ class Matcher:
 
 def without_retried(originals: Sequence[Original]) -> list[Original]:
     """Leaves out each error or cut stream whose request was later sent again, and answered."""
+    if all(original.reply for original in originals):
+        return list(originals)
     answered, kept = set(), []
     for original in reversed(originals):
         body = _Traits(original.asked, frozenset()).body

@@ -10,7 +10,8 @@ from tare.results import ResultFile
 ReplayVerdict = Literal["same", "cheaper", "dearer", "diverged"]
 PromptPart = Literal["tools", "system-prompt", "user-messages", "tool-results", "replies", "media"]
 CauseId = (
-    Literal["requests", "model", "long-context", "history", "cache-prefix", "tool-order", "cache"]
+    Literal["requests", "model", "service", "long-context", "history"]
+    | Literal["cache-prefix", "tool-order", "cache"]
     | PromptPart
 )
 DivergenceId = Literal[

@@ -14,6 +14,11 @@ class Asked(NamedTuple):
     prompt: Prompt
     """With what the provider held from earlier requests."""
 
+    @property
+    def form(self) -> tuple[Api, bool, frozenset[str]]:
+        """A reply is of no use to a request of another form."""
+        return self.api, self.stream, frozenset(self.prompt.output_fields)
+
 
 class Original(NamedTuple):
     """An exchange of the recording."""

@@ -30,6 +30,8 @@ def read_prompt(body: Json) -> Prompt:
             tool_choice=body.get("tool_choice"),
         ),
         output_fields=content.fields(schema),
+        tier=content.tier(body.get("speed")),
+        region="us" if body.get("inference_geo") == "us" else "",
     )
 
 

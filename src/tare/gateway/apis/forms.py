@@ -49,6 +49,8 @@ class Prompt(msgspec.Struct, frozen=True):
     output_fields: tuple[str, ...] = ()
     previous_id: str = ""
     """The reply whose context the provider puts before these messages."""
+    tier: str = ""
+    region: str = ""
 
     def of(self, *kinds: PieceKind) -> list[Piece]:
         return [piece for piece in self.pieces if piece.kind in kinds]

@@ -30,6 +30,7 @@ def read_prompt(body: Json) -> Prompt:
             effort=at(body, "reasoning", "effort"), tool_choice=body.get("tool_choice")
         ),
         output_fields=content.fields(schema),
+        tier=content.tier(body.get("service_tier")),
         previous_id=string(body.get("previous_response_id")),
     )
 

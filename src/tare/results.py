@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
@@ -191,11 +191,14 @@ class RoundSaver:
             write_file(self._path, to_json(result), keep_previous=not self._saved)
             self._saved = True
 
-    def finish(self, result: ResultFile, report: str) -> None:
-        """Write the whole result, and its report beside it."""
+    def finish(self, result: R, report: str, present: Callable[[R], object] | None = None) -> None:
+        """Write the whole result and its report, then `present` it, then say where they are."""
         write_file(self._path, to_json(result), keep_previous=not self._saved)
         if not _is_device(self._path):
             write_file(self._path.with_suffix(".md"), report)
+        if present:
+            present(result)
+        if not _is_device(self._path):
             self._progress(
                 Lasting(f"result: {self._path}\nreport: {self._path.with_suffix('.md')}")
             )

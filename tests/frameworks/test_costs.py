@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tare import api
 from tare.frameworks.costs import BILL_MODEL, bytes_on_disk
 from tare.frameworks.report import headline, print_summary, render, render_platforms
-from tare.frameworks.result import ConversationBill, ServerTokens, WireFigures
+from tare.frameworks.result import ConversationBill, Dimension, ServerTokens, WireFigures
 from tests.frameworks.planted import made_up_result, made_up_row, plant
 
 MARKS = """
@@ -93,6 +93,15 @@ def test_a_sentence_that_names_it_first_gives_its_proviso_and_the_next(mode, cap
     print_summary(result)
     for text in capsys.readouterr().out.replace("\n", " "), render(result):
         assert "42,019 tokens to each request" in text
+
+
+def test_a_run_under_load_also_answers_for_the_load():
+    rows = [
+        replace(row, dimensions={**row.dimensions, "load-delay": Dimension("ms", x, [x] * 7)})
+        for row, x in zip(starred("W")[2:], (90, 30), strict=True)
+    ]
+    said = headline(made_up_result(*rows))
+    assert "third adds the least time to a conversation under load, 30.0 ms; next is second" in said
 
 
 def test_a_claim_of_sota_gives_the_proviso_too():

@@ -12,25 +12,10 @@ from tare.terminal import emit, progress
 BUDGET_SECONDS = 80.0
 
 
-def _share(_context: object, _option: object, text: str) -> float:
-    """`5%` and `5` are the same. A bare `0.05` could mean either, so it is refused."""
-    try:
-        per_cent = float(text.strip().removesuffix("%"))
-    except ValueError:
-        raise click.BadParameter(f"{text!r} is no percentage, such as 5%") from None
-    if not 0 <= per_cent <= 10_000:
-        raise click.BadParameter(f"{text!r} is not from 0% to 10000%")
-    if 0 < per_cent < 1 and "%" not in text:
-        raise click.BadParameter(f"write {100 * per_cent:g}% or {per_cent:g}%, not {text}")
-    return per_cent / 100
-
-
 @click.command(short_help="Did a change slow the agent, or shrink the saving?")
 @click.argument("old")
 @click.argument("new")
-@click.option(
-    "--threshold", default="5%", show_default=True, callback=_share, help="The change that matters."
-)
+@options.threshold
 @click.option(
     "--budget", default=BUDGET_SECONDS, show_default=True, metavar="SECONDS", help="Set-up aside."
 )
@@ -82,11 +67,11 @@ def command(old: str, new: str, out: Path | None, as_json: bool, **flags: Any) -
     from tare.frameworks.compare.job import run_comparison, run_on_files
     from tare.frameworks.compare.report import print_comparison
 
+    present = (lambda result: emit(to_json(result))) if as_json else print_comparison
     if files[0] and files[1]:
-        result = run_on_files(files[0], files[1], flags["threshold"], out)
+        present(result := run_on_files(files[0], files[1], flags["threshold"], out))
     else:
-        result = run_comparison(old, new, out=out, progress=progress, **flags)
-    emit(to_json(result)) if as_json else print_comparison(result)
+        result = run_comparison(old, new, out=out, progress=progress, present=present, **flags)
     return int(not result.passed)
 
 

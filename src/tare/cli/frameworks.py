@@ -50,6 +50,6 @@ def command(*, out: Path | None, as_json: bool, **flags: Any) -> int:
     from tare.results import new_run_folder, to_json
 
     plan = make_plan(**flags)
-    result = run_frameworks(plan, out or new_run_folder("frameworks") / "frameworks.json", progress)
-    emit(to_json(result)) if as_json else print_summary(result)
-    return int(not result.all_well)
+    out = out or new_run_folder("frameworks") / "frameworks.json"
+    present = (lambda result: emit(to_json(result))) if as_json else print_summary
+    return int(not run_frameworks(plan, out, progress, present).all_well)

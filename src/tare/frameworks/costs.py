@@ -1,10 +1,10 @@
 """What a framework costs besides time: its bill, its size on disk, and its MCP server's tokens."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from tare.conversation import Rates, Usage, cost
+from tare.conversation import Request, Usage, total_cost
 from tare.conversation.cache import growing
 from tare.counting import tokenizer
 from tare.errors import SetupError
@@ -25,20 +25,20 @@ def bill(conversation: Sequence[Exchange], prices: Prices) -> ConversationBill |
     """From an empty cache. None if the model has no price."""
     meter = Meter()
     paid = [meter.usage(x.request, x.reply, BILL_MODEL) for x in conversation]
-    rates = prices.of(BILL_MODEL, max(usage.context for usage in paid))
-    if not rates:
+    if (usd := _dollars(paid, prices)) is None:
         return None
     before = [0, *(usage.total for usage in paid)]
     turns = [(x.context - held, x.output) for x, held in zip(paid, before, strict=False)]
     # Marks help only a conversation that grows; an aside or a rewritten prompt breaks that.
     only_grows = all(new >= 0 for new, _ in turns)
-    marked = _dollars(list(growing(BILL_MODEL, turns, cached=True)), rates) if only_grows else None
+    marked = _dollars(growing(BILL_MODEL, turns, cached=True), prices) if only_grows else None
     read = sum(usage.cache_read for usage in paid)
-    return ConversationBill(BILL_MODEL, _dollars(paid, rates), read, marked)
+    return ConversationBill(BILL_MODEL, usd, read, marked)
 
 
-def _dollars(usages: Sequence[Usage], rates: Rates) -> float:
-    return round(cost(Usage.sum(usages), rates), 9)
+def _dollars(usages: Iterable[Usage], prices: Prices) -> float | None:
+    usd = total_cost((Request(BILL_MODEL, usage) for usage in usages), prices.rates)
+    return usd and round(usd, 9)
 
 
 def bytes_on_disk(root: Path) -> int:

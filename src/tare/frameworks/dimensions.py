@@ -68,13 +68,13 @@ STANDARD = (
           "One run of T tool calls.", grows_with="T"),
 )  # fmt: skip
 STREAMING = (
-    Gauge("stream-chunk", "CPU a chunk", STREAM, ("chunk",),
+    Gauge(CHUNK := "stream-chunk", "CPU a chunk", STREAM, ("chunk",),
           "CPU time for each chunk: a reply of 500 chunks, less a reply of one."),
     Gauge("first-chunk", "first chunk", STREAM, ("first",),
           "From the gateway's first chunk to the caller's."),
 )  # fmt: skip
 UNDER_LOAD = (
-    Gauge("load-delay", "delay under load", LOAD, ("delay",),
+    Gauge(DELAY := "load-delay", "delay under load", LOAD, ("delay",),
           "The 99th percentile of the time added to a conversation with a paced model."),
     Gauge("load-memory", "memory an agent", LOAD, ("each",),
           "The growth of the process tree's peak under load, for each agent.", "MiB"),

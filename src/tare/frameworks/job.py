@@ -16,14 +16,17 @@ from tare.terminal import Progress, quiet
 
 
 def run_frameworks(
-    plan: MatrixPlan, out: Path | None, progress: Progress = quiet
+    plan: MatrixPlan,
+    out: Path | None,
+    progress: Progress = quiet,
+    present: Callable[[FrameworksResult], object] | None = None,
 ) -> FrameworksResult:
     """With `out`, the result goes there and its report beside it."""
     if out is None:
         return _all_modes(plan, progress, lambda _: None)
     with RoundSaver(out, progress) as save:
         result = _all_modes(plan, progress, save)
-        save.finish(result, render(result))
+        save.finish(result, render(result), present)
     return result
 
 

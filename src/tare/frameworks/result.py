@@ -156,6 +156,15 @@ class FrameworksResult(ResultFile, frozen=True, kw_only=True, tag="frameworks"):
     def rows_in(self, mode: Mode) -> list[Row]:
         return [row for row in self.results if row.mode == mode]
 
+    def is_like(self, other: "FrameworksResult") -> bool:
+        """Whether the dimensions that both hold measure the same work."""
+        loads = {self.load_agents, other.load_agents} - {None}
+        return str(self.workload) == str(other.workload) and len(loads) < 2
+
+    @property
+    def work(self) -> str:
+        return f"{self.workload}{f', a load of {self.load_agents}' * bool(self.load_agents)}"
+
     @property
     def all_well(self) -> bool:
         swept = [row for sweep in self.sweeps for series in sweep.series for row in series.points]

@@ -1,6 +1,7 @@
 """Results from several machines. Only they together can make a framework SOTA."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import msgspec
 
@@ -49,9 +50,9 @@ def standings(results: Sequence[FrameworksResult]) -> list[Leadership]:
 
 
 def _require_mergeable(results: Sequence[FrameworksResult]) -> None:
-    workloads = sorted({str(result.workload) for result in results})
-    if len(workloads) > 1:
-        raise InputError(f"the results have unlike workloads: {' against '.join(workloads)}")
+    for one, other in combinations(results, 2):
+        if not one.is_like(other):
+            raise InputError(f"the results have unlike workloads: {one.work} against {other.work}")
     platforms = [result.platform.name for result in results]
     if repeated := [platform for platform in platforms if platforms.count(platform) > 1]:
         raise InputError(f"two results are from {repeated[0]}; `tare compare` compares those")

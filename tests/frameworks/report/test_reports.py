@@ -112,6 +112,11 @@ def test_unlike_results_are_not_merged(other, cause):
         render_platforms([FULL, other])
 
 
+def test_unlike_loads_are_not_merged():
+    with pytest.raises(InputError, match=r"a load of 5 against .* a load of 200"):
+        render_platforms([made_up_result(QUICK, load_agents=5), on_mac(QUICK, load_agents=200)])
+
+
 def test_two_that_leave_the_rest_behind_are_named_in_the_headline():
     twins = QUICK, made_up_row("quick-latest", scaled(1), packages={"quick": "1.0"})
     slow = made_up_row("slow", scaled(30, level=[RSS]))

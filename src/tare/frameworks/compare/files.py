@@ -12,12 +12,11 @@ from tare.statistics import unpaired_ratio
 
 def compare_files(old_path: Path, new_path: Path, threshold: float) -> ComparisonResult:
     old, new = (read_result(path, FrameworksResult) for path in (old_path, new_path))
-    for what, one, other in (
-        ("workloads", str(old.workload), str(new.workload)),
-        ("platforms", old.platform.name, new.platform.name),
-    ):
-        if one != other:
-            raise InputError(f"{old_path} and {new_path} have unlike {what}: {one} and {other}")
+    unlike = f"{old_path} and {new_path} have unlike"
+    if not old.is_like(new):
+        raise InputError(f"{unlike} workloads: {old.work} and {new.work}")
+    if old.platform.name != new.platform.name:
+        raise InputError(f"{unlike} platforms: {old.platform.name} and {new.platform.name}")
     pairs = [
         _pair(before, after, threshold)
         for before in old.results

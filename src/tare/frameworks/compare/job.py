@@ -1,5 +1,6 @@
 """A comparison from end to end: measure, saving each round, then write the report."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -28,6 +29,7 @@ def run_comparison(
     strict: bool,
     out: Path | None,
     progress: Progress,
+    present: Callable[[ComparisonResult], object],
     **sizes: int,
 ) -> ComparisonResult:
     if not 0 < budget <= MAX_BUDGET_SECONDS:
@@ -38,7 +40,7 @@ def run_comparison(
         contest = Contest((old, new), sides, workload, mode, threshold, budget, seed, strict)
         with RoundSaver(out or new_run_folder("compare") / "compare.json", progress) as save:
             result = measure_contest(contest, progress, save)
-            save.finish(result, render_comparison(result))
+            save.finish(result, render_comparison(result), present)
     return result
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from tare.frameworks.dimensions import COLD_START, CONVERSATION, RSS, STANDARD
+from tare.frameworks.dimensions import COLD_START, CONVERSATION, RSS, STREAMING, UNDER_LOAD
 from tare.frameworks.report.wording import API_NAMES, amount, figure, installed, name
 from tare.frameworks.result import FrameworksResult, Row
 from tare.frameworks.verdicts import measured
@@ -20,7 +20,8 @@ takes no time. The size is that of the packages, with the client and without Pyt
 _LOAD = """\
 The load is {agents} agents, each with its own client, which start within one second. A reply's \
 first chunk comes after 300 ms, and the closing reply's 50 chunks come 50 a second. In each row, \
-the gateway ended 99 of 100 replies within {late} ms of that schedule; the delay includes this."""
+the gateway ended 99 of 100 replies within {late} ms of that schedule; the delay includes this. \
+Figures in brackets come from whole replies, and are unranked."""
 
 
 def choice_blocks(result: FrameworksResult, *, on_screen: bool) -> Iterator[Block]:
@@ -30,7 +31,7 @@ def choice_blocks(result: FrameworksResult, *, on_screen: bool) -> Iterator[Bloc
     if not bills:
         return
     header = ["Bill (estimated)", "if cached", "Time added", "Installed"]
-    paced = result.dimensions[len(STANDARD) :]
+    paced = [x for x in result.dimensions if x.name in {y.name for y in STREAMING + UNDER_LOAD}]
     more = paced or [x for x in result.dimensions if x.name in (COLD_START, RSS)]
     body = [
         [
@@ -38,7 +39,7 @@ def choice_blocks(result: FrameworksResult, *, on_screen: bool) -> Iterator[Bloc
             *map(_cents, (row.bill.usd, row.bill.usd_if_marked) if row.bill else (None, None)),
             amount(row, CONVERSATION),
             installed(row),
-            *(amount(row, x.name) if x.name in row.dimensions else "" for x in more),
+            *(_cell(row, x.name) for x in more),
         ]
         for row in rows
     ]
@@ -51,6 +52,16 @@ def choice_blocks(result: FrameworksResult, *, on_screen: bool) -> Iterator[Bloc
     yield Paragraph(_READING.format(model=next(iter(bills.values())).model))
     bars = [(label, 100 * bill.usd) for label, bill in bills.items()]
     yield Bars("The bill of one conversation (estimated)", "cents", bars)
+
+
+def _cell(row: Row, dimension: str) -> str:
+    if dimension not in row.dimensions:
+        return ""
+    return (
+        amount(row, dimension)
+        if row.dimensions[dimension].ranked
+        else f"({amount(row, dimension)})"
+    )
 
 
 def _cents(usd: float | None) -> str:

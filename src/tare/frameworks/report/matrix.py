@@ -25,6 +25,7 @@ from tare.frameworks.workload import TIMED_MODES
 from tare.reporting import Answer, Bars, Block, Notes, Paragraph, Table, section, show, to_markdown
 from tare.statistics import outliers
 from tare.terminal import warn
+from tare.wording import counted
 
 TITLE = "What does the framework cost?"
 SCREEN_NOTES = 3
@@ -56,7 +57,9 @@ def layout(result: FrameworksResult) -> Iterator[Block]:
     modes = {x: result.rows_in(x) for x in TIMED_MODES if measured(result.rows_in(x), TURN)}
     notes = [*problems(result), *call_outs(result.results)]
     yield Answer(headline(result))
-    yield Paragraph(f"{result.workload}, {result.workload.trials} trials, on {result.platform}.")
+    yield Paragraph(
+        f"{result.work}; {counted(result.workload.trials, 'trial')}, on {result.platform}."
+    )
     choice = list(choice_blocks(result, on_screen=not result.sweeps))
     yield from choice
     for index, (mode, rows) in enumerate(modes.items()):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 
-from tare.frameworks.dimensions import CONVERSATION, TURN, Legend
+from tare.frameworks.dimensions import CHUNK, CONVERSATION, DELAY, TURN, Legend
 from tare.frameworks.live.result import LiveRun
 from tare.frameworks.result import FrameworksResult, Row
 from tare.frameworks.verdicts import Ranking, cheapest, measured, ranking
@@ -13,6 +13,12 @@ from tare.wording import dollars, listed
 MODE_TITLES = {
     "A": "Mode A: orchestration alone, with an in-process stub",
     "W": "Mode W: the real client, against scripted replies",
+}
+_WORK = {
+    DELAY: "a conversation under load",
+    CHUNK: "a streamed chunk",
+    CONVERSATION: "a conversation",
+    TURN: "a turn",
 }
 API_NAMES = {"anthropic": "Messages", "openai": "Chat Completions", "responses": "Responses"}
 
@@ -91,9 +97,10 @@ def lead(
 
 def headline(result: FrameworksResult) -> str:
     wired = measured(result.rows_in("W"), CONVERSATION)
-    quickest = _quickest(wired, CONVERSATION) if wired else _quickest(result.rows_in("A"), TURN)
+    asked = next((x for x in _WORK if measured(wired, x)), TURN)
+    quickest = _quickest(wired or result.rows_in("A"), asked)
     sentences = [_cheapest(wired), quickest]
-    if sentences[0] and not cheapest(wired).contested:
+    if sentences[0] and asked == CONVERSATION and not cheapest(wired).contested:
         sentences.pop()
     if result.live:
         sentences.append(_live_sentence(result.live))
@@ -136,7 +143,7 @@ def _cheapest(rows: Sequence[Row]) -> str:
 
 def _quickest(rows: Sequence[Row], dimension: str) -> str:
     shown, found = measured(rows, dimension), ranking(rows, dimension)
-    work = "a turn" if dimension == TURN else "a conversation"
+    work = _WORK[dimension]
     if not shown:
         return ""
     if found.too_few_rounds:

@@ -8,7 +8,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tare.audit import billing, discovery
-from tare.audit.actions.advice import with_advice
 from tare.audit.copies import mark_copies
 from tare.audit.narrowing import narrow
 from tare.audit.reading import read_all
@@ -71,6 +70,7 @@ def audit(
     )
     if totals_only or not billed:
         return result
+    from tare.audit.actions.advice import with_advice  # totals must not wait for these
     from tare.audit.outlook import weigh
 
     result = with_advice(result, conversations, table)

@@ -190,6 +190,12 @@ def test_what_was_never_used_is_named_with_the_settings_that_drop_it(run):
     assert "CLAUDE.md (Project)" in render(result) and "secret" not in render(result)
 
 
+def test_a_use_without_a_time_may_be_in_the_period(run):
+    use = turn(0, 0, 9000, calls=[call("a", "mcp__busy__a")], timestamp=None)
+    result = run(*listings(), use, turn(1, 9000, 10), since=date(2026, 6, 1))
+    assert [x.used for x in result.fixed_prompt if x.name == "busy"] == [True]
+
+
 def test_a_listing_is_charged_only_while_it_is_carried(run):
     gone = attachment("deferred_tools_delta", removedNames=["mcp__idle__a"])
     compaction = claude("system", subtype="compact_boundary")

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from statistics import median
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -75,7 +74,8 @@ def _expired(
     if not misses:
         return None
     whole, hosts = _by_host(misses)
-    pauses = [miss.found.pause or 0 for miss in misses]
+    pauses = sorted(miss.found.pause or 0 for miss in misses)
+    median = round((pauses[len(pauses) // 2] + pauses[(len(pauses) - 1) // 2]) / 2 / MINUTE)
     savings = {host: _hour_savings(host, misses, history, pricing) for host in hosts}
     known = [x for by_role in savings.values() for x in by_role.values() if x is not None]
     # Each setting is advised only where it pays, so a loss counts only if none does.
@@ -85,7 +85,7 @@ def _expired(
         title=f"Cache expired in {counted(whole.count, 'pause')}",
         evidence=(
             f"After a pause longer than the cache lives, {whole.tokens:,} cached tokens were paid "
-            f"for again. The median pause was {counted(round(median(pauses) / MINUTE), 'minute')}, "
+            f"for again. The median pause was {counted(median, 'minute')}, "
             f"and {sum(x > HOUR for x in pauses):,} of {whole.count:,} were over an hour."
             f"{_hour_already(history)}"
         ),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tare.audit.actions import remedies
 from tare.audit.actions.expense import Expense, PricedConversation
 from tare.audit.actions.result import TOPICS, Action, FixedLine
+from tare.audit.transcript import RECORDING
 from tare.conversation import Kind, Rates, Request
 from tare.conversation.attribution import USUAL_BYTES
 from tare.conversation.cost import context_cost
@@ -44,11 +45,15 @@ def itemise(
     recorded = 0
     for priced in history:
         host = priced.conversation.host
-        used.update((host, *use) for request, _ in priced.billed for use in request.uses)
+        for request in priced.conversation.requests:
+            if request.uses and (request.billed or not request.time):  # it may be in the period
+                used.update((host, *use) for use in request.uses)
         for stretch in _stretches(priced):
             _charge(stretch, host, expenses)
             labels.update((x.name, x.label) for x in stretch.items if x.label)
-            if any(x.kind in (*_CALLED, ItemKind.TOOLS) for x in stretch.items):
+            if host == RECORDING or any(
+                x.kind in (*_CALLED, ItemKind.TOOLS) for x in stretch.items
+            ):
                 recorded += len(stretch.requests)
     ranked = sorted(sorted(expenses), key=lambda key: expenses[key].weight, reverse=True)
     lines = tuple(

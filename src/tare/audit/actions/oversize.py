@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from tare.audit.actions import remedies
 from tare.audit.actions.expense import Expense, PricedConversation, dearest_first
 from tare.audit.actions.result import TOPICS, Action
+from tare.audit.transcript import RECORDING
 from tare.conversation import Pricing, cost
 from tare.conversation.cost import context_cost
 from tare.wording import counted, listed
@@ -90,7 +91,7 @@ def subagent_model(history: Sequence[PricedConversation], pricing: Pricing) -> A
 def _unrecorded_subagents(history: Sequence[PricedConversation]) -> Action | None:
     if any(x.conversation.names & _SPAWNING_TOOLS for x in history):
         evidence = "Subagents were started, but their transcripts are not among these."
-    elif all(x.conversation.host not in remedies.HOSTS for x in history):
+    elif all(x.conversation.host == RECORDING for x in history):
         evidence = "A recording does not say which requests are a subagent's."
     else:
         return None

@@ -63,7 +63,8 @@ def steady_prefix(host: str, causes: Sequence[str]) -> Remedy:
     habits = [_HABITS[cause] for cause in causes if cause]
     text = ""
     if habits:
-        text = f"Before a conversation begins, and not within it, {listed(x for _, x in habits)}. "
+        text = f"{listed(x for _, x in habits)} before a conversation, and not within it. "
+        text = text[0].upper() + text[1:]
     brief, paste = "cause not recorded", ""
     if "" in causes and host == CLAUDE_CODE:
         brief, paste = "cause not recorded; /usage names the next one", "/usage"

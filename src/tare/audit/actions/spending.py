@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
+from functools import lru_cache
 from typing import Any
 
 from tare.audit.actions.expense import Expense, PricedConversation, dearest_first
@@ -12,6 +13,8 @@ from tare.audit.readers.base import name
 from tare.conversation import Pricing, cost
 
 DEAREST = 10
+_QUARTER_HOUR = 900
+"""In seconds. Every zone's midnight falls on one, and finding a local day is slow."""
 
 
 def spending(history: Sequence[PricedConversation], pricing: Pricing) -> Spending:
@@ -74,4 +77,9 @@ def _curve(priced: PricedConversation) -> ContextCurve:
 
 
 def _day(time: datetime | None) -> str:
-    return time.astimezone().date().isoformat() if time else UNRECORDED
+    return _day_of(time.timestamp() // _QUARTER_HOUR) if time else UNRECORDED
+
+
+@lru_cache(maxsize=64)
+def _day_of(quarter: float) -> str:
+    return date.fromtimestamp(quarter * _QUARTER_HOUR).isoformat()

@@ -41,11 +41,16 @@ def test_the_page_and_the_terminal_summary_match_the_golden_ones(name, capsys):
 
 
 def test_the_report_is_rebuilt_from_saved_files(tmp_path):
-    paths = [tmp_path / f"{index}.json" for index in range(len(REPORTS["ablation"]))]
-    for path, result in zip(paths, REPORTS["ablation"], strict=True):
+    baseline, stack, *others = REPORTS["ablation"]
+    unsorted = {
+        x: replace(stack.savers[x], strategies={"z": 1, "a": 2}) for x in ("sandbox", "rtk")
+    }
+    results = [baseline, replace(stack, savers=unsorted), *others]
+    paths = [tmp_path / f"{index}.json" for index in range(len(results))]
+    for path, result in zip(paths, results, strict=True):
         path.write_text(to_json(result))
     rebuilt = render_markdown([read_result(path, TokensResult) for path in paths])
-    assert rebuilt == render_markdown(REPORTS["ablation"])
+    assert rebuilt == render_markdown(results)
 
 
 def test_the_json_summary_holds_the_answer():

@@ -111,7 +111,7 @@ def find(results: Sequence[TokensResult]) -> Summary:
         price_source=next((line.source for line in prices.used()), ""),
         contribution=contribution(scale, model, prices.rates) if stack.scenarios else None,
         spread=spread(baseline, stack),
-        verdicts={name: scale.worth({name}) for name in stack.savers},
+        verdicts={name: scale.worth({name}) for name in sorted(stack.savers)},
         stack_verdict=scale.worth(set(working_savers(stack))),
         real_work=scale.explain(set(working_savers(stack))),
     )

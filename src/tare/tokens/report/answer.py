@@ -42,9 +42,7 @@ def _on_real_work(summary: Comparison) -> str:
     low, high = (_change(end or 0) for end in (worth.low, worth.high))
     span = f"{_VERDICTS[worth.verdict]}: from {low} to {high}"
     if not worth.replayed:
-        return (
-            f"{place}, which holds no such results, its effect on the bill is only bounded ({span})"
-        )
+        return f"{place}, its effect on the bill can only be bounded ({span})"
     span = _VERDICTS[worth.verdict] if low == high else span
     return f"{place}, that makes the bill {_change(work.saved)} ({span})"
 

@@ -14,6 +14,14 @@ from tare.tokens.report.notes import notes
 from tare.wording import counted, listed, per_cent
 
 _ROOM_FOR_NOTES = 5
+_VERDICTS_LEGEND = (
+    "A negative figure is a cost. Tokens are each saver's part of the stack's; its range on a real "
+    "bill is for it alone, if the agent takes the same steps."
+)
+_SCENARIOS_LEGEND = (
+    "The baseline is the run without savers. Standing cost is what is loaded besides the calls: "
+    "instructions, tools and what hooks say. A recovered scenario paid for a retry."
+)
 
 
 def layout(summary: Summary) -> Iterator[Block]:
@@ -27,7 +35,7 @@ def layout(summary: Summary) -> Iterator[Block]:
         total = summary.total
         counts = f"{total.baseline:,} tokens without the stack, {total.stack:,} with it"
         yield Paragraph(f"That is {counts}.", where="both")
-        yield from (tables.verdicts(summary), *qualifications)
+        yield from (tables.verdicts(summary), Paragraph(_VERDICTS_LEGEND), *qualifications)
         yield Notes(answer.advice(summary), where="both")
         yield from _scenarios(summary)
         yield from _real_work(summary)
@@ -61,7 +69,9 @@ def _scenarios(summary: Comparison) -> Iterator[Block]:
         tables.totals(summary),
         Notes(_beside(summary)),
     )
-    yield from section("Each scenario", tables.scenarios(summary), level=3)
+    yield from section(
+        "Each scenario", tables.scenarios(summary), Paragraph(_SCENARIOS_LEGEND), level=3
+    )
     yield from section("From the advertised saving to this one", tables.walk(summary), level=3)
     legend = Paragraph(
         "Saved is on the scenarios that the saver took, retries paid. Net is that less its "
@@ -94,7 +104,8 @@ def _real_work(summary: Comparison) -> Iterator[Block]:
     )
     method = (
         "Each cut that a scenario measured, with its retries, is applied to the results of that "
-        "family that were about as long or longer. The table holds if the agent takes the same "
+        "family that were about as long or longer. A call that the script gave to no tool, such as "
+        "a file read, counts as not tried. The table holds if the agent takes the same "
         "steps, and always calls the stack's tools. The ranges above also allow that it never "
         "does, that a saver does as its best or its worst scenario did, and that what was not "
         "tried stays or vanishes. All of this is inferred, and is estimated."

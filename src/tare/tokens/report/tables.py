@@ -46,7 +46,7 @@ def verdicts(summary: Comparison) -> Table:
         ]
         for name, saved, x in judged
     ]
-    header = ["Saver", "Tokens saved", "Off a real bill", "In billed trials", "Verdict"]
+    header = ["Saver", "Tokens saved here", "Off a real bill", "In billed trials", "Verdict"]
     return Table(header, rows, (0, 3, 4), where="both")
 
 
@@ -106,7 +106,7 @@ def strategies(summary: Comparison) -> Table:
     rows = [
         [name, way, "yes" if way == saver.strategy else "no", f"{tokens:,}", summary.token_source]
         for name, saver in summary.savers.items()
-        for way, tokens in saver.strategies.items()
+        for way, tokens in sorted(saver.strategies.items())
     ]
     return Table(["Saver", "Strategy", "Judged on", "Tokens in its scenarios", "Source"], rows, 3)
 

@@ -60,7 +60,10 @@ def test_a_sample_widens_the_range_around_the_true_worth(tmp_path, monkeypatch, 
     file = saver(tmp_path, kind, "unpad")
     monkeypatch.setitem(replaying.SAMPLE_SIZES, "proxy", 12)
     whole, _ = judged([tmp_path], file)
-    monkeypatch.setattr(replaying, "SAMPLE_SIZES", {"rewriter": 8, "proxy": 6})
+    monkeypatch.setattr(
+        replaying, "SAMPLE_SIZES", replaying.SAMPLE_SIZES | {"filter": 8, "proxy": 6}
+    )
+    monkeypatch.setattr(replaying, "_REQUESTS_FOR_ONE_PROXY", 10)
     sampled, _ = judged([tmp_path], file)
     assert sampled.low < whole.low == whole.high < sampled.high
     assert sampled.widest == "sampling"

@@ -29,8 +29,8 @@ def greet(line: ProxyLine) -> None:
 class Proxying:
     """Sends one stretch, and sees what arrives of it. Raises `SaverFault`."""
 
-    def __init__(self, text: StretchText, name: str) -> None:
-        self._text, self._name = text, name
+    def __init__(self, text: StretchText, name: str, pricing: Pricing) -> None:
+        self._text, self._name, self._pricing = text, name, pricing
         self._count, self._remains = cache(framed_tokens), cache(Remains)
         self._outcomes = {
             text.stretch.place_of(x): ResultOutcome(x, "left alone") for x in text.stretch.stakes
@@ -41,16 +41,14 @@ class Proxying:
             for need in needs if latest in self._outcomes else ():
                 self._needs[need.request].append(need)
 
-    def draw(
-        self, line: ProxyLine, scale: float, paid: float, pricing: Pricing, tick: Callable[[], None]
-    ) -> Draw:
+    def draw(self, line: ProxyLine, scale: float, paid: float, tick: Callable[[], None]) -> Draw:
         straight, proxied = self._meters()
         for at, (request, body, reply) in enumerate(self._exchanges()):
             try:
                 arrived = [x.request.prompt for x in line.send(body, reply)]
             except SaverFault as fault:
                 raise SaverFault(f"the proxy {fault.kind} on a recorded request") from None
-            rates = (pricing(request) or WEIGHTS) if request.billed else None
+            rates = (self._pricing(request) or WEIGHTS) if request.billed else None
             straight.charge(prompt_of(body), request, rates)
             for prompt in arrived:
                 proxied.charge(prompt, request, rates)

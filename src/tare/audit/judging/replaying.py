@@ -4,23 +4,25 @@ import os
 import threading
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
 from itertools import count
 
 from tare.audit.judging.case import SaverCase
-from tare.audit.judging.outcomes import Draw, ResultOutcome
+from tare.audit.judging.outcomes import Draw
 from tare.audit.judging.piped import Piping
 from tare.audit.judging.sampling import sample
 from tare.audit.judging.stakes import Stake, Stretch
 from tare.audit.judging.texts import StretchText, texts
-from tare.conversation import Pricing, total_cost
+from tare.conversation import Pricing
 from tare.errors import SetupError
 from tare.savers import Driver, started
 from tare.terminal import Progress, advance
 
-SAMPLE_SIZES = {"rewriter": 1000, "sandbox": 120, "proxy": 8}
-"""Results, or for a proxy stretches."""
+SAMPLE_SIZES = {"filter": 1000, "rewriter": 300, "sandbox": 150, "proxy": 8}
+"""Results, or for a proxy stretches. The slower a kind of saver is, the fewer it gets."""
+_REQUESTS_FOR_ONE_PROXY = 200
+"""More are shared between two copies of it, which is worth the second's start."""
 _MAX_WAITING = 32
 """Stretches whose text is held while the savers catch up."""
 
@@ -34,7 +36,7 @@ def replay(cases: Sequence[SaverCase], pricing: Pricing, progress: Progress) -> 
     for case in able:
         if case.saver.role == "proxy":
             with _own_fault(case), started(case.saver, progress) as driver:
-                case.draws = {"": list(_proxy(case, driver, pricing, progress))}
+                case.draws = {"": _proxy(case, driver, pricing, progress)}
     for case in able:
         if case.fault:
             case.draws.clear()
@@ -56,7 +58,8 @@ def _pipe_all(cases: Sequence[SaverCase], progress: Progress) -> None:
         case.draws = {strategy: [] for strategy in case.saver.strategies}
         population = [(x, stake) for x, stakes in case.within_reach.items() for stake in stakes]
         weights = [stake.miss for _, stake in population]
-        for index, scale in sample(weights, SAMPLE_SIZES[case.saver.role]):
+        size = SAMPLE_SIZES["filter" if case.saver.manifest.filter else case.saver.role]
+        for index, scale in sample(weights, size):
             stretch, stake = population[index]
             picked[stretch][case].append((stake, scale))
     with ExitStack() as running:
@@ -98,36 +101,47 @@ class _Pipe:
                 if self._case.fault or self._stop.is_set():
                     return
                 if text is None:
-                    draws.append(Draw(scale, 0, [ResultOutcome(stake, "unread")]))
+                    draws.append(Draw.unread(scale, [stake]))
                     continue
                 piping = piping or Piping(self._driver, strategy, text)
                 with _own_fault(self._case):
                     draws.append(piping.draw(stake, scale))
 
 
-def _proxy(case: SaverCase, driver: Driver, pricing: Pricing, progress: Progress) -> Iterator[Draw]:
+def _proxy(case: SaverCase, driver: Driver, pricing: Pricing, progress: Progress) -> list[Draw]:
     # These bring the gateway, which is slow to import.
     from tare.audit.judging.proxied import Proxying, greet
     from tare.savers.proxies import open_line
 
-    stretches = list(case.within_reach)
-    billed = [[x for x in y.requests if x.billed] for y in stretches]
-    weights = [sum(total_cost([x], case.whole.pricing) or 0 for x in each) for each in billed]
-    paid = dict(zip(stretches, weights, strict=True))
-    scales = {stretches[at]: scale for at, scale in sample(weights, SAMPLE_SIZES["proxy"])}
-    total, sent = sum(len(x.requests) for x in scales), count(1)
+    paid = {stretch: case.whole.paid_for(stretch) for stretch in case.within_reach}
+    stretches = list(paid)
+    scales = {stretches[at]: x for at, x in sample(list(paid.values()), SAMPLE_SIZES["proxy"])}
+    total, sent, stop = sum(len(x.requests) for x in scales), count(1), threading.Event()
     stage = f"replaying {total:,} recorded requests through {case.saver.name}"
+
+    def tick() -> None:
+        if stop.is_set():
+            raise CancelledError
+        progress(advance(stage, next(sent), total))
+
+    def send(lane: Sequence[Stretch]) -> list[Draw]:
+        draws = []
+        with open_line(driver) as line:
+            greet(line)
+            for number, (stretch, text) in enumerate(texts(lane)):
+                if text is None:
+                    draws.append(Draw.unread(scales[stretch], stretch.stakes))
+                else:
+                    proxying = Proxying(text, str(number), pricing)
+                    draws.append(proxying.draw(line, scales[stretch], paid[stretch], tick))
+        return draws
+
     progress(f"starting {case.saver.name}")
-    with open_line(driver) as line:
-        greet(line)
-        for number, (stretch, text) in enumerate(texts(scales)):
-            if text is None:
-                yield Draw(scales[stretch], 0, [ResultOutcome(x, "unread") for x in stretch.stakes])
-                continue
-            yield Proxying(text, str(number)).draw(
-                line,
-                scales[stretch],
-                paid[stretch],
-                pricing,
-                lambda: progress(advance(stage, next(sent), total)),
-            )
+    longest = sorted(scales, key=lambda x: -len(x.requests))
+    lanes = 2 if total > _REQUESTS_FOR_ONE_PROXY and len(scales) > 1 else 1
+    with ThreadPoolExecutor(lanes) as pool:
+        try:
+            jobs = [pool.submit(send, longest[lane::lanes]) for lane in range(lanes)]
+            return [draw for job in as_completed(jobs) for draw in job.result()]
+        finally:
+            stop.set()

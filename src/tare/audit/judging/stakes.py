@@ -10,7 +10,17 @@ import msgspec
 
 from tare.audit.breakdown import Tally
 from tare.audit.judging.in_use import has_schemas_in_prompt
-from tare.conversation import Conversation, Kind, Pricing, Rates, Request, Source, Usage, cost
+from tare.conversation import (
+    Conversation,
+    Kind,
+    Pricing,
+    Rates,
+    Request,
+    Source,
+    Usage,
+    cost,
+    total_cost,
+)
 from tare.conversation.attribution import USUAL_BYTES, Charge, Ledger
 from tare.evidence import Mix, Slice, band_of, family_of
 from tare.evidence.reach import RESULTS
@@ -59,7 +69,7 @@ class Stakes:
     """A whole history's, in dollars, or in tokens where there is no `pricing`."""
 
     def __init__(self, pricing: Pricing | None) -> None:
-        self.pricing = pricing or (lambda _: _A_UNIT_A_TOKEN)
+        self._pricing = pricing or (lambda _: _A_UNIT_A_TOKEN)
         self.cost_of: Callable[[Charge | Tally], float] = attrgetter(
             "cost" if pricing else "tokens"
         )
@@ -73,7 +83,7 @@ class Stakes:
         starts = [at for at, request in enumerate(requests) if request.compacted or not at]
         stretches = [Stretch(conversation, slice(*x)) for x in pairwise([*starts, len(requests)])]
         owners = [x for x in stretches for _ in x.requests]
-        prices = [self.pricing(request) if request.billed else None for request in requests]
+        prices = [self._pricing(request) if request.billed else None for request in requests]
         for charge in reversed(ledger.charges):
             kind, at, paid = charge.source.kind, charge.at, self.cost_of(charge)
             self.bill += paid
@@ -100,6 +110,9 @@ class Stakes:
         self._requests += ledger.requests
         self._prefix += self.cost_of(one_standing_token(ledger))
         return stretches
+
+    def paid_for(self, stretch: Stretch) -> float:
+        return sum(total_cost([x], self._pricing) or 0 for x in stretch.requests if x.billed)
 
     def share(self, amount: float) -> float:
         """In per cent of the bill, to five figures."""

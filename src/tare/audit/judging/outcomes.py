@@ -33,10 +33,6 @@ class Draw(NamedTuple):
     unproved: float = 0.0
     """The part of the gain that came from cutting something other than results."""
 
-    @staticmethod
-    def unread(scale: float, stakes: Sequence[Stake]) -> "Draw":
-        return Draw(scale, 0, [ResultOutcome(stake, "unread") for stake in stakes])
-
 
 class Projection(NamedTuple):
     """A sample, scaled up to the history. The amounts are those of `tare.evidence.worth`."""

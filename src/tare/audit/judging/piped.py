@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import PurePath
+from typing import NamedTuple
 
 from tare import counting
 from tare.audit.judging.marks import Place, Remains, as_on_disk, is_missed
@@ -22,6 +23,26 @@ _REMINDER = re.compile(r"\s*<system-reminder>.*", re.DOTALL)
 _count = counting.tokenizer().count
 
 
+class Piped(NamedTuple):
+    """A result that is checked, and not yet counted: the tokenizer's memory can wait."""
+
+    outcome: ResultOutcome
+    scale: float
+    change: tuple[Part, Replayed] | None = None
+
+    def draw(self) -> Draw:
+        outcome, stake = self.outcome, self.outcome.stake
+        gain = stake.cost if outcome.fate == "failed" else 0.0
+        if self.change:
+            part, replayed = self.change
+            seen = part.text or ""
+            removed = _count((part.output or seen).strip()) - _count(replayed.shown.strip())
+            outcome.taken = removed / framed_tokens(seen)
+            written = _count(replayed.added_call) * (stake.output_token + stake.token)
+            gain = outcome.taken * stake.cost - written
+        return Draw(self.scale, gain, [outcome])
+
+
 class Piping:
     """One saver, called in one way, on one stretch. Raises `SaverFault`."""
 
@@ -30,26 +51,19 @@ class Piping:
         self._replayed: dict[Place, Replayed | Fate] = {}
         self._remains: dict[Place, Remains | None] = {}
 
-    def draw(self, stake: Stake, scale: float) -> Draw:
+    def check(self, stake: Stake, scale: float) -> Piped:
         place = self._text.stretch.place_of(stake)
         replayed = self._replay(place)
-        if replayed == "failed":
-            return Draw(scale, stake.cost, [ResultOutcome(stake, "failed", missed=True)])
         if isinstance(replayed, str):
-            return Draw(scale, 0, [ResultOutcome(stake, replayed)])
-        part = self._text.part(place)
-        seen = part.text or ""
-        removed = _count((part.output or seen).strip()) - _count(replayed.shown.strip())
+            return Piped(ResultOutcome(stake, replayed, missed=replayed == "failed"), scale)
         outcome = ResultOutcome(stake, "replayed")
-        outcome.taken = removed / framed_tokens(seen)
         if self._left_of(place):
             # Other results are replayed only as needed, so the needs with the fewest come first.
             needs = sorted(self._text.needs.get(place, ()), key=lambda x: len(x.suppliers))
             outcome.cut, outcome.checked = True, bool(needs)
             emptied = not replayed.shown.strip()
             outcome.missed = emptied or any(is_missed(x, self._left_of) for x in needs)
-        written = _count(replayed.added_call) * (stake.output_token + stake.token)
-        return Draw(scale, outcome.taken * stake.cost - written, [outcome])
+        return Piped(outcome, scale, (self._text.part(place), replayed))
 
     def _left_of(self, place: Place) -> Remains | None:
         if place not in self._remains:

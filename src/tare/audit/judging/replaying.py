@@ -9,8 +9,8 @@ from contextlib import ExitStack, contextmanager
 from itertools import count
 
 from tare.audit.judging.case import SaverCase
-from tare.audit.judging.outcomes import Draw
-from tare.audit.judging.piped import Piping
+from tare.audit.judging.outcomes import Draw, ResultOutcome
+from tare.audit.judging.piped import Piped, Piping
 from tare.audit.judging.sampling import sample
 from tare.audit.judging.stakes import Stake, Stretch
 from tare.audit.judging.texts import StretchText, texts
@@ -23,7 +23,7 @@ SAMPLE_SIZES = {"filter": 1000, "rewriter": 300, "sandbox": 150, "proxy": 8}
 """Results, or for a proxy stretches. The slower a kind of saver is, the fewer it gets."""
 _REQUESTS_FOR_ONE_PROXY = 200
 """More are shared between two copies of it, which is worth the second's start."""
-_MAX_WAITING = 32
+_MAX_WAITING = 12
 """Stretches whose text is held while the savers catch up."""
 
 _Picks = list[tuple[Stake, float]]
@@ -57,7 +57,8 @@ def _pipe_all(cases: Sequence[SaverCase], progress: Progress) -> None:
     for case in cases:
         case.draws = {strategy: [] for strategy in case.saver.strategies}
         population = [(x, stake) for x, stakes in case.within_reach.items() for stake in stakes]
-        weights = [stake.miss for _, stake in population]
+        # A short result costs little, but its miss does not, so it must have a chance too.
+        weights = [stake.cost + stake.retry / 4 for _, stake in population]
         size = SAMPLE_SIZES["filter" if case.saver.manifest.filter else case.saver.role]
         for index, scale in sample(weights, size):
             stretch, stake = population[index]
@@ -79,11 +80,14 @@ def _pipe_all(cases: Sequence[SaverCase], progress: Progress) -> None:
             waiting.append([pipes[case].submit(text, x) for case, x in picked[stretch].items()])
             wait_until(_MAX_WAITING)
         wait_until(0)
+    for case, pipe in pipes.items():
+        case.draws = {strategy: [x.draw() for x in done] for strategy, done in pipe.done.items()}
 
 
 class _Pipe:
     def __init__(self, case: SaverCase, running: ExitStack, progress: Progress) -> None:
         self._case, self._stop = case, threading.Event()
+        self.done: dict[str, list[Piped]] = {strategy: [] for strategy in case.saver.strategies}
         with _own_fault(case):
             self._driver = running.enter_context(started(case.saver, progress))
         # A sandbox remembers what it was given, so it must get that in the same order every time.
@@ -95,17 +99,17 @@ class _Pipe:
         return self._pool.submit(self._work, text, picks)
 
     def _work(self, text: StretchText | None, picks: _Picks) -> None:
-        for strategy, draws in self._case.draws.items():
+        for strategy, done in self.done.items():
             piping = None
             for stake, scale in picks:
                 if self._case.fault or self._stop.is_set():
                     return
                 if text is None:
-                    draws.append(Draw.unread(scale, [stake]))
+                    done.append(Piped(ResultOutcome(stake, "unread"), scale))
                     continue
                 piping = piping or Piping(self._driver, strategy, text)
                 with _own_fault(self._case):
-                    draws.append(piping.draw(stake, scale))
+                    done.append(piping.check(stake, scale))
 
 
 def _proxy(case: SaverCase, driver: Driver, pricing: Pricing, progress: Progress) -> list[Draw]:
@@ -130,7 +134,8 @@ def _proxy(case: SaverCase, driver: Driver, pricing: Pricing, progress: Progress
             greet(line)
             for number, (stretch, text) in enumerate(texts(lane)):
                 if text is None:
-                    draws.append(Draw.unread(scales[stretch], stretch.stakes))
+                    unread = [ResultOutcome(stake, "unread") for stake in stretch.stakes]
+                    draws.append(Draw(scales[stretch], 0, unread))
                 else:
                     proxying = Proxying(text, str(number), pricing)
                     draws.append(proxying.draw(line, scales[stretch], paid[stretch], tick))

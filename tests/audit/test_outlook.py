@@ -116,9 +116,17 @@ def test_a_sample_is_scaled_up_to_the_whole(tmp_path, monkeypatch):
     ],
 )
 def test_a_saver_already_in_use_is_detected_and_not_counted_again(tmp_path, saver, rows):
-    outlook = audit([write(tmp_path / "a.jsonl", *rows)], replay=False).outlook
-    assert outlook.already_used == {saver: 1}
-    assert outlook.savers[saver].ceiling.tokens == 0
+    result = audit([write(tmp_path / "a.jsonl", *rows)], replay=False)
+    assert result.outlook.already_used == {saver: 1}
+    assert result.outlook.savers[saver].ceiling.tokens == 0
+    assert (result.verdicts[saver].high, result.verdicts[saver].verdict) == (None, "unclear")
+
+
+def test_a_saver_is_judged_on_the_conversations_without_it(tmp_path):
+    without = history(tmp_path / "a", ("git diff", OUTPUT))
+    both = history(tmp_path / "b", ("git diff", OUTPUT), ("rtk git diff", OUTPUT * 9))
+    alone, mixed = (audit(x, replay=False).verdicts["rtk"] for x in (without, both))
+    assert alone == mixed
 
 
 def test_mentioning_a_saver_is_not_using_it(tmp_path):

@@ -36,10 +36,10 @@ def weigh(
             progress(advance("attributing the tokens", done, len(conversations)))
         ledger = attribute(conversation, pricing)
         breakdown.add(ledger.charges)
-        stretches = whole.add(conversation, ledger)
+        before, stretches = whole.bill, whole.add(conversation, ledger)
         for case in cases:
             if case.saver.name not in used:
-                case.add(conversation, ledger, stretches)
+                case.add(conversation, ledger, stretches, whole.bill - before)
     if with_replay:
         replay(cases, pricing, progress)
     judged = {case.saver.name: case.judge() for case in cases}

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import sys
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from tests.audit.rows import call, prompt, reply, result, write
 PROGRAM = Path(__file__).with_name("planted_saver.py")
 WORTHLESS = ("drop", "dots", "names", "dedent")
 FIXED_TOKENS = 6000
+CLAUDE_TO_O200K = 1.2
 
 
 def source_file(chance, name):
@@ -46,6 +48,50 @@ def conversation(number, steps, padding):
 def history(folder, *, conversations=3, steps=10, padding=0):
     for number in range(conversations):
         write(folder / f"{number}.jsonl", *conversation(number, steps, padding))
+    return [folder]
+
+
+def rows_of(text):
+    """Some share a line."""
+    for line in text.split("\n"):
+        while line := line.strip():
+            row, end = json.JSONDecoder().raw_decode(line)
+            yield row
+            line = line[end:]
+
+
+def has_output(content):
+    """To take the padding off any other result would empty it, which is a miss."""
+    return isinstance(content, str) and re.sub(r"^Exit code \d+", "", content).strip()
+
+
+def pad(source, folder, lines):
+    """A copy of real transcripts, with padding after each shell result and on the bill."""
+    padding = "".join(f"\nPADDING {n}: nothing here is ever read again" for n in range(lines))
+    tokens = round(CLAUDE_TO_O200K * counting.tokenizer().count(padding))
+    for path in source.rglob("*.jsonl"):
+        rows = list(rows_of(path.read_text(encoding="utf-8")))
+        shells, replies, old, new, context = set(), {}, 0, 0, 0
+        for row in rows:
+            message = row.get("message") or {}
+            for block in content if isinstance(content := message.get("content"), list) else ():
+                if block.get("name") == "Bash":
+                    shells.add(block["id"])
+                elif block.get("tool_use_id") in shells and has_output(block["content"]):
+                    block["content"] += padding
+                    new += tokens
+            if row.get("subtype") == "compact_boundary":
+                old = new = 0
+            if (usage := message.get("usage")) and usage["cache_creation_input_tokens"]:
+                read, written = (usage[f"cache_{x}_input_tokens"] for x in ("read", "creation"))
+                if message["id"] not in replies:
+                    kept = old if read >= 0.9 * context else 0
+                    replies[message["id"]] = kept, old + new - kept
+                    old, new, context = old + new, 0, read + written
+                usage.pop("cache_creation", None)
+                usage["cache_read_input_tokens"] += replies[message["id"]][0]
+                usage["cache_creation_input_tokens"] += replies[message["id"]][1]
+        write(folder / path.name, *rows)
     return [folder]
 
 

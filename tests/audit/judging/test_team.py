@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from tare.audit.run import audit
 from tare.evidence.mix import REFERENCE
 from tare.results import to_json
-from tests.audit.judging.planted import WORTHLESS, saver
+from tests.audit.judging.planted import WORTHLESS, declared, pad, saver
 from tests.audit.rows import needs_samples
 from tests.golden import check_golden
 
@@ -17,6 +17,22 @@ CREDIT = "one Go team's 64 Claude Code transcripts, early 2026 (entireio/cli at 
 def test_the_bundled_reference_is_current(team):
     mix = audit(team, savers=["graphify"], replay=False).mix
     check_golden(REFERENCE, to_json(replace(mix, credit=CREDIT)))
+
+
+@pytest.mark.field
+def test_savers_of_known_worth_are_recovered(team, tmp_path):
+    padded, unpadded = (pad(team[0], tmp_path / str(lines), lines) for lines in (50, 0))
+    dear, cheap = (audit(x, totals_only=True).totals.cost_usd for x in (padded, unpadded))
+    files = [
+        declared(tmp_path, "cat", '[filter]\ncommand = ["cat"]'),
+        declared(tmp_path, "unpad", '[filter]\ncommand = ["sed", "/^PADDING /d"]'),
+        saver(tmp_path, "proxy", "clock"),
+    ]
+    found = audit(padded, savers=files).verdicts
+    assert (found["cat"].low, found["cat"].high) == (0, 0)
+    assert (found["unpad"].verdict, found["clock-proxy"].verdict) == ("saves", "costs")
+    worth = 100 * (1 - cheap / dear)
+    assert [found["unpad"].low, found["unpad"].high] == pytest.approx([worth] * 2, rel=0.15)
 
 
 @pytest.mark.field

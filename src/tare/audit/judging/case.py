@@ -1,7 +1,7 @@
 """One saver on one history: what it can reach, what it adds, and what it is then worth."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import islice
@@ -10,7 +10,7 @@ from tare.audit.breakdown import Tally
 from tare.audit.judging.findings import FamilyFindings, SaverFindings
 from tare.audit.judging.in_use import has_schemas_in_prompt
 from tare.audit.judging.outcomes import Draw, ResultOutcome, project
-from tare.audit.judging.stakes import Stake, Stakes, Stretch, one_standing_token
+from tare.audit.judging.stakes import Stake, Stakes, Stretch, one_standing_token, share_of
 from tare.conversation import Conversation, Kind, Source
 from tare.conversation.attribution import Charge, Ledger
 from tare.evidence import Worth, family_of, faulty, may_be_ignored, reaches, worth
@@ -24,7 +24,7 @@ _DEFERRING_HOSTS = ("claude-code", "codex")
 
 @dataclass(eq=False)
 class SaverCase:
-    """It is given only the conversations that did not already use the saver."""
+    """Its shares are of the conversations that did not already use the saver."""
 
     saver: Saver
     whole: Stakes
@@ -38,6 +38,7 @@ class SaverCase:
     """By strategy. Empty if nothing was replayed."""
     prefix: defaultdict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
     """One more token in every request, by whether schemas are `deferred`, `loaded` or `either`."""
+    _bill: float = 0.0
     _hooks: float = 0.0
 
     @property
@@ -48,7 +49,10 @@ class SaverCase:
     def _token(self, *loadings: str) -> float:
         return sum(self.whole.cost_of(self.prefix[loading]) for loading in loadings)
 
-    def add(self, conversation: Conversation, ledger: Ledger, stretches: Sequence[Stretch]) -> None:
+    def add(
+        self, conversation: Conversation, ledger: Ledger, stretches: Sequence[Stretch], bill: float
+    ) -> None:
+        self._bill += bill
         role = self.saver.role
         for stretch in stretches:
             reached = [x for x in stretch.stakes if _reaches(role, x.charge.source)]
@@ -65,7 +69,6 @@ class SaverCase:
             self._hooks += sum(hook.at(earlier) * stake.token for earlier, stake in hooked)
 
     def judge(self) -> tuple[Worth, SaverFindings]:
-        whole = self.whole
         by_strategy = {name: self._worth(name) for name in self.draws or [""]}
         best = max(
             by_strategy, key=lambda x: (by_strategy[x].low or 0) + (by_strategy[x].high or 0)
@@ -73,27 +76,29 @@ class SaverCase:
         drawn = [(draw.scale, x) for draw in self.draws.get(best, ()) for x in draw.outcomes]
         through = sum(scale * x.stake.cost for scale, x in drawn if x.fate in _SEEN)
         tried = sum(scale * x.stake.cost for scale, x in drawn)
-        reach = whole.share(self._reach())
+        reach = self._share(self._reach())
         return by_strategy.pop(best), SaverFindings(
             version=self.measured.version if self.measured else "",
             reach=reach,
             replayed=round(reach * through / (tried or 1), 4),
-            standing=whole.share(self._standing(self.measured)) if self.measured else None,
+            standing=self._share(self._standing(self.measured)) if self.measured else None,
             results=sum(map(len, self.within_reach.values())),
             tried=len(drawn),
             stretches=len(self.draws.get(best, ())) if self.saver.role == "proxy" else 0,
             failures=sum(x.fate == "failed" for _, x in drawn),
-            families=_by_family(drawn, whole),
+            families=_by_family(drawn, self._share),
             strategy=best,
             other_strategies={name: x.range_in_words for name, x in by_strategy.items()},
             caveat=self.saver.manifest.caveat if drawn else "",
         )
 
     def _worth(self, strategy: str) -> Worth:
-        saver, measured, share = self.saver, self.measured, self.whole.share
+        saver, measured, share = self.saver, self.measured, self._share
         # A router or a graph is never replayed, so its bound stands even if it cannot start.
         if self.fault and saver.role not in ("router", "graph"):
             return faulty([saver.name], self.fault)
+        if not self._bill:
+            return faulty([saver.name], "it was already in use in every conversation")
         standing = share(self._standing(measured)) if measured else None
         schemas = measured.loaded_tokens - measured.deferred_tokens if measured else 0
         judged = partial(
@@ -120,6 +125,9 @@ class SaverCase:
             misses=sum(x.missed for x in outcomes),
         )
 
+    def _share(self, amount: float) -> float:
+        return share_of(self._bill, amount)
+
     def _reach(self) -> float:
         if self.saver.role == "instructions":
             return sum(stretch.prose for stretch in self.within_reach)
@@ -143,7 +151,7 @@ def _kind(source: Source) -> str:
 
 
 def _by_family(
-    drawn: Sequence[tuple[float, ResultOutcome]], whole: Stakes
+    drawn: Sequence[tuple[float, ResultOutcome]], share: Callable[[float], float]
 ) -> tuple[FamilyFindings, ...]:
     families = defaultdict(list)
     for scale, outcome in drawn:
@@ -155,8 +163,8 @@ def _by_family(
             cut=sum(x.cut for _, x in group),
             checked=sum(x.cut and x.checked for _, x in group),
             missed=sum(x.missed for _, x in group),
-            taken_off=whole.share(sum(n * x.taken * x.stake.cost for n, x in group)),
-            misses_cost=whole.share(sum(n * x.stake.miss for n, x in group if x.missed)),
+            taken_off=share(sum(n * x.taken * x.stake.cost for n, x in group)),
+            misses_cost=share(sum(n * x.stake.miss for n, x in group if x.missed)),
         )
         for family, group in families.items()
         if any(x.cut or x.missed for _, x in group)

@@ -8,7 +8,7 @@ from tare.audit.judging.marks import Need, Place, Remains, is_missed
 from tare.audit.judging.outcomes import Draw, ResultOutcome
 from tare.audit.judging.piped import OWN_TEXT, framed_tokens
 from tare.audit.judging.texts import StretchText
-from tare.conversation import WEIGHTS, Kind, Pricing, Rates, Request, cost
+from tare.conversation import WEIGHTS, Kind, Pricing, Rates, Request, ToolUse, cost
 from tare.conversation.cache import PromptCache, Segment
 from tare.gateway import Call, Json, Prompt, Reply
 from tare.gateway.metering import segments
@@ -78,11 +78,11 @@ class Proxying:
         requests = self._text.requests
         tools = sorted({x.use.name for request in requests for x in request.reply if x.use})
         messages: list[Json] = []
-        open_calls: dict[str, str] = {}
+        open_calls: dict[str, ToolUse] = {}
         for at, request in enumerate(requests):
             results, words = [], []
             for position, part in enumerate(request.added):
-                if part.use and (call_id := open_calls.pop(part.use.id, None)):
+                if part.use and (call_id := _answered(open_calls, part.use)):
                     self._ids[at, position] = call_id
                     answer = {"type": "tool_result", "tool_use_id": call_id}
                     results.append(answer | {"content": part.text or ""})
@@ -92,7 +92,7 @@ class Proxying:
             said = "".join(x.text or "" for x in request.reply if x.source.kind is Kind.REPLY)
             uses = [x.use for x in request.reply if x.use]
             ids = [f"toolu_{self._name}_{at}_{n}" for n in range(len(uses))]
-            open_calls |= {use.id: id for use, id in zip(uses, ids, strict=True)}
+            open_calls |= zip(ids, uses, strict=True)
             calls = tuple(Call(x.name, x.arguments, id) for x, id in zip(uses, ids, strict=True))
             reply = Reply(said or ("" if calls else "Done."), calls)
             yield request, request_body(request.model, self._name, tools, messages), reply
@@ -116,6 +116,15 @@ class Proxying:
             latest.missed = latest.missed or is_missed(
                 need, lambda place: self._remains(cut[place]) if place in cut else None
             )
+
+
+def _answered(open_calls: dict[str, ToolUse], use: ToolUse) -> str | None:
+    """Found by what it asked, since some clients give a call an id of their own."""
+    for call_id, asked in open_calls.items():
+        if (asked.name, asked.arguments) == (use.name, use.arguments):
+            del open_calls[call_id]
+            return call_id
+    return None
 
 
 class _PromptMeter:

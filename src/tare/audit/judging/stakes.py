@@ -104,7 +104,7 @@ class Stakes:
             if rates:
                 each = rates.output / 1e6
                 self._output += each
-                owner.prose += each * min(request.usage.output, request.prose_size / USUAL_BYTES)
+                owner.prose += each * request.prose_size / USUAL_BYTES
         self._prose += sum(stretch.prose for stretch in stretches)
         self._conversations += 1
         self._requests += ledger.requests
@@ -114,18 +114,17 @@ class Stakes:
     def paid_for(self, stretch: Stretch) -> float:
         return sum(total_cost([x], self._pricing) or 0 for x in stretch.requests if x.billed)
 
-    def share(self, amount: float) -> float:
-        """In per cent of the bill, to five figures."""
-        return float(f"{100 * amount / (self.bill or 1):.5g}")
+    def _share(self, amount: float) -> float:
+        return share_of(self.bill, amount)
 
     def mix(self) -> Mix:
         return Mix(
             conversations=self._conversations,
             requests=self._requests,
-            standing_token=self.share(self._prefix),
-            output_token=self.share(self._output / (self._requests or 1)),
-            prose=self.share(self._prose),
-            schemas=self.share(self._schemas),
+            standing_token=self._share(self._prefix),
+            output_token=self._share(self._output / (self._requests or 1)),
+            prose=self._share(self._prose),
+            schemas=self._share(self._schemas),
             slices=tuple(self._nameless_slices()),
         )
 
@@ -140,11 +139,16 @@ class Stakes:
                 band=band,
                 results=len(stakes),
                 tokens=round(sum(x.charge.entered for x in stakes)),
-                share=self.share(sum(x.cost for x in stakes)),
-                retries=self.share(sum(x.retry for x in stakes)),
-                added_token=self.share(sum(x.token for x in stakes)),
+                share=self._share(sum(x.cost for x in stakes)),
+                retries=self._share(sum(x.retry for x in stakes)),
+                added_token=self._share(sum(x.token for x in stakes)),
             )
 
 
 def one_standing_token(ledger: Ledger) -> Tally:
     return Tally(1, 1, ledger.requests, ledger.prefix_cost)
+
+
+def share_of(bill: float, amount: float) -> float:
+    """In per cent, to five figures."""
+    return float(f"{100 * amount / (bill or 1):.5g}")

@@ -7,7 +7,7 @@ from tare.savers import Driver, SaverFault
 from tare.tokens.facts import describe, missing
 from tare.tokens.misses import answer, broken, dead_end, judge, last_words, shown
 from tare.tokens.outcomes import Outcome
-from tare.tokens.result import Call, Step
+from tare.tokens.result import ScenarioCall, Step
 from tare.tokens.scenarios import ANY_EXIT, Scenario
 from tare.tokens.stack import Stack
 
@@ -111,7 +111,7 @@ class Agent:
         if self._keep_replies:
             outcome.replies.append(seen.text)
         outcome.calls.append(
-            Call(
+            ScenarioCall(
                 tool=seen.call.tool,
                 arguments=seen.call.arguments,
                 exit_code=seen.exit_code,

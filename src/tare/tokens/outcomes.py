@@ -6,14 +6,14 @@ from typing import Literal
 
 from tare.hosts import StandingCost
 from tare.tokens.misses import Judgement
-from tare.tokens.result import Call, SaverResult, Variation
+from tare.tokens.result import SaverResult, ScenarioCall, Variation
 
 
 @dataclass
 class Outcome:
     """What one scenario took."""
 
-    calls: list[Call] = field(default_factory=list)
+    calls: list[ScenarioCall] = field(default_factory=list)
     replies: list[str] = field(default_factory=list)
     """What each call showed, where a proxy or `--show` needs it."""
     lookups: list[StandingCost] = field(default_factory=list)

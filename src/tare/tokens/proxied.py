@@ -16,7 +16,7 @@ from tare.savers.proxy_requests import prompt_of, reply_blocks, request_body, te
 from tare.tokens.facts import Fact, describe, missing, without_echo
 from tare.tokens.misses import Judgement
 from tare.tokens.outcomes import Arm, Outcome
-from tare.tokens.result import Call
+from tare.tokens.result import ScenarioCall
 from tare.tokens.scenarios import Scenario
 
 _MODEL = "claude-sonnet-4-5"
@@ -102,7 +102,9 @@ class _Relay:
                 )
             )
             added, rewrote, extra = 0, 0, extra + requests
-        own = Call(tool=_OWN_REQUEST, arguments={}, exit_code=0, raw_tokens=0, seen_tokens=0)
+        own = ScenarioCall(
+            tool=_OWN_REQUEST, arguments={}, exit_code=0, raw_tokens=0, seen_tokens=0
+        )
         outcome.calls += [msgspec.structs.replace(own, step="follow-up")] * extra
         outcome.replies += [""] * extra
         return outcome

@@ -29,7 +29,7 @@ class Standing(Tokens, frozen=True):
     items: tuple[StandingCost, ...] = ()
 
 
-class Call(msgspec.Struct, frozen=True, kw_only=True):
+class ScenarioCall(msgspec.Struct, frozen=True, kw_only=True):
     """One model turn."""
 
     tool: str
@@ -54,7 +54,7 @@ class ScenarioResult(Tokens, frozen=True, kw_only=True):
     id: str
     status: Literal["ok", "recovered", "failed"]
     """`recovered`: the saver's first reply missed, and further calls were paid for."""
-    calls: tuple[Call, ...] = ()
+    calls: tuple[ScenarioCall, ...] = ()
     ask: str = ""
     ask_tokens: int = 0
     action: str = ""

@@ -5,9 +5,9 @@ from tare.evidence import Mix, Slice
 from tare.hosts import StandingCost
 from tare.results import Platform
 from tare.tokens.result import (
-    Call,
     Counter,
     SaverResult,
+    ScenarioCall,
     ScenarioResult,
     ScenarioSet,
     Standing,
@@ -44,7 +44,7 @@ TEAM = history(
 
 
 def call(seen, step="plain", raw=None, tool="Bash", command="git log", **fields):
-    return Call(
+    return ScenarioCall(
         tool=tool, arguments={"command": command}, exit_code=0, raw_tokens=raw or seen,
         seen_tokens=seen, call_tokens=10, step=step, **fields,
     )  # fmt: skip

@@ -7,7 +7,7 @@ import msgspec
 from tare.tokens import bill
 from tare.tokens.findings.arms import leaving_each_out, pairs
 from tare.tokens.findings.saving import Saving, percent
-from tare.tokens.result import Call, ScenarioResult, TokensResult
+from tare.tokens.result import ScenarioCall, ScenarioResult, TokensResult
 
 
 class Walk(msgspec.Struct, frozen=True):
@@ -41,7 +41,7 @@ class Beside(msgspec.Struct, frozen=True):
 
 
 def walk(baseline: TokensResult, stack: TokensResult) -> Walk:
-    def first_results(count: Callable[[Call], int]) -> list[int]:
+    def first_results(count: Callable[[ScenarioCall], int]) -> list[int]:
         return [sum(map(count, _first_calls(arm))) for arm in (baseline, stack)]
 
     def best_case(arm: TokensResult) -> int:
@@ -57,12 +57,12 @@ def walk(baseline: TokensResult, stack: TokensResult) -> Walk:
     )
 
 
-def first_try(scenario: ScenarioResult) -> Sequence[Call]:
+def first_try(scenario: ScenarioResult) -> Sequence[ScenarioCall]:
     """The calls before any retry. A router needs two: it looks a tool up, then invokes it."""
     return [call for call in scenario.calls if call.step == "saver"] or scenario.calls[:1]
 
 
-def _first_calls(arm: TokensResult) -> list[Call]:
+def _first_calls(arm: TokensResult) -> list[ScenarioCall]:
     return [call for scenario in arm.scenarios for call in first_try(scenario)]
 
 

@@ -157,6 +157,8 @@ def _rates(step: _Step, each: Rates | None) -> tuple[float, float, float, float]
 
     def mean(start: float, end: float) -> float:
         end = max(end, start + 1e-3)
+        if end <= usage.cache_read:  # as for most spans, and much quicker
+            return each.cache_read / 1e6
         return (cost_up_to(end) - cost_up_to(start)) / (end - start) / 1e6
 
     middle = step.fixed + step.older

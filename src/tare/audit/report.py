@@ -7,6 +7,7 @@ from tare.audit import paid
 from tare.audit.actions import layout as advice
 from tare.audit.judging.layout import savers_section
 from tare.audit.result import Amount, AuditResult, History, Line
+from tare.audit.transcript import RECORDING
 from tare.reporting import Answer, Bars, Block, Notes, Paragraph, Table, section, to_markdown
 from tare.wording import counted, dollars, per_cent
 
@@ -46,7 +47,8 @@ def layout(result: AuditResult) -> Iterator[Block]:
 
 
 def _scope(history: History) -> str:
-    files = " and ".join(counted(n, f"{x} transcript") for x, n in history.transcripts.items())
+    kinds = {x if x == RECORDING else f"{x} transcript": n for x, n in history.transcripts.items()}
+    files = " and ".join(counted(n, kind) for kind, n in kinds.items())
     text = f"{counted(history.conversations, 'conversation')} in {files or 'no transcripts'}"
     if history.first_day:
         days = sorted({history.first_day, history.last_day or history.first_day})

@@ -109,6 +109,7 @@ def test_the_last_whole_acceptance_holds_and_stores_nothing_twice(file):
         (b'"format":1', b'"format":2', "a newer tare wrote it.*upgrade tare"),
         (b"tare-recording", b"user", "not a recording"),
         (b'{"type":"reply","number":1', b"<<<<<<< HEAD", "line 6 is damaged"),
+        (b"bicycles", b"***", "line 2 is damaged .an edit must keep its text at"),
         (b"[[0,", b"[[99999,", "text that is missing"),
         (b'"status":200', b'"status":0', "damaged"),
         (b'"content_type":""', b'"content_type":"a\\n"', "damaged"),

@@ -69,6 +69,7 @@ class _Threads:
         if not context:
             context, last_reply, news = Context(Conversation(RECORDING), self._detail), [], said
             self.conversations.append(context.conversation)
+            context.conversation.id = f"chat-{len(self.conversations)}-{request.time:%H%M%S%f}"[:-3]
         for piece in last_reply:  # some clients give a call an id of their own
             _written(context, piece)
         for piece in news:

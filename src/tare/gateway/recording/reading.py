@@ -123,7 +123,9 @@ def _read(path: Path, file: BinaryIO) -> Recording:
 def _add(recording: Recording, row: rows.RecordingRow, replies: dict[int, list[bytes]]) -> None:
     match row:
         case rows.TextRow():
-            recording.tape += rows.as_bytes(row.text)
+            if len(text := rows.as_bytes(row.text)) != row.size:
+                raise ValueError(f"an edit must keep its text at {row.size} bytes")
+            recording.tape += text
         case rows.ReplyRow():
             replies[row.number].append(rows.as_bytes(row.text))
         case rows.ExchangeRow():

@@ -20,6 +20,8 @@ class HeadRow(msgspec.Struct, tag="tare-recording"):
 class TextRow(msgspec.Struct, tag="text"):
     """What no earlier request held."""
 
+    size: int
+    """In bytes. An edit that changed it would move all that follows on the tape."""
     text: str
 
 

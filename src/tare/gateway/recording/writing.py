@@ -51,7 +51,7 @@ class RecordingWriter:
     def request(self, body: bytes) -> Spans:
         spans, new = self._tape.store(self._hidden(body))
         if new:
-            self.write(rows.TextRow(as_text(new)))
+            self.write(rows.TextRow(len(new), as_text(new)))
         return spans
 
     def write(self, *lines: RecordingRow) -> None:

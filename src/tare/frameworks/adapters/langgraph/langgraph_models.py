@@ -1,11 +1,13 @@
-"""The models of both LangGraph adapters."""
+"""What both LangGraph adapters share: the models, the tools and the stream."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, convert_to_openai_messages
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import Runnable
+from langchain_core.tools import StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 
@@ -46,3 +48,28 @@ def client_model(endpoint: Any) -> BaseChatModel:
         max_tokens=endpoint.max_tokens,
         temperature=endpoint.temperature,
     )
+
+
+def as_tools(tools: list[Any]) -> list[StructuredTool]:
+    return [
+        StructuredTool(
+            name=tool.name,
+            description=tool.description,
+            args_schema=tool.parameters,
+            func=tool.function,
+            coroutine=tool.async_function,
+        )
+        for tool in tools
+    ]
+
+
+def streamed(
+    agent: Any, task: str, on_chunk: Callable[[str], None]
+) -> Callable[[], Awaitable[None]]:
+    async def run() -> None:
+        state = {"messages": [{"role": "user", "content": task}]}
+        async for message, _ in agent.astream(state, stream_mode="messages"):
+            if isinstance(message, AIMessage) and (text := message.text):
+                on_chunk(text)
+
+    return run

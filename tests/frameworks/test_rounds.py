@@ -17,11 +17,13 @@ class Recorder:
     def __init__(self, name, log, seconds=0.01, dies_in=None, drills=DRILLS):
         self.name, self.log, self.seconds, self.dies_in = name, log, seconds, dies_in
         self.status, self.drills = "ok", drills
+        self.repetition_seconds, self.repetitions = seconds, 0
 
     def __getattr__(self, step):
-        def record(drill=None, pace=None):
+        def record(drill=None, repetitions=None):
             job = drill and drill.name
             self.log.append((step, job, self.name, self.seconds))
+            self.repetitions = repetitions or self.repetitions
             if (step, job) == self.dies_in:
                 self.status = "failed"
 
@@ -65,6 +67,13 @@ def test_a_minor_drill_gets_a_third_of_the_time():
     log = schedule(pace=Pace(30, 6, minor=(AT_ONCE,)), a={"seconds": 1})
     bursts = Counter(job for step, job, _ in log if step == "burst")
     assert (bursts["turn"], bursts["parallel"]) == (6, 2)
+
+
+@pytest.mark.parametrize(("alike", "repetitions"), [(False, [2, 1]), (True, [2, 2])])
+def test_a_long_repetition_gets_no_second_unless_a_rival_does(alike, repetitions):
+    field = [Recorder("a", [], 0.024), Recorder("b", [], 0.026)]
+    run_round(field, Random(0), Pace(long_seconds=0.025, alike=alike), lambda: 0)
+    assert [runner.repetitions for runner in field] == repetitions
 
 
 def test_untimed_steps_share_the_cores_and_their_faults_come_through(monkeypatch):

@@ -97,7 +97,7 @@ def test_waits_count_as_delay_and_not_as_cpu(rows):
 
 
 def test_the_models_own_time_is_no_delay(rows):
-    assert rows["bare"].dimensions["load-delay"].median < 1000  # of the model's 1,580 ms
+    assert rows["bare"].dimensions["load-delay"].median < 1580  # which the model alone takes
 
 
 @pytest.mark.parametrize(

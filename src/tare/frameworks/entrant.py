@@ -14,7 +14,6 @@ from tare.frameworks.costs import bytes_on_disk, server_tokens
 from tare.frameworks.dimensions import AT_ONCE, ONE_TURN, RSS, STANDARD, T_TURNS, Drill, Gauge
 from tare.frameworks.proof import script_lines
 from tare.frameworks.result import Dimension, Row, ServerTokens
-from tare.frameworks.rounds import Pace
 from tare.frameworks.wire import Wire, open_wire
 from tare.frameworks.witness import Witness
 from tare.frameworks.workers import Assignment, Worker, usable_cpus
@@ -55,7 +54,7 @@ class Entrant(BaseEntrant):
         self._trials: list[dict[str, list[float]]] = []
         self._trial: dict[str, list[float]] = defaultdict(list)
         self._idle_cpu = self._idle = 0.0
-        self._repetition_seconds = 0.0
+        self.repetition_seconds = 0.0
 
     def set_up(self, stack: ExitStack, progress: Progress) -> None:
         lines = script_lines(self.adapter.settings.text_protocol)
@@ -106,12 +105,11 @@ class Entrant(BaseEntrant):
             for _ in range(self.workload.warmup - 1):
                 self._witness.burst(self._worker, drill, 1)
             last = self._witness.burst(self._worker, drill, 1, WARM_SECONDS).readings[-1]
-            self._repetition_seconds = sum(last.values())
+            self.repetition_seconds = sum(last.values())
             self._worker.pin(self._all_cpus if drill.at_once else self._one_cpu)
 
-    def burst(self, drill: Drill, pace: Pace) -> None:
+    def burst(self, drill: Drill, repetitions: int) -> None:
         with self._faults():
-            repetitions = 1 if self._repetition_seconds > pace.long_seconds else 2
             burst = self._witness.burst(self._worker, drill, repetitions, BURST_SECONDS)
             self._record(drill, burst.readings[len(burst.readings) // 2 :])
 

@@ -23,6 +23,8 @@ class Pace:
     """Drills that get a third of that."""
     long_seconds: float = 0.025
     """The first repetition after a wait is slow, so a second follows, unless they are this long."""
+    alike: bool = False
+    """Whether the quickest worker decides that for all, so that close rivals are timed alike."""
 
 
 class Runner(Protocol):
@@ -30,10 +32,12 @@ class Runner(Protocol):
     def status(self) -> str: ...
     @property
     def drills(self) -> list[Drill]: ...
+    @property
+    def repetition_seconds(self) -> float: ...
     def launch(self) -> None: ...
     def weigh(self) -> None: ...
     def warm(self, drill: Drill) -> None: ...
-    def burst(self, drill: Drill, pace: Pace) -> None: ...
+    def burst(self, drill: Drill, repetitions: int) -> None: ...
     def end_process(self) -> None: ...
     def run_alone(self) -> None: ...
     def keep_trial(self) -> None: ...
@@ -61,12 +65,14 @@ def run_round(
         on_all_cores(runner.weigh for runner in live())
         for drill in dict.fromkeys(drill for runner in runners for drill in runner.drills):
             on_all_cores(partial(runner.warm, drill) for runner in live(drill))
+            quickest = min((x.repetition_seconds for x in live(drill)), default=0)
             left = dict.fromkeys(runners, pace.seconds / (3 if drill in pace.minor else 1))
             for _ in range(pace.bursts):
                 for runner in live(drill):
                     if left[runner] > 0:
+                        seconds = quickest if pace.alike else runner.repetition_seconds
                         start = clock()
-                        runner.burst(drill, pace)
+                        runner.burst(drill, 1 if seconds > pace.long_seconds else 2)
                         left[runner] -= clock() - start
     finally:
         for runner in runners:

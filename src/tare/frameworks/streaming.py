@@ -15,7 +15,6 @@ from tare.frameworks.dimensions import LOAD, STREAM, Drill, Gauge
 from tare.frameworks.entrant import Entrant
 from tare.frameworks.proof import Disproved, prove_chunks, script_lines
 from tare.frameworks.result import Dimension, LoadFigures, Row
-from tare.frameworks.rounds import Pace
 from tare.frameworks.wire import Tempo, lane_of
 from tare.frameworks.witness import Witness
 from tare.frameworks.workers import Burst, Worker
@@ -57,9 +56,9 @@ class StreamingEntrant(Entrant):
         with self._faults():
             self._warm_stream(self._worker)
 
-    def burst(self, drill: Drill, pace: Pace) -> None:
+    def burst(self, drill: Drill, repetitions: int) -> None:
         if drill != STREAM:
-            return super().burst(drill, pace)
+            return super().burst(drill, repetitions)
         with self._faults():
             short, _ = self._stream(self._worker, SHORT_REPLY)
             long, first = self._stream(self._worker, LONG_REPLY)

@@ -22,8 +22,7 @@ from tare.frameworks.workload import LIMITS, Mode, Workload
 from tare.terminal import Progress, advance, quiet
 
 # Many bursts steady a round's ratio; the cap leaves time for more rounds, which the interval needs.
-# A high `long_seconds` keeps equal sides from being timed unalike where that would matter.
-PACE = Pace(bursts=30, seconds=0.36, minor=(NEW_AGENT, AT_ONCE), long_seconds=0.1)
+PACE = Pace(bursts=30, seconds=0.36, minor=(NEW_AGENT, AT_ONCE), long_seconds=0.012, alike=True)
 
 
 @dataclass(frozen=True)

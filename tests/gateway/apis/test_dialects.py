@@ -5,7 +5,7 @@ import pytest
 
 from tare.conversation import Usage
 from tare.gateway import Call, Pacing, Piece, RawReply, Reply, read_reply, read_request, write_reply
-from tare.gateway.apis import EVENTS, write_chunks
+from tare.gateway.apis import EVENTS, openai, write_chunks
 
 SCHEMA = {"type": "object"}
 TOOL = {"name": "t", "description": "d"}
@@ -151,3 +151,8 @@ def test_settings_and_the_outputs_schema(path, fields, setting):
     assert (list(prompt.settings), prompt.output_fields) == ([setting], ("city",))
     assert prompt.tools == ["t"]
     assert "city" in prompt.of("tool")[1].text
+
+
+def test_the_proofs_reader_finds_all_of_a_messages_request():
+    """CrewAI 0.80 lists its tools in the system prompt."""
+    assert openai.read_prompt(BODIES["/v1/messages"]).pieces == asked().prompt.pieces

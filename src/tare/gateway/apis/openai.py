@@ -14,10 +14,12 @@ _FINISHES = {"tool_use": "tool_calls", "max_tokens": "length", "refusal": "conte
 
 
 def read_prompt(body: Json) -> Prompt:
+    """It reads the pieces of a Messages request too, for a caller that has no path to go by."""
     schema = at(body, "response_format", "json_schema", "schema")
     pieces = (
         *content.tools(body.get("tools")),
         *content.output_format(schema),
+        *content.blocks("system", body.get("system")),
         *(piece for said in listed(body[HISTORY]) for piece in _pieces(said)),
     )
     return Prompt(

@@ -7,13 +7,11 @@ import tempfile
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from shlex import quote
 from typing import Any, Self, TypeVar
 
 import msgspec
-import psutil
 
 from tare.errors import InputError, TareError
 from tare.inputs import MIB, convert, read_text
@@ -44,7 +42,7 @@ def this_platform() -> Platform:
         release=platform.release(),
         cpu=_cpu_model() or platform.processor() or machine,
         cores=os.cpu_count() or 1,
-        memory_gib=round(psutil.virtual_memory().total / 2**30, 1),
+        memory_gib=round(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30, 1),
     )
 
 
@@ -52,6 +50,12 @@ def _cpu_model() -> str | None:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     return next((x.partition(":")[2].strip() for x in lines if x.startswith("model name")), None)
+
+
+def _version() -> str:
+    from importlib.metadata import version  # slow to import
+
+    return version("agent-tare")
 
 
 def _now() -> str:
@@ -64,7 +68,7 @@ class ResultFile(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind"):
     schema_version: int = SCHEMA_VERSION
     created: str = msgspec.field(default_factory=_now)
     platform: Platform = msgspec.field(default_factory=this_platform)
-    tare_version: str = msgspec.field(default_factory=lambda: version("agent-tare"))
+    tare_version: str = msgspec.field(default_factory=_version)
 
 
 R = TypeVar("R", bound=ResultFile)

@@ -10,7 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 from tare.audit import reading
-from tare.audit.readers import lines, read_transcript, with_text
+from tare.audit.readers import lines, read_transcript
 from tare.audit.run import audit
 from tare.audit.transcript import Detail
 from tare.errors import InputError, TareError
@@ -164,14 +164,10 @@ def test_workers_give_the_same_result(tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "MIN_SHARE_BYTES", 1)
     monkeypatch.setattr(os, "cpu_count", lambda: 3)
     monkeypatch.setattr(threading, "active_count", lambda: 1)
-    said = []
-    shared = audit([tmp_path], replay=False, progress=said.append)
+    shared = audit([tmp_path], replay=False)
     assert replace(shared, created=alone.created) == alone
-    assert "reading 6 files, 0.0 MB: 100%" in said
 
-    parent = os.getpid()
-    dying = lambda *x, **y: read_transcript(*x, **y) if os.getpid() == parent else os._exit(9)  # noqa: E731
-    monkeypatch.setattr(reading, "read_transcript", dying)
+    monkeypatch.setattr(reading, "takewhile", lambda *_: os._exit(9))
     with pytest.raises(TareError, match="a reader ended with status 9"):
         totals(tmp_path)
 
@@ -192,11 +188,9 @@ def test_a_conversation_is_read_again_with_its_text(tmp_path):
     rows = [prompt("Go"), reply("m", calls=[thought, call("c", "Bash", command="ls")])]
     path = str(write(tmp_path / "a.jsonl", *rows, result("c", "Exit code 1\nx.py"), reply("n")))
     [sized] = read_transcript(path, detail=Detail.SIZES).found_at(path).conversations
-    first, second = with_text(sized).requests
+    first, second = read_transcript(path, detail=Detail.TEXT).conversations[0].requests
     assert [x.text for request in sized.requests for x in request.added] == [None, None]
     assert [x.text for x in (*first.added, *first.reply)] == ["Go", "look first", ""]
     [seen] = second.added
     assert (seen.text, seen.output, seen.use) == ("Exit code 1\nx.py", "x.py", first.reply[1].use)
     assert (seen.use.command, seen.size) == ("ls", sized.requests[1].added[0].size)
-    write(tmp_path / "a.jsonl", reply("other"), reply("n"))
-    assert with_text(sized) is None

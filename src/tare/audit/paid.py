@@ -16,7 +16,9 @@ def opening(result: AuditResult) -> str:
     tokens, history = result.totals.tokens, result.history
     if not tokens:
         return "These transcripts record no token counts for this period."
-    where = f"in {counted(sum(history.transcripts.values()), 'transcript')}"
+    files = counted(sum(history.transcripts.values()), "transcript")
+    narrowed = history.since or history.until or history.project
+    where = f"in {counted(history.conversations, 'conversation') if narrowed else files}"
     at_least = "at least " if result.shortfall or history.skipped else ""
     if 2 * result.unpriced_tokens > tokens:
         share = min(round(100 * result.unpriced_tokens / tokens), 99 if result.known_cost else 100)

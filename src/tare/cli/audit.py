@@ -46,8 +46,7 @@ def command(
     Reads Claude Code and Codex transcripts from each PATH, or else from those tools' usual
     folders. It changes none of them, sends nothing, and never runs a recorded command.
     """
-    from tare import reporting, results
-    from tare.audit.report import layout, render
+    from tare import results
     from tare.audit.run import audit
 
     for flag, day in ("--since", since), ("--until", until):
@@ -68,6 +67,9 @@ def command(
         progress=terminal.progress,
         warn=terminal.warn,
     )
+    from tare import reporting
+    from tare.audit.report import layout, render
+
     if as_json:
         terminal.emit(results.to_json(result))
     else:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from tare.conversation.cost import Pricing, Rates, cost, total_cost
+from tare.conversation.cost import Pricing, Rates, context_cost, total_cost
 from tare.conversation.record import Conversation, Kind, Part, Request, Source, Usage, source
 
 USUAL_BYTES = 4.0
@@ -95,8 +95,9 @@ def _steps(requests: Sequence[Request]) -> Iterator[_Step]:
     prompt = max(0.0, first.usage.context - held)
     yield _Step(first, prompt, 0, 0, layers)
     for request in requests[1:]:
-        fixed = min(prompt, request.usage.context)
-        room = request.usage.context - fixed
+        context = request.usage.context
+        fixed = min(prompt, context)
+        room = context - fixed
         if request.compacted:
             older, layers = 0.0, _after_compaction(request.added, room)
         else:
@@ -114,7 +115,7 @@ def _after_reply(
     parts: Sequence[Part], previous: Request, held: float, room: float
 ) -> tuple[float, list[Layer]]:
     """How much older text is left, and the new layers."""
-    size, growth = sum(part.size for part in parts), room - held
+    size, growth = _size(parts), room - held
     written = previous.reply_size / USUAL_BYTES
     if growth < size / SPARSEST_BYTES:
         given = min(room, size / USUAL_BYTES)
@@ -126,12 +127,18 @@ def _after_reply(
     return held, [*_layer(Kind.REPLY, reply), *_spread(parts, given), *unknown]
 
 
+def _size(parts: Sequence[Part]) -> int:
+    return parts[0].size if len(parts) == 1 else sum(part.size for part in parts)
+
+
 def _usual(parts: Sequence[Part]) -> float:
-    return sum(part.size for part in parts) / USUAL_BYTES
+    return _size(parts) / USUAL_BYTES
 
 
 def _spread(parts: Sequence[Part], tokens: float) -> list[Layer]:
-    whole = sum(part.size + FRAME_BYTES for part in parts)
+    if len(parts) == 1:
+        return [(parts[0].source, tokens, parts[0])]
+    whole = _size(parts) + FRAME_BYTES * len(parts)
     return [(x.source, tokens * (x.size + FRAME_BYTES) / whole, x) for x in parts]
 
 
@@ -140,27 +147,17 @@ def _layer(kind: Kind, tokens: float) -> list[Layer]:
 
 
 def _rates(step: _Step, each: Rates | None) -> tuple[float, float, float, float]:
-    """The mean price of a token of the fixed prompt, of older text, of new text, and of output.
-
-    A context begins with what was read from the cache, and ends with what was not cached.
-    """
-    usage = step.request.usage
+    """The mean price of a token of the fixed prompt, of older text, of new text, and of output."""
     if each is None:
         return 0, 0, 0, 0
-    writes = Usage(cache_write=usage.cache_write, cache_write_1h=usage.cache_write_1h)
-    write = 1e6 * cost(writes, each) / (usage.cache_write or 1)
+    usage, middle = step.request.usage, step.fixed + step.older
+    new = _mean(usage, each, middle, usage.context)
+    if middle < usage.cache_read + 1e-6:  # as in most requests
+        return each.cache_read / 1e6, each.cache_read / 1e6, new, each.output / 1e6
+    older = _mean(usage, each, step.fixed, middle)
+    return _mean(usage, each, 0, step.fixed), older, new, each.output / 1e6
 
-    def cost_up_to(position: float) -> float:
-        read = min(position, usage.cache_read)
-        written = min(position - read, usage.cache_write)
-        return read * each.cache_read + written * write + (position - read - written) * each.input
 
-    def mean(start: float, end: float) -> float:
-        end = max(end, start + 1e-3)
-        if end <= usage.cache_read:  # as for most spans, and much quicker
-            return each.cache_read / 1e6
-        return (cost_up_to(end) - cost_up_to(start)) / (end - start) / 1e6
-
-    middle = step.fixed + step.older
-    new = mean(middle, usage.context)
-    return mean(0, step.fixed), mean(step.fixed, middle), new, each.output / 1e6
+def _mean(usage: Usage, each: Rates, start: float, end: float) -> float:
+    end = max(end, start + 1e-3)
+    return context_cost(usage, each, start, end) / (end - start)

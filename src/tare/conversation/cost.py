@@ -39,16 +39,19 @@ def context_cost(usage: Usage, rates: Rates, start: float, end: float) -> float:
 
     A context begins with what was read from the cache, and ends with what was not cached.
     """
-    dollars, edge = 0.0, 0
-    for tokens, rate in (
-        (usage.cache_read, rates.cache_read),
-        (usage.cache_write_1h, rates.cache_write_1h),
-        (usage.cache_write - usage.cache_write_1h, rates.cache_write),
-        (usage.input, rates.input),
+    read = usage.cache_read
+    for_an_hour, written = read + usage.cache_write_1h, read + usage.cache_write
+    dollars = 0.0
+    for edge, rate in (
+        (read, rates.cache_read),
+        (for_an_hour, rates.cache_write_1h),
+        (written, rates.cache_write),
+        (written + usage.input, rates.input),
     ):
-        if tokens and start < edge + tokens and edge < end:
-            dollars += (min(end, edge + tokens) - max(start, edge)) * rate
-        edge += tokens
+        if start < edge:
+            if end <= edge:
+                return (dollars + max(0, end - start) * rate) / 1e6
+            dollars, start = dollars + (edge - start) * rate, edge
     return dollars / 1e6
 
 

@@ -91,14 +91,12 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
 
     def _progress(self, row: rows.SessionRow) -> None:
         progress = decode(rows.PROGRESS, row.data) or rows.Relayed()
-        if isinstance(inner := progress.message, rows.SessionRow) and inner.type in (
-            "user",
-            "assistant",
-        ):
+        inner = progress.message
+        if isinstance(inner, rows.SessionRow) and inner.type in ("user", "assistant"):
             inner.is_sidechain, inner.agent_id = True, progress.agent_id
             inner.session_id, inner.cwd = row.session_id, row.cwd
             self.read(inner)
-        elif self.detail:
+        elif self.detail and progress.command:
             _note_hook(self._context(row), progress.command)
 
     def _reply(
@@ -141,7 +139,9 @@ def _blocks(content: msgspec.Raw) -> list[rows.SessionBlock]:
 
 def _text(content: msgspec.Raw) -> tuple[str, int]:
     """A result's text, and how many images came with it."""
-    blocks = _blocks(content)
+    blocks = decode(rows.CONTENT, content) or ""
+    if isinstance(blocks, str):
+        return blocks, 0
     return "\n".join(block.text for block in blocks), sum(x.type == "image" for x in blocks)
 
 
@@ -151,9 +151,8 @@ def _output(result: str) -> str:
 
 def _written(context: Context, block: rows.SessionBlock) -> Part:
     if block.type == "thinking":
-        return written(
-            Kind.THINKING, decode(rows.WORDS, block.thinking) or "" if context.keeps_text else ""
-        )
+        thought = decode(rows.WORDS, block.thinking) if context.keeps_text else None
+        return written(Kind.THINKING, thought or "")
     if block.type != "tool_use":
         return written(Kind.REPLY, block.text)
     prompt.note_call(context, block)

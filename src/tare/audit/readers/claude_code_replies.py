@@ -1,5 +1,7 @@
 """From a Claude Code reply's rows to the requests that were paid for."""
 
+import re
+
 from msgspec.structs import replace
 
 from tare.audit.readers import claude_code_rows as rows
@@ -7,6 +9,7 @@ from tare.audit.readers.base import name
 from tare.conversation import Conversation, Request, Usage
 
 _BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
+_THINKING = re.compile(b'thinking"').search
 _BLOCK_BYTES = 120
 """The JSON around a content block, with a call's id."""
 _SPARSEST_BYTES, _USUAL_BYTES, _SLACK_TOKENS = 12, 4, 20
@@ -38,8 +41,10 @@ class OpenReply:
         if counts.iterations or (usage != request.usage and usage.total > request.usage.total):
             request.usage, self.counts = usage, counts
         # Thinking's signature is long, and no output.
-        if len(message.content) > _BLOCK_BYTES and b'thinking"' not in bytes(message.content)[:40]:
-            self.size += len(message.content) - _BLOCK_BYTES
+        if (size := len(message.content) - _BLOCK_BYTES) > 0 and not _THINKING(
+            message.content, 0, 40
+        ):
+            self.size += size
         if message.stop_reason == "refusal" and not usage.output:
             category = message.stop_details and message.stop_details.category
             self.free = category not in _BILLED_REFUSALS

@@ -1,0 +1,48 @@
+"""What was paid, and the history that it was paid in."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tare.audit import billing
+from tare.audit.result import AuditResult, History
+from tare.audit.transcript import Skipped, Transcript
+from tare.conversation import Conversation, requests_of
+from tare.prices import Prices, snapshot_version
+
+
+def totals(
+    transcripts: Sequence[Transcript],
+    conversations: Sequence[Conversation],
+    prices: Prices,
+    skipped: Skipped | None,
+) -> AuditResult:
+    """`conversations` are those of the transcripts that were asked about."""
+    billed = [request for request in requests_of(conversations) if request.billed]
+    models, paid = billing.paid_by_model(billed, prices.rates)
+    times = [request.time for request in billed if request.time]
+    history = History(
+        transcripts=dict(sorted(Counter(x.host for x in transcripts if x.host).items())),
+        other_files=sum(x.host is None for x in transcripts),
+        other_rows=sum(x.other_rows for x in transcripts),
+        conversations=len(conversations),
+        subagents=sum(x.subagent for x in conversations),
+        compactions=sum(x.compacted for x in billed),
+        first_day=min(times).astimezone().date().isoformat() if times else None,
+        last_day=max(times).astimezone().date().isoformat() if times else None,
+        skipped=skipped and replace(skipped, file=_printable(Path(skipped.file).name)),
+    )
+    return AuditResult(
+        totals=paid,
+        models=models,
+        history=history,
+        shortfall=billing.shortfall(transcripts, conversations, prices.rates),
+        prices=prices.used(),
+        prices_version=snapshot_version(),
+    )
+
+
+def _printable(name: str) -> str:
+    return name.encode(errors="replace").decode()

@@ -1,10 +1,14 @@
 """The scripted agent's rules, on a host that runs nothing."""
 
+import os
 import re
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+from tare import processes
 from tare.counting import tokenizer
 from tare.hosts import Hook, HookError, ToolCall
 from tare.savers import Driver, Installation, Workplace
@@ -84,6 +88,26 @@ def test_a_fault_has_its_message_pays_the_retry_and_loses_no_fact(driver, reply,
     assert (outcome.judgement.lost_facts, outcome.judgement.misleading) == ((), False)
     assert outcome.calls[-1:] == plain.calls
     assert spent([outcome]) > spent([plain])
+
+
+def test_code_that_hangs_is_stopped_and_not_waited_for_again(monkeypatch):
+    monkeypatch.setattr("tare.tokens.guarded.CODE_SECONDS", 1)
+    entered = []
+
+    def spins(*_):
+        entered.append(1)
+        while True:
+            with suppress(Exception):
+                time.sleep(600)
+
+    _, stack = arms({"a": LOG}, saver(first=spins), commands=["a", "log"])
+    assert len(entered) == 1
+    assert all("still running after 1 s" in x.judgement.reason for x in stack.outcomes.values())
+
+
+def test_code_may_wait_longer_for_a_program_with_its_own_limit():
+    with processes.deadline(0.6):
+        assert processes.run(["sleep", "0.7"], env=os.environ, timeout=60).ok
 
 
 def test_a_broken_counter_is_told_and_costs_nothing():

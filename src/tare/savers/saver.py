@@ -25,6 +25,7 @@ from tare.savers.versions import read_version
 from tare.terminal import Progress, quiet
 
 MANIFEST = "saver.toml"
+_START_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -94,10 +95,11 @@ class Saver:
 
     def _driver(self, site: Site) -> Driver:
         try:
-            driver = self._entry_point()(site)
+            with processes.deadline(_START_SECONDS):
+                driver = self._entry_point()(site)
         except TareError as error:
             raise SetupError(str(error)) from error
-        except (Exception, SystemExit) as error:  # a saver's code costs only its own row
+        except (Exception, SystemExit, processes.Overdue) as error:  # it costs only its own row
             raise SetupError(f"{type(error).__name__}: {error}") from error
         if not isinstance(driver, Driver):
             raise SetupError("`start` in saver.py must return a Driver")

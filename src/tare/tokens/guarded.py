@@ -1,24 +1,34 @@
-"""A user's `saver.py` may raise or return anything. That is a fault, and never ends the run."""
+"""A user's `saver.py` may hang, raise or return anything. That is a fault, and never ends the run."""
 
 import shlex
 import traceback
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from types import NoneType
 from typing import Any
 
 from tare.errors import TareError
-from tare.hosts import ToolCall
+from tare.hosts import HookError, ToolCall
+from tare.processes import Overdue, deadline
 from tare.savers import Claim, Driver, SaverFault, Task
+
+CODE_SECONDS = 30.0
 
 
 class Guarded(Driver):
-    """Every method but `first` may raise `SaverFault`, and nothing else."""
+    """Its methods raise only `SaverFault`, its hook only `HookError`, and `first` nothing."""
 
     def __init__(self, driver: Driver) -> None:
         self.driver = driver
         self.name, self.role, self.call_outs = driver.name, driver.role, driver.call_outs
         self.installation = driver.installation
+        if hook := driver.installation.hook:
+            self.installation = replace(
+                self.installation, hook=replace(hook, rewrite=self._rewrite)
+            )
         self._broken: SaverFault | None = None
+        self._hung: dict[str, str] = {}
 
     def first(self, task: Task) -> list[ToolCall]:
         self._broken = None
@@ -58,15 +68,38 @@ class Guarded(Driver):
         return claim
 
     def _ask(self, method: str, types: tuple[type, ...], *arguments: object) -> Any:
-        try:
-            value = getattr(self.driver, method)(*arguments)
-        except TareError as error:
-            raise SaverFault(str(error)) from error
-        except (Exception, SystemExit) as error:
-            raise SaverFault(f"`{method}` {raised(error)}") from error
+        value = self._run(method, lambda: getattr(self.driver, method)(*arguments))
         if not isinstance(value, types):
             raise self._misuse(method, f"{type(value).__name__}, not {types[0].__name__}")
         return value
+
+    def _rewrite(self, command: str) -> str | None:
+        hook = self.driver.installation.hook
+        assert hook
+        try:
+            rewritten = self._run("rewrite", lambda: hook.rewrite(command))
+        except SaverFault as fault:
+            raise HookError(str(fault), timed_out=fault.kind == "timed out") from fault
+        if rewritten and (not isinstance(rewritten, str) or "\0" in rewritten):
+            raise HookError("`rewrite` returned something that is no command")
+        return rewritten or None
+
+    def _run(self, method: str, work: Callable[[], Any]) -> Any:
+        """A method that has hung once is not waited for again."""
+        try:
+            if method not in self._hung:
+                with deadline(CODE_SECONDS):
+                    return work()
+        except Overdue as error:
+            self._hung[method] = f"`{method}` was {error} ({_place(error)})"
+        except HookError as error:
+            raise SaverFault(str(error), "timed out" if error.timed_out else "crashed") from error
+        except TareError as error:
+            raise SaverFault(str(error)) from error
+        except (Exception, SystemExit) as error:
+            what = f"{type(error).__name__}: {error}"
+            raise SaverFault(f"`{method}` raised {what} ({_place(error)})") from error
+        raise SaverFault(self._hung[method], "timed out")
 
     def _sound(self, method: str, call: object) -> ToolCall:
         if not isinstance(call, ToolCall):
@@ -86,9 +119,8 @@ class Guarded(Driver):
         return SaverFault(f"`{method}` returned {what}{place}")
 
 
-def raised(error: BaseException) -> str:
-    """What a saver's code raised, and on which line of its own."""
+def _place(error: BaseException) -> str:
+    """The last line that ran of the saver's own."""
     frames = traceback.extract_tb(error.__traceback__)
     frame = [frames[-1], *(x for x in frames if Path(x.filename).name == "saver.py")][-1]
-    place = f"{Path(frame.filename).name}, line {frame.lineno}"
-    return f"raised {type(error).__name__}: {error} ({place})"
+    return f"{Path(frame.filename).name}, line {frame.lineno}"

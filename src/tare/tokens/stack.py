@@ -10,7 +10,7 @@ from tare.errors import InputError, SetupError
 from tare.hosts import Hook, HookError, HostSetup, Instructions, Server
 from tare.savers import ROLES, Driver, McpCall, Saver, Task, Workplace, route
 from tare.terminal import Progress
-from tare.tokens.guarded import Guarded, raised
+from tare.tokens.guarded import Guarded
 from tare.tokens.result import SaverResult
 from tare.tokens.scenarios import Scenario, Workspace
 
@@ -114,13 +114,9 @@ class Stack:
         key = hook.saver, command
         if key not in self._rewrites:
             try:
-                rewritten = self._rewrites[key] = hook.rewrite(command)
-                if rewritten and (not isinstance(rewritten, str) or "\0" in rewritten):
-                    raise HookError("its hook returned something that is no command")
+                self._rewrites[key] = hook.rewrite(command)
             except HookError as error:
                 self._rewrites[key] = error
-            except (Exception, SystemExit) as error:  # a user's saver.py may raise anything
-                self._rewrites[key] = HookError(f"its hook {raised(error)}")
         return self._rewrites[key]
 
 

@@ -17,9 +17,11 @@ SCENARIOS = {name: {"read": "notes.txt", "expect": ["needle"]} for name in "abc"
 def weigh(tmp_path):
     repo = repository(tmp_path / "repo", {"notes.txt": "needle" + " padding" * 200})
 
-    def through(habit, *others, scenarios=SCENARIOS, **options):
+    def through(habit, *others, scenarios=SCENARIOS, offers_more="never", **options):
         command = [sys.executable, PROXY, "{port}", "{upstream}", habit]
-        proxy = saver_file(tmp_path, "proxy", "proxy", *command, instructions="")
+        proxy = saver_file(
+            tmp_path, "proxy", "proxy", *command, instructions="", offers_more=offers_more
+        )
         return run(repo, scenarios, proxy, *others, tokenizer="bytes/4", **options)
 
     return through
@@ -36,8 +38,10 @@ def test_removed_padding_is_recovered_exactly(weigh):
     assert {(x.saver, x.status) for x in arms[1].scenarios} == {("proxy", "ok")}
 
 
-def test_a_lost_fact_is_paid_for_again(weigh):
-    baseline, stack = weigh("empties")
+@pytest.mark.parametrize(("offer", "misled"), [("never", True), ("[.]{3}", False)])
+def test_a_lost_fact_is_paid_for_again(weigh, offer, misled):
+    baseline, stack = weigh("empties", offers_more=offer)
+    assert {x.misleading for x in stack.scenarios} == {misled}
     assert {(x.saver, x.lost_facts) for x in stack.scenarios} == {("proxy", (("needle",),))}
     assert stack.totals.total > baseline.totals.total
 

@@ -62,6 +62,8 @@ class ProxyTable(_Strict, frozen=True, kw_only=True):
     """Variables that hold `{port}` or `{upstream}`."""
     timeout: Seconds = 30
     """For its port to open, and for each request."""
+    offers_more: str | None = None
+    """Finds the words with which a cut result says how to get the rest."""
 
 
 class Manifest(_Strict, frozen=True, kw_only=True):
@@ -136,6 +138,8 @@ def _faults(manifest: Manifest, has_code: bool) -> Iterator[tuple[str, str]]:
     if rewriter := manifest.rewriter:
         yield from _text_faults("rewriter.command", rewriter.command, "command")
         yield from _pattern_faults("rewriter.follow_up", rewriter.follow_up)
+    if manifest.proxy:
+        yield from _pattern_faults("proxy.offers_more", manifest.proxy.offers_more)
     if output_filter := manifest.filter:
         yield from _text_faults("filter.command", output_filter.command, "command")
         yield from _pattern_faults("filter.match", output_filter.match)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import socket
 import subprocess
 import threading
@@ -38,6 +39,9 @@ class Proxy(Driver):
         self.site, self.table = site, site.manifest.proxy
         self._executable = site.locate(self.table.command[0])
         self.installation = Installation(instructions=site.manifest.instructions)
+
+    def offers_more(self, reply: str) -> bool:
+        return bool(self.table.offers_more and re.search(self.table.offers_more, reply))
 
     @contextmanager
     def running(self, upstream: str) -> Iterator["_ProxyProcess"]:

@@ -1,4 +1,4 @@
-"""A user's `saver.py` may hang, raise or return anything. That is a fault, and never ends the run."""
+"""A user's `saver.py` may hang, raise or return anything. That is a fault, and the run goes on."""
 
 import shlex
 import traceback

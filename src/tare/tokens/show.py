@@ -17,8 +17,9 @@ _STEPS = {
 
 
 def seen_in(scenario: Scenario, arms: Iterable[Arm]) -> str:
-    needs = describe(scenario.facts, len(scenario.facts)) or "nothing, so no facts were checked"
-    lines = [f"{scenario.id}: {scenario.ask}", f"The answer must show {needs}."]
+    lines = [f"{scenario.id}: {scenario.ask}"]
+    if scenario.facts:
+        lines.append(f"The answer must show {describe(scenario.facts, len(scenario.facts))}.")
     for arm in arms:
         outcome = arm.outcomes[scenario.id]
         tokens = sum(call.call_tokens + call.seen_tokens for call in outcome.calls)

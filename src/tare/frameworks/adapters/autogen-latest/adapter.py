@@ -6,25 +6,32 @@ from typing import Any
 
 from autogen_agentchat.agents import AssistantAgent
 from autogen_core import CancellationToken
-from autogen_models import Model, client_model, stub_model
+from autogen_models import Model, OnChunk, SchemaTool, client_model, converse, stub_model
 
-__all__ = ["build", "client_model", "stub_model"]
+__all__ = ["build", "build_streaming", "client_model", "stub_model"]
 
 SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
 
 
 def build(model: Model, tools: list[Any]) -> Callable[[], Awaitable[None]]:
+    return build_streaming(model, tools, None)
+
+
+def build_streaming(
+    model: Model, tools: list[Any], on_chunk: OnChunk
+) -> Callable[[], Awaitable[None]]:
     agent = AssistantAgent(
         "assistant",
         model.client,
-        tools=[tool.async_function for tool in tools],
+        tools=list(map(SchemaTool, tools)),
         system_message=SYSTEM,
+        model_client_stream=on_chunk is not None,
         max_tool_iterations=model.calls,
         reflect_on_tool_use=True,
     )
 
     async def run() -> None:
-        await agent.run(task=TASK)
+        await converse(agent, TASK, on_chunk)
         await agent.on_reset(CancellationToken())
 
     return run

@@ -6,30 +6,37 @@ from typing import Any
 
 from autogen_agentchat.agents import AssistantAgent
 from autogen_core import CancellationToken
-from autogen_models import Model, client_model, stub_model
+from autogen_models import Model, OnChunk, SchemaTool, client_model, converse, stub_model
 
-__all__ = ["build", "client_model", "stub_model"]
+__all__ = ["build", "build_streaming", "client_model", "stub_model"]
 
 SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
 
 
 def build(model: Model, tools: list[Any]) -> Callable[[], Awaitable[None]]:
+    return build_streaming(model, tools, None)
+
+
+def build_streaming(
+    model: Model, tools: list[Any], on_chunk: OnChunk
+) -> Callable[[], Awaitable[None]]:
     agent = AssistantAgent(
         "assistant",
         model.client,
-        tools=[tool.async_function for tool in tools],
+        tools=list(map(SchemaTool, tools)),
         system_message=SYSTEM,
+        model_client_stream=on_chunk is not None,
         reflect_on_tool_use=model.calls == 1,
     )
 
     async def run() -> None:
-        await agent.run(task=TASK)
+        await converse(agent, TASK, on_chunk)
         await agent.on_reset(CancellationToken())
 
-    return run if model.calls == 1 else as_team(agent)
+    return run if model.calls == 1 else as_team(agent, on_chunk)
 
 
-def as_team(agent: AssistantAgent) -> Callable[[], Awaitable[None]]:
+def as_team(agent: AssistantAgent, on_chunk: OnChunk) -> Callable[[], Awaitable[None]]:
     """The single-agent team of AutoGen's tutorial, which runs the agent until it answers."""
     from autogen_agentchat.conditions import TextMessageTermination
     from autogen_agentchat.teams import RoundRobinGroupChat
@@ -37,7 +44,7 @@ def as_team(agent: AssistantAgent) -> Callable[[], Awaitable[None]]:
     team = RoundRobinGroupChat([agent], termination_condition=TextMessageTermination(agent.name))
 
     async def run() -> None:
-        await team.run(task=TASK)
+        await converse(team, TASK, on_chunk)
         await team.reset()
 
     return run

@@ -1,10 +1,11 @@
-"""The models of both AutoGen adapters. Each knows how many calls its conversations have."""
+"""What both AutoGen adapters share. A model knows how many calls its conversations have."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from autogen_core import FunctionCall
+from autogen_agentchat.messages import ModelClientStreamingChunkEvent
+from autogen_core import CancellationToken, FunctionCall
 from autogen_core.models import (
     ChatCompletionClient,
     CreateResult,
@@ -12,7 +13,8 @@ from autogen_core.models import (
     LLMMessage,
     RequestUsage,
 )
-from autogen_core.tools import Tool
+from autogen_core.tools import BaseTool, Tool
+from pydantic import RootModel
 
 MODEL_INFO = {
     "family": "unknown",
@@ -23,6 +25,35 @@ MODEL_INFO = {
 }
 NO_USAGE = RequestUsage(prompt_tokens=0, completion_tokens=0)
 ROLES = {"SystemMessage": "system", "UserMessage": "user", "AssistantMessage": "assistant"}
+
+Arguments = RootModel[dict[str, Any]]
+OnChunk = Callable[[str], None] | None
+
+
+class SchemaTool(BaseTool[Arguments, str]):
+    """`FunctionTool` would derive the schema again on every request."""
+
+    def __init__(self, tool: Any) -> None:
+        super().__init__(Arguments, str, tool.name, tool.description)
+        self._tool = tool
+
+    @property
+    def schema(self) -> Any:
+        parameters = self._tool.parameters
+        return {"name": self.name, "description": self.description, "parameters": parameters}
+
+    async def run(self, args: Arguments, cancellation_token: CancellationToken) -> Any:
+        return await self._tool.async_function(**args.root)
+
+
+async def converse(runner: Any, task: str, on_chunk: OnChunk) -> None:
+    """One run of an agent or a team."""
+    if on_chunk is None:
+        await runner.run(task=task)
+        return
+    async for event in runner.run_stream(task=task):
+        if isinstance(event, ModelClientStreamingChunkEvent):
+            on_chunk(event.content)
 
 
 class Model(NamedTuple):

@@ -1,18 +1,27 @@
 """A CrewAI crew of one agent and one task, in the releases with native tool calls."""
 
 import os
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from crewai import LLM, Agent, BaseLLM, Crew, Task
-from crewai.tools import tool
-from crewai.utilities import agent_utils
+from crewai.tools.base_tool import Tool, tool
+from crewai.types.streaming import StreamChunkType
+from crewai.utilities import agent_utils, pydantic_schema_utils
 
 SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
 MAX_TURNS = 10_000
 
 # CrewAI ends a run at the fifth identical call, and has no setting for it.
 agent_utils.MAX_REPEATED_TOOL_CALLS = MAX_TURNS
+
+with suppress(ImportError):  # earlier releases have no such setting
+    from crewai_core.lock_store import set_lock_backend
+
+    LOCKS: dict[str, Any] = {}
+    set_lock_backend(lambda name, timeout: LOCKS.setdefault(name, threading.Lock()))
 
 
 class ScriptedLLM(BaseLLM):
@@ -47,17 +56,43 @@ def client_model(endpoint: Any) -> BaseLLM:
     )
 
 
-def build(model: BaseLLM, tools: list[Any]) -> Callable[[], Any]:
+def crew_tool(given: Any) -> Any:
+    to_model = getattr(pydantic_schema_utils, "create_model_from_schema", None)
+    if to_model is None:  # as in 1.9
+        return tool(given.function)
+    schema = to_model(given.parameters)
+    return Tool(
+        name=given.name, description=given.description, func=given.function, args_schema=schema
+    )
+
+
+def new_crew(model: BaseLLM, tools: list[Any], stream: bool) -> Crew:
     agent = Agent(
         role="Assistant",
         goal="Complete the task",
         backstory=SYSTEM,
         llm=model,
-        tools=[tool(each.function) for each in tools],
+        tools=list(map(crew_tool, tools)),
         cache=False,
         max_iter=MAX_TURNS,
         max_retry_limit=0,
     )
     task = Task(description=TASK, expected_output="A short answer", agent=agent)
-    crew = Crew(agents=[agent], tasks=[task], cache=False)
-    return crew.kickoff
+    return Crew(agents=[agent], tasks=[task], cache=False, stream=stream)
+
+
+def build(model: BaseLLM, tools: list[Any]) -> Callable[[], Any]:
+    return new_crew(model, tools, stream=False).kickoff
+
+
+def build_streaming(
+    model: BaseLLM, tools: list[Any], on_chunk: Callable[[str], None]
+) -> Callable[[], None]:
+    crew = new_crew(model, tools, stream=True)
+
+    def run() -> None:
+        for chunk in crew.kickoff():
+            if chunk.chunk_type is StreamChunkType.TEXT:
+                on_chunk(chunk.content)
+
+    return run

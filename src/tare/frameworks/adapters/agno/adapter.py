@@ -9,7 +9,9 @@ from typing import Any, NoReturn
 from agno.agent import Agent
 from agno.models.base import Model
 from agno.models.response import ModelResponse
+from agno.run.agent import RunContentEvent, RunErrorEvent
 from agno.run.base import RunStatus
+from agno.tools import Function
 from agno.utils.models.claude import format_tools_for_model
 
 SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
@@ -33,7 +35,7 @@ class AgnoStub(Model):
         return ModelResponse(role="assistant", content=reply.text)
 
     def unused(self, *_: Any, **__: Any) -> NoReturn:
-        raise NotImplementedError("the workload is async and does not stream")
+        raise NotImplementedError("Mode A is async and does not stream")
 
     invoke = invoke_stream = ainvoke_stream = unused
     _parse_provider_response = _parse_provider_response_delta = unused
@@ -55,12 +57,41 @@ def client_model(endpoint: Any) -> Any:
     )
 
 
+def new_agent(model: Any, tools: list[Any]) -> Agent:
+    functions = [
+        Function(
+            name=tool.name,
+            description=tool.description,
+            parameters=tool.parameters,
+            entrypoint=tool.async_function,
+            skip_entrypoint_processing=True,
+        )
+        for tool in tools
+    ]
+    return Agent(model=model, instructions=SYSTEM, tools=functions)
+
+
 def build(model: Any, tools: list[Any]) -> Callable[[], Awaitable[None]]:
-    agent = Agent(model=model, instructions=SYSTEM, tools=[tool.async_function for tool in tools])
+    agent = new_agent(model, tools)
 
     async def run() -> None:
         output = await agent.arun(TASK)
         if output.status != RunStatus.completed:  # Agno returns its errors
             raise RuntimeError(output.content)
+
+    return run
+
+
+def build_streaming(
+    model: Any, tools: list[Any], on_chunk: Callable[[str], None]
+) -> Callable[[], Awaitable[None]]:
+    agent = new_agent(model, tools)
+
+    async def run() -> None:
+        async for event in agent.arun(TASK, stream=True):
+            if isinstance(event, RunErrorEvent):
+                raise RuntimeError(event.content)
+            if isinstance(event, RunContentEvent) and event.content:
+                on_chunk(event.content)
 
     return run

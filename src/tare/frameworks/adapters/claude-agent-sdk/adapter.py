@@ -8,7 +8,14 @@ import os
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from claude_agent_sdk import ClaudeAgentOptions, ResultMessage, create_sdk_mcp_server, query, tool
+from claude_agent_sdk import (
+    ClaudeAgentOptions,
+    ResultMessage,
+    StreamEvent,
+    create_sdk_mcp_server,
+    query,
+    tool,
+)
 
 SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
 
@@ -32,12 +39,19 @@ def mcp_tool(given: Any) -> Any:
 
 
 def build(model: dict[str, Any], tools: list[Any]) -> Callable[[], Awaitable[None]]:
+    return build_streaming(model, tools, None)
+
+
+def build_streaming(
+    model: dict[str, Any], tools: list[Any], on_chunk: Callable[[str], None] | None
+) -> Callable[[], Awaitable[None]]:
     options = ClaudeAgentOptions(
         system_prompt=SYSTEM,
         mcp_servers={"bench": create_sdk_mcp_server("bench", tools=list(map(mcp_tool, tools)))},
         allowed_tools=["mcp__bench__*"],
         tools=[],
         setting_sources=[],
+        include_partial_messages=on_chunk is not None,
         **model,
     )
 
@@ -45,5 +59,9 @@ def build(model: dict[str, Any], tools: list[Any]) -> Callable[[], Awaitable[Non
         async for message in query(prompt=TASK, options=options):
             if isinstance(message, ResultMessage) and message.is_error:
                 raise RuntimeError(message.result or message.subtype)
+            if on_chunk and isinstance(message, StreamEvent):
+                delta = message.event.get("delta", {})
+                if delta.get("type") == "text_delta":
+                    on_chunk(delta["text"])
 
     return run

@@ -1,7 +1,6 @@
 // Mastra: an `Agent` with tools from `createTool`.
 import { Agent } from "@mastra/core/agent";
 import { createTool } from "@mastra/core/tools";
-import { z } from "zod";
 
 const { TARE_SYSTEM: instructions, TARE_TASK: task } = process.env;
 
@@ -52,21 +51,29 @@ export function client_model({ url, api_key, model, max_tokens, temperature }) {
   };
 }
 
-export function build({ model, modelSettings }, tools) {
-  const entries = tools.map(({ name, description, function: body }) => {
-    const inputSchema = z.object({ input: z.string() });
+function agentOf(model, tools) {
+  const entries = tools.map(({ name, description, parameters, function: body }) => {
+    // The AI SDK's form of a schema. Given a bare one, Mastra compiles a validator in the first run.
+    const inputSchema = { _type: undefined, jsonSchema: parameters };
     return [name, createTool({ id: name, description, inputSchema, execute: async (x) => body(x) })];
   });
-  const agent = new Agent({
-    id: "bench",
-    name: "bench",
-    instructions,
-    model,
-    tools: Object.fromEntries(entries),
-  });
+  const identity = { id: "bench", name: "bench" };
+  return new Agent({ ...identity, instructions, model, tools: Object.fromEntries(entries) });
+}
 
+export function build({ model, modelSettings }, tools) {
+  const agent = agentOf(model, tools);
   return async () => {
     const { error } = await agent.generate(task, { modelSettings, stopWhen: () => false });
     if (error) throw error;
+  };
+}
+
+export function build_streaming({ model, modelSettings }, tools, onChunk) {
+  const agent = agentOf(model, tools);
+  return async () => {
+    const output = await agent.stream(task, { modelSettings, stopWhen: () => false });
+    for await (const text of output.textStream) onChunk(text);
+    if (output.error) throw output.error;
   };
 }

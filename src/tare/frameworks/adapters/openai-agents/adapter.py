@@ -5,7 +5,7 @@ import os
 from collections.abc import Awaitable, Callable
 from typing import Any, NoReturn
 
-from agents import Agent, Model, ModelResponse, ModelSettings, Runner, Usage, function_tool
+from agents import Agent, FunctionTool, Model, ModelResponse, ModelSettings, Runner, Usage
 from agents.models.chatcmpl_converter import Converter
 from openai.types.chat import ChatCompletionMessage
 
@@ -36,7 +36,7 @@ class AgentsStub(Model):
         return ModelResponse(output=output, usage=Usage(requests=1), response_id=None)
 
     def stream_response(self, *_: Any, **__: Any) -> NoReturn:
-        raise NotImplementedError("the workload does not stream")
+        raise NotImplementedError("Mode A does not stream")
 
 
 def stub_model(script: Any) -> dict[str, Any]:
@@ -52,11 +52,39 @@ def client_model(endpoint: Any) -> dict[str, Any]:
     return {"model": OpenAIChatCompletionsModel(endpoint.model, client), "model_settings": settings}
 
 
+def function_tool(tool: Any) -> FunctionTool:
+    async def invoke(context: Any, arguments: str) -> Any:
+        return await tool.async_function(**json.loads(arguments))
+
+    return FunctionTool(
+        tool.name, tool.description, tool.parameters, invoke, strict_json_schema=False
+    )
+
+
+def new_agent(model: dict[str, Any], tools: list[Any]) -> Agent:
+    return Agent(name="bench", instructions=SYSTEM, tools=list(map(function_tool, tools)), **model)
+
+
 def build(model: dict[str, Any], tools: list[Any]) -> Callable[[], Awaitable[None]]:
-    functions = [function_tool(tool.async_function) for tool in tools]
-    agent = Agent(name="bench", instructions=SYSTEM, tools=functions, **model)
+    agent = new_agent(model, tools)
 
     async def run() -> None:
         await Runner.run(agent, TASK, max_turns=None)
+
+    return run
+
+
+def build_streaming(
+    model: dict[str, Any], tools: list[Any], on_chunk: Callable[[str], None]
+) -> Callable[[], Awaitable[None]]:
+    agent = new_agent(model, tools)
+
+    async def run() -> None:
+        async for event in Runner.run_streamed(agent, TASK, max_turns=None).stream_events():
+            if (
+                event.type == "raw_response_event"
+                and event.data.type == "response.output_text.delta"
+            ):
+                on_chunk(event.data.delta)
 
     return run

@@ -1,15 +1,27 @@
 """Pydantic AI: an `Agent` with function tools."""
 
 import os
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterator
 from typing import Any
 
-from pydantic_ai import Agent, ModelProfile, ModelResponse, RequestUsage, TextPart, ToolCallPart
+from pydantic_ai import (
+    Agent,
+    ModelProfile,
+    ModelResponse,
+    PartDeltaEvent,
+    PartStartEvent,
+    RequestUsage,
+    TextPart,
+    TextPartDelta,
+    Tool,
+    ToolCallPart,
+)
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.profiles import JsonSchemaTransformer
 from pydantic_ai.usage import UsageLimits
 
 SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
+NO_LIMIT = UsageLimits(request_limit=None)
 
 Json = dict[str, Any]
 
@@ -64,10 +76,33 @@ def client_model(endpoint: Any) -> Any:
     )
 
 
+def new_agent(model: Any, tools: list[Any]) -> Agent:
+    given = [Tool.from_schema(x.async_function, x.name, x.description, x.parameters) for x in tools]
+    return Agent(model, instructions=SYSTEM, tools=given)
+
+
 def build(model: Any, tools: list[Any]) -> Callable[[], Awaitable[None]]:
-    agent = Agent(model, instructions=SYSTEM, tools=[tool.async_function for tool in tools])
+    agent = new_agent(model, tools)
 
     async def run() -> None:
-        await agent.run(TASK, usage_limits=UsageLimits(request_limit=None))
+        await agent.run(TASK, usage_limits=NO_LIMIT)
+
+    return run
+
+
+def build_streaming(
+    model: Any, tools: list[Any], on_chunk: Callable[[str], None]
+) -> Callable[[], Awaitable[None]]:
+    agent = new_agent(model, tools)
+
+    async def hear(context: Any, events: AsyncIterable[Any]) -> None:
+        async for event in events:
+            if isinstance(event, PartDeltaEvent) and isinstance(event.delta, TextPartDelta):
+                on_chunk(event.delta.content_delta)
+            elif isinstance(event, PartStartEvent) and isinstance(event.part, TextPart):
+                on_chunk(event.part.content)
+
+    async def run() -> None:
+        await agent.run(TASK, usage_limits=NO_LIMIT, event_stream_handler=hear)
 
     return run

@@ -16,7 +16,11 @@ def stub_model(script: Any) -> Any:
 
 
 def build(model: Any, tools: list[Any]) -> Callable[[], None]:
-    """Build one agent. Return a callable, plain or async, that runs one fresh conversation."""
+    """Build one agent. Return a callable, plain or async, that runs one fresh conversation.
+
+    Give your framework each tool's `parameters`, as the bundled adapters do. For `--stream`, add
+    `build_streaming(model, tools, on_chunk)`, whose runs call `on_chunk(text)` for each chunk.
+    """
     functions = {tool.name: tool.function for tool in tools}
     schemas = [
         {"name": tool.name, "description": tool.description, "parameters": tool.parameters}

@@ -62,7 +62,9 @@ def others(repo, home, untouched):
         "unknown": {"run": "grep row rows.txt", "symbol": "row", "expect": ["row"]},
         "read": {"read": "shapes.py", "expect": ["radius"]},
     }
-    return run(repo, scenarios, "context-mode", "graphify")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("tare.savers.Saver.strategies", ("",))  # these cases are of each one's first
+        return run(repo, scenarios, "context-mode", "graphify")
 
 
 def pair(arms, name):

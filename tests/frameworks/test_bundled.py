@@ -4,12 +4,14 @@ import json
 
 import pytest
 
+from tare.frameworks import workload
 from tare.frameworks.adapter import bundled
 from tare.frameworks.dimensions import CONVERSATION, TURN
 from tare.frameworks.field import named_adapter
 from tare.frameworks.plan import MatrixPlan
 from tare.frameworks.releases import locked_version
 from tare.frameworks.run import measure
+from tare.frameworks.wire import ScriptedModel
 from tare.frameworks.workload import Workload
 from tests.frameworks.planted import DIMENSIONS
 
@@ -17,6 +19,8 @@ ADAPTERS = bundled()
 # Six calls are past the point at which CrewAI and ruflo would stop a repeated one.
 TINY = Workload(N=2, K=3, T=6, trials=1, warmup=1)
 WITHOUT_STUB = {"claude-agent-sdk"}
+# No function's signature gives this, so only a tool made from the schema can send it.
+SCHEMA_MARK = "Only the schema says this."
 PINS = {
     "autogen": {"autogen-agentchat": "0.4.9", "autogen-core": "0.4.9"},
     "crewai": {"crewai": "0.80.0"},
@@ -25,8 +29,10 @@ PINS = {
 }
 
 
-def rows_of(adapter):
-    return measure(MatrixPlan([adapter], TINY, modes=("A", "W"))).results
+def marked_spec(name, description, plain=workload.tool_spec):
+    spec = plain(name, description)
+    spec["parameters"]["properties"]["input"]["description"] = SCHEMA_MARK
+    return spec
 
 
 @pytest.fixture(
@@ -36,18 +42,47 @@ def rows_of(adapter):
         for name, adapter in ADAPTERS.items()
     ],
 )
-def rows(request):
-    """One run of an adapter: a row for each mode that it has."""
-    found = rows_of(ADAPTERS[request.param])
+def trial(request):
+    """One run of an adapter: a row for each mode that it has, and the prompts that it sent."""
+    prompts, answer = [], ScriptedModel.__call__
+
+    def overhear(model, sent):
+        prompts.append(sent.prompt)
+        return answer(model, sent)
+
+    plan = MatrixPlan([ADAPTERS[request.param]], TINY, modes=("A", "W"), stream=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(workload, "tool_spec", marked_spec)
+        patch.setattr(ScriptedModel, "__call__", overhear)
+        found = measure(plan).results
     if request.param in WITHOUT_STUB:
         assert found.pop(0).status == "unavailable"
-    return found
+    return found, prompts
+
+
+@pytest.fixture
+def rows(trial):
+    return trial[0]
 
 
 def test_the_work_is_proved_on_every_dimension(rows):
     for row in rows:
         assert (row.status, row.reason) == ("ok", None)
-        assert set(row.dimensions) == set(DIMENSIONS)
+        assert set(row.dimensions) >= set(DIMENSIONS)
+
+
+def test_it_streams_every_chunk_or_says_why_not(rows):
+    row = rows[-1]
+    why = ADAPTERS[row.framework].settings.no_streaming
+    assert row.gaps == ((f"does not stream: {why}.",) if why else ())
+    assert (set(row.dimensions) > set(DIMENSIONS)) == (not why)
+
+
+def test_it_is_handed_the_schemas_or_a_caveat_says_not(trial):
+    rows, prompts = trial
+    is_sent = any(SCHEMA_MARK in piece.text for prompt in prompts for piece in prompt.pieces)
+    is_excused = any("the JSON schemas" in caveat for caveat in rows[-1].caveats)
+    assert is_sent != is_excused
 
 
 def test_the_locked_and_pinned_versions_are_the_ones_that_ran(rows):

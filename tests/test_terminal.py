@@ -37,18 +37,6 @@ def test_results_go_to_stdout_and_the_rest_to_stderr(capsys):
     assert capsys.readouterr() == ("[red]result\n", "working\nwarning: careful\n")
 
 
-@pytest.mark.parametrize("text", ["[red]x[/red]", "[/unopened]", ":smile:", "a|`b`<script>"])
-def test_a_table_shows_markup_as_text(capsys, text):
-    terminal.print_table([text, "ms"], [[f"\x1b[31m{text}", 1.5]])
-    header, _, row = capsys.readouterr().out.splitlines()
-    assert (header.split(), row.split()) == ([text, "ms"], [text, "1.5"])
-
-
-def test_a_cell_wider_than_the_table_is_folded_and_not_cut(capsys):
-    terminal.print_table(["name", "ms"], [["x" * 500, 1]])
-    assert capsys.readouterr().out.count("x") == 500
-
-
 def test_in_a_pipe_a_stage_is_one_line_however_often_it_advances(capsys):
     for done in range(5):
         terminal.progress(terminal.advance("reading", done, 4))

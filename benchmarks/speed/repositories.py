@@ -17,8 +17,9 @@ from pathlib import Path
 
 import psutil
 
+from tare.reporting import Table, show
 from tare.results import this_platform
-from tare.terminal import print_table, progress
+from tare.terminal import progress
 
 GROWTH = 10
 FILES_IN_A_FOLDER = 50
@@ -109,13 +110,15 @@ def main() -> int:
         "Peak memory, tare (MB)": (usual.own_mb, large.own_mb),
     }
     print(this_platform())
-    print_table(
+    table = Table(
         ["Figure", *(f"{size:,} files" for size in sizes), "Growth", "Target"],
         [
             [name, f"{small:.1f}", f"{big:.1f}", f"{big / small:.1f}×", f"at most {GROWTH}×"]
             for name, (small, big) in figures.items()
         ],
+        where="screen",
     )
+    show([table])
     return int(any(big > GROWTH * small for small, big in figures.values()))
 
 

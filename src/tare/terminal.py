@@ -3,7 +3,7 @@
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 
 Progress = Callable[[str], None]
 
@@ -82,22 +82,3 @@ def tell(text: str) -> None:
 
 def warn(text: str) -> None:
     tell(f"warning: {text}")
-
-
-def print_table(
-    header: Sequence[str], rows: Iterable[Sequence[object]], *, text_columns: int = 1
-) -> None:
-    """The first `text_columns` are aligned left; the rest hold figures."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for index, title in enumerate(header):
-        table.add_column(
-            Text(plain(title)), justify="left" if index < text_columns else "right", overflow="fold"
-        )
-    for row in rows:
-        table.add_row(*(Text(plain(str(cell))) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 200).print(table)

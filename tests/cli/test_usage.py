@@ -64,3 +64,11 @@ def test_doctor_gives_a_remedy_for_all_that_is_missing_and_installs_nothing(tare
     assert tools["git"]["state"] == "ready"
     assert all(tool["remedy"] for tool in tools.values() if tool["state"] != "ready")
     assert found["cache"]["bytes"] == 0
+
+
+def test_doctor_leads_with_how_many_tools_are_ready_and_fits_the_screen(tare, tmp_path):
+    cache = str(tmp_path / "cache")
+    answer, *lines = tare("doctor", env={"TARE_CACHE_DIR": cache}).stdout.splitlines()
+    ready = sum("  ready" in line for line in lines)
+    assert answer.startswith(f"{ready} of ") and "tools are ready" in answer
+    assert all(len(line) <= 100 for line in lines if cache not in line)

@@ -1,3 +1,5 @@
+import pytest
+
 from tare.reporting import Answer, Bars, Paragraph, Table, to_screen
 
 
@@ -42,3 +44,13 @@ def test_a_crowded_table_wraps_its_titles_and_keeps_each_row_on_one_line():
     )
     *title, row = to_screen([table]).splitlines()
     assert len(title) == 2 and row.startswith("a long name 1.0")
+
+
+@pytest.mark.parametrize("text", ["[red]x[/red]", "[/unopened]", ":smile:", "a|`b`<script>"])
+def test_a_table_shows_markup_as_text(text):
+    table = Table([text, "ms"], [[f"\x1b[31m{text}", 1.5]], where="screen")
+    assert to_screen([table]).split() == [text, "ms", text, "1.5"]
+
+
+def test_a_cell_wider_than_the_table_is_folded_and_not_cut():
+    assert to_screen([Table(["name", "ms"], [["x" * 500, 1]], where="screen")]).count("x") == 500

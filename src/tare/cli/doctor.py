@@ -3,7 +3,7 @@
 import click
 
 from tare.cli import options
-from tare.terminal import print_table, say, tell
+from tare.terminal import emit, tell
 
 
 @click.command(short_help="Each tool's version and state, and the cache's size.")
@@ -13,6 +13,7 @@ def command(clear_cache: bool, as_json: bool) -> None:
     """List each tool's version and state, with the remedy. It installs nothing."""
     from tare import environments, savers
     from tare.frameworks import status as frameworks
+    from tare.reporting import Answer, Notes, Table, show
     from tare.results import this_platform, to_json
     from tare.tokens import status as tokens
 
@@ -29,10 +30,21 @@ def command(clear_cache: bool, as_json: bool) -> None:
     size = environments.cache_size()
     if as_json:
         cache = {"folder": str(folder), "bytes": size}
-        click.echo(to_json({"cache": cache, "platform": this_platform(), "tools": tools}), nl=False)
+        emit(to_json({"cache": cache, "platform": this_platform(), "tools": tools}))
         return
+    ready = sum(x.state == "ready" for x in tools)
+    answer = f"{ready} of {len(tools)} tools are ready; the table says how to get the rest."
+    header = "Tool", "Role", "Version", "State", "Remedy or origin"
     rows = [(x.name, x.role, x.version, x.state, x.remedy or x.origin) for x in tools]
-    print_table(["Tool", "Role", "Version", "State", "Remedy or origin"], rows, text_columns=5)
-    say(f"\nPlatform: {this_platform()}")
-    say(f"Cache: {size / 1e6:,.0f} MB in {folder}; `tare doctor --clear-cache` empties it.")
-    say("Setting up needs the network. Nothing else does, unless you ask for a real model.")
+    notes = (
+        f"Platform: {this_platform()}",
+        f"Cache: {size / 1e6:,.0f} MB in {folder}; `tare doctor --clear-cache` empties it.",
+        "Setting up needs the network. Nothing else does, unless you ask for a real model.",
+    )
+    show(
+        [
+            Answer(f"All {ready} tools are ready." if ready == len(tools) else answer),
+            Table(header, rows, len(header), where="screen"),
+            Notes(notes, where="screen"),
+        ]
+    )

@@ -44,7 +44,7 @@ def emit(document: str) -> None:
     print(document, end="", flush=True)
 
 
-class _Meter:
+class _ProgressLine:
     """On a terminal, one line that is drawn again and again. In a pipe, a line for each stage."""
 
     def __init__(self) -> None:
@@ -68,7 +68,7 @@ class _Meter:
         self._drawn = False
 
 
-progress = _Meter()
+progress = _ProgressLine()
 clear_progress = progress.clear
 
 

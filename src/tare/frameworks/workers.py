@@ -93,7 +93,7 @@ class Burst(msgspec.Struct, frozen=True):
     heard: list[Heard]
 
 
-class _Reply(msgspec.Struct, frozen=True):
+class _WorkerReply(msgspec.Struct, frozen=True):
     value: Any = None
     idle_cpu: float = 0
     error: str | None = None
@@ -250,7 +250,7 @@ class Worker:
             elif self._watching:
                 self.memory.sample(time.monotonic())
         self._idle_since = time.perf_counter()
-        reply = msgspec.json.decode(line.partition(b"\n")[0], type=_Reply)
+        reply = msgspec.json.decode(line.partition(b"\n")[0], type=_WorkerReply)
         if reply.error:
             raise WorkerFailed(reply.error[:1000])
         if reply.lacks:

@@ -7,7 +7,7 @@ from tare.savers import Driver, SaverFault
 from tare.tokens.facts import describe, missing
 from tare.tokens.misses import answer, broken, dead_end, judge, last_words, shown
 from tare.tokens.outcomes import Outcome
-from tare.tokens.result import ScenarioCall, Step
+from tare.tokens.result import CallStep, ScenarioCall
 from tare.tokens.scenarios import ANY_EXIT, Scenario
 from tare.tokens.stack import Stack
 
@@ -97,7 +97,12 @@ class Agent:
         return judgement.miss is None
 
     def _call(
-        self, call: ToolCall, step: Step, scenario: Scenario, outcome: Outcome, hooked: bool = False
+        self,
+        call: ToolCall,
+        step: CallStep,
+        scenario: Scenario,
+        outcome: Outcome,
+        hooked: bool = False,
     ) -> Observation:
         # On a real host a bypass costs tokens, so it is written only where it is needed.
         bypass = (

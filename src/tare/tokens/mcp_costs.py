@@ -36,7 +36,7 @@ _USER_SETTINGS = ("HOME", "PATH", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA
 
 
 @dataclass(frozen=True)
-class _Listing:
+class _ServerListing:
     server: str
     tools: Sequence[McpTool]
     instructions: str
@@ -48,7 +48,7 @@ class _Offer:
 
     server: str
     router: str | None = None
-    listings: Sequence[_Listing] = ()
+    listings: Sequence[_ServerListing] = ()
     instructions: str = ""
     reason: str | None = None
     """Why it could not be measured."""
@@ -127,9 +127,9 @@ def _routed(
             yield _Offer(name, router.name, listings, added.instructions)
 
 
-def _list(server: Server, cwd: Path) -> _Listing:
+def _list(server: Server, cwd: Path) -> _ServerListing:
     with McpClient(McpServer(server.argv[0], server.argv[1:]), env=server.env, cwd=cwd) as client:
-        return _Listing(server.name, client.tools, client.instructions)
+        return _ServerListing(server.name, client.tools, client.instructions)
 
 
 def _hint(call_outs: Mapping[str, int]) -> str:

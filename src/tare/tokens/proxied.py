@@ -30,7 +30,7 @@ def through(
     """Raises `SaverFault`."""
     outcomes = dict(arm.outcomes)
     with open_line(proxy) as line:
-        relay = _Relay(line, arm, tokenizer)
+        relay = _Sender(line, arm, tokenizer)
         for scenario in scenarios:
             direct = arm.outcomes[scenario.id]
             outcome = outcomes[scenario.id] = relay.send(scenario, direct)
@@ -61,7 +61,7 @@ def _loss(scenario: Scenario, before: Sequence[str], after: Sequence[str]) -> Ju
     return None
 
 
-class _Relay:
+class _Sender:
     """Sends each request as a host would.
 
     A proxy is credited with what it cuts from a result before the model reads it, and charged for

@@ -11,7 +11,7 @@ from tare.prices import Price
 from tare.results import ResultFile
 from tare.tokens.facts import Fact
 
-Step = Literal["saver", "follow-up", "plain", "narrow"]
+CallStep = Literal["saver", "follow-up", "plain", "narrow"]
 Miss = Literal["facts", "exit-status", "empty", "crash", "timeout"]
 Variation = Literal["settled", "always"]
 
@@ -40,7 +40,7 @@ class ScenarioCall(msgspec.Struct, frozen=True, kw_only=True):
     """The result before the host's cuts, and after any saver."""
     seen_tokens: int
     call_tokens: int = 0
-    step: Step = "plain"
+    step: CallStep = "plain"
     raw_extrapolated: bool = False
     cut: bool = False
     rewritten: str | None = None

@@ -19,7 +19,7 @@ _MINOR_CAUSE = 0.1
 """A cause of less than this share of the lost tokens gets no step."""
 
 
-class _Miss(NamedTuple):
+class _PaidBreak(NamedTuple):
     conversation: Conversation
     request: Request
     found: CacheBreak
@@ -28,12 +28,12 @@ class _Miss(NamedTuple):
 
 
 def actions(history: Sequence[PricedConversation], pricing: Pricing) -> Iterator[Action]:
-    misses: defaultdict[str, list[_Miss]] = defaultdict(list)
+    misses: defaultdict[str, list[_PaidBreak]] = defaultdict(list)
     for conversation, _, breaks in history:
         for found in breaks:
             request = conversation.requests[found.at]
             dollars = _paid_again(request, found, pricing(request))
-            misses[found.kind].append(_Miss(conversation, request, found, dollars))
+            misses[found.kind].append(_PaidBreak(conversation, request, found, dollars))
     untimed = ""
     if count := len(misses["untimed"]):
         untimed = (
@@ -61,7 +61,7 @@ def _paid_again(request: Request, found: CacheBreak, rates: Rates | None) -> flo
     return paid - cost(Usage(cache_read=found.tokens), rates)
 
 
-def _by_host(misses: Sequence[_Miss]) -> tuple[Expense, Iterator[str]]:
+def _by_host(misses: Sequence[_PaidBreak]) -> tuple[Expense, Iterator[str]]:
     hosts: defaultdict[str, Expense] = defaultdict(Expense)
     for miss in misses:
         hosts[miss.conversation.host].add(miss.found.tokens, miss.dollars)
@@ -69,7 +69,7 @@ def _by_host(misses: Sequence[_Miss]) -> tuple[Expense, Iterator[str]]:
 
 
 def _expired(
-    misses: Sequence[_Miss], history: Sequence[PricedConversation], pricing: Pricing
+    misses: Sequence[_PaidBreak], history: Sequence[PricedConversation], pricing: Pricing
 ) -> Action | None:
     if not misses:
         return None
@@ -105,7 +105,7 @@ def _hour_already(history: Sequence[PricedConversation]) -> str:
 
 
 def _hour_savings(
-    host: str, misses: Sequence[_Miss], history: Sequence[PricedConversation], pricing: Pricing
+    host: str, misses: Sequence[_PaidBreak], history: Sequence[PricedConversation], pricing: Pricing
 ) -> dict[bool, float | None]:
     """What the one-hour cache would have saved where it is offered, by whether in subagents."""
     ours = [x for x in misses if x.conversation.host == host and _offers_an_hour(x.request)]
@@ -135,7 +135,7 @@ def _hour_over_read(rates: Rates) -> float:
     return (rates.cache_write_1h - rates.cache_read) / 1e6
 
 
-def _lost(misses: Sequence[_Miss]) -> Action | None:
+def _lost(misses: Sequence[_PaidBreak]) -> Action | None:
     if not misses:
         return None
     whole, hosts = _by_host(misses)
@@ -170,7 +170,7 @@ def _lost(misses: Sequence[_Miss]) -> Action | None:
     )
 
 
-def _off(misses: Sequence[_Miss], history: Sequence[PricedConversation]) -> Action:
+def _off(misses: Sequence[_PaidBreak], history: Sequence[PricedConversation]) -> Action:
     whole, hosts = _by_host(misses)
     uncached = {id(miss.conversation) for miss in misses}
     needs_marks = all(_offers_an_hour(miss.request) for miss in misses)

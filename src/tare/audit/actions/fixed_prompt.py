@@ -28,7 +28,7 @@ class _Key(NamedTuple):
     built_in: bool
 
 
-class _Stretch(NamedTuple):
+class _Carriage(NamedTuple):
     """Requests that carried the same items."""
 
     items: tuple[FixedItem, ...]
@@ -96,17 +96,17 @@ def _was_used(key: _Key, used: set[tuple[str, ItemKind, str]]) -> bool:
     return any((key.host, key.kind, x) in used for x in (key.name, key.name.rpartition(":")[2]))
 
 
-def _stretches(priced: PricedConversation) -> Iterator[_Stretch]:
+def _stretches(priced: PricedConversation) -> Iterator[_Carriage]:
     requests = priced.conversation.requests
     if not any(request.fixed for request in requests):
         return
     billed = iter(priced.billed)
-    stretch = _Stretch((), _scale(requests[0]), [])
+    stretch = _Carriage((), _scale(requests[0]), [])
     for request in requests:
         if request.fixed is not None:
             if stretch.requests:
                 yield stretch
-            stretch = _Stretch(request.fixed, stretch.scale, [])
+            stretch = _Carriage(request.fixed, stretch.scale, [])
         if request.billed:
             stretch.requests.append(next(billed))
     if stretch.requests:
@@ -122,7 +122,7 @@ def _scale(first: Request) -> float:
     return scale if whole else min(scale, 1)
 
 
-def _charge(stretch: _Stretch, host: str, expenses: defaultdict[_Key, Expense]) -> None:
+def _charge(stretch: _Carriage, host: str, expenses: defaultdict[_Key, Expense]) -> None:
     """Each item is paid for at its own place in the context."""
     size = sum(x.tokens for x in stretch.items) * stretch.scale
     priced = [(request.usage, rates) for request, rates in stretch.requests if rates]

@@ -15,7 +15,7 @@ from tare.audit.transcript import Detail, Transcript
 from tare.conversation import Conversation, Kind, Part, Request, Source, ToolUse, source
 from tare.conversation.families import classify
 
-Row = TypeVar("Row")
+RowT = TypeVar("RowT")
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)] | None
 NOTHING = msgspec.Raw(b"null")
 IMAGE_SIZE = 3000
@@ -26,7 +26,7 @@ _NAME = re.compile(r"[\w<][\w.:/@<>\[\]-]{0,127}")
 _RTK_HINT = re.compile(r"rtk recall [0-9a-f]{6}|full output: \S*/rtk/tee/")
 
 
-class Reader(ABC, Generic[Row]):
+class Reader(ABC, Generic[RowT]):
     host: ClassVar[str]
     row_types: ClassVar[frozenset[str]]
     """A file with a row of one of these types is in this format."""
@@ -36,7 +36,7 @@ class Reader(ABC, Generic[Row]):
         self.detail = detail
 
     @abstractmethod
-    def read(self, row: Row) -> None:
+    def read(self, row: RowT) -> None:
         """Take in one row. Raises `Unreadable`."""
 
     @abstractmethod

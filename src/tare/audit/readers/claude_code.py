@@ -90,7 +90,7 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
         return context
 
     def _progress(self, row: rows.SessionRow) -> None:
-        progress = decode(rows.PROGRESS, row.data) or rows.Relayed()
+        progress = decode(rows.PROGRESS, row.data) or rows.ProgressData()
         inner = progress.message
         if isinstance(inner, rows.SessionRow) and inner.type in ("user", "assistant"):
             inner.is_sidechain, inner.agent_id = True, progress.agent_id

@@ -97,7 +97,7 @@ class SessionRow(msgspec.Struct, gc=False, rename="camel"):
     total_cost: float | None = msgspec.field(default=None, name="totalCostUSD")
 
 
-class Relayed(msgspec.Struct, gc=False, rename="camel"):
+class ProgressData(msgspec.Struct, gc=False, rename="camel"):
     """What a `progress` row holds: a hook's command, or a copy of a subagent's row."""
 
     message: SessionRow | str | None = None
@@ -121,7 +121,7 @@ class HookRun(msgspec.Struct, gc=False):
 
 
 ROW = msgspec.json.Decoder(SessionRow, strict=False)
-PROGRESS: msgspec.json.Decoder[Relayed | None] = msgspec.json.Decoder(Relayed | None)
+PROGRESS: msgspec.json.Decoder[ProgressData | None] = msgspec.json.Decoder(ProgressData | None)
 WORDS: msgspec.json.Decoder[str | None] = msgspec.json.Decoder(str | None)
 CONTENT: msgspec.json.Decoder[str | list[SessionBlock] | None] = msgspec.json.Decoder(
     str | list[SessionBlock] | None

@@ -9,7 +9,7 @@ from tare.tokens.facts import Fact
 from tare.tokens.findings.arms import pairs, working_savers
 from tare.tokens.findings.saving import Saving
 from tare.tokens.findings.walk import first_try
-from tare.tokens.result import Miss, Step, TokensResult
+from tare.tokens.result import CallStep, Miss, TokensResult
 
 
 class ScenarioAccount(msgspec.Struct, frozen=True, kw_only=True):
@@ -22,7 +22,7 @@ class ScenarioAccount(msgspec.Struct, frozen=True, kw_only=True):
     output: Saving
     total: Saving
     calls: Saving
-    retries: tuple[Step, ...]
+    retries: tuple[CallStep, ...]
     """The stack's steps after its first try."""
     retry_tokens: int
     miss: Miss | None

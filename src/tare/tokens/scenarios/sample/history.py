@@ -18,7 +18,7 @@ from tare.tokens.scenarios.sample import server_log
 _HISTORY = Path(__file__).with_name("history.toml")
 
 
-class _Release(msgspec.Struct):
+class _SampleRelease(msgspec.Struct):
     version: str
     sha256: str
     date: datetime
@@ -31,8 +31,8 @@ class _Edit(msgspec.Struct):
     new: str
 
 
-class _History(msgspec.Struct):
-    release: list[_Release]
+class _SampleHistory(msgspec.Struct):
+    release: list[_SampleRelease]
     edit: list[_Edit]
 
 
@@ -44,7 +44,7 @@ def cached_repository(python: Path, progress: Progress) -> Path:
 
 
 def _build(repository: Path, python: Path) -> None:
-    history = read_toml(_HISTORY, _History)
+    history = read_toml(_HISTORY, _SampleHistory)
     repository.mkdir()
     git = _git(repository)
     git.must("init", "--template=", "--initial-branch=main")
@@ -68,7 +68,7 @@ def _build(repository: Path, python: Path) -> None:
     os.utime(repository / ".git", (moment, moment))
 
 
-def _commit(repository: Path, release: _Release, python: Path) -> None:
+def _commit(repository: Path, release: _SampleRelease, python: Path) -> None:
     git = _git(repository, release.date.isoformat())
     git.must("rm", "-r", "--ignore-unmatch", ".")
     with processes.scratch_folder() as scratch:
@@ -83,7 +83,7 @@ def _commit(repository: Path, release: _Release, python: Path) -> None:
     git.must("commit", "--message", message)
 
 
-def _fetch(release: _Release, python: Path, scratch: Path) -> Path:
+def _fetch(release: _SampleRelease, python: Path, scratch: Path) -> Path:
     """uv has no `download`, but an install from source leaves the checked source in its cache."""
     pin = f"click=={release.version} --hash=sha256:{release.sha256}\n"
     (scratch / "pin.txt").write_text(pin, encoding="utf-8")

@@ -61,7 +61,7 @@ def command(old: str, new: str, out: Path | None, as_json: bool, **flags: Any) -
         gate = compare(files[0], files[1], flags["threshold"])
         if out:
             RoundSaver(out).finish(gate, render_gate(gate))
-        click.echo(to_json(gate), nl=False) if as_json else show(gate_layout(gate))
+        emit(to_json(gate)) if as_json else show(gate_layout(gate))
         return int(gate.tripped)
 
     from tare.frameworks.compare.job import run_comparison, run_on_files

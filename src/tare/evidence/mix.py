@@ -12,6 +12,8 @@ from tare.results import read_document
 
 BANDS = (0, 100, 300, 1000, 3000, 10_000)
 """Where each band of sizes starts, in tokens."""
+RETRY_CALL_TOKENS = 100
+"""A retry is the context, read from the cache, and a call of this size."""
 REFERENCE = Path(__file__).with_name("reference.json")
 
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from tare.conversation import Conversation, Pricing, Request, Usage, total_cost
 from tare.conversation.cache import growing
+from tare.tokens.findings.saving import percent
 from tare.tokens.result import TokensResult
 
 
@@ -94,8 +95,7 @@ def estimate(baseline: Conversation, stack: Conversation, pricing: Pricing) -> B
         if not (before and after):
             return None
         gain = round(before.usd - after.usd, 9)
-        percent = round(100 * gain / before.usd, 2) if before.usd else 0.0
         erasable = gain > 0 and after.usd > 0
         extra = math.ceil(round(gain * after.turns / after.usd, 6)) if erasable else None
-        differences.append(Difference(before, after, gain, percent, extra))
+        differences.append(Difference(before, after, gain, percent(gain, before.usd), extra))
     return Bill(stack.requests[0].model, *differences)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from statistics import median
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -74,8 +75,8 @@ def _expired(
     if not misses:
         return None
     whole, hosts = _by_host(misses)
-    pauses = sorted(miss.found.pause or 0 for miss in misses)
-    median = round((pauses[len(pauses) // 2] + pauses[(len(pauses) - 1) // 2]) / 2 / MINUTE)
+    pauses = [miss.found.pause or 0 for miss in misses]
+    minutes = round(median(pauses) / MINUTE)
     savings = {host: _hour_savings(host, misses, history, pricing) for host in hosts}
     known = [x for by_role in savings.values() for x in by_role.values() if x is not None]
     # Each setting is advised only where it pays, so a loss counts only if none does.
@@ -85,7 +86,7 @@ def _expired(
         title=f"Cache expired in {counted(whole.count, 'pause')}",
         evidence=(
             f"After a pause longer than the cache lives, {whole.tokens:,} cached tokens were paid "
-            f"for again. The median pause was {counted(median, 'minute')}, "
+            f"for again. The median pause was {counted(minutes, 'minute')}, "
             f"and {sum(x > HOUR for x in pauses):,} of {whole.count:,} were over an hour."
             f"{_hour_already(history)}"
         ),

@@ -23,9 +23,9 @@ from tare.conversation import (
 )
 from tare.conversation.attribution import USUAL_BYTES, Charge, Ledger
 from tare.evidence import Mix, Slice, band_of, family_of
+from tare.evidence.mix import RETRY_CALL_TOKENS
 from tare.evidence.reach import RESULTS
 
-RETRY_CALL_TOKENS = 100
 _A_UNIT_A_TOKEN = Rates(**dict.fromkeys(Rates.__struct_fields__, 1e6))
 _AT_STAKE = frozenset((*RESULTS, Kind.MCP_LISTING))
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from tare import evidence
 from tare.conversation import WEIGHTS
 from tare.evidence import Mix, Slice, Trial, Worth
+from tare.evidence.mix import RETRY_CALL_TOKENS
 from tare.tokens import bill
 from tare.tokens.findings.arms import Arms, pairs, working_savers
 from tare.tokens.findings.cuts import Cut, Weighed, weigh
@@ -170,8 +171,8 @@ class Scale:
         if not (arm and lost and slices):
             return 0
         *contexts, _ = accumulate(turn[0] + turn[1] for turn in bill.turns(arm))
-        # A retry is the context, read from the cache, and a call of 100 tokens.
-        one_read = sum(x.retries for x in slices) / _results(slices) - 100 * self.mix.output_token
+        call = RETRY_CALL_TOKENS * self.mix.output_token
+        one_read = sum(x.retries for x in slices) / _results(slices) - call
         dearer = WEIGHTS.cache_write / WEIGHTS.cache_read - 1
         return min(1, lost / sum(contexts)) * self.mix.requests * one_read * dearer
 

@@ -64,6 +64,15 @@ def test_a_step_that_would_have_cost_more_is_not_advised(run, second):
     assert "Do not switch to the one-hour cache" in render(result)
 
 
+def test_the_one_hour_cache_is_not_advised_without_its_own_price(run, tmp_path):
+    prices = tmp_path / "prices.toml"
+    prices.write_text(f'["{SONNET}"]\ninput=3\noutput=15\ncache_read=0.3\ncache_write=3.75\n')
+    result = run(turn(0, 0, 50_000), turn(20, 0, 51_000), prices=prices)
+    expired = action(result, "cache-expired")
+    assert (expired.cost_usd, expired.saving_usd) == (approx(50_000 * (3.75 - 0.3) / 1e6), None)
+    assert "cache_write_1h" in expired.steps[0].text
+
+
 def test_the_one_hour_cache_is_not_advised_twice(run):
     result = run(turn(0, 0, 50_000, hour=True), turn(90, 0, 51_000, hour=True))
     expired = action(result, "cache-expired")

@@ -117,7 +117,8 @@ def _hour_savings(
         if conversation.host == host and (role := conversation.subagent) in roles:
             for request, rates in billed:
                 short = request.usage.cache_write - request.usage.cache_write_1h
-                if rates:
+                # With no price of its own, an hour's write is given that of a short one.
+                if rates and rates.cache_write_1h != rates.cache_write:
                     savings[role] -= short * (rates.cache_write_1h - rates.cache_write) / 1e6
                 elif short:
                     unpriced.add(role)

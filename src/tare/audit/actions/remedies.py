@@ -47,7 +47,10 @@ def _no_longer_cache(host: str, savings: Sequence[float | None]) -> Remedy:
     if not savings:
         reason = "tare knows no setting that makes this cache last longer."
     elif None in savings:
-        reason = "Whether the one-hour cache would pay is unknown until every model has a price."
+        reason = (
+            "Whether the one-hour cache would pay is unknown until every model has a price for it: "
+            "give cache_write_1h with --prices."
+        )
     elif loss := -sum(x or 0 for x in savings):
         reason = f"Do not switch to the one-hour cache: it would have cost {dollars(loss)} more."
     else:

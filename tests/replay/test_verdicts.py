@@ -239,6 +239,12 @@ def test_a_529_that_was_retried_is_skipped(tmp_path):
     assert (result.verdict, result.old.requests, result.old) == ("same", 6, result.new)
 
 
+def test_a_recording_of_nothing_but_errors_gets_no_verdict(tmp_path):
+    recording = record(tmp_path / "app.tare", "", lambda _: refusal(401, "wrong key"))
+    with pytest.raises(api.InputError, match="every request in it failed"):
+        api.replay(recording, app())
+
+
 def test_an_error_that_ended_the_app_ends_it_again(tmp_path):
     recording = record(
         tmp_path / "app.tare", "", lambda x: refusal(400, "no") if x.prompt.turn == 2 else shop(x)

@@ -47,6 +47,8 @@ def replay(
     recording = read_recording(path)
     if not recording.exchanges:
         raise InputError(f"{path}: holds no request to a model; make another with `tare record`")
+    if not any(exchange.reply for exchange in recording.exchanges):
+        raise InputError(f"{path}: every request in it failed; make the app work, and record again")
     if recording.is_cut:
         progress(Lasting(f"warning: {path} was cut short; it is replayed up to the cut"))
     originals = list(_originals(recording, keeper, scales))

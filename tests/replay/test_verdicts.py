@@ -3,10 +3,14 @@
 import socket
 from dataclasses import replace
 
+import msgspec
 import pytest
 
 from tare import api
 from tare.gateway import refusal
+from tare.replay.report import lay_out
+from tare.replay.result import NotWeighed
+from tare.reporting import to_screen
 from tests.replay.shop import app, record, shop
 
 APIS = ["api=anthropic", "api=openai", "api=responses", "api=gemini"]
@@ -220,6 +224,13 @@ def test_a_request_with_no_match_is_told_why(changed, change, words):
 def test_other_paths_are_listed_as_not_weighed(changed):
     [other] = changed("", "embed=hello").not_weighed
     assert (other.request, other.old, other.new) == ("POST /embeddings", 1, 1)
+
+
+def test_more_requests_that_are_not_weighed_are_said_beside_the_verdict(changed):
+    result = changed("", "embed=hello")
+    assert "Not in this cost" not in to_screen(lay_out(result))
+    more = msgspec.structs.replace(result, not_weighed=(NotWeighed("POST /embeddings", 1, 40),))
+    assert "POST /embeddings was asked 40 times, from 1." in to_screen(lay_out(more))
 
 
 @pytest.mark.parametrize("base", APIS[:3])

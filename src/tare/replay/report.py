@@ -102,6 +102,11 @@ def _advice(result: ReplayResult) -> Iterator[str]:
             f"No price is known for {listed(result.unpriced)}, so input, cache writes, cache reads "
             "and output are weighed 1, 1.25, 0.1 and 5. Give prices with --prices."
         )
+    grown = [x for x in result.not_weighed if x.new > x.old and x.request.startswith("POST ")]
+    if grown and result.verdict != "diverged":
+        most = max(grown, key=lambda x: x.new - x.old)
+        times = f" was asked {counted(most.new, 'time')}, from {most.old:,}."
+        yield phrase("Not in this cost: ", Code(most.request), times)
     if result.verdict == "cheaper":
         yield "Quality was not checked: the replies are the recorded ones."
     if result.accepted:

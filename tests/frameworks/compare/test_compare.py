@@ -97,6 +97,11 @@ def test_the_gate_passes_only_on_evidence(rounds, turn, words, strictly):
     assert judged(rounds, turn, strict=True).passed == strictly
 
 
+def test_a_gate_on_the_stub_says_that_it_counted_no_tokens(capsys):
+    print_comparison(judged(9))
+    assert "Tokens were not compared" in capsys.readouterr().out
+
+
 def test_strict_fails_a_run_of_too_few_rounds(tare):
     run = tare(
         "compare", "bare", "bare", "--budget=0.1", "--strict", "--threshold=900", *TINY_FLAGS

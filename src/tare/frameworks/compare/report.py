@@ -29,6 +29,10 @@ def _layout(result: ComparisonResult) -> Iterator[Block]:
     yield Answer(headline(result))
     for pair in result.pairs:
         yield from _pair(result, pair)
+    if result.paired and any(pair.dimensions and pair.new.mode == "A" for pair in result.pairs):
+        yield Paragraph(
+            "Tokens were not compared. To see a longer prompt, add --mode W.", where="both"
+        )
     yield from section("Warnings", Notes([*_warnings(result), *call_outs(rows)]))
     when = f"Platform: {result.platform}. At {result.created}, tare {result.tare_version}."
     yield from section("Method", Paragraph(_method(result)), Paragraph(when))

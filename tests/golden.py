@@ -1,6 +1,9 @@
 """To accept a change to the golden files, run the tests with UPDATE_GOLDEN=1."""
 
 import os
+from pathlib import Path
+
+README = Path(__file__).parents[1] / "README.md"
 
 
 def check_golden(path, text):
@@ -8,3 +11,11 @@ def check_golden(path, text):
         path.parent.mkdir(exist_ok=True)
         path.write_text(text, encoding="utf-8")
     assert text == path.read_text(encoding="utf-8")
+
+
+def check_shown(command, printed):
+    """The README's block that begins `$ command` holds what the command printed."""
+    text = README.read_text(encoding="utf-8")
+    before, opening, rest = text.partition(f"```console\n$ {command}\n")
+    assert opening, f"the README does not show {command}"
+    check_golden(README, f"{before}{opening}{printed.rstrip()}\n{rest[rest.index('```') :]}")

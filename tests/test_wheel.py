@@ -11,10 +11,17 @@ import pytest
 from uv import find_uv_bin
 
 from tare.environments import cache_folder
+from tare.gateway import Reply
 from tare.isolation import isolate
 from tests.frameworks.planted import TINY_FLAGS
+from tests.replay.shop import provider
 
 ROOT = Path(__file__).parents[1]
+APP = """
+import httpx2, os
+ask = {"model": "claude-haiku-4-5", "messages": [{"role": "user", "content": "Hello?"}]}
+httpx2.post(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", json=ask).raise_for_status()
+"""
 
 
 def uv(*arguments):
@@ -37,10 +44,13 @@ def test_the_wheel_holds_every_tracked_file_of_the_package(wheel):
         assert set(tracked.split("\0")[:-1]) - set(archive.namelist()) == set()
 
 
-def test_the_installed_command_does_each_job_and_then_needs_no_network(wheel, tmp_path):
+@pytest.mark.field
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_installed_command_does_each_job_and_then_needs_no_network(wheel, source, tmp_path):
     venv = tmp_path / "venv"
     uv("venv", "--python", sys.executable, venv)
-    uv("pip", "install", "--python", venv, "--constraints", ROOT / "requirements.txt", wheel)
+    package = wheel if source == "wheel" else f"git+{ROOT.as_uri()}"
+    uv("pip", "install", "--python", venv, "--constraints", ROOT / "requirements.txt", package)
 
     def tare(*arguments, env):
         argv = [venv / "bin/tare", *map(str, arguments)]
@@ -53,7 +63,11 @@ def test_the_installed_command_does_each_job_and_then_needs_no_network(wheel, tm
     jobs = [
         ["frameworks", "--only=ruflo", "--adapter=mine", "--trials=1", "--out=f.json", *TINY_FLAGS],
         ["tokens", "--sample", "--scenarios=own.toml", "--with=rtk", "--with=cut.toml", "--out=t"],
+        ["audit", ROOT / "tests/audit/inputs/code-mode", "--with=rtk", "--out=a.json"],
+        ["replay", "app.tare", "--", venv / "bin/python", "-c", APP],
     ]
+    with provider(lambda request: Reply("Hello.")):
+        tare("record", "--out=app.tare", *jobs[-1][2:], env=os.environ)
     for job in jobs:
         tare(*job, env=os.environ)
     with isolate() as offline:

@@ -11,7 +11,7 @@ from tare.frameworks.adapter import BUNDLED
 from tare.gateway import Call, Reply
 from tare.gateway.recording import read_recording
 from tests.checks import ROOT, code_blocks
-from tests.golden import check_golden
+from tests.golden import check_golden, check_shown
 from tests.replay.shop import provider
 
 EXAMPLE, GUIDE = ROOT / "examples/helpdesk", ROOT / "docs/replay.md"
@@ -51,3 +51,4 @@ def test_the_example_does_what_the_manual_shows(tare, tmp_path):
     assert run.returncode == 1
     [shown] = code_blocks(guide, "text")
     check_golden(GUIDE, guide.replace(shown, run.stdout))
+    check_shown(f"tare {line}", run.stdout)

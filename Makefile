@@ -23,7 +23,7 @@ lint: setup
 
 test: SELECT := -m "not field"
 test test-all: lint
-	$(BIN)/coverage run --source=tare -m pytest -q $(SELECT)
+	$(BIN)/pytest -q --numprocesses=2 --dist=loadfile --cov=tare --cov-report= $(SELECT)
 	$(BIN)/coverage report --include='$(COVERED)' --fail-under=90
 
 lock:

@@ -76,6 +76,14 @@ def test_a_growing_conversation_reads_the_request_before():
     assert Usage.sum(growing(SONNET, turns, cached=False)) == Usage(900 + 1110 + 1180, 0, 0, 35)
 
 
+@given(st.sampled_from([SONNET, GPT, "home-made"]), st.lists(st.integers(1, 900), max_size=6))
+def test_a_growing_conversation_is_what_the_cache_gives(model, sizes):
+    cache, sent = PromptCache(), [Segment(*each) for each in enumerate(sizes)]
+    requests = [[*sent[:at], last._replace(mark=300)] for at, last in enumerate(sent)]
+    expected = [cache.send(model, request, marks=True) for request in requests]
+    assert list(growing(model, [(size, 0) for size in sizes], cached=True)) == expected
+
+
 segments = st.builds(Segment, st.integers(0, 1), st.just(700), st.sampled_from([0, 300, 3600]))
 
 

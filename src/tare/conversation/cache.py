@@ -86,12 +86,11 @@ def growing(model: str, turns: Sequence[tuple[int, int]], *, cached: bool) -> It
 
     Each turn is the tokens that are new to the model, and those that it then writes.
     """
-    prompt_cache = PromptCache()
-    segments: list[Segment] = []
-    reply = 0
-    for index, (new, written) in enumerate(turns):
-        marked = [*segments, Segment(index, reply + new, 5 * MINUTE)]
-        usage = prompt_cache.send(model, marked, written, marks=True)
-        yield usage if cached else Usage(input=usage.context, output=written)
-        segments.append(Segment(index, reply + new))
-        reply = written
+    rules = rules_of(model, marks=True)
+    context = read = 0
+    for new, written in turns:
+        context += new
+        kept = context if cached and context >= rules.smallest else 0
+        write = kept - read if rules.bills_writes else 0
+        yield Usage(context - read - write, write, read, written)
+        context, read = context + written, kept

@@ -40,7 +40,7 @@ def test_savers_of_known_worth_are_recovered(team, tmp_path):
 def test_a_worthless_saver_never_saves(team, tmp_path, manner):
     files = [saver(tmp_path, kind, manner) for kind in ("filter", "proxy")]
     for worth in audit(team, savers=files).verdicts.values():
-        assert worth.misses > 0 > worth.low
+        assert worth.replayed and worth.low < 0
 
 
 @pytest.mark.field

@@ -57,6 +57,7 @@ def frameworks(
     model: str | None = None,
     endpoint: str | None = None,
     max_cost: float | None = None,
+    max_tokens: int | None = None,
     prices: StrPath | None = None,
     seed: int = 0,
     out: StrPath | None = None,
@@ -81,6 +82,7 @@ def frameworks(
         model=model,
         endpoint=endpoint,
         max_cost=max_cost,
+        max_tokens=max_tokens,
         prices=prices,
         seed=seed,
     )

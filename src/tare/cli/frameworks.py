@@ -34,6 +34,9 @@ from tare.terminal import emit, progress
 @click.option(
     "--max-cost", type=float, metavar="USD", help="Mode B's limit; inf lifts it.  [default: 1]"
 )
+@click.option(
+    "--max-tokens", type=int, metavar="N", help="The longest reply in Mode B.  [default: 64]"
+)
 @click.option("--profile", is_flag=True, help="Also show where the time goes, by package.")
 @options.prices
 @options.out_file

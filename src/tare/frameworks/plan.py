@@ -43,6 +43,7 @@ def make_plan(
     model: str | None = None,
     endpoint: str | None = None,
     max_cost: float | None = None,
+    max_tokens: int | None = None,
     prices: str | Path | None = None,
     profile: bool = False,
     stream: bool = False,
@@ -63,9 +64,10 @@ def make_plan(
     if len({sweep.parameter for sweep in parsed}) < len(parsed):
         raise InputError("--sweep names one parameter twice; join its values")
     given: dict[str, Any] = {"model": model, "endpoint": endpoint, "max_cost": max_cost}
+    given["max_tokens"] = max_tokens
     live = {name: value for name, value in given.items() if value is not None}
     if live and "B" not in modes:
-        raise InputError("--model, --endpoint and --max-cost apply to Mode B; add --mode B")
+        raise InputError(f"--{next(iter(live)).replace('_', '-')} applies to Mode B; add --mode B")
     if (profile or sweeps) and modes == ("B",):
         raise InputError("--profile and --sweep apply to Modes A and W; add one with --mode")
     table = Prices.load(prices)

@@ -6,7 +6,7 @@ import pytest
 
 from tare.frameworks.adapter import bundled
 from tare.frameworks.workload import SYSTEM
-from tests.upstream import KEY, REQUEST_USD
+from tests.upstream import KEY, REQUEST_USD, error, reply
 
 TINY = ["--mode", "B", "--trials", 1, "--warmup", 1, "-T", 2]
 DEFAULT_FIELD = {name for name, adapter in bundled().items() if adapter.settings.default}
@@ -50,6 +50,34 @@ def test_the_rest_of_the_field(tare, upstream, name):
     assert_pinned(upstream.requests)
 
 
+def as_the_newest_models(request):
+    """What Anthropic's migration guides list as a 400 on Sonnet 5.6."""
+    sent = request.json
+    rules = {
+        "`temperature` is deprecated for this model.": sent.get("temperature", 1) != 1,
+        '"thinking.type" is not supported for this model.': "thinking" in sent,
+        "This model does not support assistant message prefill.": (
+            sent["messages"][-1]["role"] == "assistant"
+        ),
+    }
+    words = next((words for words, is_broken in rules.items() if is_broken), None)
+    return (error(400, "invalid_request_error", words) if words else reply())(request)
+
+
+def test_the_newest_models_take_all_but_a_closing_assistant_message(tare, upstream):
+    upstream.usual = as_the_newest_models
+    flags = ["--model", "claude-sonnet-5-6", "--max-cost", "inf", "--max-tokens", 500]
+    field = ["--only", "langgraph", "--only", "crewai"]
+    done = tare("frameworks", *TINY, *flags, *field, "--endpoint", upstream.url, "--json")
+    result = json.loads(done.stdout)
+    rows = {row["framework"]: row for row in result["results"]}
+    assert rows["langgraph"]["reason"] is None
+    assert "refuses to switch it off" in rows["langgraph"]["live"]["enforced"][-1]
+    assert rows["crewai"]["reason"].startswith("the model refuses a request that ends with")
+    assert (result["live"]["max_tokens"], result["live"]["temperature"]) == (500, 1)
+    assert {sent["max_tokens"] for sent in upstream.requests} == {500}
+
+
 def test_own_prices_are_used_and_kept_in_the_result(tare, upstream, tmp_path):
     rates = "input = 1e6\noutput = 1e6\ncache_read = 1e6\ncache_write = 1e6\n"
     (tmp_path / "prices.toml").write_text(f'["claude-haiku-4-5"]\n{rates}')
@@ -75,6 +103,8 @@ def test_a_wrong_key_is_tried_once_and_exits_1_with_the_result_written(tare, ups
     ("flags", "cause"),
     [
         (["--max-cost", "2"], "add --mode B"),
+        (["--max-tokens", "99"], "--max-tokens applies to Mode B"),
+        ([*TINY, "--max-tokens", "0"], "must be from 1 to"),
         ([*TINY, "--max-cost", "0"], "more than 0 dollars"),
         ([*TINY, "--model", "home-made"], "no price is known"),
         ([*TINY, "--endpoint", "127.0.0.1"], "must be an address"),

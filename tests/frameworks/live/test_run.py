@@ -106,7 +106,10 @@ def test_the_run_stops_before_the_limit_is_passed(upstream):
     [
         ([reply([text("I | won't")])], "the model called no tool; it ended with end_turn"),
         ([reply(), reply([text("done")])], "the model made 1 of the 2 calls"),
-        ([reply([text("I will")], stop_reason="max_tokens")], "cut off at the pinned 64 tokens"),
+        (
+            [reply([text("I will")], stop_reason="max_tokens")],
+            "cut off at the limit; raise --max-tokens",
+        ),
     ],
 )
 def test_a_model_that_strays_is_not_the_frameworks_fault(upstream, replies, reason):
@@ -122,7 +125,7 @@ def test_a_model_that_never_stops_calling_is_stopped(upstream):
         [{"type": "tool_use", "id": "t", "name": "tool_00", "input": {"input": "x"}}]
     )
     [row] = measure().results
-    assert "more model requests than the task can need" in row.reason
+    assert row.reason == "the model made more calls than the 2 asked for"
     assert len(upstream.requests) == 8
 
 
@@ -165,6 +168,35 @@ def test_a_model_without_a_price_has_its_tokens_counted_and_its_cost_unknown(ups
     assert "| unknown |" in render(result)
 
 
+@pytest.mark.parametrize(
+    ("answered_as", "times", "named"),
+    [
+        ("claude-haiku-4-5-20251001", 1, "with claude-haiku-4-5 (indicative) cost $0.0024."),
+        ("claude-sonnet-4-5", 3, "with claude-sonnet-4-5 in place of claude-haiku-4-5"),
+    ],
+)
+def test_the_price_is_that_of_the_model_that_answered(upstream, answered_as, times, named):
+    upstream.usual = reply(model=answered_as)
+    result = measure(trials=1)
+    assert result.live.cost_usd == pytest.approx(3 * times * REQUEST_USD)
+    assert named in render(result)
+
+
+def test_a_stand_in_without_a_price_is_named_and_gets_none(upstream):
+    upstream.usual = reply(model="granite-4.0-350m")
+    result = measure(trials=1)
+    live, [row] = result.live, result.results
+    assert (row.status, "total-cost-usd" in row.dimensions) == ("ok", False)
+    assert (live.cost_usd, live.uncounted_usd, live.prices) == (None, 0, "none")
+    said = "with granite-4.0-350m in place of claude-haiku-4-5 (indicative) cost an unknown amount."
+    assert said in render(result)
+
+
+def test_the_limit_still_stops_a_stand_in_without_a_price(upstream):
+    upstream.usual = reply(model="granite-4.0-350m")
+    assert "would pass --max-cost" in measure(trials=7, max_cost=0.006).live.stopped
+
+
 def test_an_interrupted_run_leaves_its_paid_samples_on_disk(tmp_path):
     def interrupt(message):
         if message.endswith("50%"):
@@ -180,7 +212,7 @@ def test_an_interrupted_run_leaves_its_paid_samples_on_disk(tmp_path):
 def test_the_key_is_in_nothing_that_a_framework_is_given(upstream, edited, tmp_path):
     upstream.script = [reply(), error(400, "invalid_request_error", f"bad {KEY}")]
     record = tmp_path / "given.txt"
-    given = "os.environ, sys.argv, open(sys.argv[2]).read(), response.getheaders(), body"
+    given = "os.environ, sys.argv, open(sys.argv[2]).read(), response.getheaders(), response.peek()"
     check = "        if response.status != 200:"
     note = f"        import sys; print({given}, file=open({str(record)!r}, 'a'), flush=True)\n"
     result = measure([edited(check, note + check)])

@@ -2,11 +2,11 @@ import pytest
 
 from tare.frameworks.live.samples import sample
 from tare.gateway.relay import Relayed
-from tare.gateway.relay.upstream import Answer
+from tare.gateway.relay.upstream import ProviderAnswer
 
 
 def request(arrived, model, own=0.0, lost=0.0, cost=0.001):
-    answer = Answer(None, "", cost, model, lost, ())
+    answer = ProviderAnswer(None, "", cost, model, lost, ())
     return Relayed(None, answer, (), arrived, arrived + lost + model + own)
 
 

@@ -245,6 +245,43 @@ def test_a_refused_request_ends_only_its_own_conversation(start, upstream):
     assert ask(gateway).stop_reason == "tool_use"
 
 
+@pytest.mark.parametrize(
+    ("refused", "taken", "change"),
+    [
+        ([], "disabled", None),
+        (["disabled"], "between_tools", "thinking set to between_tools"),
+        (["disabled", "between_tools"], None, "thinking set to the model's default"),
+    ],
+)
+def test_a_model_thinks_as_little_as_it_allows(start, upstream, refused, taken, change):
+    words = '"thinking.type.{}" is not supported for this model.'
+    upstream.script = [error(400, "invalid_request_error", words.format(x)) for x in refused]
+    gateway, _ = start()
+    ask(gateway)
+    ask(gateway)
+    sent = [body.get("thinking", {}).get("type") for body in upstream.requests]
+    assert sent == [*refused, taken, taken]
+    changes = [x.partition(",")[0] for x in gateway.take()[0][1].enforced if "thinking" in x]
+    assert changes == ([change] if change else [])
+
+
+@pytest.mark.parametrize(
+    ("words", "reason"),
+    [
+        ("This model does not support assistant message prefill.", "the model refuses a request"),
+        ('tool_choice: type "tool" and "any" are not supported', "the model refuses a forced"),
+        ("Invalid `signature` in `thinking` block", "http://127.0.0.1"),
+    ],
+)
+def test_what_no_setting_can_mend_is_sent_once_and_explained(start, upstream, words, reason):
+    upstream.usual = error(400, "invalid_request_error", words)
+    gateway, _ = start()
+    ask(gateway)
+    _, fault = gateway.take()
+    assert (len(upstream.requests), fault.ends_run) == (1, False)
+    assert fault.reason.startswith(reason)
+
+
 def test_a_model_that_refuses_a_temperature_gets_none_and_that_is_recorded(start, upstream):
     upstream.script = [error(400, "invalid_request_error", "`temperature` is deprecated")]
     gateway, _ = start()
@@ -260,14 +297,14 @@ def test_the_limit_holds_when_each_request_is_as_dear_as_it_can_be(start, upstre
         return reply(usage={"input_tokens": tokens, "output_tokens": 64})(request)
 
     upstream.usual, upstream.latency = dearest, 0.2
-    gateway, budget = start(limit=0.005)
+    gateway, budget = start(limit=0.0055)
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda _: ask(gateway), range(8)))
     relayed, fault = gateway.take()
     assert len(relayed) == len(upstream.requests) == 3
-    assert 0.004 < budget.counted_usd <= 0.005
+    assert 0.004 < budget.counted_usd <= 0.0055
     assert fault.ends_run
-    assert "would pass --max-cost 0.005" in fault.reason
+    assert "would pass --max-cost 0.0055" in fault.reason
 
 
 @both_forms

@@ -10,16 +10,16 @@ from tare.conversation import Usage
 from tare.frameworks.adapter import Adapter
 from tare.frameworks.base_entrant import BaseEntrant
 from tare.frameworks.dimensions import CONVERSATION, T_TURNS
-from tare.frameworks.live.proof import prove
+from tare.frameworks.live.proof import ModelStrayed, first_stray, prove
 from tare.frameworks.live.result import LEGENDS, LiveFigures
 from tare.frameworks.live.samples import sample
 from tare.frameworks.live.settings import task
 from tare.frameworks.proof import script_lines
 from tare.frameworks.result import Dimension, Row
 from tare.frameworks.wire import ScriptedModel
-from tare.frameworks.workers import Assignment, Endpoint, Worker, WorkerFailed
+from tare.frameworks.workers import Assignment, Burst, Endpoint, Worker, WorkerFailed
 from tare.frameworks.workload import Workload, fixture
-from tare.gateway.relay import Relay, Relayed
+from tare.gateway.relay import Pins, Relay, Relayed
 
 SECONDS_A_REQUEST = 30
 """Added to the adapter's time limit, for the model and the relay's waits."""
@@ -28,12 +28,12 @@ SECONDS_A_REQUEST = 30
 class LiveEntrant(BaseEntrant):
     """A fault ends this entrant. Its earlier samples stay, unless its work was disproved."""
 
-    def __init__(self, adapter: Adapter, workload: Workload, relay: Relay, model: str) -> None:
+    def __init__(self, adapter: Adapter, workload: Workload, relay: Relay, pins: Pins) -> None:
         limit = adapter.settings.timeout + SECONDS_A_REQUEST * (workload.T + 1)
         settings = replace(adapter.settings, timeout=limit)
         super().__init__(dataclasses.replace(adapter, settings=settings), "B", workload)
         self._relay = relay
-        endpoint = Endpoint(relay.url, relay.key, model)
+        endpoint = Endpoint(relay.url, relay.key, pins.model, pins.max_tokens, pins.temperature)
         self._assignment = Assignment(workload, endpoint, fixture(1), task(workload.T))
         self.run_stopped: str | None = None
         """A fault that this entrant met, and that any other would meet."""
@@ -54,19 +54,33 @@ class LiveEntrant(BaseEntrant):
             self._converse(worker)
 
     def _converse(self, worker: Worker) -> None:
-        turns = self.workload.T
+        turns, protocol = self.workload.T, self.adapter.settings.text_protocol
         # Room for a second request a turn and a few asides, but not for a loop without end.
-        self._relay.allow(2 * turns + 4)
+        self._relay.allow(allowed := 2 * turns + 4)
+        burst: Burst | WorkerFailed
         try:
             burst = worker.burst(T_TURNS)
+        except WorkerFailed as error:
+            burst = error
         finally:
             relayed, fault = self._relay.take()
             self.relayed += relayed
-            if fault:  # the cause of whatever the framework then raised, or swallowed
-                self.run_stopped = fault.reason if fault.ends_run else None
-                raise WorkerFailed(fault.reason)
+        if fault:  # the cause of whatever the framework then raised, or swallowed
+            burst = WorkerFailed(fault.reason)
+            if fault.ends_run:
+                self.run_stopped = fault.reason
+                raise burst
+        if isinstance(burst, WorkerFailed):
+            if stray := first_stray(relayed, turns, protocol):
+                raise ModelStrayed(stray)
+            if protocol and relayed and (not fault or len(relayed) == allowed):
+                # Only the framework can tell whether a reply kept to its protocol.
+                last = relayed[-1].answer.reply
+                said = str(last.text or [call.arguments for call in last.calls])[:120]
+                raise WorkerFailed(f"{burst}; the cause may be the model, which said {said!r}")
+            raise burst
         inputs = [given for _, given in burst.runs[0].tool_calls]
-        askers = prove(relayed, inputs, turns, self.adapter.settings.text_protocol)
+        askers = prove(relayed, inputs, turns, protocol)
         self._samples.append(sample(relayed, askers, burst.tool_times, burst.readings[0]["run"]))
         self._requests = len(relayed)
 

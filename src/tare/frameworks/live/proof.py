@@ -8,15 +8,50 @@ from collections.abc import Sequence
 from tare.frameworks.adapter import TextProtocol
 from tare.frameworks.proof import Disproved
 from tare.frameworks.workers import WorkerFailed
-from tare.frameworks.workload import MAX_TOKENS, TOOL
+from tare.frameworks.workload import TOOL
 from tare.gateway import Prompt, Reply
 from tare.gateway.relay import Relayed
 
 _DESCRIPTION = "echoes its input"
+_AT_ONCE = "the model made several calls in one reply, where one a turn was asked for"
 
 
 class ModelStrayed(WorkerFailed):
     """The model did not do the task, which is not held against the framework."""
+
+
+def first_stray(relayed: Sequence[Relayed], due: int, protocol: TextProtocol | None) -> str | None:
+    """How the model first left the task, or None if its replies do not show that it did."""
+    made: Counter[str] = Counter()
+    for x in relayed:
+        if not _offers_the_tool(x.request.prompt, protocol):
+            continue
+        if any(_results(x.request.prompt, given, None) < n for given, n in made.items()):
+            return None  # a result was kept from the model, so what follows is not its fault
+        reply = x.answer.reply
+        is_cut = reply.stop == "max_tokens"
+        if len(reply.calls) > 1:
+            return _AT_ONCE + ", and was cut off at --max-tokens" * is_cut
+        if is_cut:
+            return "the model's reply was cut off at the limit; raise --max-tokens"
+        if protocol:
+            continue
+        if not reply.calls and made.total() < due:
+            return _ended(reply, made.total(), due)
+        for call in reply.calls:
+            if not (call.name.endswith(TOOL) and isinstance(call.arguments.get("input"), str)):
+                return f"the model made a call that fits no tool: {call.name} {call.arguments}"[
+                    :200
+                ]
+            made[call.arguments["input"]] += 1
+            if made.total() > due:
+                return f"the model made more calls than the {due} asked for"
+    return None
+
+
+def _ended(reply: Reply, made: int, due: int) -> str:
+    did = f"made {made} of the {due} calls asked for" if made else "called no tool"
+    return f"the model {did}; it ended with {reply.stop}, saying {reply.text[:120]!r}"
 
 
 def prove(
@@ -32,8 +67,10 @@ def prove(
         raise Disproved("no request offered the tool")
     if prompts[offers[0]].turn:
         raise Disproved("a conversation did not begin empty")
-    if len(inputs) != due and any(replies[i].stop == "max_tokens" for i in offers):
-        raise ModelStrayed(f"the model's reply was cut off at the pinned {MAX_TOKENS} tokens")
+    # A closing answer that runs on past the limit spoils no turn.
+    is_whole = len(inputs) == due and not replies[offers[-1]].calls
+    if stray := first_stray(relayed[: offers[-1]] if is_whole else relayed, due, protocol):
+        raise ModelStrayed(stray)
     askers = _find_in_text(replies, inputs) if protocol else _find_calls(replies, inputs)
     seen: Counter[str] = Counter()
     for asker, given in zip(askers, inputs, strict=True):
@@ -42,11 +79,7 @@ def prove(
         if all(_results(prompt, given, protocol) < seen[given] for prompt in later):
             raise Disproved("a tool's result never came back to the model")
     if len(inputs) != due:
-        did = f"made {len(inputs)} of the {due} calls asked for" if inputs else "called no tool"
-        last = replies[offers[-1]]
-        raise ModelStrayed(
-            f"the model {did}; it ended with {last.stop}, saying {last.text[:120]!r}"
-        )
+        raise ModelStrayed(_ended(replies[offers[-1]], len(inputs), due))
     return askers
 
 
@@ -70,11 +103,15 @@ def _find_calls(replies: Sequence[Reply], inputs: Sequence[str]) -> list[int]:
 
 def _find_in_text(replies: Sequence[Reply], inputs: Sequence[str]) -> list[int]:
     """Only the framework can read its own protocol, so each input is looked for in turn."""
-    said = enumerate(x.text + json.dumps([call.arguments for call in x.calls]) for x in replies)
-    askers = []
-    for given in inputs:
+    texts = [x.text + json.dumps([call.arguments for call in x.calls]) for x in replies]
+    said = enumerate(texts)
+    askers: list[int] = []
+    for before, given in zip([None, *inputs], inputs, strict=False):
         asker = next((i for i, text in said if TOOL in text and _count(given, text)), None)
         if asker is None:
+            last = texts[askers[-1]] if askers else ""
+            if given != before and last.count(TOOL) > 1 and _count(given, last):
+                raise ModelStrayed(_AT_ONCE)
             raise Disproved("the tool ran with an input that the model never gave")
         askers.append(asker)
     return askers

@@ -34,6 +34,8 @@ class LiveRun(msgspec.Struct, frozen=True, kw_only=True):
     model: str
     served_by: tuple[str, ...] = ()
     """The models that the replies named."""
+    stand_ins: tuple[str, ...] = ()
+    """Those of them that are not `model`, or a dated version of it."""
     endpoint: str
     max_tokens: int
     temperature: float
@@ -43,7 +45,7 @@ class LiveRun(msgspec.Struct, frozen=True, kw_only=True):
     """Where the prices came from."""
     max_cost_usd: float | None
     cost_usd: float | None = 0.0
-    """Of the replies that came with usage. None if the model has no known price."""
+    """Of the replies that came with usage. None if a model that answered has no known price."""
     uncounted_usd: float = 0.0
     """The most that the replies which broke, or came without usage, can have cost."""
     dimensions: tuple[Legend, ...] = LEGENDS

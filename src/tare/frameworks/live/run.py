@@ -12,8 +12,8 @@ from tare.frameworks.live.entrant import LiveEntrant
 from tare.frameworks.live.result import LiveRun
 from tare.frameworks.live.settings import LiveSettings, task
 from tare.frameworks.result import FrameworksResult
-from tare.frameworks.workload import MAX_TOKENS, SYSTEM
-from tare.gateway.relay import Budget, Pins, relay
+from tare.frameworks.workload import SYSTEM
+from tare.gateway.relay import Budget, Pins, least_temperature, relay
 from tare.provider import find_provider
 from tare.terminal import Lasting, Progress, advance
 
@@ -22,7 +22,8 @@ class LiveMode:
     def __init__(self, settings: LiveSettings) -> None:
         self._budget = Budget(settings.model, settings.max_cost, settings.prices)
         self._provider = find_provider(settings.endpoint)
-        self._pins = Pins(settings.model, MAX_TOKENS, 0, SYSTEM)
+        temperature = least_temperature(settings.model)
+        self._pins = Pins(settings.model, settings.max_tokens, temperature, SYSTEM)
 
     def measure(
         self,
@@ -40,7 +41,7 @@ class LiveMode:
             relay(self._provider, self._pins, self._budget, progress) as gateway,
             ExitStack() as stack,
         ):
-            entrants = [LiveEntrant(adapter, workload, gateway, model) for adapter in field]
+            entrants = [LiveEntrant(x, workload, gateway, self._pins) for x in field]
             for entrant in entrants:
                 entrant.set_up(stack, progress)
             for number in range(1, workload.trials + 1):
@@ -54,23 +55,26 @@ class LiveMode:
     def _add(self, earlier: FrameworksResult, entrants: list[LiveEntrant]) -> FrameworksResult:
         pins, budget = self._pins, self._budget
         models = {x.answer.reply.model for entrant in entrants for x in entrant.relayed}
-        used = tuple(dict.fromkeys([*earlier.prices, *budget.prices.used()]))
+        billed = budget.answering or {pins.model}
+        used = [x for x in budget.prices.used() if x.model in billed]
         run = LiveRun(
             model=pins.model,
             served_by=tuple(sorted(models - {""})),
+            stand_ins=tuple(sorted(billed - {pins.model})),
             endpoint=self._provider.url,
             max_tokens=pins.max_tokens,
             temperature=pins.temperature,
             system=pins.system,
             task=task(earlier.workload.T),
-            prices=next((x.source for x in used if x.model == pins.model), "none"),
+            prices=", ".join(dict.fromkeys(x.source for x in used)) or "none",
             max_cost_usd=budget.limit_usd if math.isfinite(budget.limit_usd) else None,
             cost_usd=round(budget.counted_usd, 9) if budget.has_price else None,
-            uncounted_usd=round(budget.uncounted_usd, 9),
+            uncounted_usd=round(budget.uncounted_usd, 9) if budget.has_price else 0.0,
             stopped=next((x.run_stopped for x in entrants if x.run_stopped), None),
         )
         rows = [*earlier.results, *(x.row() for x in entrants)]
-        return replace(earlier, results=rows, live=run, prices=used)
+        prices = tuple(dict.fromkeys([*earlier.prices, *used]))
+        return replace(earlier, results=rows, live=run, prices=prices)
 
 
 def _trial(entrant: LiveEntrant, field: list[LiveEntrant]) -> None:

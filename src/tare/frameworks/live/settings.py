@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from tare.frameworks.workload import INPUT, MODEL, TOOL
+from tare.errors import InputError
+from tare.frameworks.workload import INPUT, MAX_TOKENS, MODEL, TOOL
 from tare.gateway.relay import Budget
 from tare.prices import Prices
 from tare.provider import find_provider
+
+MOST_TOKENS = 8192
+"""Above this, Anthropic's SDKs refuse an unstreamed request to some models."""
 
 
 @dataclass(frozen=True)
@@ -16,9 +20,12 @@ class LiveSettings:
     max_cost: float = 1.0
     """Dollars, for the whole run. `math.inf` lifts the limit."""
     prices: Prices = field(default_factory=Prices)
+    max_tokens: int = MAX_TOKENS
 
     def __post_init__(self) -> None:
         """Refuse a faulty setting now, and not after the other modes have run."""
+        if not 1 <= self.max_tokens <= MOST_TOKENS:
+            raise InputError(f"--max-tokens must be from 1 to {MOST_TOKENS}, not {self.max_tokens}")
         Budget(self.model, self.max_cost, self.prices)
         find_provider(self.endpoint)
 

@@ -10,8 +10,8 @@ from tare.reporting import Bars, Block, Notes, Paragraph, Table, section
 _METHOD = """\
 Each trial is one conversation in a fresh process, after warm-ups against scripted replies. The \
 model and the network make up most of every time here, so nothing is ranked. The gateway's own \
-time, its failed attempts and its waits are taken out of every time. It lets the model make one \
-call a turn, and hands each reply over whole."""
+time, its failed attempts and its waits are taken out of every time. It asks the model for one \
+call a turn and as little thinking as it allows, and hands each reply over whole."""
 
 
 def live_section(result: FrameworksResult, *, on_screen: bool) -> list[Block]:
@@ -82,3 +82,5 @@ def _settings(run: LiveRun) -> Iterator[str]:
     yield f"System prompt: {run.system}"
     yield f"Task: {run.task}"
     yield f"Prices: {run.prices}. Cost limit: {limit}."
+    if run.stand_ins and run.cost_usd is None:
+        yield "A model that answered has no known price. Give it one, by that name, with --prices."

@@ -114,7 +114,10 @@ def _live_sentence(run: LiveRun) -> str:
     if run.uncounted_usd:
         cost += f", and at most ${run.uncounted_usd:.4f} for replies that came without usage"
     ending = f" It stopped early: {run.stopped.rstrip('.')}." if run.stopped else ""
-    return f"The conversations with {run.model} (indicative) cost {cost}.{ending}"
+    model = run.model
+    if run.stand_ins:
+        model = f"{listed(run.stand_ins)} in place of {model}"
+    return f"The conversations with {model} (indicative) cost {cost}.{ending}"
 
 
 def _rounds_done(result: FrameworksResult) -> str:

@@ -1,12 +1,16 @@
 """The settings that every request must have, whatever its framework asked for."""
 
 import json
+import re
 from dataclasses import dataclass
 
 from tare.gateway.apis.forms import Json
 
 # These would change the sampling, or the price of a token.
 _REMOVED = ("top_p", "top_k", "speed", "inference_geo", "service_tier")
+_FIXED_TEMPERATURE = re.compile(r"claude-[a-z]+-(4[-.][7-9]|[5-9])\b")
+_LEAST_THINKING = ("disabled", "between_tools", None)
+"""In the order of trying. From Claude 5 on, a request that says nothing gets thinking."""
 
 
 @dataclass(frozen=True)
@@ -17,9 +21,48 @@ class Pins:
     system: str
 
 
+def least_temperature(model: str) -> float:
+    """From Claude 4.7 on only the default is taken, and LangChain raises on any other."""
+    return 1 if _FIXED_TEMPERATURE.search(model) else 0
+
+
+class Concessions:
+    """What the model has refused of the pinned settings, and is no longer asked for."""
+
+    def __init__(self) -> None:
+        self._takes_temperature = True
+        self._thinking: str | None = _LEAST_THINKING[0]
+
+    def fit(self, body: Json) -> Json:
+        sent = {k: v for k, v in body.items() if self._takes_temperature or k != "temperature"}
+        return sent | ({"thinking": {"type": self._thinking}} if self._thinking else {})
+
+    def give_way(self, sent: Json, refusal: str) -> bool:
+        """Whether the request is worth sending again."""
+        if "temperature" in sent and "temperature" in refusal:
+            self._takes_temperature = False
+        elif "thinking" in sent and "thinking" in refusal and "block" not in refusal:
+            self._thinking = _LEAST_THINKING[_LEAST_THINKING.index(sent["thinking"]["type"]) + 1]
+        else:
+            return False
+        return True
+
+    def amend(self, changes: list[str]) -> list[str]:
+        """`changes`, as they stand after the model's refusals."""
+        instead = {}
+        if not self._takes_temperature:
+            instead["temperature"] = "removed, because the model refuses one"
+        if self._thinking != _LEAST_THINKING[0]:
+            least = self._thinking or "the model's default"
+            instead["thinking"] = f"set to {least}, because the model refuses to switch it off"
+        kept = [change for change in changes if not change.startswith(tuple(instead))]
+        return kept + [f"{name} {change}" for name, change in instead.items()]
+
+
 def enforce(pins: Pins, asked: Json) -> tuple[Json, list[str]]:
     """A Messages request with the pinned settings, and what had to change for that.
 
+    `Concessions.fit` adds `thinking`.
     Raises `ValueError` for a request whose cost has no upper limit.
     """
     body, changes = dict(asked), []
@@ -32,8 +75,10 @@ def enforce(pins: Pins, asked: Json) -> tuple[Json, list[str]]:
             changes.append(f"{name} set to {pinned} (was {was})")
             body[name] = pinned
     changes += [f"{name} removed" for name in _REMOVED if body.pop(name, None) is not None]
-    if (body.get("thinking") or {}).get("type", "disabled") != "disabled":
-        body["thinking"] = {"type": "disabled"}
+    if "effort" in (output := body.get("output_config") or {}):
+        body["output_config"] = {name: x for name, x in output.items() if name != "effort"}
+        changes.append("effort removed")
+    if (body.pop("thinking", None) or {}).get("type", "disabled") != "disabled":
         body.pop("context_management", None)  # its edits of thinking blocks need thinking
         changes.append("thinking switched off")
     if not _holds(body, pins.system):

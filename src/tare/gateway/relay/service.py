@@ -13,19 +13,24 @@ from tare.gateway.apis import ModelRequest, refusal, write_reply
 from tare.gateway.relay.budget import Budget
 from tare.gateway.relay.pins import Pins, enforce
 from tare.gateway.relay.translation import to_messages
-from tare.gateway.relay.upstream import Answer, OverBudget, Upstream
+from tare.gateway.relay.upstream import OverBudget, ProviderAnswer, Upstream
 from tare.gateway.scripted import Responder, Script
 from tare.gateway.server import Listener, listen, response, route, send
 from tare.provider import Provider, ProviderError
 from tare.terminal import Progress, quiet
 
 _FAULTS_OF_ONE_REQUEST = (400, 413, 422)
+_DROPPED = {
+    "assistant message prefill": "a request that ends with an assistant message",
+    '"any" are not supported': "a forced tool call",
+}
+"""What newer models refuse, by the words of the refusal. No rewording would ask the same."""
 
 
 @dataclass(frozen=True)
 class Relayed:
     request: ModelRequest
-    answer: Answer
+    answer: ProviderAnswer
     enforced: tuple[str, ...]
     """What the relay changed to keep the pinned settings."""
     arrived: float
@@ -42,6 +47,12 @@ class Fault:
     reason: str
     ends_run: bool = False
     """It would strike any framework, so the relay sends nothing more."""
+
+
+def _explained(refusal: str) -> str:
+    if what := next((what for words, what in _DROPPED.items() if words in refusal), None):
+        return f"the model refuses {what}, which older ones take; try another --model ({refusal})"
+    return refusal
 
 
 class _Desk:
@@ -79,15 +90,13 @@ class _Desk:
         except OverBudget as error:
             return self._refuse(Fault(str(error), ends_run=True))
         except ProviderError as error:
-            fault = Fault(str(error), error.status not in _FAULTS_OF_ONE_REQUEST)
+            fault = Fault(_explained(str(error)), error.status not in _FAULTS_OF_ONE_REQUEST)
             return self._refuse(fault, late=relayed is not self.relayed)
         if http.transport is None:
             seconds = found.seconds + found.lost_seconds
             reason = f"its client stopped waiting for a reply that took {seconds:.0f} s"
             return self._refuse(Fault(reason), late=relayed is not self.relayed)
-        if not self.upstream.takes_temperature:
-            changes = [change for change in changes if not change.startswith("temperature")]
-            changes.append("temperature removed, because the model refuses one")
+        changes = self.upstream.concessions.amend(changes)
         answer = response(found.raw if native else write_reply(request, found.reply))
         place, ready = len(relayed), time.perf_counter()
         relayed.append(Relayed(request, found, tuple(changes), start, ready))

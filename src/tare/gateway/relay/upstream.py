@@ -11,6 +11,7 @@ from tare.errors import TareError
 from tare.gateway.apis import read_reply
 from tare.gateway.apis.forms import Json, RawReply, Reply
 from tare.gateway.relay.budget import Budget
+from tare.gateway.relay.pins import Concessions
 from tare.provider import TIMEOUT_SECONDS, Provider, ProviderError
 from tare.terminal import Progress
 
@@ -20,7 +21,7 @@ class OverBudget(TareError):
 
 
 @dataclass(frozen=True)
-class Answer:
+class ProviderAnswer:
     reply: Reply
     raw: RawReply
     cost_usd: float | None
@@ -37,16 +38,15 @@ class Upstream:
         # Kept open between trials, or a framework that starts slowly would pay for a handshake.
         limits = httpx2.Limits(keepalive_expiry=None)
         self.client = httpx2.AsyncClient(**provider.client_options(), limits=limits)
-        self.takes_temperature = True
-        """Newer models refuse one."""
+        self.concessions = Concessions()
 
-    async def ask(self, body: Json, betas: str) -> Answer:
+    async def ask(self, body: Json, betas: str) -> ProviderAnswer:
         """Raises `ProviderError` or `OverBudget`."""
         waits: list[float] = []
         retried: list[str] = []
         lost = 0.0
         while True:
-            sent = {k: v for k, v in body.items() if self.takes_temperature or k != "temperature"}
+            sent = self.concessions.fit(body)
             content = json.dumps(sent, separators=(",", ":")).encode()
             ceiling = self._reserve(content, body["max_tokens"])
             start = time.perf_counter()
@@ -55,19 +55,17 @@ class Upstream:
                 seconds = time.perf_counter() - start
                 reply = self._read(raw)
             except ProviderError as error:
-                if error.status == 400 and "temperature" in str(error) and "temperature" in sent:
-                    self.takes_temperature = False
-                elif (wait := error.next_wait(waits)) is None:
-                    raise
-                else:
+                if error.status != 400 or not self.concessions.give_way(sent, str(error)):
+                    if (wait := error.next_wait(waits)) is None:
+                        raise
                     self._progress(f"trying again in {wait:g} s: {error}")
                     retried.append(str(error))
                     waits.append(wait)
                     await asyncio.sleep(wait)
                 lost += time.perf_counter() - start
             else:
-                cost = self._budget.settle(ceiling, reply.usage)
-                return Answer(reply, raw, cost, seconds, lost, tuple(retried))
+                cost = self._budget.settle(ceiling, reply.usage, reply.model)
+                return ProviderAnswer(reply, raw, cost, seconds, lost, tuple(retried))
 
     def _reserve(self, content: bytes, max_tokens: int) -> float:
         budget = self._budget

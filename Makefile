@@ -4,7 +4,7 @@ ADAPTERS := $(wildcard src/tare/frameworks/adapters/*/*.py src/tare/frameworks/t
 SAVERS := $(wildcard src/tare/savers/*/*.py)
 COVERED := */report/*,*/report.py,*/bill.py,*/verdicts.py,*/growth.py,*/statistics.py,*/markdown.py,*/wording.py,*/summary.py,*/ledger.py
 
-.PHONY: setup lint test test-all lock
+.PHONY: setup lint test test-all lock local-model
 
 setup:
 	./tare --version
@@ -15,6 +15,7 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
 	$(BIN)/mypy scripts/*.py benchmarks/speed/*.py benchmarks/scripts/*.py
+	$(BIN)/mypy --ignore-missing-imports scripts/local-model/*.py
 	for file in $(SAVERS); do $(BIN)/mypy $$file || exit; done
 	for file in $(ADAPTERS); do \
 		$(BIN)/mypy --config-file= --ignore-missing-imports --disallow-untyped-defs $$file || exit; \
@@ -25,6 +26,11 @@ test: SELECT := -m "not field"
 test test-all: lint
 	$(BIN)/pytest -q --numprocesses=2 --dist=loadfile --cov=tare --cov-report= $(SELECT)
 	$(BIN)/coverage report --include='$(COVERED)' --fail-under=90
+
+# Asked for more than one call, this model makes them all in one reply.
+local-model: FLAGS ?= --only bare --only langgraph -T 1 --trials 3
+local-model: setup
+	$(BIN)/python scripts/local-model/run.py $(FLAGS)
 
 lock:
 	$(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --no-annotate \

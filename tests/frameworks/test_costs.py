@@ -118,3 +118,8 @@ def test_a_result_with_both_modes_leads_with_the_bill_the_time_and_the_size():
         in page
     )
     assert page.index("| Bill (estimated) |") < page.index("## Mode")
+
+
+def test_a_lone_framework_has_its_bill_said_without_a_contest():
+    said = headline(made_up_result(starred("W")[2]))
+    assert said.startswith("One conversation with second costs $0.020 on m, with 2.00 ms added")

@@ -136,10 +136,10 @@ def _cheapest(rows: Sequence[Row]) -> str:
     if len(found.leaders) == 1:
         size = f" and {installed(first)} installed" * (first.installed_bytes is not None)
         cost += f", with {amount(first, CONVERSATION)} added{size}"
-    least = " least" * found.contested
+    claim = "costs least with {}:" if found.contested else "with {} costs"
     return lead(
         found,
-        lambda names: f"One conversation costs{least} with {names}: {cost}",
+        lambda names: f"One conversation {claim.format(names)} {cost}",
         lambda row: f", at {dollars(row.bill.usd if row.bill else None)}",
     )
 

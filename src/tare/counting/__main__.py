@@ -8,7 +8,7 @@ from pathlib import Path
 from tare.counting import NAMES, tokenizer
 from tare.errors import InputError, TareError
 from tare.inputs import MIB
-from tare.terminal import progress, say
+from tare.terminal import say, tell
 
 MAX_BYTES = 256 * MIB
 
@@ -41,5 +41,5 @@ if __name__ == "__main__":
     try:
         main()
     except TareError as error:
-        progress(f"tare: {error}")
+        tell(f"tare: {error}")
         sys.exit(error.exit_code)

@@ -16,7 +16,7 @@ from tare.hosts.claude_code_cli.home import Home
 from tare.hosts.claude_code_cli.host import RealHost
 from tare.hosts.interface import Host, HostSetup
 from tare.isolation import isolate
-from tare.terminal import Progress, quiet
+from tare.terminal import Lasting, Progress, quiet
 
 FOLDER = Path(__file__).parent
 """Holds the lock of the Claude Agent SDK, which bundles the CLI."""
@@ -34,4 +34,4 @@ def open_host(setup: HostSetup, progress: Progress = quiet) -> Iterator[Host]:
             yield host
         if isolation.call_outs:
             hosts = ", ".join(sorted(isolation.call_outs))
-            progress(f"warning: Claude Code tried to call out, and was refused: {hosts}")
+            progress(Lasting(f"warning: Claude Code tried to call out, and was refused: {hosts}"))

@@ -11,6 +11,7 @@ from pathlib import Path
 from tare.errors import SetupError
 from tare.hosts import Plugin, ToolCall
 from tare.savers import Driver, Installation, Site, Task
+from tare.terminal import Lasting
 
 _BUILD_SECONDS = 900
 _CANDIDATE = re.compile(r"^  (.+)\n    id: (.+)$", re.MULTILINE)
@@ -68,7 +69,7 @@ class Graphify(Driver):
             site.run("update", ".", cwd=site.workplace.repository, timeout=_BUILD_SECONDS)
         except SetupError as error:
             self._fault = error
-            site.progress(f"warning: {error}")
+            site.progress(Lasting(f"warning: {error}"))
 
     def follow_up(self, task: Task, reply: str) -> ToolCall | None:
         if candidates := _CANDIDATE.findall(reply):

@@ -2,20 +2,11 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 from tare.hosts.interface import HostSetup, Server, StandingCost, ToolCall
-from tare.hosts.mcp_client import McpClient, McpError, McpReply, McpServer
+from tare.hosts.mcp_client import McpClient, McpError, McpReply
 from tare.hosts.profiles import Profile
-
-
-@contextmanager
-def open_catalogue(profile: Profile, setup: HostSetup) -> Iterator["Catalogue"]:
-    with ExitStack() as running:
-        catalogue = Catalogue(profile, setup, running)
-        with ThreadPoolExecutor(4) as pool:
-            list(pool.map(catalogue.connect, [x for x in setup.servers if x.listed]))
-        yield catalogue
 
 
 class Catalogue:
@@ -23,12 +14,13 @@ class Catalogue:
         self._profile, self._setup, self._running = profile, setup, running
         self._clients: dict[str, McpClient | McpError] = {}
         self._loaded: set[str] = set()
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(self.connect, [x for x in setup.servers if x.listed]))
 
     def connect(self, server: Server) -> McpClient | McpError:
         """A server that cannot start lists nothing, and every call to it fails."""
         if server.name not in self._clients:
-            launch = McpServer(server.argv[0], server.argv[1:])
-            client = McpClient(launch, env=server.env, cwd=self._setup.cwd)
+            client = McpClient.of(server, self._setup.cwd)
             try:
                 self._clients[server.name] = self._running.enter_context(client)
             except McpError as error:
@@ -43,10 +35,8 @@ class Catalogue:
                 yield StandingCost("tools", server.name, server.saver, tokens)
 
     def call(self, call: ToolCall, timeout: float) -> tuple[StandingCost | None, McpReply]:
-        owners = [x for x in self._setup.servers if call.tool.startswith(f"mcp__{x.name}__")]
-        if not owners:
+        if not (server := self._setup.server_of(call.tool)):
             return None, McpReply(f"No such tool available: {call.tool}", is_error=True)
-        server = max(owners, key=lambda owner: len(owner.name))
         client = self.connect(server)
         if isinstance(client, McpError):
             complaint = f"server {server.name} did not start: {client}"

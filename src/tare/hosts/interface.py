@@ -100,12 +100,17 @@ class Server:
     """False behind a router: it costs nothing until a retry calls it, and then as a look-up."""
 
 
-class HookError(Exception):
-    """A hook crashed or hung."""
+class CallFault(Exception):
+    """What kept a call from finishing."""
 
     def __init__(self, message: str, *, timed_out: bool = False) -> None:
         super().__init__(message)
         self.timed_out = timed_out
+        self.fault: Literal["timeout", "crash"] = "timeout" if timed_out else "crash"
+
+
+class HookError(CallFault):
+    """A hook crashed or hung."""
 
 
 @dataclass(frozen=True)
@@ -156,6 +161,10 @@ class HostSetup:
     prelude: str = ""
     """Shell commands, each with its `;`, that make the savers' programs callable."""
     plugins: tuple[Plugin, ...] = ()
+
+    def server_of(self, tool: str) -> Server | None:
+        owners = [x for x in self.servers if tool.startswith(f"mcp__{x.name}__")]
+        return max(owners, key=lambda owner: len(owner.name), default=None)
 
 
 class Host(Protocol):

@@ -12,6 +12,7 @@ import msgspec
 
 from tare import processes
 from tare.errors import TareError
+from tare.hosts.interface import Server
 
 if TYPE_CHECKING:
     from mcp import ClientSession
@@ -75,6 +76,10 @@ class McpClient:
         self._start_timeout = start_timeout
         self._open = ExitStack()
         self._session: ClientSession | None = None
+
+    @classmethod
+    def of(cls, server: Server, cwd: Path) -> Self:
+        return cls(McpServer(server.argv[0], server.argv[1:]), env=server.env, cwd=cwd)
 
     def __enter__(self) -> Self:
         self._connect()

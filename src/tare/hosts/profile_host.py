@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from itertools import chain
-from typing import Literal
 
 from msgspec.structs import replace
 
 from tare.hosts.capture import KEPT_BYTES, Capture
-from tare.hosts.catalogue import Catalogue, open_catalogue
+from tare.hosts.catalogue import Catalogue
 from tare.hosts.interface import (
     DEFAULT_TIMEOUT,
     HookError,
@@ -28,8 +27,8 @@ from tare.inputs import MIB
 
 @contextmanager
 def open_profile(profile: Profile, setup: HostSetup) -> Iterator[Host]:
-    with open_catalogue(profile, setup) as catalogue, ExitStack() as last_output:
-        yield _ProfileHost(profile, setup, catalogue, last_output)
+    with ExitStack() as servers, ExitStack() as last_output:
+        yield _ProfileHost(profile, setup, Catalogue(profile, setup, servers), last_output)
 
 
 class _ProfileHost:
@@ -86,9 +85,8 @@ class _ProfileHost:
             rewritten = hook.rewrite(command) if hook else None
         except HookError as error:
             output.write(str(error).encode(errors="replace"))
-            fault: Literal["timeout", "crash"] = "timeout" if error.timed_out else "crash"
             seen = self._observe(call, output, self._profile.reply(output), None)
-            return replace(seen, fault=fault, rewritten=command)
+            return replace(seen, fault=error.fault, rewritten=command)
         env = {**setup.env, **hook.env} if hook and rewritten else setup.env
         script = setup.prelude + (rewritten or command)
         status = run_shell(script, output, cwd=setup.cwd, env=env, timeout=timeout)

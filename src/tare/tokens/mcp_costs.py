@@ -128,7 +128,7 @@ def _routed(
 
 
 def _list(server: Server, cwd: Path) -> _ServerListing:
-    with McpClient(McpServer(server.argv[0], server.argv[1:]), env=server.env, cwd=cwd) as client:
+    with McpClient.of(server, cwd) as client:
         return _ServerListing(server.name, client.tools, client.instructions)
 
 

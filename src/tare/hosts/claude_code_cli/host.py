@@ -4,7 +4,6 @@ import re
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 from msgspec.structs import replace
 
@@ -19,7 +18,6 @@ from tare.hosts.interface import (
     HookError,
     HostSetup,
     Observation,
-    Server,
     StandingCost,
     ToolCall,
 )
@@ -105,10 +103,8 @@ class RealHost:
         return replace(seen, raw_tokens=tokens, raw_extrapolated=extrapolated, cut=cut)
 
     def _mcp(self, call: ToolCall, timeout: float) -> Observation:
-        owners = [x for x in self._setup.servers if call.tool.startswith(f"mcp__{x.name}__")]
-        server = max(owners, key=lambda owner: len(owner.name), default=None)
         try:
-            lookup = self._load(call.tool, server)
+            lookup = self._load(call.tool)
         except Interrupted as error:
             return self._fault(call, error)
         seen = replace(self._send(call, timeout), lookup=lookup)
@@ -120,7 +116,7 @@ class RealHost:
             return self._with_raw(seen, Path(saved[1]))
         return seen
 
-    def _load(self, tool: str, server: Server | None) -> StandingCost | None:
+    def _load(self, tool: str) -> StandingCost | None:
         """A deferred tool is looked up before its first use, and paid for once."""
         session, name = self._running(), wire_name(tool)
         before = wire.schemas(session.request)
@@ -133,7 +129,7 @@ class RealHost:
         self._paid_lookups.add(tool)
         loaded = [schema for key, schema in wire.schemas(request).items() if key not in before]
         read = self._count("\n".join([wire.result(request).everything, *loaded]))
-        saver = server.saver if server else None
+        saver = server.saver if (server := self._setup.server_of(tool)) else None
         return StandingCost("look-up", tool, saver, read, self._count(search.written()), turns=1)
 
     def _send(self, call: ToolCall, timeout: float) -> Observation:
@@ -160,7 +156,6 @@ class RealHost:
     def _fault(self, call: ToolCall, error: Interrupted | HookError) -> Observation:
         if isinstance(error, Interrupted):
             self.close()  # with whatever it was running; the next call starts it again
-        fault: Literal["timeout", "crash"] = "timeout" if error.timed_out else "crash"
         tokens = self._count(str(error))
         return Observation(
             call=call,
@@ -169,7 +164,7 @@ class RealHost:
             seen_tokens=tokens,
             raw_tokens=tokens,
             exit_code=None,
-            fault=fault,
+            fault=error.fault,
         )
 
     def _with_raw(self, seen: Observation, whole: Path) -> Observation:

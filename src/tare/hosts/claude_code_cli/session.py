@@ -12,17 +12,14 @@ from tare import gateway, processes
 from tare.errors import SetupError
 from tare.gateway import Call, Json, ModelRequest, Prompt, Reply
 from tare.hosts.claude_code_cli.home import Home
+from tare.hosts.interface import CallFault
 
 _START_SECONDS = 180
 _POLL_SECONDS = 0.2
 
 
-class Interrupted(Exception):
+class Interrupted(CallFault):
     """The CLI sent no further request."""
-
-    def __init__(self, message: str, *, timed_out: bool) -> None:
-        super().__init__(message)
-        self.timed_out = timed_out
 
 
 class Session:
@@ -84,4 +81,4 @@ class Session:
         self._said.seek(0)
         said = self._said.read().decode(errors="replace")
         complaint = processes.Finished(self._process.returncode, "", said).complaint()
-        raise Interrupted(f"Claude Code ended: {complaint}", timed_out=False)
+        raise Interrupted(f"Claude Code ended: {complaint}")

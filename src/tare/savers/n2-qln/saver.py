@@ -17,7 +17,7 @@ from pathlib import Path
 
 from tare.errors import SetupError
 from tare.hosts import Server, ToolCall
-from tare.hosts.mcp_client import McpClient, McpError, McpServer
+from tare.hosts.mcp_client import McpClient, McpError
 from tare.savers import Driver, Installation, Site, Task, npm_package
 
 _TOOL = "n2_qln_call"
@@ -53,7 +53,7 @@ class N2Qln(Driver):
             env["PATH"] = f"{Path(node).parent}{os.pathsep}{env['PATH']}"
         router = Server(site.name, tuple(map(str, [*relay, entry_point])), env, site.name)
         # It has no `--version` or `--help`, so a handshake is the only check.
-        with _client(router, site.scratch) as check:
+        with McpClient.of(router, site.scratch) as check:
             if _TOOL not in (tool.name for tool in check.tools):
                 raise SetupError(f"this n2-qln offers no tool named {_TOOL}")
         self.installation = Installation(servers=(router,), replaces=frozenset(entries))
@@ -72,15 +72,11 @@ class N2Qln(Driver):
         return self._names[task.call.server, task.call.tool] in ranked
 
 
-def _client(server: Server, cwd: Path) -> McpClient:
-    return McpClient(McpServer(server.argv[0], server.argv[1:]), env=server.env, cwd=cwd)
-
-
 def _start_catalogue(site: Site) -> dict[str, McpClient]:
     clients = {}
     for server in site.workplace.servers:
         with suppress(McpError):  # it stays in front of the router, and fails on both arms
-            client = _client(server, site.workplace.repository)
+            client = McpClient.of(server, site.workplace.repository)
             clients[server.name] = site.cleanup.enter_context(client)
     return clients
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tare.conversation import Rates, cost
+from tare.conversation import Usage, cost
 from tare.conversation.cache import rules_of
 from tare.gateway import Piece
 from tare.gateway.apis.forms import BY_MODEL
@@ -86,18 +86,17 @@ def _differences(pair: Counterparts, scales: Scales) -> Iterator[tuple[CauseId, 
     longer = _written(new) > _written(old)
     for part in before.keys() | after.keys():
         changes = [b - a for a, b in zip(before[part], after[part], strict=True)]
-        priced = list(zip(changes, _prices(rates), strict=True))
         # New tokens cost what the kinds that grew cost. The rest only moved between kinds.
         grown = sum(changes)
-        along = [(x, price) for x, price in priced if x * grown > 0]
-        growth = grown and grown * sum(x * p for x, p in along) / sum(x for x, _ in along)
+        along = [x if x * grown > 0 else 0 for x in changes]
+        growth = grown and grown * cost(_usage(*along), rates) / sum(along)
         in_history = longer and part not in ("tools", "system-prompt")
         yield "history" if in_history else part, growth, grown
-        yield "cache", sum(x * price for x, price in priced) - growth, 0
+        yield "cache", cost(_usage(*changes), rates) - growth, 0
 
 
 def _by_price(request: Counted, scales: Scales) -> dict[PromptPart, list[int]]:
-    """Each part's tokens at each of `_prices`, which follow each other through the prompt."""
+    """Each part's tokens of each kind in `_usage`, which follow each other through the prompt."""
     usage = request.usage
     ends = [usage.cache_read + x for x in (0, usage.cache_write_1h, usage.cache_write)]
     found: dict[PromptPart, list[int]] = defaultdict(lambda: [0, 0, 0, 0])
@@ -111,10 +110,8 @@ def _by_price(request: Counted, scales: Scales) -> dict[PromptPart, list[int]]:
     return found
 
 
-def _prices(rates: Rates) -> list[float]:
-    return [
-        x / 1e6 for x in (rates.cache_read, rates.cache_write_1h, rates.cache_write, rates.input)
-    ]
+def _usage(read: int, for_an_hour: int, written: int, uncached: int) -> Usage:
+    return Usage(uncached, written + for_an_hour, read, cache_write_1h=for_an_hour)
 
 
 def _service(request: Counted) -> str:

@@ -180,6 +180,13 @@ def copy_templates(sources: Mapping[Path, Path]) -> None:
         write_file(file, read_text(template))
 
 
+def copy_toml_template(template: Path, path: Path, name: str) -> Path:
+    """Gives the file. A path that does not end in `.toml` is a folder, which gets `name`."""
+    file = path if path.suffix.lower() == ".toml" or path.is_file() else path / name
+    copy_templates({file: template})
+    return file
+
+
 class RoundSaver:
     """Saves a growing result to one file. Only what it held before the run goes to history."""
 

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -81,13 +81,16 @@ def _rebuild(name: str, root: Path, build: Callable[[Path], None], progress: Pro
         raise
 
 
-def _seal(root: Path) -> None:
-    entries = []
+def file_sizes(root: Path) -> Iterator[tuple[Path, int]]:
+    """Bytecode is left out, since Python writes it when it sees fit."""
     for folder, subfolders, names in os.walk(root):
-        # Python rewrites its bytecode when it sees fit.
         subfolders[:] = [name for name in subfolders if name != "__pycache__"]
         for path in (Path(folder, name) for name in names):
-            entries.append(b"%d %s" % (path.lstat().st_size, os.fsencode(path.relative_to(root))))
+            yield path, path.lstat().st_size
+
+
+def _seal(root: Path) -> None:
+    entries = [b"%d %s" % (size, os.fsencode(x.relative_to(root))) for x, size in file_sizes(root)]
     (root / _SEAL).write_bytes(b"\0".join([*entries, b"end"]))
 
 

@@ -1,12 +1,12 @@
 """What a framework costs besides time: its bill, its size on disk, and its MCP server's tokens."""
 
-import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tare.conversation import Request, Usage, total_cost
 from tare.conversation.cache import growing
 from tare.counting import tokenizer
+from tare.environments.store import file_sizes
 from tare.errors import SetupError
 from tare.frameworks.adapter import Adapter
 from tare.frameworks.programs import prepare
@@ -42,12 +42,7 @@ def _dollars(usages: Iterable[Usage], prices: Prices) -> float | None:
 
 
 def bytes_on_disk(root: Path) -> int:
-    """Bytecode is left out, since it depends on what has run."""
-    total = 0
-    for folder, subfolders, names in os.walk(root):
-        subfolders[:] = [name for name in subfolders if name != "__pycache__"]
-        total += sum(Path(folder, name).lstat().st_size for name in names)
-    return total
+    return sum(size for _, size in file_sizes(root))
 
 
 def server_tokens(adapter: Adapter) -> ServerTokens:

@@ -2,12 +2,9 @@
 
 from pathlib import Path
 
-from tare.results import copy_templates
+from tare.results import copy_toml_template
 from tare.savers.saver import MANIFEST
 
 
 def scaffold(path: Path) -> Path:
-    """Write the file, and return its path. A path that does not end in `.toml` is a folder."""
-    file = path if path.suffix.lower() == ".toml" or path.is_file() else path / MANIFEST
-    copy_templates({file: Path(__file__).parent / "templates/example.toml"})
-    return file
+    return copy_toml_template(Path(__file__).parent / "templates/example.toml", path, MANIFEST)

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -17,7 +18,7 @@ _DAY = click.DateTime(["%Y-%m-%d", "%Y%m%d"])
 @click.option("--since", type=_DAY, metavar="YYYY-MM-DD", help="From this day on, in local time.")
 @click.option("--until", type=_DAY, metavar="YYYY-MM-DD", help="Up to the end of this day.")
 @click.option("--project", metavar="NAME|DIR", help="Only conversations held in this folder.")
-@click.option("--totals", is_flag=True, help="Only what was paid.")
+@click.option("--totals", "totals_only", is_flag=True, help="Only what was paid.")
 @click.option(
     "--with",
     "savers",
@@ -33,13 +34,10 @@ def command(
     paths: tuple[Path, ...],
     since: datetime | None,
     until: datetime | None,
-    project: str | None,
-    totals: bool,
-    savers: tuple[str, ...],
     no_replay: bool,
-    prices: Path | None,
     out: Path | None,
     as_json: bool,
+    **flags: Any,
 ) -> None:
     """Show what you paid, and what to change to pay less.
 
@@ -59,13 +57,10 @@ def command(
         paths,
         since=since.date() if since else None,
         until=until.date() if until else None,
-        project=project,
-        totals_only=totals,
         replay=not no_replay,
-        savers=savers,
-        prices=prices,
         progress=terminal.progress,
         warn=terminal.warn,
+        **flags,
     )
     from tare import reporting
     from tare.audit.report import layout, render

@@ -1,6 +1,7 @@
 """`tare replay`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -18,14 +19,7 @@ from tare.cli import options
 @options.out_file
 @options.as_json
 def command(
-    recording: Path,
-    argv: tuple[str, ...],
-    threshold: float,
-    runs: int,
-    accept: bool,
-    prices: Path | None,
-    out: Path | None,
-    as_json: bool,
+    recording: Path, argv: tuple[str, ...], out: Path | None, as_json: bool, **flags: Any
 ) -> int:
     """Run COMMAND with a recording in place of the model. Exit 1 if it is dearer, or diverges.
 
@@ -40,16 +34,7 @@ def command(
     from tare.results import RoundSaver, new_run_folder, to_json
 
     saver = saver_for(recording, out or Path(".tare/run/replay.json"), terminal.progress)
-    result = replay(
-        recording,
-        argv,
-        threshold=threshold,
-        runs=runs,
-        accept=accept,
-        prices=prices,
-        stdout_to_stderr=as_json,
-        progress=terminal.progress,
-    )
+    result = replay(recording, argv, stdout_to_stderr=as_json, progress=terminal.progress, **flags)
     terminal.emit(to_json(result)) if as_json else show(lay_out(result))
     if not out:  # made only now, so that the app's tools do not see it
         saver = RoundSaver(new_run_folder("replay") / "replay.json", terminal.progress)

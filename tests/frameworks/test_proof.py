@@ -23,7 +23,7 @@ CHEATS = {
             for tool in tools: tool.function = functools.cache(tool.function)
             return plain_build(model, tools)
         """,
-        "the tool ran 0 times",
+        "times in a run that asked for",
     ),
     "wrong-input": (
         """

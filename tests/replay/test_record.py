@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+from functools import partial
 from urllib.parse import urlsplit
 
 import pytest
@@ -112,7 +113,8 @@ def last_words(number, frame):
 signal.signal({number:d}, last_words)
 print(os.environ["ANTHROPIC_BASE_URL"], flush=True)
 time.sleep(60)"""
-    with start(file, code, start_new_session=True) as process:
+    heeded = partial(signal.signal, number, signal.SIG_DFL)  # a job in the background ignores it
+    with start(file, code, start_new_session=True, preexec_fn=heeded) as process:
         port = urlsplit(process.stdout.readline()).port
         process.send_signal(number)
     recording = read_recording(file)

@@ -39,7 +39,9 @@ def run(tmp_path_factory):
     scenarios["log"]["narrow"] = "grep payment app.log"
     scenarios["quiet"] = {"run": "echo low"}
     files = {"app.log": "\n".join(line[:30] if "info" in line else line for line in LOG)}
-    return weigh(tmp_path_factory.mktemp("context-mode"), ["context-mode"], scenarios, files)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("tare.savers.Saver.strategies", ("",))  # these cases are of its first
+        return weigh(tmp_path_factory.mktemp("context-mode"), ["context-mode"], scenarios, files)
 
 
 def test_a_digest_is_followed_by_a_search(run):

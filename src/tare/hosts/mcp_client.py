@@ -13,6 +13,7 @@ import msgspec
 from tare import processes
 from tare.errors import TareError
 from tare.hosts.interface import Server
+from tare.processes.guardian import kill_tree
 
 if TYPE_CHECKING:
     from mcp import ClientSession
@@ -117,6 +118,8 @@ class McpClient:
             session = self._portal.wrap_async_context_manager(session_over(process))
             self._session = session.__enter__()
             self._open.callback(session.__exit__, None, None, None)
+            # First of all: a server ends when its pipe closes, and would orphan its children.
+            self._open.callback(kill_tree, process.pid)
             self._ask(self._greet, self._start_timeout)
         except BaseException:
             self.close()

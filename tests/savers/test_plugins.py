@@ -17,7 +17,7 @@ class Quiet(Driver):
 
 def start(site):
     driver = Quiet()
-    plugin = Plugin(site.name, {hooks!r}, site.env, site.folder / "skills")
+    plugin = Plugin(site.name, {hooks!r}, site.env, site.folder / "skills", {watches})
     driver.installation = Installation(plugin=plugin)
     return driver
 """
@@ -25,20 +25,22 @@ SAYS = f"echo '{json.dumps({'hookSpecificOutput': {'additionalContext': 'Think t
 SCENARIOS = {"one": {"run": "ls"}, "two": {"run": "pwd"}, "read": {"read": "Makefile"}}
 
 
-def run(folder, event, matcher, hook):
+def run(folder, event, matcher, hook, watches=True):
     (folder / "mine/skills/tidy").mkdir(parents=True)
     (folder / "mine/skills/tidy/SKILL.md").write_text("---\ndescription: Tidies up.\n---\nLong.")
     (folder / "mine/saver.toml").write_text('role = "graph"')
     hooks = {event: [{"matcher": matcher, "hooks": [hook]}]}
-    (folder / "mine/saver.py").write_text(CODE.format(hooks=hooks))
+    (folder / "mine/saver.py").write_text(CODE.format(hooks=hooks, watches=watches))
     return weigh(folder, [folder / "mine"], SCENARIOS).stack
 
 
 @pytest.mark.parametrize(
     ("matcher", "calls"), [("Bash", 2), ("Bash|Read", 3), ("R.*", 1), ("*", 3)]
 )
-def test_a_hook_is_charged_for_each_call_that_it_matches(tmp_path, matcher, calls):
-    stack, count = run(tmp_path, "PreToolUse", matcher, {"command": SAYS}), tokenizer().count
+@pytest.mark.parametrize("watches", [True, False])
+def test_a_hook_is_charged_for_each_call_that_it_matches(tmp_path, matcher, calls, watches):
+    stack = run(tmp_path, "PreToolUse", matcher, {"command": SAYS}, watches)
+    count = tokenizer().count
     costs = {item.kind: item.input_tokens for item in stack.standing.items}
     each = count("PreToolUse:Bash hook additional context: Think twice.")
     assert costs["hook"] == pytest.approx(calls * each, abs=1)

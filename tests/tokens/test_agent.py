@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -30,12 +31,13 @@ def saver(name="box", role="sandbox", **members):
     return type("Made", (Driver,), {"name": name, "role": role, "call_outs": {}, **members})()
 
 
-def arms(replies, *drivers, commands=("log",), strategies=(), ablate=False):
+def arms(replies, *drivers, commands=("log",), strategies=(), ablate=False, read_only=False):
     scenarios = [Scenario(x, "What?", x, noise="high", expect=("needle",)) for x in commands]
     ways = {"strategy": next(iter(strategies), None), "strategies": dict.fromkeys(strategies, 0)}
     states = {x.name: SaverResult(status="ok", role=x.role, **ways) for x in drivers}
     stack = Stack(Workplace(Path(), {}), tuple(map(Guarded, drivers)), states)
-    bench = Bench(scenarios, FakeHost({"log": LOG, **replies}).open, tokenizer("bytes/4"), quiet)
+    host = FakeHost({"log": LOG, **replies})
+    bench = Bench(scenarios, host.open, tokenizer("bytes/4"), quiet, read_only)
     baseline = bench.baseline(stack)
     return [baseline, *bench.stacks(stack, baseline, ablate=ablate)]
 
@@ -134,6 +136,25 @@ def test_a_saver_is_judged_on_its_best_strategy_and_never_on_a_mix_of_them():
         assert (arm.savers["box"].strategy, calls) == ("two", ["two a", "two b"])
     # Each call of `two` is 6 tokens, and so is its reply. `one` pays 5 + 102 for its retry.
     assert stack.savers["box"].strategies == {"one": 6 + 2 + 6 + 1 + 5 + 102, "two": 24}
+
+
+@pytest.mark.parametrize("read_only", [True, False])
+def test_a_twin_tries_the_other_strategies_only_where_no_scenario_writes(read_only):
+    driver = saver(twin=lambda _: saver("twin"))
+    replies = {"box log": "a long way to the needle", "twin log": "needle"}
+    _, stack = arms(replies, driver, strategies=["one", "two"], read_only=read_only)
+    (call,) = stack.outcomes["log"].calls
+    assert call.arguments["command"] == ("twin log" if read_only else "box log")
+    assert stack.outcomes["log"].saver == "box"
+
+
+def test_a_saver_prepares_during_the_baseline_only_where_no_scenario_writes():
+    prepared = threading.Event()
+    driver = saver(prepare=lambda *_: prepared.set())
+    arms({}, driver)
+    assert not prepared.is_set()
+    baseline, _ = arms({"log": lambda: LOG * prepared.wait(30)}, driver, read_only=True)
+    assert not baseline.outcomes["log"].failure
 
 
 class Build:

@@ -139,6 +139,8 @@ class Plugin:
     """The whole environment of those hooks."""
     skills: Path | None = None
     """A folder of skills' folders."""
+    watches_calls: bool = True
+    """False if no call changes what its hooks say, so that they may lag behind the calls."""
 
     def __post_init__(self) -> None:
         for group in (group for groups in self.hooks.values() for group in groups):

@@ -72,20 +72,26 @@ class HookRunner:
         """What each hook said that failed. It is not run again, since it may have hung."""
 
     def at_start(self) -> list[Words]:
-        return self._fire("SessionStart", "startup", source="startup")
+        return self._fire(self._plugins, "SessionStart", "startup", source="startup")
 
-    def before(self, call: ToolCall) -> list[Words]:
+    def before(self, call: ToolCall, *, watching: bool | None = None) -> list[Words]:
+        """`watching` picks plugins by their `watches_calls`."""
+        plugins = [x for x in self._plugins if watching in (None, x.watches_calls)]
         arguments = dict(call.arguments)
         if call.tool == "Read":
             arguments["file_path"] = str(self._cwd / arguments["file_path"])
-        return self._fire("PreToolUse", call.tool, tool_name=call.tool, tool_input=arguments)
+        return self._fire(
+            plugins, "PreToolUse", call.tool, tool_name=call.tool, tool_input=arguments
+        )
 
-    def _fire(self, event: str, subject: str, **fields: object) -> list[Words]:
+    def _fire(
+        self, plugins: Sequence[Plugin], event: str, subject: str, **fields: object
+    ) -> list[Words]:
         cwd = self._cwd
         fields |= {"hook_event_name": event, "session_id": self._session, "cwd": str(cwd)}
         due = [
             (plugin, command)
-            for plugin in self._plugins
+            for plugin in plugins
             for command in _commands(plugin.hooks.get(event, ()), subject)
             if command not in self.failures
         ]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 
@@ -19,7 +19,7 @@ from tare.hosts.interface import (
     StandingCost,
     ToolCall,
 )
-from tare.hosts.plugins import HookRunner, HookWords, framed, skill_listing
+from tare.hosts.plugins import HookRunner, HookWords, Words, framed, skill_listing
 from tare.hosts.profiles import Profile, Shown
 from tare.hosts.shell import read_lines, run_shell
 from tare.inputs import MIB
@@ -28,7 +28,9 @@ from tare.inputs import MIB
 @contextmanager
 def open_profile(profile: Profile, setup: HostSetup) -> Iterator[Host]:
     with ExitStack() as servers, ExitStack() as last_output:
-        yield _ProfileHost(profile, setup, Catalogue(profile, setup, servers), last_output)
+        host = _ProfileHost(profile, setup, Catalogue(profile, setup, servers), last_output)
+        servers.callback(host.backlog.shutdown, cancel_futures=True)
+        yield host
 
 
 class _ProfileHost:
@@ -42,9 +44,15 @@ class _ProfileHost:
         self.prompt_tokens = profile.prompt_tokens
         self._hooks = HookRunner(setup.plugins, setup.cwd)
         self._hook_words = HookWords(setup.tokenizer)
+        self.backlog = ThreadPoolExecutor(1)
+        """Runs, in the order of the calls, the hooks that may lag."""
+        self._unheard: list[tuple[ToolCall, Future[list[Words]]]] = []
         self._instructions = self._count_instructions()
 
     def standing(self) -> tuple[StandingCost, ...]:
+        while self._unheard:
+            call, said = self._unheard.pop()
+            self._hook_words.add(call, said.result())
         return (*self._instructions, *self._catalogue.standing(), *self._hook_words.costs())
 
     def _count_instructions(self) -> list[StandingCost]:
@@ -65,8 +73,9 @@ class _ProfileHost:
         self._last_output.close()
         output = self._last_output.enter_context(Capture())
         # Only their words are taken, so the call need not wait for hooks, which are slow to start.
+        self._unheard.append((call, self.backlog.submit(self._hooks.before, call, watching=False)))
         with ThreadPoolExecutor(1) as meanwhile:
-            said = meanwhile.submit(self._hooks.before, call)
+            said = meanwhile.submit(self._hooks.before, call, watching=True)
             seen = self._make(call, output, timeout, bypass)
         self._hook_words.add(call, said.result())
         return seen

@@ -1,7 +1,7 @@
 """What a saver is to the scripted agent. It says what to install and to call; the host acts."""
 
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -153,6 +153,13 @@ class Driver:
 
     def counter(self) -> Claim | None:
         """Its own figures for every call since it was started."""
+        return None
+
+    def prepare(self, tasks: Sequence[Task]) -> None:
+        """Slow work that `first` would otherwise do. It may be called, in another thread."""
+
+    def twin(self) -> "Driver | None":
+        """A driver that shares no state with it, to try its other strategies in another thread."""
         return None
 
 

@@ -1,21 +1,26 @@
 """Running the arms: the baseline, the full stack, and the ablations made from their calls."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
+from threading import Thread
 
 import msgspec
 
 from tare.counting import Tokenizer
 from tare.hosts import Host, HostSetup, StandingCost
 from tare.savers import Driver, SaverFault
-from tare.terminal import Progress, advance
+from tare.terminal import Progress, advance, quiet
 from tare.tokens.agent import Agent
 from tare.tokens.outcomes import Arm, Outcome, spent
 from tare.tokens.result import Counter, SaverResult
 from tare.tokens.scenarios import Scenario
 from tare.tokens.stack import Stack
 from tare.tokens.steadiness import rehearsed
+
+_Trials = dict[str, dict[str, Outcome]]
+"""A saver's outcomes, by strategy."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,7 @@ class Bench:
     keep_replies: bool = False
 
     def baseline(self, stack: Stack) -> Arm:
-        with self._conversation(stack.of(())) as (host, agent):
+        with self._preparing(stack), self._conversation(stack.of(())) as (host, agent):
             if self.read_only:
                 outcomes = {x.id: agent.without_savers(x) for x in self._each("without savers")}
             else:
@@ -40,10 +45,14 @@ class Bench:
 
     def stacks(self, stack: Stack, baseline: Arm, *, ablate: bool) -> list[Arm]:
         """The full stack, and with `ablate` each saver alone and the stack without it."""
-        direct = self._run(stack, baseline, "with savers", baseline.outcomes)
+        with ThreadPoolExecutor(1) as pool:
+            trials = dict(self._by_twins(stack, baseline, pool))
+            direct = self._run(stack, baseline, "with savers", baseline.outcomes)
         direct = replace(direct, savers=_with_counters(direct.savers, stack.drivers))
         for driver in stack.drivers:
-            direct = self._at_its_best(stack.of([driver]), baseline, direct)
+            direct = self._at_its_best(
+                stack.of([driver]), baseline, direct, trials.get(driver.name)
+            )
         stack = replace(stack, states=direct.savers)
         full = self._proxied(stack, baseline, direct)
         if not ablate:
@@ -51,17 +60,48 @@ class Bench:
         working = stack.of(x for x in stack.drivers if full.savers[x.name].status == "ok")
         return [full, *self._ablations(working, baseline, direct)]
 
-    def _at_its_best(self, alone: Stack, baseline: Arm, full: Arm) -> Arm:
+    @contextmanager
+    def _preparing(self, stack: Stack) -> Iterator[None]:
+        """Savers do their slow work meanwhile, unless a scenario may change what they read."""
+
+        def prepare() -> None:
+            for driver in stack.drivers if self.read_only else ():
+                driver.prepare([stack.task(x, driver) for x in self.scenarios])
+
+        thread = Thread(target=prepare, daemon=True)  # an interrupted run must not wait for it
+        thread.start()
+        yield
+        thread.join()
+
+    def _by_twins(
+        self, stack: Stack, baseline: Arm, pool: ThreadPoolExecutor
+    ) -> Iterator[tuple[str, Future[_Trials]]]:
+        """Starts the trials that can disturb no other conversation. A real host runs alone."""
+        silent = replace(self, progress=quiet)
+        for driver in stack.drivers if self.read_only and not baseline.host_version else ():
+            taken = [x.id for x in self._offered(baseline) if stack.taker(x) is driver]
+            if taken and (twin := driver.twin()):
+                yield driver.name, pool.submit(silent._trials, stack.of([twin]), baseline, taken)
+
+    def _trials(self, alone: Stack, baseline: Arm, taken: Collection[str]) -> _Trials:
+        """Of each strategy but the first, which the full stack uses."""
+        ((name, state),) = alone.states.items()
+        tried = {}
+        for strategy in list(state.strategies)[1:]:
+            way = replace(alone, states={name: msgspec.structs.replace(state, strategy=strategy)})
+            tried[strategy] = self._run(way, baseline, f"{name} by {strategy}", taken).outcomes
+        return tried
+
+    def _at_its_best(
+        self, alone: Stack, baseline: Arm, full: Arm, begun: Future[_Trials] | None
+    ) -> Arm:
         """Tries the saver's other strategies, each on all of its scenarios, and keeps the best."""
         ((name, state),) = alone.states.items()
         taken = {key: x for key, x in full.outcomes.items() if x.saver == name}
         if not (taken and state.strategies):
             return _with_state(full, name, strategy=None, strategies={})
-        first, *others = state.strategies
-        tried = {first: taken}
-        for strategy in others:
-            way = replace(alone, states={name: msgspec.structs.replace(state, strategy=strategy)})
-            tried[strategy] = self._run(way, baseline, f"{name} by {strategy}", taken).outcomes
+        others = begun.result() if begun else self._trials(alone, baseline, taken)
+        tried = {next(iter(state.strategies)): taken, **others}
         tokens = {strategy: spent(outcomes.values()) for strategy, outcomes in tried.items()}
         best = min(tried, key=lambda x: (any(y.failure for y in tried[x].values()), tokens[x]))
         full = replace(full, outcomes=full.outcomes | tried[best])

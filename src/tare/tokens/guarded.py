@@ -2,7 +2,8 @@
 
 import shlex
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from types import NoneType
@@ -66,6 +67,17 @@ class Guarded(Driver):
     def counter(self) -> Claim | None:
         claim: Claim | None = self._ask("counter", (Claim, NoneType))
         return claim
+
+    def prepare(self, tasks: Sequence[Task]) -> None:
+        with suppress(SaverFault):  # `first` meets the fault again, and is charged for it
+            self._ask("prepare", (object,), tasks)
+
+    def twin(self) -> "Guarded | None":
+        with suppress(SaverFault):
+            if twin := self._ask("twin", (Driver, NoneType)):
+                twin.name, twin.role, twin.call_outs = self.name, self.role, self.call_outs
+                return Guarded(twin)
+        return None
 
     def _ask(self, method: str, types: tuple[type, ...], *arguments: object) -> Any:
         value = self._run(method, lambda: getattr(self.driver, method)(*arguments))

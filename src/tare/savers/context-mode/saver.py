@@ -4,8 +4,10 @@ import json
 import re
 import shutil
 import threading
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from tempfile import mkdtemp
 
 from tare.hosts import Plugin, Server, ToolCall
 from tare.hosts.mcp_client import McpClient, McpError, McpServer
@@ -34,7 +36,7 @@ class ContextMode(Driver):
         root = _scratch_copy(site.environment.root / "node_modules", site.scratch / "plugin")
         hooks = json.loads((root / "hooks/hooks.json").read_bytes())["hooks"]
         env = site.env | {"CLAUDE_PLUGIN_ROOT": str(root)}
-        plugin = Plugin(site.name, hooks, env, skills=root / "skills")
+        plugin = Plugin(site.name, hooks, env, skills=root / "skills", watches_calls=False)
         # The server keeps a scratch HOME; its shell gives commands the baseline's environment.
         # It copies its own PATH into every script, so that is the baseline's too.
         commands = site.workplace.env
@@ -45,6 +47,9 @@ class ContextMode(Driver):
         program = str(site.environment.program("node")), str(root / "cli.bundle.mjs")
         self._server = Server(_SERVER, ("/bin/sh", "-c", script, "-", *program), env, site.name)
         self.installation = Installation(servers=(self._server,), plugin=plugin)
+
+    def twin(self) -> Driver:
+        return ContextMode(replace(self._site, scratch=Path(mkdtemp(dir=self._site.scratch))))
 
     def first(self, task: Task) -> list[ToolCall]:
         if not task.run:

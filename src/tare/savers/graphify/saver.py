@@ -6,6 +6,7 @@ It is installed in a scratch project, and its graph is kept outside the reposito
 import json
 import re
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from tare.errors import SetupError
@@ -57,6 +58,10 @@ class Graphify(Driver):
             return [_explain(task.symbol)]
         named = task.keywords if task.symbol in task.keywords else f"{task.symbol} {task.keywords}"
         return [ToolCall.bash(shlex.join(["graphify", "query", named]))]
+
+    def prepare(self, tasks: Sequence[Task]) -> None:
+        if any(task.symbol for task in tasks):
+            self._build_graph()
 
     def _build_graph(self) -> None:
         """Only once a scenario needs it."""

@@ -1,3 +1,4 @@
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -103,3 +104,17 @@ def test_a_graph_that_was_not_built_is_a_crash_with_its_cause(tmp_path, monkeypa
     assert [(x.miss, x.status) for x in run.stack.scenarios] == [("crash", "recovered")] * 2
     rows = losses(summarise([run.baseline, run.stack])).rows
     assert ["failed: timed out" in row[2] for row in rows] == [True, True]
+
+
+def test_a_kept_graph_answers_in_another_folder_without_a_new_build():
+    for _ in range(2):
+        said = []
+        with empty_workplace() as place:
+            (place.repository / "pear.py").write_text(FILES["pear.py"])
+            with select(["graphify"])[0].start(
+                replace(place, fingerprint="pear"), said.append
+            ) as x:
+                x.prepare([Task(keywords="twin", symbol="twin")])
+                argv = [x.installation.programs["graphify"], "explain", "twin"]
+                assert "77" in subprocess.check_output(argv, env=place.env, text=True)
+    assert "graphify: building the code graph" not in said

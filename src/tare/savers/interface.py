@@ -73,6 +73,8 @@ class Workplace:
     """The whole environment of a scenario's command."""
     servers: tuple[Server, ...] = ()
     """The user's MCP catalogue."""
+    fingerprint: str = ""
+    """Set only for the sample, which nothing changes, so that what is built from it may be kept."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -78,7 +78,9 @@ def _round(
     plan: Plan, bench: Bench, savers: Sequence[Saver], workspace: Workspace, tree: Tree
 ) -> list[Arm]:
     """Every arm once, with fresh savers. The stack alone needs the baseline too, for what fails."""
-    with start_stack(() if plan.mode == "baseline" else savers, workspace, bench.progress) as stack:
+    wanted = () if plan.mode == "baseline" else savers
+    fingerprint = tree.fingerprint if plan.sample and bench.read_only else ""
+    with start_stack(wanted, workspace, bench.progress, fingerprint) as stack:
         baseline = bench.baseline(stack)
         tree.require_same(read_tree(workspace.git))
         if plan.mode == "baseline":

@@ -6,9 +6,11 @@ It is installed in a scratch project, and its graph is kept outside the reposito
 import json
 import re
 import shlex
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from tare.environments import cached
 from tare.errors import SetupError
 from tare.hosts import Plugin, ToolCall
 from tare.savers import Driver, Installation, Site, Task
@@ -68,13 +70,35 @@ class Graphify(Driver):
         if self._tried:
             return
         self._tried, site = True, self._site
-        site.progress("graphify: building the code graph")
         self._graph.unlink()
         try:
-            site.run("update", ".", cwd=site.workplace.repository, timeout=_BUILD_SECONDS)
+            if site.workplace.fingerprint and site.environment:
+                self._restore()
+            else:
+                self._update()
         except SetupError as error:
             self._fault = error
             site.progress(Lasting(f"warning: {error}"))
+
+    def _update(self) -> None:
+        site = self._site
+        site.progress("graphify: building the code graph")
+        site.run("update", ".", cwd=site.workplace.repository, timeout=_BUILD_SECONDS)
+
+    def _restore(self) -> None:
+        """The sample's graph is built once. Each run gets a copy that names its own repository."""
+        site, folder = self._site, self._graph.parent
+
+        def build(kept: Path) -> None:
+            self._update()
+            shutil.copytree(folder, kept / "out")
+
+        key = repr((site.workplace.fingerprint, site.program, site.manifest.env)).encode()
+        kept = cached("graphify-sample", key, build) / "out"
+        shutil.copytree(kept, folder, copy_function=shutil.copy, dirs_exist_ok=True)
+        built_in = (kept / ".graphify_root").read_bytes().strip()
+        for file in folder.glob(".graphify_*"):
+            file.write_bytes(file.read_bytes().replace(built_in, bytes(site.workplace.repository)))
 
     def follow_up(self, task: Task, reply: str) -> ToolCall | None:
         if candidates := _CANDIDATE.findall(reply):

@@ -162,6 +162,7 @@ def test_workers_give_the_same_result(tmp_path, monkeypatch):
     write(tmp_path / "codex.jsonl", *opening(), count("01:00.000", used(1000, 800)))
     alone = audit([tmp_path], replay=False)
     monkeypatch.setattr(reading, "MIN_SHARE_BYTES", 1)
+    monkeypatch.setattr("tare.audit.run.MIN_FORKED_REQUESTS", 1)
     monkeypatch.setattr(os, "cpu_count", lambda: 3)
     monkeypatch.setattr(threading, "active_count", lambda: 1)
     shared = audit([tmp_path], replay=False)

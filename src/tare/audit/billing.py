@@ -5,25 +5,26 @@ from collections.abc import Iterable, Sequence
 
 from tare.audit.result import Paid, Shortfall
 from tare.audit.transcript import Transcript
-from tare.conversation import Conversation, Pricing, Request, Usage, requests_of, total_cost
+from tare.conversation import (
+    Conversation,
+    Pricing,
+    Rates,
+    Request,
+    Usage,
+    cost,
+    requests_of,
+    total_cost,
+)
 
 
 def paid_by_model(requests: Iterable[Request], pricing: Pricing) -> tuple[dict[str, Paid], Paid]:
     """What each model was paid, and the total."""
-    by_model = defaultdict(list)
+    alike: defaultdict[tuple[str, Rates | None], list[Usage]] = defaultdict(list)
     for request in requests:
-        by_model[request.model].append(request)
-    sums = {
-        model: (Usage.sum(x.usage for x in group), len(group), total_cost(group, pricing))
-        for model, group in sorted(by_model.items())
-    }
-    costs = [cost for _, _, cost in sums.values()]
-    total = _paid(
-        Usage.sum(usage for usage, _, _ in sums.values()),
-        sum(map(len, by_model.values())),
-        None if None in costs else sum(cost or 0 for cost in costs),
-    )
-    return {model: _paid(*each) for model, each in sums.items()}, total
+        alike[request.model, pricing(request)].append(request.usage)
+    lines = [(*key, Usage.sum(usages), len(usages)) for key, usages in alike.items()]
+    models = sorted({model for model, _ in alike})
+    return {model: _paid([x for x in lines if x[0] == model]) for model in models}, _paid(lines)
 
 
 def shortfall(
@@ -53,12 +54,14 @@ def shortfall(
     return found if short or unwritten or found.uncounted_replies else None
 
 
-def _paid(usage: Usage, requests: int, cost: float | None) -> Paid:
+def _paid(lines: Sequence[tuple[str, Rates | None, Usage, int]]) -> Paid:
+    usage = Usage.sum(usage for _, _, usage, _ in lines)
+    costs = [cost(usage, rates) for _, rates, usage, _ in lines if rates]
     return Paid(
         input_tokens=usage.input,
         cache_write_tokens=usage.cache_write,
         cache_read_tokens=usage.cache_read,
         output_tokens=usage.output,
-        requests=requests,
-        cost_usd=cost and round(cost, 8),
+        requests=sum(count for *_, count in lines),
+        cost_usd=round(sum(costs), 8) if len(costs) == len(lines) else None,
     )

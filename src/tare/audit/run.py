@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from tare.audit import discovery
 from tare.audit.copies import mark_copies
+from tare.audit.forks import aside, usable_cores
 from tare.audit.narrowing import narrow
 from tare.audit.reading import reading
 from tare.audit.transcript import RECORDING, Detail, Skipped, Transcript
@@ -17,6 +18,8 @@ from tare.terminal import Progress, quiet
 
 if TYPE_CHECKING:
     from tare.audit.result import AuditResult
+
+MIN_FORKED_REQUESTS = 2000
 
 
 def audit(
@@ -72,8 +75,19 @@ def audit(
     result = replace(result, history=history)
     if totals_only or not conversations:
         return result
-    result = with_advice(result, conversations, table)
-    return weigh(result, conversations, chosen, table.rates, with_replay=replay, progress=progress)
+    fork = result.totals.requests >= MIN_FORKED_REQUESTS and usable_cores() > 1
+    with aside(lambda: with_advice(result, conversations, table), type(result), fork=fork) as wait:
+        weighed = weigh(
+            result, conversations, chosen, table.rates, with_replay=replay, progress=progress
+        )
+        advised = wait()
+    return replace(
+        weighed,
+        actions=advised.actions,
+        fixed_prompt=advised.fixed_prompt,
+        spending=advised.spending,
+        prices=advised.prices,
+    )
 
 
 def _skipped(

@@ -88,6 +88,8 @@ def main(arguments: list[str] | None = None) -> None:
         os._exit(141)
     except OSError as error:
         _fail(": ".join(str(part) for part in (error.filename, error.strerror or error) if part), 1)
+    finally:
+        gc.freeze()  # so that the exit does not search the heap
 
 
 def _fail(message: str, exit_code: int) -> None:

@@ -21,6 +21,8 @@ SPARSEST_BYTES = 8.0
 FRAME_BYTES = 80
 """What the host and the API wrap around each text."""
 
+_REPLY, _UNKNOWN = source(Kind.REPLY), source(Kind.UNKNOWN)
+
 Layer = tuple[Source, float, Part | None]
 
 
@@ -96,7 +98,7 @@ def _steps(requests: Sequence[Request]) -> Iterator[_Step]:
     yield _Step(first, prompt, 0, 0, layers)
     for request in requests[1:]:
         context = request.usage.context
-        fixed = min(prompt, context)
+        fixed = prompt if prompt < context else context
         room = context - fixed
         if request.compacted:
             older, layers = 0.0, _after_compaction(request.added, room)
@@ -123,8 +125,12 @@ def _after_reply(
         return room - given - reply, [*_layer(Kind.REPLY, reply), *_spread(parts, given)]
     reply = min(max(previous.usage.output, written), growth - size / SPARSEST_BYTES)
     given = min(growth - reply, (size + FRAME_BYTES * len(parts)) / DENSEST_BYTES)
-    unknown = _layer(Kind.UNKNOWN, growth - reply - given)
-    return held, [*_layer(Kind.REPLY, reply), *_spread(parts, given), *unknown]
+    layers = _spread(parts, given)
+    if reply > 0:
+        layers.insert(0, (_REPLY, reply, None))
+    if (unknown := growth - reply - given) > 0:
+        layers.append((_UNKNOWN, unknown, None))
+    return held, layers
 
 
 def _size(parts: Sequence[Part]) -> int:
@@ -159,5 +165,5 @@ def _rates(step: _Step, each: Rates | None) -> tuple[float, float, float, float]
 
 
 def _mean(usage: Usage, each: Rates, start: float, end: float) -> float:
-    end = max(end, start + 1e-3)
+    end = end if end > start + 1e-3 else start + 1e-3
     return context_cost(usage, each, start, end) / (end - start)

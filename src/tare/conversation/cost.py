@@ -7,7 +7,7 @@ import msgspec
 from tare.conversation.record import Request, Usage
 
 
-class Rates(msgspec.Struct, frozen=True, gc=False, kw_only=True):
+class Rates(msgspec.Struct, frozen=True, gc=False, cache_hash=True, kw_only=True):
     """Dollars a million tokens."""
 
     input: float

@@ -1,7 +1,7 @@
 """The one table of prices."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +12,7 @@ from tare.conversation import Rates, Request
 from tare.prices.own import read_rates
 from tare.prices.remembered import look_up
 
+_HOUR = timedelta(hours=1)
 OWN = "your prices file"
 US_ONLY = 1.1
 """Anthropic's surcharge on every kind of token that must be processed in the United States."""
@@ -37,6 +38,7 @@ class Prices:
         self._own, self._listed = sorted(own, key=lambda x: -x.above), listed
         self._found: dict[tuple[str, int, str, str], list[Price]] = {}
         self._now = datetime.now(UTC)
+        self._last: tuple[object, datetime, datetime, Rates | None] = (), self._now, self._now, None
 
     @classmethod
     def load(cls, path: str | Path | None = None) -> Self:
@@ -50,8 +52,16 @@ class Prices:
         return cls(prices, listed=False)
 
     def rates(self, request: Request) -> Rates | None:
-        usage = request.usage
-        return self.of(request.model, usage.context, request.time, request.tier, request.region)
+        # Asked several times for each request of a history, where most are like the one before.
+        time, (key, start, end, found) = request.time or self._now, self._last
+        if start <= time < end and key == (request.model, request.tier, request.region):
+            return found
+        found = self.of(request.model, request.usage.context, time, request.tier, request.region)
+        hour = int(time.timestamp()) // 3600
+        if len(self._found[request.model, hour, request.tier, request.region]) < 2:
+            start = datetime.fromtimestamp(3600 * hour, UTC)
+            self._last = (request.model, request.tier, request.region), start, start + _HOUR, found
+        return found
 
     def of(
         self,

@@ -84,8 +84,9 @@ class Stakes:
         stretches = [Stretch(conversation, slice(*x)) for x in pairwise([*starts, len(requests)])]
         owners = [x for x in stretches for _ in x.requests]
         prices = [self._pricing(request) if request.billed else None for request in requests]
+        reply, cost_of = Kind.REPLY, self.cost_of
         for charge in reversed(ledger.charges):
-            kind, at, paid = charge.source.kind, charge.at, self.cost_of(charge)
+            kind, at, paid = charge.source.kind, charge.at, cost_of(charge)
             self.bill += paid
             if kind in _AT_STAKE:
                 retry = output = 0.0
@@ -95,9 +96,9 @@ class Stakes:
                 stake = Stake(charge, paid, retry, paid / (charge.entered or 1), output)
                 owners[at].stakes.append(stake)
                 self._slices[charge.source, band_of(charge.entered)].append(stake)
-            elif kind is Kind.REPLY and at and (writer := requests[at - 1]).prose_size:
-                words = writer.prose_size / USUAL_BYTES
-                owners[at].prose += paid * min(1, words / charge.entered)
+            elif kind is reply:
+                if at and (words := requests[at - 1].prose_size / USUAL_BYTES):
+                    owners[at].prose += paid * min(1, words / charge.entered)
             elif kind is Kind.FIXED and has_schemas_in_prompt(conversation):
                 self._schemas += paid
         for request, rates, owner in zip(requests, prices, owners, strict=True):

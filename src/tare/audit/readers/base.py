@@ -22,6 +22,7 @@ IMAGE_SIZE = 3000
 """An image stands for as much text as costs the same: roughly 750 to 2,000 tokens."""
 
 _UNKNOWN_CALL = source(Kind.OTHER_TOOL, "unknown tool"), None
+_SHELL, _REPLY = Kind.SHELL, source(Kind.REPLY)
 _NAME = re.compile(r"[\w<][\w.:/@<>\[\]-]{0,127}")
 _RTK_HINT = re.compile(r"rtk recall [0-9a-f]{6}|full output: \S*/rtk/tee/")
 
@@ -65,18 +66,18 @@ class Context:
     def call(self, kind: Kind, use: ToolUse, size: int) -> Part:
         """Notes a call, and gives it as a part of the reply."""
         family = ""
-        if kind is Kind.SHELL:
+        if kind is _SHELL:
             family, programs = classify(use.command)
             self.conversation.names.update(programs)
         self.conversation.names.add(use.name)
         origin = source(kind, name(use.name, "unnamed tool"), family)
         self._calls[use.id] = origin, use if self.keeps_text else None
-        return Part(source(Kind.REPLY), size, "", use)
+        return Part(_REPLY, size, "", use)
 
     def result(self, call_id: str, text: str, images: int, unwrap: Callable[[str], str]) -> Part:
         """`unwrap` takes the host's own words off a command's output."""
         origin, use = self._calls.get(call_id, _UNKNOWN_CALL)
-        shell, size = origin.kind is Kind.SHELL, size_of(text) + images * IMAGE_SIZE
+        shell, size = origin.kind is _SHELL, size_of(text) + images * IMAGE_SIZE
         if shell and "rtk" in text and _RTK_HINT.search(text):
             self.conversation.names.add("rtk")
         if not self.keeps_text:
@@ -98,10 +99,11 @@ class Context:
         self.compacted = True
 
     def send(self, request: Request) -> None:
-        request.added, request.compacted = tuple(self.pending), self.compacted
         request.by_subagent = self.conversation.subagent
-        self.pending.clear()
-        self.compacted = False
+        request.compacted, self.compacted = self.compacted, False
+        if self.pending:
+            request.added = tuple(self.pending)
+            self.pending.clear()
         self.fixed.stamp(request)
         self.conversation.requests.append(request)
 

@@ -58,6 +58,9 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
             if not isinstance(message, rows.SessionMessage) or message.usage is None:
                 raise Unreadable("a reply without usage")
             self._reply(self._context(row), row, message, message.usage)
+        elif kind == "progress":
+            if isinstance(row.data, rows.ProgressData):
+                self._progress(row, row.data)
         elif kind in _CONTEXT_ROWS:
             context = self._context(row)
             if kind == "user" and (reply := self._replies.get(context)):
@@ -65,8 +68,6 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
             if self.detail:
                 self._watch.place(context, row)
                 _observe(context, row)
-        elif kind == "progress":
-            self._progress(row)
         elif kind == "cost-state" and row.session_id:  # the session's total so far
             tokens = sum(n or 0 for x in (row.model_usage or {}).values() for n in astuple(x))
             self._transcript.host_totals[row.session_id] = HostTotal(tokens, row.total_cost or 0)
@@ -76,12 +77,13 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
             raise UnknownRow
 
     def _context(self, row: rows.SessionRow) -> Context:
-        subagent = bool(row.is_sidechain)
-        chain = subagent and (row.agent_id or True)
+        chain = (row.agent_id or True) if row.is_sidechain else False
         context = self._contexts.get(chain)
+        if context and (known := context.conversation).id == row.session_id and known.folder:
+            return context
         # A resumed session changes its id and keeps its parent row; a new one has no parent.
         if context is None or (row.session_id != context.conversation.id and not row.parent_uuid):
-            conversation = Conversation(self.host, subagent=subagent)
+            conversation = Conversation(self.host, subagent=bool(chain))
             context = self._contexts[chain] = Context(conversation, self.detail)
             self._transcript.conversations.append(conversation)
         conversation = context.conversation
@@ -89,8 +91,7 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
         conversation.folder = conversation.folder or row.cwd or ""
         return context
 
-    def _progress(self, row: rows.SessionRow) -> None:
-        progress = decode(rows.PROGRESS, row.data) or rows.ProgressData()
+    def _progress(self, row: rows.SessionRow, progress: rows.ProgressData) -> None:
         inner = progress.message
         if isinstance(inner, rows.SessionRow) and inner.type in ("user", "assistant"):
             inner.is_sidechain, inner.agent_id = True, progress.agent_id
@@ -122,7 +123,8 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
         if self.detail:
             self._watch.place(context, row)
             for block in _blocks(message.content):
-                context.wrote(reply.request, _written(context, block))
+                if block.type != "thinking" or context.keeps_text:
+                    context.wrote(reply.request, _written(context, block))
 
     def _close(self, context: Context) -> None:
         reply = self._replies.pop(context)
@@ -137,12 +139,13 @@ def _blocks(content: msgspec.Raw) -> list[rows.SessionBlock]:
     return [rows.SessionBlock("text", value)] if isinstance(value, str) else value or []
 
 
-def _text(content: msgspec.Raw) -> tuple[str, int]:
+def _text(content: object) -> tuple[str, int]:
     """A result's text, and how many images came with it."""
-    blocks = decode(rows.CONTENT, content) or ""
-    if isinstance(blocks, str):
-        return blocks, 0
-    return "\n".join(block.text for block in blocks), sum(x.type == "image" for x in blocks)
+    if isinstance(content, str):
+        return content, 0
+    blocks = [x for x in content if isinstance(x, dict)] if isinstance(content, list) else []
+    images = sum(x.get("type") == "image" for x in blocks)
+    return "\n".join(str(x.get("text", "")) for x in blocks), images
 
 
 def _output(result: str) -> str:
@@ -151,14 +154,14 @@ def _output(result: str) -> str:
 
 def _written(context: Context, block: rows.SessionBlock) -> Part:
     if block.type == "thinking":
-        thought = decode(rows.WORDS, block.thinking) if context.keeps_text else None
-        return written(Kind.THINKING, thought or "")
+        return written(Kind.THINKING, decode(rows.WORDS, block.thinking) or "")
     if block.type != "tool_use":
         return written(Kind.REPLY, block.text)
     prompt.note_call(context, block)
-    kind = Kind.MCP if block.name.startswith("mcp__") else _KINDS.get(block.name, Kind.OTHER_TOOL)
-    wanted = context.keeps_text or kind is Kind.SHELL or block.name == "Skill"
-    arguments = (decode(rows.OBJECT, block.input) if wanted else None) or {}
+    kind = _KINDS.get(block.name) or (Kind.MCP if block.name[:5] == "mcp__" else Kind.OTHER_TOOL)
+    if not (context.keeps_text or kind is Kind.SHELL or block.name == "Skill"):
+        return context.call(kind, ToolUse(block.id, block.name), len(block.input))
+    arguments = decode(rows.OBJECT, block.input) or {}
     if isinstance(skill := arguments.get("skill"), str):
         context.conversation.names.add(skill)
     command = arguments.get("command")
@@ -179,7 +182,7 @@ def _observe(context: Context, row: rows.SessionRow) -> None:
     elif row.type == "user" and isinstance(row.message, rows.SessionMessage):
         if row.is_compact_summary:
             context.compact()
-            context.add(Kind.SUMMARY, *_text(row.message.content))
+            context.add(Kind.SUMMARY, *_text(decode(ANY, row.message.content)))
         else:
             _prompt(context, row.message.content)
 
@@ -187,9 +190,8 @@ def _observe(context: Context, row: rows.SessionRow) -> None:
 def _prompt(context: Context, content: msgspec.Raw) -> None:
     for block in _blocks(content):
         if block.type == "tool_result":
-            context.pending.append(
-                context.result(block.tool_use_id, *_text(block.content), _output)
-            )
+            text, images = _text(block.content)
+            context.pending.append(context.result(block.tool_use_id, text, images, _output))
         else:
             prompt.note_prompt(context, block.text)
             context.add(Kind.PROMPT, block.text, block.type == "image")

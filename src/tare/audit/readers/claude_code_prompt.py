@@ -47,6 +47,7 @@ class SessionWatch:
     def __init__(self) -> None:
         self._shapes: dict[object, tuple[int, list[FixedItem], int, FixedItem]] = {}
         self._shape_of: dict[str, str | None] = {}
+        self._last: object = None
         self._turn_of: dict[str | None, int] = {}
 
     def request(self, row: rows.SessionRow) -> None:
@@ -70,8 +71,10 @@ class SessionWatch:
                 fixed.put("tools", tools)
             if fixed.set(BreakCause.PROMPT, system_key):
                 fixed.put("system", [system])
-        fixed.set(BreakCause.EFFORT, row.effort)
-        fixed.set(BreakCause.VERSION, row.version)
+        if self._last != (now := (context, row.effort, row.version)):
+            self._last = now
+            fixed.set(BreakCause.EFFORT, row.effort)
+            fixed.set(BreakCause.VERSION, row.version)
 
     def place(self, context: Context, row: rows.SessionRow) -> None:
         """A row that follows on from before the latest reply is a rewind."""

@@ -27,14 +27,12 @@ class OpenReply:
 
     def goes_on_in(self, row: rows.SessionRow, message_id: str | None, usage: Usage) -> bool:
         request = self.request
-        if not message_id or (message_id, row.request_id) != (
-            request.message_id,
-            request.request_id,
-        ):
+        if message_id != request.message_id or row.request_id != request.request_id:
             return False
         # Some relays give every reply one id. A result can come between the rows of one reply,
         # but the next reply has another context.
-        return bool(row.request_id) or not self.answered or usage.context == request.usage.context
+        same = row.request_id or not self.answered or usage.context == request.usage.context
+        return bool(message_id and same)
 
     def take(self, message: rows.SessionMessage, counts: rows.MessageCounts, usage: Usage) -> None:
         request = self.request

@@ -84,7 +84,7 @@ class SessionRow(msgspec.Struct, gc=False, rename="camel"):
     attachment: msgspec.Raw = NOTHING
     rendered: msgspec.Raw = NOTHING
     """The attachment as the model saw it, in newer releases."""
-    data: msgspec.Raw = NOTHING
+    data: "ProgressData | str | list[object] | None" = None
     hook_infos: msgspec.Raw = NOTHING
     version: object = None
     effort: object = None
@@ -113,7 +113,7 @@ class SessionBlock(msgspec.Struct, gc=False):
     name: str = ""
     input: msgspec.Raw = NOTHING
     tool_use_id: str = ""
-    content: msgspec.Raw = NOTHING
+    content: object = None
 
 
 class HookRun(msgspec.Struct, gc=False):
@@ -121,7 +121,6 @@ class HookRun(msgspec.Struct, gc=False):
 
 
 ROW = msgspec.json.Decoder(SessionRow, strict=False)
-PROGRESS: msgspec.json.Decoder[ProgressData | None] = msgspec.json.Decoder(ProgressData | None)
 WORDS: msgspec.json.Decoder[str | None] = msgspec.json.Decoder(str | None)
 CONTENT: msgspec.json.Decoder[str | list[SessionBlock] | None] = msgspec.json.Decoder(
     str | list[SessionBlock] | None

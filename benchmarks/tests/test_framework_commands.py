@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.field
+
 ROOT = Path(__file__).resolve().parents[2]
 TINY = ["--trials", "1", "--warmup", "1", "-N", "2", "-K", "3", "-T", "2"]
 MATRIX = "benchmarks/run-sota-matrix.mjs"

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.field
+
 ROOT = Path(__file__).resolve().parents[2]
 COUNTER = ROOT / "benchmarks/scripts/token_counter.py"
 REPORTER = ROOT / "benchmarks/scripts/generate_report.py"

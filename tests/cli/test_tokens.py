@@ -117,6 +117,7 @@ def test_bad_input_exits_2_with_one_message_and_writes_nothing(tare, tmp_path, a
     assert names(tmp_path) == []
 
 
+@pytest.mark.field
 def test_two_runs_of_the_sample_agree_within_one_per_cent_of_the_baseline(tare, tmp_path):
     for mode, out in (([], "out"), (["--mode", "stack"], "again.json")):
         finished = tare("tokens", "--sample", *mode, "--out", out)

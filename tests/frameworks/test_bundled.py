@@ -38,7 +38,7 @@ def marked_spec(name, description, plain=workload.tool_spec):
 @pytest.fixture(
     scope="module",
     params=[
-        pytest.param(name, marks=[] if adapter.settings.default else [pytest.mark.field])
+        pytest.param(name, marks=[] if adapter.settings.floor else [pytest.mark.field])
         for name, adapter in ADAPTERS.items()
     ],
 )

@@ -8,6 +8,8 @@ from tare.frameworks.adapter import bundled
 from tare.frameworks.workload import SYSTEM
 from tests.upstream import KEY, REQUEST_USD, error, reply
 
+pytestmark = pytest.mark.field
+
 TINY = ["--mode", "B", "--trials", 1, "--warmup", 1, "-T", 2]
 DEFAULT_FIELD = {name for name, adapter in bundled().items() if adapter.settings.default}
 
@@ -41,7 +43,6 @@ def test_the_default_field_is_measured_on_the_pinned_settings(tare, upstream, tm
     assert KEY not in result + report + done.stdout + done.stderr
 
 
-@pytest.mark.field
 @pytest.mark.parametrize("name", sorted(set(bundled()) - DEFAULT_FIELD))
 def test_the_rest_of_the_field(tare, upstream, name):
     done = tare("frameworks", *TINY, "--endpoint", upstream.url, "--only", name, "--json")

@@ -22,6 +22,8 @@ PYTHON_PACKAGES = {
 PYTHON_PLANT = """
 import slow_start, slow_turn
 from concurrent.futures import ThreadPoolExecutor
+
+pytestmark = pytest.mark.field
 plain_build, pool = build, ThreadPoolExecutor(1)
 def build(model, tools):
     run = plain_build(model, tools)

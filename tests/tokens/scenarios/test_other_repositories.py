@@ -7,6 +7,8 @@ import pytest
 from tests.tokens.repositories import change_times, git, repository
 from tests.tokens.scenarios.shapes import JAVASCRIPT, ODD_NAMES, C
 
+pytestmark = pytest.mark.field
+
 
 def without_commits(folder):
     return repository(folder, JAVASCRIPT, commit=False)

@@ -52,9 +52,11 @@ async def measure(direct: str, small: bool) -> dict[str, list[float]]:
     ways = direct, os.environ["ANTHROPIC_BASE_URL"]
     session = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
 
-    async def ask(url: str, body: bytes, chunks: int, gap: float = 0, size: int = 100):
+    async def ask(
+        url: str, body: bytes, chunks: int, gap: float = 0, size: int = 100
+    ) -> tuple[float, list[float]]:
         """The ms to the first byte, and the ms for which each chunk was under way."""
-        began, query = time.monotonic(), {"chunks": chunks, "gap": str(gap), "size": size}
+        began, query = time.monotonic(), {"chunks": chunks, "gap": gap, "size": size}
         async with session.post(f"{url}/v1/messages", data=body, params=query) as reply:
             times = [(float(line), time.monotonic()) async for line in reply.content]
         assert len(times) == chunks
@@ -72,7 +74,7 @@ async def measure(direct: str, small: bool) -> dict[str, list[float]]:
             await asyncio.gather(*(ask(url, body, chunks, GAP_SECONDS) for _ in range(STREAMS)))
             for url in ways
         ]
-        tare, sizes = psutil.Process().parent(), []
+        tare, sizes = psutil.Process(os.getppid()), []
         for mib in (2, 20) if small else (20, 400):
             long = asyncio.create_task(ask(ways[1], body, mib * 64, size=1 << 14))
             peak = 0

@@ -138,6 +138,10 @@ def test_real_traffic_is_matched_reply_for_reply_with_and_without_a_change(path,
     command = [sys.executable, "-S", "-c", POSTER, str(script)]
     with provider(lambda request: next(replies)):
         assert api.record(command, out=recording).status == 0
+    if all(x["status"] >= 400 for x in exchanges):
+        with pytest.raises(api.InputError, match="every request in it failed"):
+            api.replay(recording, command)
+        return
     result = api.replay(recording, command)
     assert (result.verdict, result.old) == ("same", result.new)
 

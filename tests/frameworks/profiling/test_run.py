@@ -11,6 +11,7 @@ from tare.frameworks.profiling.run import profile
 from tare.frameworks.workload import Workload
 from tare.gateway import serve
 
+pytestmark = pytest.mark.field
 TINY = Workload(N=2, K=3, T=2, trials=1, warmup=1)
 
 # Both spend their time in the standard library, which has to be charged to them.
@@ -22,8 +23,6 @@ PYTHON_PACKAGES = {
 PYTHON_PLANT = """
 import slow_start, slow_turn
 from concurrent.futures import ThreadPoolExecutor
-
-pytestmark = pytest.mark.field
 plain_build, pool = build, ThreadPoolExecutor(1)
 def build(model, tools):
     run = plain_build(model, tools)

@@ -67,6 +67,8 @@ class Score(NamedTuple):
     caught: int
     settled: int = 0
     """Runs against itself that `--strict` would pass."""
+    named: int = 0
+    """Runs that called the turn itself slower. Another dimension may trip the gate first."""
 
 
 def gate(new: Path, budget: float, seed: int, scratch: Path) -> tuple[ComparisonResult, float]:
@@ -110,18 +112,19 @@ def pyperf_says_slower(old: Path, new: Path) -> bool:
 
 def by_tare(slowed: Path, runs: int, budget: float, scratch: Path) -> tuple[Score, list[float]]:
     """Also gives each comparison's seconds."""
-    false_alarms, caught, settled, seconds = 0, 0, 0, []
+    false_alarms, caught, settled, named, seconds = 0, 0, 0, 0, []
     for run in range(runs):
         (same, first), (planted, second) = (
             gate(x, budget, run, scratch) for x in (LANGGRAPH, slowed)
         )
         turn = planted.pairs[0].dimensions[TURN]
         false_alarms += same.tripped
-        caught += turn.verdict == "slower"
+        caught += planted.tripped
+        named += turn.verdict == "slower"
         settled += same.is_settled and not same.tripped
         seconds += [first, second]
         progress(f"tare {run + 1}: {false_alarms} false, {caught} caught, {settled} strict")
-    return Score(false_alarms, caught, settled), seconds
+    return Score(false_alarms, caught, settled, named), seconds
 
 
 def by_pyperf(slowed: Path, runs: int, seconds: float, scratch: Path) -> Score:
@@ -162,7 +165,8 @@ def main() -> int:
         [
             ["against itself: trips", "at most 1 in 20", ours.false_alarms, theirs.false_alarms],
             ["against itself: passes --strict", "at least 19 in 20", ours.settled, ""],
-            ["10% slower turn: caught", "at least 19 in 20", ours.caught, theirs.caught],
+            ["10% slower: trips", "at least 19 in 20", ours.caught, theirs.caught],
+            ["10% slower: names the turn", "", ours.named, theirs.caught],
             ["longest run, s", "40", f"{max(seconds):.0f}", ""],
             ["mean run, s", "", f"{statistics.mean(seconds):.0f}", "the same"],
         ],

@@ -45,6 +45,15 @@ def test_all_launch_then_each_job_is_warmed_before_its_bursts():
     assert steps == [("launch", None), ("weigh", None), *middle, *((x, None) for x in ending)]
 
 
+@pytest.mark.parametrize("abreast", [False, True])
+def test_workers_launch_alone_unless_the_pace_is_abreast(abreast):
+    launched_by = []
+    runner = Recorder("a", [])
+    runner.launch = lambda: launched_by.append(threading.current_thread())
+    run_round([runner], Random(0), Pace(abreast=abreast))
+    assert [x is threading.current_thread() for x in launched_by] == [not abreast]
+
+
 def test_every_pass_gives_each_worker_one_burst_in_seeded_order():
     log = schedule(a={}, b={}, c={})
     names = "".join(name for step, _, name in log if step == "burst")

@@ -68,7 +68,6 @@ class Entrant(BaseEntrant):
         if self.status != "ok":
             return
         with self._faults(), self._new_worker() as worker:
-            worker.pin(self._all_cpus)
             self._read_versions(worker)
             self._witness.burst(worker, ONE_TURN, 1)
             if self._wire and T_TURNS in self.drills:
@@ -93,7 +92,6 @@ class Entrant(BaseEntrant):
         """The first N-agent run, and the memory that it took."""
         with self._faults():
             if any(gauge.name == RSS for gauge in self.gauges):
-                self._worker.pin(self._all_cpus)
                 self._witness.burst(self._worker, AT_ONCE, 1)
             launch = {"launch": self._worker.cold_start_seconds, "peak": self._worker.peak_mib()}
             self._record(None, [launch])
@@ -154,9 +152,7 @@ class Entrant(BaseEntrant):
     def _new_worker(self, workload: Workload | None = None) -> Worker:
         assert self._program
         endpoint = self._wire.endpoint if self._wire else None
-        return Worker(
-            self._program, Assignment(workload or self.workload, endpoint), cpus=self._one_cpu
-        )
+        return Worker(self._program, Assignment(workload or self.workload, endpoint))
 
 
 def _refuse_strays(modules: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""The schedule of one round: workers launch alone, then take turns in short bursts."""
+"""The schedule of one round: workers launch, then take turns in short bursts."""
 
 import os
 import time
@@ -25,6 +25,8 @@ class Pace:
     """The first repetition after a wait is slow, so a second follows, unless they are this long."""
     alike: bool = False
     """Whether the quickest worker decides that for all, so that close rivals are timed alike."""
+    abreast: bool = False
+    """Whether workers launch at once, each on a core. That suits a ratio, and no absolute time."""
 
 
 class Runner(Protocol):
@@ -44,7 +46,7 @@ class Runner(Protocol):
 
 
 def on_all_cores(steps: Iterable[Callable[[], None]]) -> None:
-    """For work that nothing times. These threads, unlike an executor's, do not hold up Ctrl-C."""
+    """These threads, unlike an executor's, do not hold up Ctrl-C."""
     with ThreadPool(len(usable_cpus() or ()) or os.cpu_count()) as pool:
         pool.map(call, steps, chunksize=1)
 
@@ -60,8 +62,11 @@ def run_round(
         return [x for x in order.sample(wanted, len(wanted)) if x.status == "ok"]
 
     try:
-        for runner in live():
-            runner.launch()
+        if pace.abreast:
+            on_all_cores(runner.launch for runner in live())
+        else:
+            for runner in live():
+                runner.launch()
         on_all_cores(runner.weigh for runner in live())
         for drill in dict.fromkeys(drill for runner in runners for drill in runner.drills):
             on_all_cores(partial(runner.warm, drill) for runner in live(drill))

@@ -122,11 +122,10 @@ class Worker:
         program: Program,
         assignment: Assignment,
         *,
-        cpus: set[int] | None = None,
         runtime_flags: Sequence[str] = (),
     ) -> None:
         self._program, self._assignment = program, assignment
-        self._cpus, self._flags = cpus, runtime_flags
+        self._flags = runtime_flags
         self._stack = ExitStack()
         self.idle_cpu_seconds = self.idle_seconds = 0.0
 
@@ -166,7 +165,6 @@ class Worker:
             ) from error
         self._stack.callback(processes.end_tree, self._process)
         theirs.close()
-        self.pin(self._cpus)
         self.memory = TreePeak(self._process.pid)
         self._watching = LISTS_CHILDREN  # otherwise a scan would disturb the cold start
         self._receive("starting")

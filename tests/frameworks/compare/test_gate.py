@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from tare.frameworks.compare.gate import FIRST_LOOK, TAIL, judge, judge_count, look, tail_at
+from tare.frameworks.compare.gate import FIRST_LOOK, judge, judge_count, look, share_at
 from tare.frameworks.dimensions import COLD_START, TURN
 from tare.statistics import Ratio
 from tests.frameworks.planted import DIMENSIONS
@@ -21,8 +21,8 @@ def simulate(random, effects, spread, budget_rounds):
 
 
 def test_all_looks_together_stay_within_the_allowance():
-    early = sum(tail_at(n, last=False) for n in range(FIRST_LOOK, 100_000))
-    assert early + tail_at(9, last=True) == pytest.approx(TAIL, rel=1e-4)
+    early = sum(share_at(n, last=False) for n in range(FIRST_LOOK, 100_000))
+    assert early + share_at(9, last=True) == pytest.approx(1, rel=1e-4)
 
 
 def test_even_with_every_dimension_at_the_threshold_the_gate_rarely_trips():
@@ -34,6 +34,18 @@ def test_even_with_every_dimension_at_the_threshold_the_gate_rarely_trips():
         < sum("slower" in run.values() for run in runs)
         <= 0.05 * 600 + 2 * (0.05 * 0.95 * 600) ** 0.5
     )
+
+
+def test_a_change_at_the_threshold_is_rarely_called_the_same():
+    random = Random(7)
+    runs = [simulate(random, {TURN: 1.05}, 0.02, 8)[0] for _ in range(600)]
+    assert 0 < sum(run[TURN] == "same" for run in runs) <= 0.05 * 600
+
+
+def test_equal_code_is_called_the_same_in_19_runs_of_20():
+    random = Random(8)
+    runs = [simulate(random, {}, 0.025, 7)[0] for _ in range(200)]
+    assert sum(run[TURN] == "same" for run in runs) >= 190
 
 
 @pytest.mark.parametrize("spread", [0.01, 0.17])

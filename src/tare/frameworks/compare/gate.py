@@ -14,14 +14,17 @@ FIRST_LOOK = 3
 # A change by this factor, beyond the threshold, gets up to this many rounds whatever the budget.
 HUGE, OVERTIME_ROUNDS = 2, 8
 TAIL = FALSE_ALARMS / len(STANDARD)
+# One `slower` trips the gate, so the dimensions share that chance. A pass needs every `same` that
+# it rests on to be right, so each may have the whole of it.
+SAME_TAIL = FALSE_ALARMS
 
 
-def tail_at(rounds: int, *, last: bool) -> float:
-    """One look's chance of a false alarm on one dimension. All looks add up to `TAIL` at most."""
+def share_at(rounds: int, *, last: bool) -> float:
+    """One look's share of the chance of a wrong verdict. All looks add up to 1 at most."""
     if last:
-        return TAIL * LAST_LOOK_SHARE
+        return LAST_LOOK_SHARE
     # From n = 3 on, 3 / (n (n + 1)) sums to 1.
-    return TAIL * (1 - LAST_LOOK_SHARE) * FIRST_LOOK / (rounds * (rounds + 1))
+    return (1 - LAST_LOOK_SHARE) * FIRST_LOOK / (rounds * (rounds + 1))
 
 
 def judge(ratio: Ratio, threshold: float) -> Change:
@@ -42,6 +45,12 @@ def judge_count(old: int, new: int, threshold: float) -> Change:
     return judge(Ratio(new / old, new / old, new / old), threshold + 1e-9)
 
 
+def _judge_rounds(logs: Sequence[float], threshold: float, share: float) -> Change:
+    change = judge(paired_ratio(logs, share * TAIL), threshold)
+    narrower = judge(paired_ratio(logs, share * SAME_TAIL), threshold)
+    return narrower if narrower.verdict == "same" and len(logs) >= FIRST_LOOK else change
+
+
 def look(
     log_ratios: Mapping[str, Sequence[float]], threshold: float, *, out_of_time: bool
 ) -> tuple[dict[str, Change], Stop | None]:
@@ -49,8 +58,8 @@ def look(
     rounds = min(map(len, log_ratios.values()))
 
     def changes(*, last: bool) -> tuple[dict[str, Change], set[Direction]]:
-        tail = tail_at(rounds, last=last)
-        found = {x: judge(paired_ratio(logs, tail), threshold) for x, logs in log_ratios.items()}
+        share = share_at(rounds, last=last)
+        found = {x: _judge_rounds(logs, threshold, share) for x, logs in log_ratios.items()}
         return found, {change.verdict for change in found.values()}
 
     early, verdicts = changes(last=False)

@@ -120,6 +120,7 @@ def _method(result: ComparisonResult) -> str:
     return (
         f"{result.workload}; rounds: {result.workload.trials}, in {result.seconds:g} s, until "
         f"{endings.get(result.stop or '', 'the run was cut short')}. Ratios come from neighbouring "
-        "bursts, and intervals allow for seven dimensions and for looking after every round."
-        + (" Both workers shared one CPU, except in the parallel dimension." * result.pinned)
+        "bursts. Intervals allow for looking after every round and, except beside `same`, for "
+        "seven dimensions."
+        + (" Both workers shared one CPU, except to start and in parallel runs." * result.pinned)
     )

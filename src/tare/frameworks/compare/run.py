@@ -22,7 +22,14 @@ from tare.frameworks.workload import LIMITS, Mode, Workload
 from tare.terminal import Progress, advance, quiet
 
 # Many bursts steady a round's ratio; the cap leaves time for more rounds, which the interval needs.
-PACE = Pace(bursts=30, seconds=0.36, minor=(NEW_AGENT, AT_ONCE), long_seconds=0.012, alike=True)
+PACE = Pace(
+    bursts=30,
+    seconds=0.36,
+    minor=(NEW_AGENT, AT_ONCE),
+    long_seconds=0.012,
+    alike=True,
+    abreast=True,
+)
 
 
 @dataclass(frozen=True)

@@ -168,6 +168,15 @@ def test_the_spread_is_held_against_one_per_cent_of_the_baseline(drift, within):
     assert "Failed in some runs, and left out of all: c." in render(summary)
 
 
+def test_reruns_that_differ_only_in_a_standing_cost_name_it():
+    plain, run = arm(scenario("a", 880)), {"a": 900}
+    stack = replace(
+        plain, mode="stack", repeats=(Repeat(Tokens(950), run), Repeat(Tokens(990), run))
+    )
+    report = render(summarise([repeated(plain, run, run), stack]))
+    assert "Varied most: the savers' own words (by 40)." in report
+
+
 sizes = st.integers(0, 5000)
 steps = st.lists(sizes, min_size=1, max_size=3)
 takers = st.sampled_from([None, "x", "y"])

@@ -22,6 +22,8 @@ class Spread(msgspec.Struct, frozen=True):
     varying: dict[str, int]
     """The range of each scenario whose count changed."""
     failed_in_some: tuple[str, ...]
+    standing: int = 0
+    """The range of the standing cost. What a hook says may depend on the order of the calls."""
 
 
 def spread(baseline: TokensResult, stack: TokensResult) -> Spread | None:
@@ -32,9 +34,11 @@ def spread(baseline: TokensResult, stack: TokensResult) -> Spread | None:
     ids = [scenario.id for scenario in baseline.scenarios]
     common = [name for name in ids if all(name in run.scenarios for arm in arms for run in arm)]
 
+    def standing(run: Repeat) -> int:
+        return run.totals.total - sum(run.scenarios.values())
+
     def total(run: Repeat) -> int:
-        standing = run.totals.total - sum(run.scenarios.values())
-        return standing + sum(run.scenarios[name] for name in common)
+        return standing(run) + sum(run.scenarios[name] for name in common)
 
     runs = tuple(Saving.between(total(a), total(b)) for a, b in zip(*arms, strict=True))
     columns = zip(*((run.baseline, run.stack, run.saved) for run in runs), strict=True)
@@ -49,6 +53,7 @@ def spread(baseline: TokensResult, stack: TokensResult) -> Spread | None:
         within_threshold=100 * widest <= RERUN_THRESHOLD_PERCENT * runs[0].baseline,
         varying={name: size for name, size in ranges.items() if size},
         failed_in_some=tuple(name for name in ids if name not in ranges),
+        standing=max(_range([standing(run) for run in arm]) for arm in arms),
     )
 
 

@@ -95,7 +95,9 @@ def _reruns(spread: Spread) -> str:
         f"{'within' if spread.within_threshold else 'beyond'} the threshold of "
         f"{RERUN_THRESHOLD_PERCENT:g}%."
     )
-    if widest := sorted(spread.varying.items(), key=lambda item: (-item[1], item[0]))[:3]:
+    ranges = [*spread.varying.items(), ("the savers' own words", spread.standing)]
+    varying = [(name, size) for name, size in ranges if size]
+    if widest := sorted(varying, key=lambda item: (-item[1], item[0]))[:3]:
         line += f" Varied most: {listed(f'{name} (by {size:,})' for name, size in widest)}."
     if spread.failed_in_some:
         line += f" Failed in some runs, and left out of all: {listed(spread.failed_in_some)}."

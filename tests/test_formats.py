@@ -1,6 +1,7 @@
 """Files from a release must open, whole, in every later one. Never edit those in released/."""
 
 import json
+from importlib.metadata import version
 from pathlib import Path
 
 import jsonschema
@@ -26,8 +27,10 @@ def holds(whole, part):
     return whole == part
 
 
-def test_there_is_a_released_file_of_every_kind():
-    assert {json.loads(path.read_text())["kind"] for path in FILES} == set(formats.KINDS)
+def test_this_version_has_a_released_file_of_every_kind():
+    release = version("tare")
+    documents = [json.loads(path.read_text()) for path in (RELEASED / release).glob("*.json")]
+    assert {x["kind"] for x in documents if x["tare_version"] == release} == set(formats.KINDS)
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: str(path.relative_to(RELEASED)))
@@ -38,10 +41,11 @@ def test_a_released_result_opens_whole_fits_its_schema_and_gives_a_report(path):
     assert api.report(result).startswith("# ")
 
 
-def test_released_adapter_scenario_and_saver_files_open():
-    assert load_adapter(RELEASED / "0.1.0/adapter").name == "adapter"
-    assert scenarios.load(RELEASED / "0.1.0/scenarios.toml").scenarios
-    assert [saver.role for saver in select([RELEASED / "0.1.0/saver.toml"])]
+@pytest.mark.parametrize("release", sorted(RELEASED.iterdir()), ids=lambda path: path.name)
+def test_released_adapter_scenario_and_saver_files_open(release):
+    assert load_adapter(release / "adapter").name == "adapter"
+    assert scenarios.load(release / "scenarios.toml").scenarios
+    assert [saver.role for saver in select([release / "saver.toml"])]
 
 
 @pytest.mark.parametrize("kind", formats.KINDS)

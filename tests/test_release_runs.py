@@ -1,4 +1,4 @@
-"""Adapters, savers and calls written against release 0.1.0 really run."""
+"""Adapters, savers and calls written against a release really run."""
 
 import json
 from datetime import date
@@ -25,6 +25,7 @@ ask = "How did it end?"
 run = "yes waiting | head -n 300; echo finished"
 expect = ["finished"]
 """
+RELEASE_0_2 = RELEASE.with_name("0.2.0")
 ARMS = ["baseline.json", "stack.json", "only-definitions.json", "only-0-1-0.json"]
 
 
@@ -85,6 +86,30 @@ def test_released_savers_run_with_every_option(tmp_path, tare):
     weighed = summarise([replace(api.load(path), mix=mix) for path in arms])
     documents = summary, json.loads(api.to_json(weighed))
     check_promise("ablation", [key for x in documents for key in printed_keys("tokens", x)])
+
+
+def test_a_released_adapter_streams_under_load():
+    sizes = {"N": 2, "K": 3, "T": 2, "trials": 1, "warmup": 1}
+    result = api.frameworks(
+        only=[], adapters=[RELEASE_0_2 / "adapter"], stream=True, load=2, **sizes
+    )
+    [row] = result.results
+    assert row.status == "ok", row.reason
+    assert {"stream-chunk", "load-delay"} <= set(row.dimensions)
+
+
+def test_a_released_proxy_runs_at_released_prices(tmp_path):
+    (tmp_path / "s.toml").write_text(SCENARIOS)
+    baseline, stack = api.tokens(
+        repo=repository(tmp_path / "repo", {"billing.py": "class Invoice:\n    pass\n"}),
+        scenarios=tmp_path / "s.toml",
+        savers=[RELEASE_0_2 / "proxy-saver"],
+        model="my-model",
+        prices=RELEASE_0_2 / "prices.toml",
+    )
+    assert stack.savers["proxy-saver"].status == "ok"
+    assert stack.totals.input_tokens < baseline.totals.input_tokens / 5
+    assert [(x.model, x.rates.cache_write_1h) for x in stack.prices] == [("my-model", 6)]
 
 
 def test_an_audit_takes_every_option(tmp_path):

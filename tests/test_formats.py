@@ -28,7 +28,7 @@ def holds(whole, part):
 
 
 def test_this_version_has_a_released_file_of_every_kind():
-    release = version("tare")
+    release = version("agent-tare")
     documents = [json.loads(path.read_text()) for path in (RELEASED / release).glob("*.json")]
     assert {x["kind"] for x in documents if x["tare_version"] == release} == set(formats.KINDS)
 

@@ -12,6 +12,7 @@ from tare.reporting import (
     Bars,
     Code,
     Curve,
+    Folded,
     Listing,
     Notes,
     Paragraph,
@@ -156,3 +157,12 @@ def test_mermaid_accepts_any_label_and_any_value():
         *(bar_chart(name, name, [(name, 1), (name, 2)]) for name in names),
         *(bar_chart("t", "ms", [("a", value) for value in values]) for values in series),
     )
+
+
+def test_a_fold_keeps_its_title_as_text_and_its_blocks_as_markdown():
+    inside = [Paragraph("</details>"), Notes(["a"]), Paragraph("b", where="screen")]
+    assert PARSER.render(rendered(Folded("<b>\n\nx", inside))) == (
+        "<details><summary>&lt;b&gt; x</summary>\n<p>&lt;/details&gt;</p>\n"
+        "<ul>\n<li>a</li>\n</ul>\n</details>"
+    )
+    assert not rendered(Folded("Nothing", [Notes([])]))

@@ -107,6 +107,17 @@ class Curve(Block):
         return len(self.values) > 1
 
 
+@dataclass(frozen=True)
+class Folded(Block):
+    """What few readers need: Markdown shows the title, and the rest on a click."""
+
+    title: str
+    blocks: Sequence[Block]
+
+    def __bool__(self) -> bool:
+        return any(self.blocks)
+
+
 Layout = Iterable[Block | None]
 
 

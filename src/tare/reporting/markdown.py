@@ -1,5 +1,6 @@
 """Blocks as Markdown, written so that other people's text stays text."""
 
+import html
 import re
 
 from tare.reporting import blocks, mermaid
@@ -10,8 +11,11 @@ _LIST_OR_RULE = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+](?: |$)|-[- ]+$))")
 
 
 def to_markdown(title: str, layout: blocks.Layout) -> str:
-    shown = [blocks.Heading(title, 1), *(x for x in layout if x and x.where != "screen")]
-    return "\n\n".join(map(_block, shown)) + "\n"
+    return _blocks([blocks.Heading(title, 1), *layout]) + "\n"
+
+
+def _blocks(layout: blocks.Layout) -> str:
+    return "\n\n".join(_block(x) for x in layout if x and x.where != "screen")
 
 
 def _block(block: blocks.Block) -> str:
@@ -29,6 +33,9 @@ def _block(block: blocks.Block) -> str:
             return "\n".join(f"- {_line(item)}" for item in items)
         case blocks.Table():
             return _table(block)
+        case blocks.Folded(title, inside):
+            summary = f"<summary>{html.escape(' '.join(plain(title).split()))}</summary>"
+            return f"<details>{summary}\n\n{_blocks(inside)}\n\n</details>"
         case blocks.Bars():
             return mermaid.bar_chart(block)
         case blocks.Curve():

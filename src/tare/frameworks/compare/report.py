@@ -36,7 +36,7 @@ def _layout(result: ComparisonResult) -> Iterator[Block]:
     yield from section("Warnings", Notes([*_warnings(result), *call_outs(rows)]))
     when = f"Platform: {result.platform}. At {result.created}, tare {result.tare_version}."
     yield from section("Method", Paragraph(_method(result)), Paragraph(when))
-    yield from about_adapters(rows)
+    yield about_adapters(rows)
 
 
 def headline(result: ComparisonResult) -> str:

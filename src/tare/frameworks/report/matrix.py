@@ -22,7 +22,18 @@ from tare.frameworks.report.wording import (
 from tare.frameworks.result import FrameworksResult, Row, Sweep
 from tare.frameworks.verdicts import Ranking, measured, ranking, ratio
 from tare.frameworks.workload import TIMED_MODES
-from tare.reporting import Answer, Bars, Block, Notes, Paragraph, Table, section, show, to_markdown
+from tare.reporting import (
+    Answer,
+    Bars,
+    Block,
+    Folded,
+    Notes,
+    Paragraph,
+    Table,
+    section,
+    show,
+    to_markdown,
+)
 from tare.statistics import outliers
 from tare.terminal import warn
 from tare.wording import counted
@@ -73,11 +84,11 @@ def layout(result: FrameworksResult) -> Iterator[Block]:
     yield Paragraph(_NEXT * (list(modes) == ["A"] and not notes), where="screen")
     yield from section("Warnings", Notes([*notes, *warnings(result)]))
     yield from section("Method", Paragraph(_METHOD if modes else ""), _run_facts(result))
-    yield from about_adapters(result.results)
-    yield from section("What is sent in one conversation", tax_table(result.rows_in("W")))
+    yield about_adapters(result.results)
+    yield Folded("What is sent in one conversation", [tax_table(result.rows_in("W"))])
     for mode, rows in modes.items():
-        grid = _grid(rows, result.dimensions, _against)
-        yield from section(f"Ratios in Mode {mode}", Paragraph(_INTERVALS), grid)
+        grid = _grid(rows, result.dimensions, lambda x: x.title, _against)
+        yield Folded(f"Ratios in Mode {mode}", [Paragraph(_INTERVALS), grid])
 
 
 def _mode(rows: Sequence[Row], legends: Sequence[Legend], *, on_screen: bool) -> Iterator[Block]:
@@ -97,7 +108,12 @@ def _runner_up(found: Ranking) -> str:
 
 
 def medians(rows: Sequence[Row], legends: Sequence[Legend]) -> Table:
-    return _grid(rows, legends, lambda row, x, _: figure(row.dimensions[x].median))
+    return _grid(rows, legends, column, _median)
+
+
+def _median(row: Row, dimension: str, _: Row) -> str:
+    found = row.dimensions[dimension]
+    return figure(found.median) if found.ranked else f"({figure(found.median)})"
 
 
 def turn_chart(rows: Sequence[Row]) -> Bars:
@@ -106,7 +122,10 @@ def turn_chart(rows: Sequence[Row]) -> Bars:
 
 
 def _grid(
-    rows: Sequence[Row], legends: Sequence[Legend], cell: Callable[[Row, str, Row], str]
+    rows: Sequence[Row],
+    legends: Sequence[Legend],
+    title: Callable[[Legend], str],
+    cell: Callable[[Row, str, Row], str],
 ) -> Table:
     """`cell` gets a row, a dimension, and the row that stands first on it."""
     first = {x: found[0] for x in legends if (found := measured(rows, x.name))}
@@ -117,7 +136,7 @@ def _grid(
         ]
         for row in measured(rows, TURN)
     ]
-    return Table(["Framework", *map(column, first)], body)
+    return Table(["Framework", *map(title, first)], body)
 
 
 def _against(row: Row, dimension: str, first: Row) -> str:
@@ -145,7 +164,7 @@ def _sweep(sweep: Sweep, legends: Sequence[Legend]) -> list[Block]:
     )
 
 
-def about_adapters(rows: Sequence[Row]) -> list[Block]:
+def about_adapters(rows: Sequence[Row]) -> Folded:
     notes: list[Block] = []
     said: dict[str, str] = {}
     for label, row in {row.label: row for row in rows if row.runtime}.items():
@@ -157,7 +176,7 @@ def about_adapters(rows: Sequence[Row]) -> list[Block]:
         else:
             lines += row.caveats
         notes += section(label, Notes(lines), level=3)
-    return section("Versions and caveats", *notes)
+    return Folded("Versions and caveats", notes)
 
 
 def _run_facts(result: FrameworksResult) -> Notes:

@@ -43,7 +43,7 @@ def _layout(results: Sequence[FrameworksResult]) -> Iterator[Block]:
         for line in (*problems(result), *call_outs(result.results), *warnings(result))
     ]
     yield from section("Warnings", Notes(notes))
-    yield from about_adapters([row for result in results for row in result.results])
+    yield about_adapters([row for result in results for row in result.results])
 
 
 def _claim(rows: Sequence[Row], dimension: str) -> str:

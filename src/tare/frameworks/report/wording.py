@@ -154,7 +154,10 @@ def _quickest(rows: Sequence[Row], dimension: str) -> str:
     took = amount(shown[0], dimension)
     if not found.contested:
         return lead(Ranking(shown[:1], []), lambda names: f"{names} adds {took} to {work}")
-    verb = "adds" if found.winner else "add"
+    verb = "adds"
+    if not found.winner:
+        ends = dict.fromkeys([took, amount(found.leaders[-1], dimension)])
+        verb, took = "add", f"{' to '.join(ends)} (too close to call)"
     return lead(
         found,
         lambda names: f"{names} {verb} the least time to {work}, {took}",

@@ -52,3 +52,10 @@ def test_on_a_terminal_progress_is_one_bar_that_the_answer_replaces(capsys, monk
     shown = capsys.readouterr()
     assert shown.err.split("\r\x1b[K") == ["", "starting", f"[{'#####':20}] reading: 25%", ""]
     assert shown.out == "done\n"
+
+
+def test_on_a_terminal_a_warning_wraps_between_words(capsys, monkeypatch):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", "20")
+    terminal.warn("spread by 25% or more")
+    assert capsys.readouterr().err == "warning: spread by\n25% or more\n"

@@ -25,7 +25,7 @@ def read_text(path: Path, limit: int = MAX_SETTINGS_BYTES) -> str:
             raise InputError(f"{path}: larger than the limit of {limit // MIB} MiB")
         return content.decode("utf-8-sig")
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+        raise InputError(f"{path}: {error.strerror}; check the path") from error
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise InputError(f"{path}: line {line} is not UTF-8; save the file as UTF-8") from error

@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+import textwrap
 from collections.abc import Callable
 
 Progress = Callable[[str], None]
@@ -14,6 +15,11 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 def plain(text: str) -> str:
     """`text` without anything that a terminal would act on."""
     return _CONTROL.sub("\ufffd", _ESCAPE_SEQUENCE.sub("", text.replace("\r\n", "\n")))
+
+
+def wrap(text: str, width: int) -> str:
+    # A path or a flag stays in one piece, so that it can be copied.
+    return textwrap.fill(plain(text), width, break_long_words=False, break_on_hyphens=False)
 
 
 class Lasting(str):
@@ -81,4 +87,5 @@ def tell(text: str) -> None:
 
 
 def warn(text: str) -> None:
-    tell(f"warning: {text}")
+    line = f"warning: {text}"
+    tell(wrap(line, shutil.get_terminal_size().columns) if sys.stderr.isatty() else line)

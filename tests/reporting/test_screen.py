@@ -54,3 +54,10 @@ def test_a_table_shows_markup_as_text(text):
 
 def test_a_cell_wider_than_the_table_is_folded_and_not_cut():
     assert to_screen([Table(["name", "ms"], [["x" * 500, 1]], where="screen")]).count("x") == 500
+
+
+def test_a_setting_stays_whole_while_another_column_can_wrap():
+    row = ["a rather long name of a thing to change", "try A_LONG_VARIABLE_OF_THE_HOST=small"]
+    lines = to_screen([Table(["What", "How"], [row], 2, where="screen")], 50).splitlines()
+    assert max(map(len, lines)) <= 50
+    assert "A_LONG_VARIABLE_OF_THE_HOST=small" in " ".join(lines).split()

@@ -43,7 +43,9 @@ def find(paths: Sequence[Path]) -> Found:
             if not (path.is_dir() or stat.S_ISREG(path.stat().st_mode)):
                 raise InputError(f"{path}: neither a file nor a folder; save it as a file first")
         except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from error
+            raise InputError(
+                f"{path}: {error.strerror}; name a transcript, a recording or a folder"
+            ) from error
         found.sizes.update(_walk(path, seen, found.skipped))
     return found
 

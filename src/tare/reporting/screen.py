@@ -4,10 +4,11 @@ import io
 import shutil
 import sys
 import textwrap
+from collections.abc import Sequence
 
 from tare import terminal
 from tare.reporting.blocks import Block, Layout, Listing, Notes, Paragraph, Table
-from tare.terminal import plain
+from tare.terminal import plain, wrap
 
 WIDTH = 100
 
@@ -36,15 +37,10 @@ def _text(block: Block, width: int) -> str:
         case Listing(text):
             return textwrap.indent(plain(text).rstrip("\n"), "  ")
         case Notes(items):
-            return "\n".join(_wrap(item, width) for item in items)
+            return "\n".join(wrap(item, width) for item in items)
         case Paragraph(text):
-            return _wrap(text, width)
+            return wrap(text, width)
     return ""
-
-
-def _wrap(text: str, width: int) -> str:
-    # A path or a flag stays in one piece, so that it can be copied.
-    return textwrap.fill(plain(text), width, break_long_words=False, break_on_hyphens=False)
 
 
 def _in_two_lines(title: str) -> int:
@@ -54,6 +50,29 @@ def _in_two_lines(title: str) -> int:
     return min(max(map(len, pair)) for pair in halves)
 
 
+def _widths(table: Table, columns: Sequence[int], width: int) -> dict[int, int]:
+    """Titles wrap first, which takes one more line. Then cells do, but between words."""
+    from rich.cells import cell_len
+
+    titles = {at: plain(table.header[at]) for at in columns}
+    cells = {at: [plain(str(row[at])) for row in table.rows] for at in columns}
+    widths = {at: max(1, *map(cell_len, [titles[at], *cells[at]])) for at in columns}
+    room = width - 2 * (len(columns) - 1)
+    if sum(widths.values()) <= room:
+        return widths
+    widths = {
+        at: min(room, max(1, _in_two_lines(titles[at]), *map(cell_len, cells[at])))
+        for at in columns
+    }
+    least = {
+        at: max(map(cell_len, " ".join([titles[at], *cells[at]]).split()), default=1)
+        for at in filter(table.holds_words, columns)
+    }
+    while sum(widths.values()) > room and (slack := [x for x in least if widths[x] > least[x]]):
+        widths[max(slack, key=widths.__getitem__)] -= 1
+    return widths
+
+
 def _table(table: Table, width: int) -> str:
     import rich.table
     from rich.console import Console
@@ -61,14 +80,10 @@ def _table(table: Table, width: int) -> str:
 
     columns = table.screen_columns or range(len(table.header))
     grid = rich.table.Table(box=None, pad_edge=False)
-    cells = {at: max(len(str(row[at])) for row in table.rows) for at in columns}
-    crowded = sum(max(cells[at], len(table.header[at])) + 2 for at in columns) - 2 > width
-    for at in columns:
-        title, words = plain(table.header[at]), table.holds_words(at)
-        # The titles of figures wrap first: that takes one more line, and not one for each row.
-        narrowest = max(cells[at], _in_two_lines(title)) if crowded and not words else None
+    for at, most in _widths(table, columns, width).items():
+        title, words = Text(plain(table.header[at])), table.holds_words(at)
         grid.add_column(
-            Text(title), justify="left" if words else "right", overflow="fold", max_width=narrowest
+            title, justify="left" if words else "right", overflow="fold", max_width=most
         )
     for row in table.rows:
         grid.add_row(*(Text(plain(str(row[at]))) for at in columns))

@@ -1,4 +1,5 @@
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -q --numprocesses=2 --dist=loadfile
 ADAPTERS := $(wildcard src/tare/frameworks/adapters/*/*.py src/tare/frameworks/templates/*/*.py) \
 	$(wildcard examples/*/*/*.py)
 SAVERS := $(wildcard src/tare/savers/*/*.py)
@@ -22,9 +23,11 @@ lint: setup
 	done
 	$(BIN)/lint-imports
 
-test: SELECT := -m "not field"
-test test-all: lint
-	$(BIN)/pytest -q --numprocesses=2 --dist=loadfile --cov=tare --cov-report= $(SELECT)
+test: lint
+	$(PYTEST) -m "not field"
+
+test-all: lint
+	$(PYTEST) --cov=tare --cov-report=
 	$(BIN)/coverage report --include='$(COVERED)' --fail-under=90
 
 # Asked for more than one call, this model makes them all in one reply.

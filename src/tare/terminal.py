@@ -17,6 +17,10 @@ def plain(text: str) -> str:
     return _CONTROL.sub("\ufffd", _ESCAPE_SEQUENCE.sub("", text.replace("\r\n", "\n")))
 
 
+def one_line(text: str) -> str:
+    return " ".join(plain(text).split())
+
+
 def wrap(text: str, width: int) -> str:
     # A path or a flag stays in one piece, so that it can be copied.
     return textwrap.fill(plain(text), width, break_long_words=False, break_on_hyphens=False)
@@ -60,7 +64,7 @@ class _ProgressLine:
         stage = text.stage if isinstance(text, Advance) else text
         if sys.stderr.isatty() and not isinstance(text, Lasting):
             bar = f"[{'#' * round(20 * text.share):20}] " if isinstance(text, Advance) else ""
-            line = (bar + " ".join(plain(text).split()))[: shutil.get_terminal_size().columns - 1]
+            line = (bar + one_line(text))[: shutil.get_terminal_size().columns - 1]
             print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
             self._drawn = True
         elif stage != self._stage or isinstance(text, Lasting):

@@ -4,7 +4,7 @@ import html
 import re
 
 from tare.reporting import blocks, mermaid
-from tare.terminal import plain
+from tare.terminal import one_line, plain
 
 _SPECIAL = re.compile(r"[\\`*\[\]<>~&#]|(?<![^\W_])_|_(?![^\W_])|\$(?!\d)")
 _LIST_OR_RULE = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+](?: |$)|-[- ]+$))")
@@ -34,7 +34,7 @@ def _block(block: blocks.Block) -> str:
         case blocks.Table():
             return _table(block)
         case blocks.Folded(title, inside):
-            summary = f"<summary>{html.escape(' '.join(plain(title).split()))}</summary>"
+            summary = f"<summary>{html.escape(one_line(title))}</summary>"
             return f"<details>{summary}\n\n{_blocks(inside)}\n\n</details>"
         case blocks.Bars():
             return mermaid.bar_chart(block)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from tare.reporting.blocks import Bars, Curve
-from tare.terminal import plain
+from tare.terminal import one_line
 
 MAX_LABEL = 32  # with longer ones, Mermaid may find no room and drop every label
 MAX_POINTS = 200
@@ -84,7 +84,7 @@ def _scale(largest: float) -> tuple[float, str]:
 
 
 def _label(text: str, limit: int) -> str:
-    line = " ".join(plain(text).split()) or "-"
+    line = one_line(text) or "-"
     # Mermaid has no escapes here, so what it would act on becomes a look-alike.
     line = line.translate(str.maketrans('"`<>#;', "''\u2039\u203a\u266f,"))
     line = re.sub("%(?=%)", "% ", line)

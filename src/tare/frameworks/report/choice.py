@@ -4,7 +4,14 @@ import math
 from collections.abc import Iterator, Sequence
 
 from tare.frameworks.dimensions import COLD_START, CONVERSATION, RSS, STREAMING, UNDER_LOAD
-from tare.frameworks.report.wording import API_NAMES, amount, figure, installed, name
+from tare.frameworks.report.wording import (
+    API_NAMES,
+    amount,
+    bracket_unranked,
+    figure,
+    installed,
+    name,
+)
 from tare.frameworks.result import FrameworksResult, Row
 from tare.frameworks.verdicts import measured
 from tare.reporting import Bars, Block, Paragraph, Table
@@ -57,11 +64,7 @@ def choice_blocks(result: FrameworksResult, *, on_screen: bool) -> Iterator[Bloc
 def _cell(row: Row, dimension: str) -> str:
     if dimension not in row.dimensions:
         return ""
-    return (
-        amount(row, dimension)
-        if row.dimensions[dimension].ranked
-        else f"({amount(row, dimension)})"
-    )
+    return bracket_unranked(amount(row, dimension), row, dimension)
 
 
 def _cents(usd: float | None) -> str:

@@ -11,6 +11,7 @@ from tare.frameworks.report.profiles import profile_section
 from tare.frameworks.report.warnings import call_outs, problems, warnings
 from tare.frameworks.report.wording import (
     MODE_TITLES,
+    bracket_unranked,
     column,
     figure,
     headline,
@@ -112,8 +113,7 @@ def medians(rows: Sequence[Row], legends: Sequence[Legend]) -> Table:
 
 
 def _median(row: Row, dimension: str, _: Row) -> str:
-    found = row.dimensions[dimension]
-    return figure(found.median) if found.ranked else f"({figure(found.median)})"
+    return bracket_unranked(figure(row.dimensions[dimension].median), row, dimension)
 
 
 def turn_chart(rows: Sequence[Row]) -> Bars:

@@ -43,6 +43,10 @@ def amount(row: Row, dimension: str) -> str:
     return f"{figure(found.median)} {found.unit}"
 
 
+def bracket_unranked(text: str, row: Row, dimension: str) -> str:
+    return text if row.dimensions[dimension].ranked else f"({text})"
+
+
 def column(legend: Legend) -> str:
     return f"{legend.title}, {legend.unit}"
 

@@ -121,7 +121,8 @@ def test_two_that_leave_the_rest_behind_are_named_in_the_headline():
     twins = QUICK, made_up_row("quick-latest", scaled(1), packages={"quick": "1.0"})
     slow = made_up_row("slow", scaled(30, level=[RSS]))
     page = render(made_up_result(*twins, slow))
-    assert "1.0 and quick-latest 1.0 add the least time to a turn, 10.0 ms (too close to" in page
+    said = "quick 1.0 and quick-latest 1.0 add the least time to a turn, 10.0 ms"
+    assert f"{said} (too close to call)." in page
 
 
 def test_leaders_that_are_too_close_to_call_get_a_range_and_not_the_best_ones_time():

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tare.audit.readers import read_transcript
-from tare.audit.transcript import Detail
 from tare.conversation import Kind
+from tare.histories.readers import read_transcript
+from tare.histories.transcript import Detail
 from tests.audit.rows import codex, count, item, opening, used, write
 
 DONE = "Script completed\nWall time 0.1 seconds\nOutput:\n"

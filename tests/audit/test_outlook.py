@@ -5,10 +5,10 @@ import json
 import pytest
 
 from tare import environments
-from tare.audit.judging import replaying
 from tare.audit.report import render
 from tare.audit.run import audit
 from tare.errors import SetupError
+from tare.judging import replaying
 from tests.audit.rows import attachment, count, diff, item, one_call, opening, used, write
 
 OUTPUT = "x" * 4000

@@ -9,11 +9,11 @@ import tracemalloc
 import pytest
 from msgspec.structs import replace
 
-from tare.audit import reading
-from tare.audit.readers import lines, read_transcript
 from tare.audit.run import audit
-from tare.audit.transcript import Detail
 from tare.errors import InputError, TareError
+from tare.histories import reading
+from tare.histories.readers import lines, read_transcript
+from tare.histories.transcript import Detail
 from tests.audit.rows import (
     call,
     claude,

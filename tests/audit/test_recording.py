@@ -4,9 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tare.audit.readers import read_transcript
 from tare.audit.run import audit
-from tare.audit.transcript import Detail
 from tare.conversation import Kind, Usage
 from tare.conversation.record import BreakCause
 from tare.errors import InputError
@@ -14,6 +12,8 @@ from tare.gateway import Call, Reply, read_request, refusal, write_reply
 from tare.gateway.recording import append_run
 from tare.gateway.recording.rows import ExchangeRow, ExitRow
 from tare.gateway.recording.writing import new_recording
+from tare.histories.readers import read_transcript
+from tare.histories.transcript import Detail
 
 USAGE = Usage(input=1000, cache_read=10_000, output=100)
 LISTING = Reply(calls=(Call("bash", {"command": "git log"}),))

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from tare.audit.result import Paid, Shortfall
-from tare.audit.transcript import Transcript
 from tare.conversation import (
     Conversation,
     Pricing,
@@ -15,6 +14,7 @@ from tare.conversation import (
     requests_of,
     total_cost,
 )
+from tare.histories.transcript import Transcript
 
 
 def paid_by_model(requests: Iterable[Request], pricing: Pricing) -> tuple[dict[str, Paid], Paid]:

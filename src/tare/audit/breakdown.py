@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
 from tare.audit.result import Amount, Attribution, Line
 from tare.conversation import Kind, Source
-from tare.conversation.attribution import Charge
+from tare.conversation.attribution import Charge, Tally
 
 _PARTS = {
     Kind.FIXED: "fixed prompt",
@@ -21,21 +20,8 @@ _PARTS = {
 _RESULTS = "tool results"
 
 
-@dataclass(slots=True)
-class Tally:
-    count: int = 0
-    entered: float = 0.0
-    tokens: float = 0.0
-    cost: float = 0.0
-
-    def add(self, charge: "Charge | Tally", scale: float = 1.0) -> None:
-        self.count += charge.count if isinstance(charge, Tally) else 1
-        self.entered += charge.entered * scale
-        self.tokens += charge.tokens * scale
-        self.cost += charge.cost * scale
-
-    def amount(self) -> Amount:
-        return Amount(tokens=round(self.tokens), cost_usd=round(self.cost, 8))
+def amount_of(tally: Tally) -> Amount:
+    return Amount(tokens=round(tally.tokens), cost_usd=round(tally.cost, 8))
 
 
 class Breakdown:
@@ -61,6 +47,6 @@ class Breakdown:
                 groups[name].add(tally)
         ranked = sorted(groups.items(), key=lambda x: (-x[1].cost, -x[1].tokens, x[0]))
         return tuple(
-            Line(name=name, count=x.count, entered_tokens=round(x.entered), carried=x.amount())
+            Line(name=name, count=x.count, entered_tokens=round(x.entered), carried=amount_of(x))
             for name, x in ranked
         )

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from tare.audit.breakdown import Breakdown, Tally
-from tare.audit.judging.case import SaverCase
-from tare.audit.judging.in_use import savers_in_use
-from tare.audit.judging.replaying import replay
-from tare.audit.judging.stakes import Stakes
+from tare.audit.breakdown import Breakdown, amount_of
 from tare.audit.result import AuditResult, Coverage, Outlook, Replay, SaverOutlook
 from tare.conversation import Conversation, Pricing
-from tare.conversation.attribution import Charge, attribute
+from tare.conversation.attribution import Charge, Tally, attribute
 from tare.errors import SetupError
+from tare.judging.case import SaverCase
+from tare.judging.in_use import savers_in_use
+from tare.judging.replaying import replay
+from tare.judging.stakes import Stakes
 from tare.savers import Saver, standing
 from tare.terminal import Progress, advance
 
@@ -51,7 +51,7 @@ def weigh(
         verdicts={name: worth for name, (worth, _) in judged.items()},
         findings={name: found for name, (_, found) in judged.items()},
         outlook=Outlook(
-            ceiling=_sum(reached.values()).amount(),
+            ceiling=amount_of(_sum(reached.values())),
             savers={case.saver.name: _outlook(case) for case in cases},
             already_used=dict(sorted(Counter(name for used in in_use for name in used).items())),
         ),
@@ -82,7 +82,7 @@ def _outlook(case: SaverCase) -> SaverOutlook:
             for scale, outcome in tried:
                 if outcome.fate in fates:
                     tally.add(outcome.stake.charge, scale)
-            return Coverage(results=tally.count, carried=tally.amount())
+            return Coverage(results=tally.count, carried=amount_of(tally))
 
         saved = Tally()
         for scale, outcome in tried:
@@ -97,12 +97,12 @@ def _outlook(case: SaverCase) -> SaverOutlook:
             not_replayable=coverage("not replayable"),
             left_alone=coverage("left alone"),
             unchecked=coverage("unread", "failed"),
-            saved=saved.amount(),
+            saved=amount_of(saved),
         )
     return SaverOutlook(
         role=case.saver.role,
-        ceiling=ceiling.amount(),
-        standing=always.amount() if measured else None,
+        ceiling=amount_of(ceiling),
+        standing=amount_of(always) if measured else None,
         standing_tokens=tuple(sorted(sizes)),
         reason=case.fault,
         version=measured.version if measured else "",

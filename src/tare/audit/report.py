@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from tare.audit import paid
 from tare.audit.actions import layout as advice
-from tare.audit.judging.layout import savers_section
 from tare.audit.result import Amount, AuditResult, History, Line
-from tare.audit.transcript import RECORDING
+from tare.audit.savers_report import savers_section
+from tare.histories.transcript import RECORDING
 from tare.reporting import Answer, Bars, Block, Notes, Paragraph, Table, section, to_markdown
 from tare.wording import counted, dollars, per_cent
 

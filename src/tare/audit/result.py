@@ -5,9 +5,9 @@ from typing import Literal
 import msgspec
 
 from tare.audit.actions.result import Action, FixedLine, Spending
-from tare.audit.judging.findings import SaverFindings
-from tare.audit.transcript import Skipped
 from tare.evidence import Mix, Worth
+from tare.histories.transcript import Skipped
+from tare.judging.findings import SaverFindings
 from tare.prices import Price
 from tare.results import ResultFile
 

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from tare.audit import discovery
-from tare.audit.copies import mark_copies
-from tare.audit.forks import aside, usable_cores
-from tare.audit.narrowing import narrow
-from tare.audit.reading import reading
-from tare.audit.transcript import RECORDING, Detail, Skipped, Transcript
 from tare.errors import InputError
+from tare.histories import discovery
+from tare.histories.copies import mark_copies
+from tare.histories.forks import aside, usable_cores
+from tare.histories.narrowing import narrow
+from tare.histories.reading import reading
+from tare.histories.transcript import RECORDING, Detail, Skipped, Transcript
 from tare.terminal import Progress, quiet
 
 if TYPE_CHECKING:

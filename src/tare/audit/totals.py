@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from tare.audit import billing
 from tare.audit.result import AuditResult, History
-from tare.audit.transcript import Skipped, Transcript
 from tare.conversation import Conversation, requests_of
+from tare.histories.transcript import Skipped, Transcript
 from tare.prices import Prices, snapshot_version
 
 

@@ -6,6 +6,7 @@ request that carried it.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import msgspec
 
@@ -36,6 +37,22 @@ class Charge(msgspec.Struct, frozen=True, gc=False):
     part: Part | None = None
     at: int = 0
     """The index of the first request that carried it."""
+
+
+@dataclass(slots=True)
+class Tally:
+    """A running sum of charges."""
+
+    count: int = 0
+    entered: float = 0.0
+    tokens: float = 0.0
+    cost: float = 0.0
+
+    def add(self, charge: "Charge | Tally", scale: float = 1.0) -> None:
+        self.count += charge.count if isinstance(charge, Tally) else 1
+        self.entered += charge.entered * scale
+        self.tokens += charge.tokens * scale
+        self.cost += charge.cost * scale
 
 
 class Ledger(msgspec.Struct, frozen=True):

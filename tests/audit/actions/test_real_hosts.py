@@ -6,9 +6,9 @@ import shlex
 import pytest
 
 from tare import gateway
-from tare.audit.readers.claude_code_prompt import BUNDLED_SKILLS
 from tare.audit.run import audit
 from tare.gateway import Call
+from tare.histories.agents.claude_code.prompt import BUNDLED_SKILLS
 from tare.isolation import isolate
 from tests.audit.actions import hosts
 from tests.audit.actions.hosts import HAIKU, OPUS, SERVER, add_skill, bill, plant_pause

@@ -9,13 +9,13 @@ from random import Random
 
 import pytest
 
-from tare.audit.readers import read_transcript
-from tare.audit.transcript import Detail
 from tare.errors import InputError
 from tare.gateway import Call, RawReply, Reply, read_reply, read_request, write_reply
 from tare.gateway.apis import FaultyRequest
 from tare.gateway.metering import Held, segments
 from tare.gateway.recording import read_recording
+from tare.histories.readers import read_transcript
+from tare.histories.transcript import Detail
 from tests.gateway.apis.test_dialects import BODIES, asked
 
 ROUNDS = int(os.environ.get("TARE_FUZZ_ROUNDS", 300))

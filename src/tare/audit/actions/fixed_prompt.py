@@ -7,11 +7,11 @@ from typing import NamedTuple
 from tare.audit.actions import remedies
 from tare.audit.actions.expense import Expense, PricedConversation
 from tare.audit.actions.result import TOPICS, Action, FixedLine
-from tare.audit.transcript import RECORDING
 from tare.conversation import Kind, Rates, Request
 from tare.conversation.attribution import USUAL_BYTES
 from tare.conversation.cost import context_cost
 from tare.conversation.record import FixedItem, ItemKind
+from tare.histories.transcript import RECORDING
 from tare.wording import counted, listed
 
 _CALLED = (ItemKind.SERVER, ItemKind.SKILL, ItemKind.AGENT)

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from tare.audit.actions import remedies
 from tare.audit.actions.expense import Expense, PricedConversation, dearest_first
 from tare.audit.actions.result import TOPICS, Action
-from tare.audit.transcript import RECORDING
 from tare.conversation import Pricing, cost
 from tare.conversation.cost import context_cost
+from tare.histories.transcript import RECORDING
 from tare.wording import counted, listed
 
 LONG_CONTEXT = 100_000

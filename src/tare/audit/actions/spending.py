@@ -8,9 +8,9 @@ from typing import Any
 
 from tare.audit.actions.expense import Expense, PricedConversation, dearest_first
 from tare.audit.actions.result import UNRECORDED, ContextCurve, Outlay, SessionOutlay, Spending
-from tare.audit.narrowing import project_name
-from tare.audit.readers.base import name
 from tare.conversation import Pricing, cost
+from tare.histories.narrowing import project_name
+from tare.histories.readers.base import name
 
 DEAREST = 10
 _QUARTER_HOUR = 900

@@ -1,0 +1,77 @@
+"""Finding the files that may be transcripts."""
+
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from tare.errors import InputError
+from tare.histories.transcript import Skipped
+
+_ENDINGS = (".jsonl", ".jsonl.gz", ".jsonl.zst", ".tare")
+
+
+class Found(NamedTuple):
+    sizes: dict[str, int]
+    """The bytes in each file, by path."""
+    skipped: list[Skipped]
+
+
+def usual_folders() -> list[Path]:
+    home = Path.home()
+    settings = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")
+    claude = _folders("CLAUDE_CONFIG_DIR") or [home / ".claude", settings / "claude"]
+    codex = _folders("CODEX_HOME") or [home / ".codex"]
+    return [
+        *(x if x.name == "projects" else x / "projects" for x in claude),
+        *(folder / part for folder in codex for part in ("sessions", "archived_sessions")),
+    ]
+
+
+def _folders(variable: str) -> list[Path]:
+    names = map(str.strip, os.environ.get(variable, "").split(","))
+    return [Path(name).expanduser() for name in names if name]
+
+
+def find(paths: Sequence[Path]) -> Found:
+    """Each named file and each likely one below a named folder, once however it is reached."""
+    found = Found({}, [])
+    seen: set[tuple[int, int]] = set()
+    for path in paths:
+        try:
+            if not (path.is_dir() or stat.S_ISREG(path.stat().st_mode)):
+                raise InputError(f"{path}: neither a file nor a folder; save it as a file first")
+        except OSError as error:
+            raise InputError(
+                f"{path}: {error.strerror}; name a transcript, a recording or a folder"
+            ) from error
+        found.sizes.update(_walk(path, seen, found.skipped))
+    return found
+
+
+def _walk(
+    root: Path, seen: set[tuple[int, int]], skipped: list[Skipped]
+) -> Iterator[tuple[str, int]]:
+    stack: list[Path | os.DirEntry[str]] = [root]
+    while stack:
+        entry = stack.pop()
+        try:
+            is_folder = entry.is_dir()
+            if not is_folder or entry.is_symlink():  # only a link can lead in a circle
+                status = entry.stat()
+                if (identity := (status.st_dev, status.st_ino)) in seen:
+                    continue
+                seen.add(identity)
+                if stat.S_ISREG(status.st_mode):
+                    yield os.fspath(entry), status.st_size
+            if is_folder:
+                with os.scandir(entry) as entries:
+                    wanted = [x for x in entries if _wanted(x)]
+                stack.extend(sorted(wanted, key=os.fspath, reverse=True))
+        except OSError as error:
+            skipped.append(Skipped(1, os.fspath(entry), 1, error.strerror or "cannot be read"))
+
+
+def _wanted(entry: os.DirEntry[str]) -> bool:
+    return entry.name.lower().endswith(_ENDINGS) or entry.is_dir()

@@ -1,0 +1,149 @@
+"""What the readers share: their interface, and keeping track of one context."""
+
+import re
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
+
+import msgspec
+
+from tare.conversation import Conversation, Kind, Part, Request, Source, ToolUse, source
+from tare.conversation.families import classify
+from tare.histories.readers.fixed_prompt import FixedPrompt
+from tare.histories.transcript import Detail, Transcript
+
+RowT = TypeVar("RowT")
+Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)] | None
+NOTHING = msgspec.Raw(b"null")
+IMAGE_SIZE = 3000
+"""An image stands for as much text as costs the same: roughly 750 to 2,000 tokens."""
+
+_UNKNOWN_CALL = source(Kind.OTHER_TOOL, "unknown tool"), None
+_SHELL, _REPLY = Kind.SHELL, source(Kind.REPLY)
+_NAME = re.compile(r"[\w<][\w.:/@<>\[\]-]{0,127}")
+_RTK_HINT = re.compile(r"rtk recall [0-9a-f]{6}|full output: \S*/rtk/tee/")
+
+
+class Reader(ABC, Generic[RowT]):
+    host: ClassVar[str]
+    row_types: ClassVar[frozenset[str]]
+    """A file with a row of one of these types is in this format."""
+    decoder: ClassVar[msgspec.json.Decoder[Any]]
+
+    def __init__(self, detail: Detail) -> None:
+        self.detail = detail
+
+    @abstractmethod
+    def read(self, row: RowT) -> None:
+        """Take in one row. Raises `Unreadable`."""
+
+    @abstractmethod
+    def finish(self) -> Transcript: ...
+
+    def so_far(self) -> Sequence[Conversation]:
+        """Each one's last request may yet change."""
+        return ()
+
+
+class Context:
+    """A conversation that is being read. Its parts keep their text only at `Detail.TEXT`."""
+
+    def __init__(self, conversation: Conversation, detail: Detail) -> None:
+        self.conversation = conversation
+        self.keeps_text = detail == Detail.TEXT
+        self.pending: list[Part] = []
+        self.compacted = False
+        self.fixed = FixedPrompt()
+        self._calls: dict[str, tuple[Source, ToolUse | None]] = {}
+
+    def add(self, kind: Kind, text: str, images: int = 0) -> None:
+        if size := size_of(text) + images * IMAGE_SIZE:
+            self.pending.append(Part(source(kind), size, text if self.keeps_text else None))
+
+    def call(self, kind: Kind, use: ToolUse, size: int) -> Part:
+        """Notes a call, and gives it as a part of the reply."""
+        family = ""
+        if kind is _SHELL:
+            family, programs = classify(use.command)
+            self.conversation.names.update(programs)
+        self.conversation.names.add(use.name)
+        origin = source(kind, name(use.name, "unnamed tool"), family)
+        self._calls[use.id] = origin, use if self.keeps_text else None
+        return Part(_REPLY, size, "", use)
+
+    def result(self, call_id: str, text: str, images: int, unwrap: Callable[[str], str]) -> Part:
+        """`unwrap` takes the host's own words off a command's output."""
+        origin, use = self._calls.get(call_id, _UNKNOWN_CALL)
+        shell, size = origin.kind is _SHELL, size_of(text) + images * IMAGE_SIZE
+        if shell and "rtk" in text and _RTK_HINT.search(text):
+            self.conversation.names.add("rtk")
+        if not self.keeps_text:
+            return Part(origin, size)
+        return Part(origin, size, text, use, unwrap(text) if shell else None)
+
+    def continues(self, call_id: str, earlier_id: str) -> None:
+        """The call's result is more of an earlier call's."""
+        self._calls[call_id] = self._calls.get(earlier_id, _UNKNOWN_CALL)
+
+    def wrote(self, request: Request, part: Part) -> None:
+        request.reply_size += part.size
+        request.prose_size += 0 if part.use else part.size
+        if self.keeps_text and (part.text or part.use):
+            request.reply += (part,)
+
+    def compact(self) -> None:
+        self.pending.clear()
+        self.compacted = True
+
+    def send(self, request: Request) -> None:
+        request.by_subagent = self.conversation.subagent
+        request.compacted, self.compacted = self.compacted, False
+        if self.pending:
+            request.added = tuple(self.pending)
+            self.pending.clear()
+        self.fixed.stamp(request)
+        self.conversation.requests.append(request)
+
+    def withdraw(self) -> Request:
+        """Takes the last request out of the context. What it added goes to the next."""
+        request = self.conversation.requests.pop()
+        self.fixed.take_back(request)
+        if not self.compacted:
+            self.pending[:0], self.compacted = request.added, request.compacted
+        request.added, request.compacted = (), False
+        return request
+
+
+def written(kind: Kind, text: str) -> Part:
+    """A part of a reply. Thinking is not sent back to the model, so it has no size."""
+    return Part(source(kind), 0 if kind is Kind.THINKING else size_of(text), text)
+
+
+def strings(value: object) -> list[str]:
+    if isinstance(value, list | dict):
+        members = value.values() if isinstance(value, dict) else value
+        return [text for member in members for text in strings(member)]
+    return [value] if isinstance(value, str) else []
+
+
+def size_of(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode(errors="replace"))
+
+
+@lru_cache(maxsize=1024)
+def name(text: str | None, otherwise: str) -> str:
+    """A tool's or a model's name, unless it looks like some other text."""
+    return sys.intern(text) if text and _NAME.fullmatch(text) else otherwise
+
+
+def parse_time(stamp: object) -> datetime | None:
+    try:
+        time = datetime.fromisoformat(stamp) if isinstance(stamp, str) else None
+    except ValueError:
+        return None
+    if time is None or not 1970 < time.year < 9999:
+        return None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)

@@ -1,0 +1,137 @@
+"""A recording of `tare record`: whole requests, which are sorted here into their conversations."""
+
+from collections.abc import Hashable, Sequence
+from datetime import UTC, datetime
+from itertools import takewhile
+from pathlib import Path
+
+from tare.conversation import Conversation, Kind, Part, Request, ToolUse
+from tare.conversation.record import BreakCause, FixedItem, ItemKind
+from tare.counting.rough import rough_count
+from tare.errors import InputError
+from tare.gateway import Piece, Prompt, Reply
+from tare.gateway.apis.content import arguments
+from tare.gateway.apis.forms import BY_MODEL
+from tare.gateway.metering import Held
+from tare.gateway.recording import read_recording
+from tare.histories.readers.base import Context, name, size_of, written
+from tare.histories.readers.fixed_prompt import server_of, tool_items
+from tare.histories.transcript import RECORDING, Detail, Skipped, Transcript
+
+_TOOLS = {
+    **dict.fromkeys(("bash", "shell", "execute", "exec_command", "run_shell_command"), Kind.SHELL),
+    **dict.fromkeys(("read", "read_file", "grep", "glob", "ls"), Kind.CODE),
+    **dict.fromkeys(("webfetch", "websearch", "web_fetch", "web_search"), Kind.WEB),
+}
+_KINDS = {"user": Kind.PROMPT, "assistant": Kind.REPLY, "system": Kind.REMINDER}
+
+
+def read(path: str, detail: Detail) -> Transcript:
+    try:
+        recording = read_recording(Path(path))
+    except InputError as error:
+        return Transcript(RECORDING, [], Skipped(1, "", 1, str(error).removeprefix(f"{path}: ")))
+    threads, held, uncounted = _Threads(detail), Held(), 0
+    for exchange in recording.exchanges:
+        reply = exchange.reply
+        if not (reply and reply.usage):
+            uncounted += exchange.raw.status == 200  # an error is not billed
+            continue
+        asked = exchange.request
+        request = Request(
+            name(reply.model or asked.model, "unknown"),
+            reply.usage,
+            datetime.fromtimestamp(exchange.started, UTC),
+            f"{exchange.started} {exchange.number}",  # some servers repeat their own ids
+            tier=reply.tier,
+            region=reply.region,
+        )
+        threads.add(request, held.whole(asked), reply)
+        held.keep(asked, reply)
+    cut = Skipped(1, "", recording.lines + 1, "the recording was cut short here")
+    skipped = cut if recording.is_cut else None
+    return Transcript(RECORDING, threads.conversations, skipped, uncounted=uncounted)
+
+
+class _Threads:
+    def __init__(self, detail: Detail) -> None:
+        self._detail = detail
+        self.conversations: list[Conversation] = []
+        self._open: dict[Hashable, list[tuple[Context, int]]] = {}
+        """By what a next request would hold: a context, and how many requests it had then."""
+
+    def add(self, request: Request, prompt: Prompt, reply: Reply) -> None:
+        fixed = [*takewhile(lambda x: x.kind in ("tool", "system"), prompt.pieces)]
+        said, news = prompt.pieces[len(fixed) :], prompt.news
+        older = said[: max(0, len(said) - len(news))]
+        last_reply = [*takewhile(lambda x: x.kind in BY_MODEL, reversed(older))][::-1]
+        context = older and self._continued(older[: len(older) - len(last_reply)], last_reply)
+        if not context:
+            context, last_reply, news = Context(Conversation(RECORDING), self._detail), [], said
+            self.conversations.append(context.conversation)
+            context.conversation.id = f"chat-{len(self.conversations)}-{request.time:%H%M%S%f}"[:-3]
+        for piece in last_reply:  # some clients give a call an id of their own
+            _written(context, piece)
+        for piece in news:
+            _add(context, piece)
+        _fix(context, fixed, prompt.settings)
+        context.send(request)
+        for piece in reply.pieces:
+            context.wrote(request, _written(context, piece))
+        context.fixed.credit(request)
+        for key in _keys(said, reply.pieces):
+            self._open.setdefault(key, []).append((context, len(context.conversation.requests)))
+
+    def _continued(self, history: Sequence[Piece], reply: Sequence[Piece]) -> Context | None:
+        for key in _keys(history, reply):
+            waiting = self._open.get(key, [])
+            while waiting:
+                context, requests = waiting.pop()
+                if requests == len(context.conversation.requests):
+                    return context
+        return None
+
+
+def _keys(history: Sequence[Piece], reply: Sequence[Piece]) -> list[Hashable]:
+    """The surest first: an app may trim its history, or reword what the model said."""
+    before = hash(tuple(x.text for x in history))
+    words = "".join(x.name + x.text.strip() for x in reply if x.kind != "thinking")
+    return [(before, hash(words)), (before, None), (None, hash(words))]
+
+
+def _fix(context: Context, pieces: Sequence[Piece], settings: dict[str, str]) -> None:
+    fixed = context.fixed
+    tools = [x for x in pieces if x.kind == "tool" and not x.deferred]
+    system = "".join(x.text for x in pieces if x.kind == "system")
+    if fixed.set(BreakCause.TOOLS, [x.text for x in tools]):
+        fixed.put("tools", tool_items((x.name, x.text) for x in tools))
+    if fixed.set(BreakCause.PROMPT, system):
+        fixed.put("system", [FixedItem(ItemKind.PROMPT, "", rough_count(system))])
+    fixed.set(BreakCause.EFFORT, (settings.get("thinking"), settings.get("effort")))
+
+
+def _add(context: Context, piece: Piece) -> None:
+    if piece.kind == "result":
+        context.pending.append(context.result(piece.call_id or piece.name, piece.text, 0, str))
+    elif piece.kind == "media":
+        context.add(Kind.PROMPT, "", images=1)
+    elif piece.kind == "call":
+        context.pending.append(_written(context, piece))
+    elif piece.kind != "thinking":
+        context.add(_KINDS.get(piece.kind, Kind.MCP_LISTING), piece.text)
+
+
+def _written(context: Context, piece: Piece) -> Part:
+    if piece.kind != "call":
+        return written(Kind.THINKING if piece.kind == "thinking" else Kind.REPLY, piece.text)
+    given, kind = arguments(piece.text), _TOOLS.get(piece.name.lower(), Kind.OTHER_TOOL)
+    command = given.get("command") or given.get("cmd")
+    if server := server_of(piece.name):
+        kind = Kind.MCP
+        context.fixed.use(ItemKind.SERVER, server)
+    elif kind is Kind.SHELL and not isinstance(command, str):
+        kind = Kind.OTHER_TOOL
+    use = ToolUse(
+        piece.call_id or piece.name, piece.name, given, str(command) * (kind is Kind.SHELL)
+    )
+    return context.call(kind, use, size_of(piece.text))

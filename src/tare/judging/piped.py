@@ -1,0 +1,131 @@
+"""Recorded results through a real filter, rewriter or sandbox, one at a time."""
+
+import re
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import NamedTuple
+
+from tare import counting
+from tare.conversation import Kind, Part
+from tare.conversation.attribution import FRAME_BYTES, USUAL_BYTES
+from tare.evidence import family_of, reaches
+from tare.histories.readers.base import size_of
+from tare.judging.marks import Place, Remains, as_on_disk, is_missed
+from tare.judging.outcomes import Draw, Fate, ResultOutcome
+from tare.judging.stakes import Stake
+from tare.judging.texts import StretchText
+from tare.savers import Driver, RecordedResult, Replayed, SaverFault
+
+OWN_TEXT = "tare wrote this, to see whether the saver works at all.\n"
+_LAST_WORDS = 30
+_QUERY_KEYS = ("description", "pattern", "query")
+_REMINDER = re.compile(r"\s*<system-reminder>.*", re.DOTALL)
+_count = counting.tokenizer().count
+
+
+class Piped(NamedTuple):
+    """A result that is checked, and not yet counted: the tokenizer's memory can wait."""
+
+    outcome: ResultOutcome
+    scale: float
+    change: tuple[Part, Replayed] | None = None
+
+    def draw(self) -> Draw:
+        outcome, stake = self.outcome, self.outcome.stake
+        gain = stake.cost if outcome.fate == "failed" else 0.0
+        if self.change:
+            part, replayed = self.change
+            seen = part.text or ""
+            removed = _count((part.output or seen).strip()) - _count(replayed.shown.strip())
+            outcome.taken = removed / framed_tokens(seen)
+            written = _count(replayed.added_call) * (stake.output_token + stake.token)
+            gain = outcome.taken * stake.cost - written
+        return Draw(self.scale, gain, [outcome])
+
+
+class Piping:
+    """One saver, called in one way, on one stretch. Raises `SaverFault`."""
+
+    def __init__(self, driver: Driver, strategy: str, text: StretchText) -> None:
+        self._driver, self._strategy, self._text = driver, strategy, text
+        self._replayed: dict[Place, Replayed | Fate] = {}
+        self._remains: dict[Place, Remains | None] = {}
+
+    def check(self, stake: Stake, scale: float) -> Piped:
+        place = self._text.stretch.place_of(stake)
+        replayed = self._replay(place)
+        if isinstance(replayed, str):
+            return Piped(ResultOutcome(stake, replayed, missed=replayed == "failed"), scale)
+        outcome = ResultOutcome(stake, "replayed")
+        if self._left_of(place):
+            # Other results are replayed only as needed, so the needs with the fewest come first.
+            needs = sorted(self._text.needs.get(place, ()), key=lambda x: len(x.suppliers))
+            outcome.cut, outcome.checked = True, bool(needs)
+            emptied = not replayed.shown.strip()
+            outcome.missed = emptied or any(is_missed(x, self._left_of) for x in needs)
+        return Piped(outcome, scale, (self._text.part(place), replayed))
+
+    def _left_of(self, place: Place) -> Remains | None:
+        if place not in self._remains:
+            replayed, part = self._replay(place), self._text.part(place)
+            self._remains[place] = None
+            if isinstance(replayed, Replayed) and _given(part).strip() not in replayed.answer:
+                self._remains[place] = Remains(replayed.answer)
+        return self._remains[place]
+
+    def _replay(self, place: Place) -> Replayed | Fate:
+        if place not in self._replayed:
+            self._replayed[place] = self._ask(place)
+        return self._replayed[place]
+
+    def _ask(self, place: Place) -> Replayed | Fate:
+        part = self._text.part(place)
+        family, has_image = family_of(part.source), part.size > size_of(part.text or "")
+        if has_image or not (part.use and reaches(self._driver.role, part.source.kind, family)):
+            return "left alone"
+        if self._driver.role == "rewriter" and not part.use.command:
+            return "unread"
+        given = RecordedResult(
+            text=_given(part),
+            command=part.use.command,
+            query=self._query(place[0], part.use.arguments),
+            strategy=self._strategy,
+        )
+        try:
+            replayed = self._call(given)
+        except SaverFault as fault:
+            if fault.kind != "crashed":
+                raise SaverFault(f"{fault.kind} on a recorded result", fault.kind) from None
+            # Its message may quote the transcript. One about a text of our own can be kept.
+            self._call(RecordedResult(text=OWN_TEXT, command=family, query="works"))
+            return "failed"
+        if replayed is None:
+            return "not replayable"
+        return "left alone" if replayed.shown.strip() == given.text.strip() else replayed
+
+    def _call(self, given: RecordedResult) -> Replayed | None:
+        try:
+            return self._driver.replay(given)
+        except SaverFault:
+            raise
+        except Exception as error:  # a saver's code costs only its own row
+            raise SaverFault(f"{type(error).__name__}: {error}") from error
+
+    def _query(self, at: int, arguments: Mapping[str, object]) -> str:
+        for key in _QUERY_KEYS:
+            if isinstance(query := arguments.get(key), str) and query.strip():
+                return query
+        replies = (x for request in self._text.requests[:at][::-1] for x in request.reply[::-1])
+        said = next((x.text for x in replies if x.text and x.source.kind is Kind.REPLY), "")
+        name = PurePath(str(arguments.get("file_path", ""))).name
+        return " ".join([*said.split()[-_LAST_WORDS:], name]).strip() or "output"
+
+
+def framed_tokens(text: str) -> float:
+    """With what the host and the API wrap around it, which no saver takes off."""
+    return _count(text) + FRAME_BYTES / USUAL_BYTES
+
+
+def _given(part: Part) -> str:
+    """What the saver would have had before it, without the host's own additions."""
+    return as_on_disk(_REMINDER.sub("", part.text or "")) if part.output is None else part.output

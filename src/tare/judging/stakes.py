@@ -1,0 +1,154 @@
+"""What a history puts at stake: each tool result's cost, and that of asking for it again."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from operator import attrgetter
+
+import msgspec
+
+from tare.conversation import (
+    Conversation,
+    Kind,
+    Pricing,
+    Rates,
+    Request,
+    Source,
+    Usage,
+    cost,
+    total_cost,
+)
+from tare.conversation.attribution import USUAL_BYTES, Charge, Ledger, Tally
+from tare.evidence import Mix, Slice, band_of, family_of
+from tare.evidence.mix import RETRY_CALL_TOKENS
+from tare.evidence.reach import RESULTS
+from tare.judging.in_use import has_schemas_in_prompt
+
+_A_UNIT_A_TOKEN = Rates(**dict.fromkeys(Rates.__struct_fields__, 1e6))
+_AT_STAKE = frozenset((*RESULTS, Kind.MCP_LISTING))
+
+
+class Stake(msgspec.Struct, frozen=True, gc=False):
+    charge: Charge
+    cost: float
+    retry: float
+    """What one more request would cost there."""
+    token: float
+    """What a token costs that enters with it."""
+    output_token: float
+
+    @property
+    def miss(self) -> float:
+        """The whole result after all, and the request for it."""
+        return self.cost + self.retry
+
+
+@dataclass(eq=False, slots=True)
+class Stretch:
+    """The requests of a conversation from one compaction to the next."""
+
+    conversation: Conversation
+    span: slice
+    stakes: list[Stake] = field(default_factory=list)
+    prose: float = 0.0
+    """What the model's own words cost, written and then carried."""
+
+    @property
+    def requests(self) -> list[Request]:
+        return self.conversation.requests[self.span]
+
+    def place_of(self, stake: Stake) -> tuple[int, int]:
+        at = stake.charge.at
+        added = self.conversation.requests[at].added
+        return at - self.span.start, next(n for n, x in enumerate(added) if x is stake.charge.part)
+
+
+class Stakes:
+    """A whole history's, in dollars, or in tokens where there is no `pricing`."""
+
+    def __init__(self, pricing: Pricing | None) -> None:
+        self._pricing = pricing or (lambda _: _A_UNIT_A_TOKEN)
+        self.cost_of: Callable[[Charge | Tally], float] = attrgetter(
+            "cost" if pricing else "tokens"
+        )
+        self.bill = 0.0
+        self._conversations = self._requests = 0
+        self._prefix = self._output = self._prose = self._schemas = 0.0
+        self._slices: defaultdict[tuple[Source, int], list[Stake]] = defaultdict(list)
+
+    def add(self, conversation: Conversation, ledger: Ledger) -> list[Stretch]:
+        requests = conversation.requests
+        starts = [at for at, request in enumerate(requests) if request.compacted or not at]
+        stretches = [Stretch(conversation, slice(*x)) for x in pairwise([*starts, len(requests)])]
+        owners = [x for x in stretches for _ in x.requests]
+        prices = [self._pricing(request) if request.billed else None for request in requests]
+        reply, cost_of = Kind.REPLY, self.cost_of
+        for charge in reversed(ledger.charges):
+            kind, at, paid = charge.source.kind, charge.at, cost_of(charge)
+            self.bill += paid
+            if kind in _AT_STAKE:
+                retry = output = 0.0
+                if rates := prices[at]:
+                    again = Usage(cache_read=requests[at].usage.context, output=RETRY_CALL_TOKENS)
+                    retry, output = cost(again, rates), rates.output / 1e6
+                stake = Stake(charge, paid, retry, paid / (charge.entered or 1), output)
+                owners[at].stakes.append(stake)
+                self._slices[charge.source, band_of(charge.entered)].append(stake)
+            elif kind is reply:
+                if at and (words := requests[at - 1].prose_size / USUAL_BYTES):
+                    owners[at].prose += paid * min(1, words / charge.entered)
+            elif kind is Kind.FIXED and has_schemas_in_prompt(conversation):
+                self._schemas += paid
+        for request, rates, owner in zip(requests, prices, owners, strict=True):
+            if rates:
+                each = rates.output / 1e6
+                self._output += each
+                owner.prose += each * request.prose_size / USUAL_BYTES
+        self._prose += sum(stretch.prose for stretch in stretches)
+        self._conversations += 1
+        self._requests += ledger.requests
+        self._prefix += self.cost_of(one_standing_token(ledger))
+        return stretches
+
+    def paid_for(self, stretch: Stretch) -> float:
+        return sum(total_cost([x], self._pricing) or 0 for x in stretch.requests if x.billed)
+
+    def _share(self, amount: float) -> float:
+        return share_of(self.bill, amount)
+
+    def mix(self) -> Mix:
+        return Mix(
+            conversations=self._conversations,
+            requests=self._requests,
+            standing_token=self._share(self._prefix),
+            output_token=self._share(self._output / (self._requests or 1)),
+            prose=self._share(self._prose),
+            schemas=self._share(self._schemas),
+            slices=tuple(self._nameless_slices()),
+        )
+
+    def _nameless_slices(self) -> Iterator[Slice]:
+        merged: defaultdict[tuple[Kind, str, int], list[Stake]] = defaultdict(list)
+        for (source, band), stakes in self._slices.items():
+            merged[source.kind, family_of(source), band] += stakes
+        for (kind, family, band), stakes in sorted(merged.items(), key=lambda x: x[0]):
+            yield Slice(
+                kind=kind,
+                family=family,
+                band=band,
+                results=len(stakes),
+                tokens=round(sum(x.charge.entered for x in stakes)),
+                share=self._share(sum(x.cost for x in stakes)),
+                retries=self._share(sum(x.retry for x in stakes)),
+                added_token=self._share(sum(x.token for x in stakes)),
+            )
+
+
+def one_standing_token(ledger: Ledger) -> Tally:
+    return Tally(1, 1, ledger.requests, ledger.prefix_cost)
+
+
+def share_of(bill: float, amount: float) -> float:
+    """In per cent, to five figures."""
+    return float(f"{100 * amount / (bill or 1):.5g}")

@@ -1,0 +1,87 @@
+"""The sampled stretches, read again with their text. No other text is kept."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from operator import attrgetter
+
+from msgspec.structs import replace
+
+from tare.conversation import Conversation, Part, Request
+from tare.histories.readers import read_transcript
+from tare.histories.transcript import Detail
+from tare.judging.marks import Need, Place, needs_of
+from tare.judging.stakes import Stretch
+
+MAX_HELD_BYTES = 16 << 20
+
+
+class StretchText:
+    def __init__(self, stretch: Stretch, requests: Sequence[Request]) -> None:
+        self.stretch, self.requests = stretch, requests
+        self._needs: defaultdict[Place, list[Need]] | None = None
+        self._finding = threading.Lock()
+
+    def part(self, place: Place) -> Part:
+        return self.requests[place[0]].added[place[1]]
+
+    @property
+    def needs(self) -> Mapping[Place, Sequence[Need]]:
+        """By the latest result to supply each. Found once, for all the savers that cut one."""
+        with self._finding:
+            if self._needs is None:
+                self._needs = defaultdict(list)
+                for need in needs_of(self.requests):
+                    self._needs[need.suppliers[-1]].append(need)
+            return self._needs
+
+
+def texts(stretches: Iterable[Stretch]) -> Iterator[tuple[Stretch, StretchText | None]]:
+    """None where the file no longer holds the stretch."""
+    for batch in _batches(stretches):
+        found = _read(batch)
+        for stretch in batch:
+            ordinal, wanted = stretch.conversation.ordinal, stretch.requests
+            again = found[ordinal].requests[stretch.span] if ordinal < len(found) else []
+            if list(map(_identity, again)) == list(map(_identity, wanted)):
+                pairs = zip(wanted, again, strict=True)
+                requests = [replace(x, added=y.added, reply=y.reply) for x, y in pairs]
+                yield stretch, StretchText(stretch, requests)
+            else:
+                yield stretch, None
+
+
+def _identity(request: Request) -> object:
+    return request.message_id, [part.source for part in request.added]
+
+
+def _batches(stretches: Iterable[Stretch]) -> Iterator[list[Stretch]]:
+    """Those of one file, as many as may be held at once."""
+    path = attrgetter("conversation.path")
+    for _, in_file in groupby(sorted(stretches, key=path), path):
+        batch: list[Stretch] = []
+        size = 0
+        for stretch in in_file:
+            if size > MAX_HELD_BYTES:
+                yield batch
+                batch, size = [], 0
+            batch.append(stretch)
+            size += sum(x.reply_size + sum(y.size for y in x.added) for x in stretch.requests)
+        yield batch
+
+
+def _read(batch: Sequence[Stretch]) -> list[Conversation]:
+    wanted = {request.message_id for stretch in batch for request in stretch.requests}
+    swept: defaultdict[int, int] = defaultdict(int)
+
+    def sweep(conversations: Sequence[Conversation]) -> None:
+        for number, conversation in enumerate(conversations):
+            for request in conversation.requests[swept[number] : -1]:
+                swept[number] += 1
+                if request.message_id not in wanted:
+                    request.added = request.reply = ()
+
+    return read_transcript(
+        batch[0].conversation.path, detail=Detail.TEXT, sweep=sweep
+    ).conversations

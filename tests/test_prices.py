@@ -65,7 +65,7 @@ def test_an_id_as_a_router_or_a_cloud_spells_it_has_its_price(model):
     assert Prices().of(model).output == 15
 
 
-@pytest.mark.parametrize("model", ["home-made", "ollama/home-made", "claude-sonnet-5-6", ""])
+@pytest.mark.parametrize("model", ["home-made", "ollama/home-made", "claude-sonnet-5-9", ""])
 def test_no_price_is_guessed(model):
     assert Prices().of(model) is None
 

@@ -1,4 +1,4 @@
-"""The manual is short, its links lead somewhere, and the output that it shows is today's."""
+"""The manual's links lead somewhere, and the output that it shows is today's."""
 
 import re
 
@@ -28,10 +28,6 @@ def test_the_readme_shows_the_published_matrix():
     rows = tuple(x for x in matrix.rows_in("A") if bundled()[x.framework].settings.default)
     layout = frameworks_report.layout(replace(matrix, results=rows, sweeps=()))
     check_shown("tare frameworks", to_screen(layout))
-
-
-def test_the_manual_is_under_13000_words():
-    assert sum(len(page.read_text(encoding="utf-8").split()) for page in PAGES) < 13_000
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tare.errors import InputError
+from tare.histories.agents import AGENTS
 from tare.histories.transcript import Skipped
 
 _ENDINGS = (".jsonl", ".jsonl.gz", ".jsonl.zst", ".tare")
@@ -19,19 +20,7 @@ class Found(NamedTuple):
 
 
 def usual_folders() -> list[Path]:
-    home = Path.home()
-    settings = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")
-    claude = _folders("CLAUDE_CONFIG_DIR") or [home / ".claude", settings / "claude"]
-    codex = _folders("CODEX_HOME") or [home / ".codex"]
-    return [
-        *(x if x.name == "projects" else x / "projects" for x in claude),
-        *(folder / part for folder in codex for part in ("sessions", "archived_sessions")),
-    ]
-
-
-def _folders(variable: str) -> list[Path]:
-    names = map(str.strip, os.environ.get(variable, "").split(","))
-    return [Path(name).expanduser() for name in names if name]
+    return [folder for agent in AGENTS.values() for folder in agent.folders()]
 
 
 def find(paths: Sequence[Path]) -> Found:

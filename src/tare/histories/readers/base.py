@@ -29,8 +29,6 @@ _RTK_HINT = re.compile(r"rtk recall [0-9a-f]{6}|full output: \S*/rtk/tee/")
 
 class Reader(ABC, Generic[RowT]):
     host: ClassVar[str]
-    row_types: ClassVar[frozenset[str]]
-    """A file with a row of one of these types is in this format."""
     decoder: ClassVar[msgspec.json.Decoder[Any]]
 
     def __init__(self, detail: Detail) -> None:

@@ -1,1 +1,39 @@
 """Claude Code."""
+
+import os
+from pathlib import Path
+
+from tare.conversation import Kind
+from tare.histories.agents.claude_code.rows import ROW_TYPES
+from tare.histories.agents.interface import Agent, folders_in
+from tare.histories.readers.file import HistoryFile, Outline
+from tare.histories.transcript import Transcript
+
+TOOLS = {
+    **dict.fromkeys(("Bash", "PowerShell"), Kind.SHELL),
+    **dict.fromkeys(("Read", "Grep", "Glob", "LS", "LSP", "NotebookRead"), Kind.CODE),
+    **dict.fromkeys(("WebFetch", "WebSearch"), Kind.WEB),
+    "ToolSearch": Kind.MCP,
+}
+
+
+class ClaudeCode(Agent):
+    name = "claude-code"
+    title = "Claude Code"
+    tools = TOOLS
+    defers_schemas = True
+    new_conversation = "/clear"
+    companions = "*.meta.json", "sessions-index.json", "tool-results/*", "workflows/*.json"
+
+    def folders(self) -> list[Path]:
+        settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+        homes = folders_in("CLAUDE_CONFIG_DIR") or [Path.home() / ".claude", settings / "claude"]
+        return [x if x.name == "projects" else x / "projects" for x in homes]
+
+    def recognises(self, outline: Outline) -> bool:
+        return outline.type in ROW_TYPES
+
+    def read(self, file: HistoryFile) -> Transcript:
+        from tare.histories.agents.claude_code.reader import ClaudeCodeReader
+
+        return file.read_rows(ClaudeCodeReader(file.detail))

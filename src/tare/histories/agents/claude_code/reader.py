@@ -7,7 +7,7 @@ from msgspec.structs import astuple, replace
 
 from tare.conversation import Conversation, Kind, Part, Request, ToolUse
 from tare.conversation.families import classify
-from tare.histories.agents.claude_code import prompt, rows
+from tare.histories.agents.claude_code import TOOLS, prompt, rows
 from tare.histories.agents.claude_code.replies import OpenReply
 from tare.histories.readers.base import (
     Context,
@@ -20,19 +20,12 @@ from tare.histories.readers.base import (
 from tare.histories.readers.lines import ANY, UnknownRow, Unreadable, decode
 from tare.histories.transcript import Detail, HostTotal, Transcript
 
-_KINDS = {
-    **dict.fromkeys(("Bash", "PowerShell"), Kind.SHELL),
-    **dict.fromkeys(("Read", "Grep", "Glob", "LS", "LSP", "NotebookRead"), Kind.CODE),
-    **dict.fromkeys(("WebFetch", "WebSearch"), Kind.WEB),
-    "ToolSearch": Kind.MCP,
-}
 _CONTEXT_ROWS = frozenset({"attachment", "system", "user"})
 _WRAPPING = re.compile(r"\AExit code \d+\n|\s*<system-reminder>.*", re.S)
 
 
 class ClaudeCodeReader(Reader[rows.SessionRow]):
     host = "claude-code"
-    row_types = rows.ROW_TYPES
     decoder = rows.ROW
 
     def __init__(self, detail: Detail) -> None:
@@ -157,7 +150,7 @@ def _written(context: Context, block: rows.SessionBlock) -> Part:
     if block.type != "tool_use":
         return written(Kind.REPLY, block.text)
     prompt.note_call(context, block)
-    kind = _KINDS.get(block.name) or (Kind.MCP if block.name[:5] == "mcp__" else Kind.OTHER_TOOL)
+    kind = TOOLS.get(block.name) or (Kind.MCP if block.name[:5] == "mcp__" else Kind.OTHER_TOOL)
     if not (context.keeps_text or kind is Kind.SHELL or block.name == "Skill"):
         return context.call(kind, ToolUse(block.id, block.name), len(block.input))
     arguments = decode(rows.OBJECT, block.input) or {}

@@ -7,17 +7,9 @@ from contextlib import suppress
 import msgspec
 
 from tare.conversation import Kind, ToolUse
+from tare.histories.agents.codex import SHELLS, TOOLS
 from tare.histories.readers.lines import ANY, decode
 
-_SHELLS = frozenset(
-    {"container.exec", "exec_command", "local_shell_call", "shell", "shell_command"}
-)
-_KINDS = {
-    **dict.fromkeys((*_SHELLS, "write_stdin"), Kind.SHELL),
-    **dict.fromkeys(("grep_files", "list_dir", "read_file"), Kind.CODE),
-    "tool_search_call": Kind.MCP,
-    "web__run": Kind.WEB,
-}
 _STRING = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|`(?:[^`\\]++|\\.)*+`"""
 # Strings and comments are matched too, so that nothing within them is taken for code.
 _SCRIPT = re.compile(
@@ -36,7 +28,7 @@ def tool_use(call_id: str, tool: str, arguments: msgspec.Raw) -> ToolUse:
         return _nested(call_id, value)
     fields = _json(value) if isinstance(value, str) else value
     fields = fields if isinstance(fields, dict) else {"input": value}
-    command = fields.get("cmd") or fields.get("command") if tool in _SHELLS else None
+    command = fields.get("cmd") or fields.get("command") if tool in SHELLS else None
     return ToolUse(call_id, tool, fields, command_line(command))
 
 
@@ -45,14 +37,14 @@ def _nested(call_id: str, script: str) -> ToolUse:
     found = list(_SCRIPT.finditer(script))
     tools = [x["tool"] for x in found if x["tool"]]
     otherwise = "tool_search_call" if "ALL_TOOLS" in script else "exec"
-    tool = min(tools, key=lambda x: (x not in _SHELLS, "mcp__" not in x), default=otherwise)
-    literals = [x["command"][1:-1] for x in found if x["command"] and tool in _SHELLS]
+    tool = min(tools, key=lambda x: (x not in SHELLS, "mcp__" not in x), default=otherwise)
+    literals = [x["command"][1:-1] for x in found if x["command"] and tool in SHELLS]
     commands = (_ESCAPE.sub(lambda x: {"n": "\n", "t": "\t"}.get(x[1], x[1]), x) for x in literals)
     return ToolUse(call_id, tool, {"input": script}, "\n".join(commands))
 
 
 def kind_of(tool: str) -> Kind:
-    return _KINDS.get(tool, Kind.MCP if "__" in tool else Kind.OTHER_TOOL)
+    return TOOLS.get(tool, Kind.MCP if "__" in tool else Kind.OTHER_TOOL)
 
 
 def command_line(command: object) -> str:

@@ -20,7 +20,6 @@ _RUNNING_CELL = re.compile(r"Script running with cell ID (\S+)")
 
 class CodexReader(Reader[rows.RolloutRow]):
     host = "codex"
-    row_types = rows.ROW_TYPES
     decoder = rows.ROW
 
     def __init__(self, detail: Detail) -> None:

@@ -1,0 +1,48 @@
+"""All that tare knows of one coding agent. Nothing outside its folder needs its name."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import ClassVar
+
+from tare.conversation import Kind
+from tare.histories.readers.file import HistoryFile, Outline
+from tare.histories.transcript import Transcript
+
+
+class Agent(ABC):
+    """Every audit imports every agent, so an agent imports its reader only in `read`."""
+
+    name: ClassVar[str]
+    """The `host` of its conversations, and its key in results."""
+    title: ClassVar[str]
+    """What people call it."""
+    tools: ClassVar[Mapping[str, Kind]] = {}
+    """The kind of text that each of its own tools gives."""
+    defers_schemas: ClassVar[bool] = False
+    """Whether its current release lists MCP tools by name alone until they are needed."""
+    new_conversation: ClassVar[str] = ""
+    """The command that drops the context and begins again."""
+    patterns: ClassVar[tuple[str, ...]] = ()
+    """Globs for the histories in its folders. Without any, the folders are searched whole."""
+    companions: ClassVar[tuple[str, ...]] = ()
+    """Globs for the files that it keeps beside its histories, and that hold no requests."""
+
+    @abstractmethod
+    def folders(self) -> list[Path]:
+        """Where it keeps its histories, whether or not those folders exist."""
+
+    @abstractmethod
+    def recognises(self, outline: Outline) -> bool:
+        """Whether only this agent writes such a row, document or database."""
+
+    @abstractmethod
+    def read(self, file: HistoryFile) -> Transcript:
+        """Reads a file that it recognised. Raises `Unreadable` if none of it can be read."""
+
+
+def folders_in(variable: str) -> list[Path]:
+    """The folders that an environment variable names, with commas between them."""
+    names = map(str.strip, os.environ.get(variable, "").split(","))
+    return [Path(name).expanduser() for name in names if name]

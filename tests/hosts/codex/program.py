@@ -1,10 +1,10 @@
-"""The real Codex, from the lock beside this file, with a loopback server as its model."""
+"""The real Codex, from its lock, with a loopback server as its model."""
 
 import json
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from tare import environments, processes
+from tare.hosts import codex_cli
 from tare.isolation import isolate
 
 SETTINGS = """\
@@ -38,7 +38,7 @@ def run_codex(url, codex_home, cwd, prompt="Begin.", *, model=None, settings="",
     """
     address = urlsplit(url)
     assert address.hostname == "127.0.0.1" and address.port, "the server must be on loopback"
-    environment = environments.ensure(Path(__file__).parent)
+    environment = environments.ensure(codex_cli.FOLDER)
     codex_home.mkdir(parents=True, exist_ok=True)
     config = SETTINGS.format(url=json.dumps(f"{url}/v1"), more=settings)
     (codex_home / "config.toml").write_text(config)

@@ -11,9 +11,9 @@ from tare.conversation import Conversation, Pricing
 from tare.conversation.attribution import Charge, Tally, attribute
 from tare.errors import SetupError
 from tare.judging.case import SaverCase
+from tare.judging.costs import HistoryCosts
 from tare.judging.in_use import savers_in_use
 from tare.judging.replaying import replay
-from tare.judging.stakes import Stakes
 from tare.savers import Saver, standing
 from tare.terminal import Progress, advance
 
@@ -28,7 +28,7 @@ def weigh(
     progress: Progress,
 ) -> AuditResult:
     """Adds the attribution, the mix, and all that is said about savers."""
-    whole, breakdown = Stakes(pricing if result.priced else None), Breakdown()
+    whole, breakdown = HistoryCosts(pricing if result.priced else None), Breakdown()
     cases = [_open(saver, whole, progress) for saver in savers]
     in_use = savers_in_use(conversations)
     for done, (conversation, used) in enumerate(zip(conversations, in_use, strict=True)):
@@ -58,7 +58,7 @@ def weigh(
     )
 
 
-def _open(saver: Saver, whole: Stakes, progress: Progress) -> SaverCase:
+def _open(saver: Saver, whole: HistoryCosts, progress: Progress) -> SaverCase:
     try:
         return SaverCase(saver, whole, standing(saver, progress))
     except SetupError as error:
@@ -81,13 +81,13 @@ def _outlook(case: SaverCase) -> SaverOutlook:
             tally = Tally()
             for scale, outcome in tried:
                 if outcome.fate in fates:
-                    tally.add(outcome.stake.charge, scale)
+                    tally.add(outcome.result.charge, scale)
             return Coverage(results=tally.count, carried=amount_of(tally))
 
         saved = Tally()
         for scale, outcome in tried:
-            saved.add(outcome.stake.charge, scale * outcome.taken)
-            ceiling.add(outcome.stake.charge, -scale * (outcome.fate == "left alone"))
+            saved.add(outcome.result.charge, scale * outcome.taken)
+            ceiling.add(outcome.result.charge, -scale * (outcome.fate == "left alone"))
         ceiling.tokens, ceiling.cost = max(0, ceiling.tokens), max(0, ceiling.cost)
         replayed = Replay(
             version=measured.version if measured else "",

@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 
 from tare.audit.actions.result import Action, FixedLine, Spending
-from tare.evidence import Mix, Worth
+from tare.evidence import Mix, Verdict
 from tare.histories.transcript import Skipped
 from tare.judging.findings import SaverFindings
 from tare.prices import Price
@@ -149,7 +149,7 @@ class AuditResult(ResultFile, frozen=True, kw_only=True, tag="audit"):
     spending: Spending | None = None
     attribution: Attribution | None = None
     outlook: Outlook | None = None
-    verdicts: dict[str, Worth] = {}
+    verdicts: dict[str, Verdict] = {}
     findings: dict[str, SaverFindings] = {}
     mix: Mix | None = None
 

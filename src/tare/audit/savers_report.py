@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from textwrap import shorten
 
 from tare.audit.result import AuditResult, Outlook
-from tare.evidence import ASSUMPTIONS, Worth, trials_in_words, trials_section
+from tare.evidence import ASSUMPTIONS, Verdict, trials_in_words, trials_section
 from tare.judging.findings import SaverFindings
 from tare.reporting import Block, Notes, Paragraph, Table, section
 from tare.wording import counted, per_cent, sentence
@@ -68,7 +68,7 @@ def _without_verdicts(result: AuditResult, outlook: Outlook) -> list[Block]:
     return section(_TITLE, table, Paragraph(remedy, where="both"))
 
 
-def _coverage(verdicts: Mapping[str, Worth], findings: Mapping[str, SaverFindings]) -> Table:
+def _coverage(verdicts: Mapping[str, Verdict], findings: Mapping[str, SaverFindings]) -> Table:
     header = "Saver", "Version", "Can reach", "Replay covers", "Standing cost", "Misses found"
     rows = [
         (

@@ -4,14 +4,14 @@ from tare.evidence.layout import trials_section
 from tare.evidence.mix import Mix, Slice, band_of, load_mix, reference_mix
 from tare.evidence.reach import family_of, may_be_ignored, reaches
 from tare.evidence.trials import Trial, trials_in_words, trials_of
-from tare.evidence.worth import ASSUMPTIONS, Worth, faulty, highest_miss_rate, worth
+from tare.evidence.worth import ASSUMPTIONS, Verdict, faulty, highest_miss_rate, worth
 
 __all__ = [
     "ASSUMPTIONS",
     "Mix",
     "Slice",
     "Trial",
-    "Worth",
+    "Verdict",
     "band_of",
     "family_of",
     "faulty",

@@ -24,7 +24,7 @@ ASSUMPTIONS: dict[Doubt, str] = {
 """Each follows the words "it depends on"."""
 
 
-class Worth(msgspec.Struct, frozen=True, kw_only=True):
+class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     """Per cent off the bill, if the agent takes the same steps. An unknown end is None."""
 
     low: float | None
@@ -101,7 +101,7 @@ def worth(
     schemas: float = 0.0,
     misses: int = 0,
     trials: Sequence[Trial] | None = None,
-) -> Worth:
+) -> Verdict:
     """The range of one saver, or of a stack. Every amount is in per cent of the bill.
 
     `standing` is paid whether or not the saver is called; None if it is unknown. `saved` is what
@@ -128,7 +128,7 @@ def worth(
     dearer = [trial for trial in trials if saves and trial.low_pct > 0]
     otherwise: Literal["costs", "no-gain", "unclear"]
     otherwise = "costs" if high < -MARGIN else "no-gain" if high < MARGIN else "unclear"
-    return Worth(
+    return Verdict(
         low=None if standing is None else low,
         high=high,
         verdict="saves" if saves and not dearer else otherwise,
@@ -141,10 +141,12 @@ def worth(
     )
 
 
-def faulty(savers: Sequence[str], fault: str, trials: Sequence[Trial] | None = None) -> Worth:
+def faulty(savers: Sequence[str], fault: str, trials: Sequence[Trial] | None = None) -> Verdict:
     """A saver that could not be started, or that broke, has no range."""
     trials = trials_of(*savers) if trials is None else tuple(trials)
-    return Worth(low=None, high=None, verdict="unclear", replayed=False, trials=trials, fault=fault)
+    return Verdict(
+        low=None, high=None, verdict="unclear", replayed=False, trials=trials, fault=fault
+    )
 
 
 def highest_miss_rate(missed: int, checked: int) -> float:

@@ -8,12 +8,12 @@ from itertools import islice
 
 from tare.conversation import Conversation, Kind, Source
 from tare.conversation.attribution import Charge, Ledger, Tally
-from tare.evidence import Worth, family_of, faulty, may_be_ignored, reaches, worth
+from tare.evidence import Verdict, family_of, faulty, may_be_ignored, reaches, worth
 from tare.evidence.reach import SEARCH
+from tare.judging.costs import HistoryCosts, ResultCost, Stretch, one_standing_token, share_of
 from tare.judging.findings import FamilyFindings, SaverFindings
 from tare.judging.in_use import has_schemas_in_prompt
 from tare.judging.outcomes import Draw, ResultOutcome, project
-from tare.judging.stakes import Stake, Stakes, Stretch, one_standing_token, share_of
 from tare.savers import Saver, SaverStanding
 
 _SEEN = ("replayed", "left alone", "failed")
@@ -26,11 +26,11 @@ class SaverCase:
     """Its shares are of the conversations that did not already use the saver."""
 
     saver: Saver
-    whole: Stakes
+    whole: HistoryCosts
     measured: SaverStanding | None = None
     fault: str | None = None
     """Why it could not be started, or how it broke."""
-    within_reach: dict[Stretch, list[Stake]] = field(default_factory=dict)
+    within_reach: dict[Stretch, list[ResultCost]] = field(default_factory=dict)
     prompts: list[Charge] = field(default_factory=list)
     """The fixed prompts that it may shorten."""
     draws: dict[str, list[Draw]] = field(default_factory=dict)
@@ -43,7 +43,7 @@ class SaverCase:
     @property
     def charges(self) -> list[Charge]:
         """All that it can reach."""
-        return [x.charge for stakes in self.within_reach.values() for x in stakes] + self.prompts
+        return [x.charge for results in self.within_reach.values() for x in results] + self.prompts
 
     def _token(self, *loadings: str) -> float:
         return sum(self.whole.cost_of(self.prefix[loading]) for loading in loadings)
@@ -54,7 +54,7 @@ class SaverCase:
         self._bill += bill
         role = self.saver.role
         for stretch in stretches:
-            reached = [x for x in stretch.stakes if _reaches(role, x.charge.source)]
+            reached = [x for x in stretch.results if _reaches(role, x.charge.source)]
             self.within_reach[stretch] = reached
         if role == "router" and has_schemas_in_prompt(conversation):
             self.prompts += [x for x in ledger.charges if x.source.kind is Kind.FIXED]
@@ -63,18 +63,18 @@ class SaverCase:
         loading = "deferred" if conversation.defers_schemas else unshown
         self.prefix[loading].add(one_standing_token(ledger))
         for hook in self.measured.hook_words if self.measured else ():
-            calls = (x for y in stretches for x in y.stakes if _kind(x.charge.source) == hook.on)
+            calls = (x for y in stretches for x in y.results if _kind(x.charge.source) == hook.on)
             hooked = enumerate(islice(calls, hook.most))
-            self._hooks += sum(hook.at(earlier) * stake.token for earlier, stake in hooked)
+            self._hooks += sum(hook.at(earlier) * result.token for earlier, result in hooked)
 
-    def judge(self) -> tuple[Worth, SaverFindings]:
+    def judge(self) -> tuple[Verdict, SaverFindings]:
         by_strategy = {name: self._worth(name) for name in self.draws or [""]}
         best = max(
             by_strategy, key=lambda x: (by_strategy[x].low or 0) + (by_strategy[x].high or 0)
         )
         drawn = [(draw.scale, x) for draw in self.draws.get(best, ()) for x in draw.outcomes]
-        through = sum(scale * x.stake.cost for scale, x in drawn if x.fate in _SEEN)
-        tried = sum(scale * x.stake.cost for scale, x in drawn)
+        through = sum(scale * x.result.cost for scale, x in drawn if x.fate in _SEEN)
+        tried = sum(scale * x.result.cost for scale, x in drawn)
         reach = self._share(self._reach())
         return by_strategy.pop(best), SaverFindings(
             version=self.measured.version if self.measured else "",
@@ -91,7 +91,7 @@ class SaverCase:
             caveat=self.saver.manifest.caveat if drawn else "",
         )
 
-    def _worth(self, strategy: str) -> Worth:
+    def _worth(self, strategy: str) -> Verdict:
         saver, measured, share = self.saver, self.measured, self._share
         # A router or a graph is never replayed, so its bound stands even if it cannot start.
         if self.fault and saver.role not in ("router", "graph"):
@@ -154,7 +154,7 @@ def _by_family(
 ) -> tuple[FamilyFindings, ...]:
     families = defaultdict(list)
     for scale, outcome in drawn:
-        families[family_of(outcome.stake.charge.source)].append((scale, outcome))
+        families[family_of(outcome.result.charge.source)].append((scale, outcome))
     findings = (
         FamilyFindings(
             family=family,
@@ -162,8 +162,8 @@ def _by_family(
             cut=sum(x.cut for _, x in group),
             checked=sum(x.cut and x.checked for _, x in group),
             missed=sum(x.missed for _, x in group),
-            taken_off=share(sum(n * x.taken * x.stake.cost for n, x in group)),
-            misses_cost=share(sum(n * x.stake.miss for n, x in group if x.missed)),
+            taken_off=share(sum(n * x.taken * x.result.cost for n, x in group)),
+            misses_cost=share(sum(n * x.result.miss for n, x in group if x.missed)),
         )
         for family, group in families.items()
         if any(x.cut or x.missed for _, x in group)

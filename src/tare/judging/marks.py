@@ -61,6 +61,11 @@ def is_missed(need: Need, remains: Callable[[Place], Remains | None]) -> bool:
     return not any(left is None or left.holds(need.mark) for left in lefts)
 
 
+def is_tested(need: Need, remains: Callable[[Place], Remains | None]) -> bool:
+    """Whether emptying its latest supplier would lose the mark. Only then does it test that cut."""
+    return is_missed(need._replace(suppliers=need.suppliers[:-1]), remains)
+
+
 def needs_of(stretch: Sequence[Request]) -> Iterator[Need]:
     """The needs of requests that share one context, with no compaction among them."""
     written = [list(chain.from_iterable(map(_writings, x.reply))) for x in stretch]

@@ -5,21 +5,21 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from tare.evidence import highest_miss_rate
+from tare.judging.costs import ResultCost
 from tare.judging.sampling import sampling_error
-from tare.judging.stakes import Stake
 
 Fate = Literal["replayed", "left alone", "not replayable", "unread", "failed"]
 
 
 @dataclass(slots=True)
 class ResultOutcome:
-    stake: Stake
+    result: ResultCost
     fate: Fate
     taken: float = 0.0
     """The share of its tokens that the saver took off."""
     cut: bool = False
     checked: bool = False
-    """It was the latest result to supply something that the agent needed."""
+    """Emptying it would have lost something that the agent needed, so its cut was tested."""
     missed: bool = False
 
 
@@ -32,6 +32,8 @@ class Draw(NamedTuple):
     outcomes: Sequence[ResultOutcome]
     unproved: float = 0.0
     """The part of the gain that came from cutting something other than results."""
+    uncertain: float = 0.0
+    """The part of the gain that is likely, but that the low end does not count."""
 
 
 class Projection(NamedTuple):
@@ -48,11 +50,11 @@ def project(draws: Sequence[Draw]) -> Projection:
     rate = highest_miss_rate(sum(checked), len(checked))
     saved = unchecked = unreplayed = 0.0
     lows, highs = [], []
-    for scale, gain, outcomes, unproved in draws:
-        net = gain - sum(x.stake.miss for x in outcomes if x.missed)
-        unknown = (x.stake.miss for x in outcomes if x.cut and not (x.checked or x.missed))
-        risk = unproved + rate * sum(unknown)
-        rest = sum(x.stake.cost for x in outcomes if x.fate in ("not replayable", "unread"))
+    for scale, gain, outcomes, unproved, uncertain in draws:
+        net = gain - sum(x.result.miss for x in outcomes if x.missed)
+        unknown = (x.result.miss for x in outcomes if x.cut and not (x.checked or x.missed))
+        risk = unproved + uncertain + rate * sum(unknown)
+        rest = sum(x.result.cost for x in outcomes if x.fate in ("not replayable", "unread"))
         saved += scale * net
         unchecked += scale * risk
         unreplayed += scale * rest

@@ -10,9 +10,8 @@ from tare.conversation import Kind, Part
 from tare.conversation.attribution import FRAME_BYTES, USUAL_BYTES
 from tare.evidence import family_of, reaches
 from tare.histories.readers.base import size_of
-from tare.judging.marks import Place, Remains, as_on_disk, is_missed
+from tare.judging.marks import Place, Remains, as_on_disk
 from tare.judging.outcomes import Draw, Fate, ResultOutcome
-from tare.judging.stakes import Stake
 from tare.judging.texts import StretchText
 from tare.savers import Driver, RecordedResult, Replayed, SaverFault
 
@@ -31,15 +30,15 @@ class Piped(NamedTuple):
     change: tuple[Part, Replayed] | None = None
 
     def draw(self) -> Draw:
-        outcome, stake = self.outcome, self.outcome.stake
-        gain = stake.cost if outcome.fate == "failed" else 0.0
+        outcome, result = self.outcome, self.outcome.result
+        gain = result.cost if outcome.fate == "failed" else 0.0
         if self.change:
             part, replayed = self.change
             seen = part.text or ""
             removed = _count((part.output or seen).strip()) - _count(replayed.shown.strip())
             outcome.taken = removed / framed_tokens(seen)
-            written = _count(replayed.added_call) * (stake.output_token + stake.token)
-            gain = outcome.taken * stake.cost - written
+            written = _count(replayed.added_call) * (result.output_token + result.token)
+            gain = outcome.taken * result.cost - written
         return Draw(self.scale, gain, [outcome])
 
 
@@ -51,29 +50,16 @@ class Piping:
         self._replayed: dict[Place, Replayed | Fate] = {}
         self._remains: dict[Place, Remains | None] = {}
 
-    def check(self, stake: Stake, scale: float) -> Piped:
-        place = self._text.stretch.place_of(stake)
-        replayed = self._replay(place)
-        if isinstance(replayed, str):
-            return Piped(ResultOutcome(stake, replayed, missed=replayed == "failed"), scale)
-        outcome = ResultOutcome(stake, "replayed")
-        if self._left_of(place):
-            # Other results are replayed only as needed, so the needs with the fewest come first.
-            needs = sorted(self._text.needs.get(place, ()), key=lambda x: len(x.suppliers))
-            outcome.cut, outcome.checked = True, bool(needs)
-            emptied = not replayed.shown.strip()
-            outcome.missed = emptied or any(is_missed(x, self._left_of) for x in needs)
-        return Piped(outcome, scale, (self._text.part(place), replayed))
-
-    def _left_of(self, place: Place) -> Remains | None:
+    def left_of(self, place: Place) -> Remains | None:
+        """None if the result is still whole."""
         if place not in self._remains:
-            replayed, part = self._replay(place), self._text.part(place)
+            replayed, part = self.replay(place), self._text.part(place)
             self._remains[place] = None
             if isinstance(replayed, Replayed) and _given(part).strip() not in replayed.answer:
                 self._remains[place] = Remains(replayed.answer)
         return self._remains[place]
 
-    def _replay(self, place: Place) -> Replayed | Fate:
+    def replay(self, place: Place) -> Replayed | Fate:
         if place not in self._replayed:
             self._replayed[place] = self._ask(place)
         return self._replayed[place]

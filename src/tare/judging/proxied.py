@@ -8,7 +8,7 @@ from tare.conversation import WEIGHTS, Kind, Pricing, Rates, Request, ToolUse, c
 from tare.conversation.cache import PromptCache, Segment
 from tare.gateway import Call, Json, Prompt, Reply
 from tare.gateway.metering import segments
-from tare.judging.marks import Need, Place, Remains, is_missed
+from tare.judging.marks import Need, Place, Remains, is_missed, is_tested
 from tare.judging.outcomes import Draw, ResultOutcome
 from tare.judging.piped import OWN_TEXT, framed_tokens
 from tare.judging.texts import StretchText
@@ -33,7 +33,7 @@ class Proxying:
         self._text, self._name, self._pricing = text, name, pricing
         self._count, self._remains = cache(framed_tokens), cache(Remains)
         self._outcomes = {
-            text.stretch.place_of(x): ResultOutcome(x, "left alone") for x in text.stretch.stakes
+            text.stretch.place_of(x): ResultOutcome(x, "left alone") for x in text.stretch.results
         }
         self._ids: dict[Place, str] = {}
         self._needs: defaultdict[int, list[Need]] = defaultdict(list)
@@ -62,7 +62,7 @@ class Proxying:
 
     def _meters(self) -> tuple["_PromptMeter", "_PromptMeter"]:
         """They count as the provider did, with the fixed prompt that a transcript does not hold."""
-        entered = sum(x.stake.charge.entered for x in self._outcomes.values())
+        entered = sum(x.result.charge.entered for x in self._outcomes.values())
         counted = sum(self._count(self._text.part(x).text or "") for x in self._outcomes)
         ratio = min(2.0, entered / counted) if entered else 1.0
 
@@ -110,12 +110,14 @@ class Proxying:
                 if whole.strip() not in left:
                     cut[place], outcome.cut = left, True
                     outcome.missed |= not left.strip()
+
+        def left_of(place: Place) -> Remains | None:
+            return self._remains(cut[place]) if place in cut else None
+
         for need in self._needs[at]:
             latest = self._outcomes[need.suppliers[-1]]
-            latest.checked = True
-            latest.missed = latest.missed or is_missed(
-                need, lambda place: self._remains(cut[place]) if place in cut else None
-            )
+            latest.checked |= need.suppliers[-1] in cut and is_tested(need, left_of)
+            latest.missed |= is_missed(need, left_of)
 
 
 def _answered(open_calls: dict[str, ToolUse], use: ToolUse) -> str | None:

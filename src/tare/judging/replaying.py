@@ -11,10 +11,11 @@ from itertools import count
 from tare.conversation import Pricing
 from tare.errors import SetupError
 from tare.judging.case import SaverCase
+from tare.judging.checks import check
+from tare.judging.costs import ResultCost, Stretch
 from tare.judging.outcomes import Draw, ResultOutcome
 from tare.judging.piped import Piped, Piping
 from tare.judging.sampling import sample
-from tare.judging.stakes import Stake, Stretch
 from tare.judging.texts import StretchText, texts
 from tare.savers import Driver, started
 from tare.terminal import Progress, advance
@@ -26,7 +27,7 @@ _REQUESTS_FOR_ONE_PROXY = 200
 _MAX_WAITING = 12
 """Stretches whose text is held while the savers catch up."""
 
-_Picks = list[tuple[Stake, float]]
+_Picks = list[tuple[ResultCost, float]]
 
 
 def replay(cases: Sequence[SaverCase], pricing: Pricing, progress: Progress) -> None:
@@ -56,13 +57,13 @@ def _pipe_all(cases: Sequence[SaverCase], progress: Progress) -> None:
     picked = defaultdict(lambda: defaultdict(list))
     for case in cases:
         case.draws = {strategy: [] for strategy in case.saver.strategies}
-        population = [(x, stake) for x, stakes in case.within_reach.items() for stake in stakes]
+        population = [(x, result) for x, results in case.within_reach.items() for result in results]
         # A short result costs little, but its miss does not, so it must have a chance too.
-        weights = [stake.cost + stake.retry / 4 for _, stake in population]
+        weights = [result.cost + result.retry / 4 for _, result in population]
         size = SAMPLE_SIZES["filter" if case.saver.manifest.filter else case.saver.role]
         for index, scale in sample(weights, size):
-            stretch, stake = population[index]
-            picked[stretch][case].append((stake, scale))
+            stretch, result = population[index]
+            picked[stretch][case].append((result, scale))
     with ExitStack() as running:
         wanted = [case for case in cases if any(case in x for x in picked.values())]
         pipes = {case: _Pipe(case, running, progress) for case in wanted}
@@ -101,15 +102,15 @@ class _Pipe:
     def _work(self, text: StretchText | None, picks: _Picks) -> None:
         for strategy, done in self.done.items():
             piping = None
-            for stake, scale in picks:
+            for result, scale in picks:
                 if self._case.fault or self._stop.is_set():
                     return
                 if text is None:
-                    done.append(Piped(ResultOutcome(stake, "unread"), scale))
+                    done.append(Piped(ResultOutcome(result, "unread"), scale))
                     continue
                 piping = piping or Piping(self._driver, strategy, text)
                 with _own_fault(self._case):
-                    done.append(piping.check(stake, scale))
+                    done.append(check(piping, text, result, scale))
 
 
 def _proxy(case: SaverCase, driver: Driver, pricing: Pricing, progress: Progress) -> list[Draw]:
@@ -134,7 +135,7 @@ def _proxy(case: SaverCase, driver: Driver, pricing: Pricing, progress: Progress
             greet(line)
             for number, (stretch, text) in enumerate(texts(lane)):
                 if text is None:
-                    unread = [ResultOutcome(stake, "unread") for stake in stretch.stakes]
+                    unread = [ResultOutcome(result, "unread") for result in stretch.results]
                     draws.append(Draw(scales[stretch], 0, unread))
                 else:
                     proxying = Proxying(text, str(number), pricing)

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from tare.conversation import Conversation, Part, Request
 from tare.histories.readers import read_transcript
 from tare.histories.transcript import Detail
+from tare.judging.costs import Stretch
 from tare.judging.marks import Need, Place, needs_of
-from tare.judging.stakes import Stretch
 
 MAX_HELD_BYTES = 16 << 20
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from tare import evidence
 from tare.conversation import WEIGHTS
-from tare.evidence import Mix, Slice, Trial, Worth
+from tare.evidence import Mix, Slice, Trial, Verdict
 from tare.evidence.mix import RETRY_CALL_TOKENS
 from tare.tokens import bill
 from tare.tokens.findings.arms import Arms, pairs, working_savers
@@ -52,7 +52,7 @@ class Scale:
     mix: Mix
     trials: Sequence[Trial]
 
-    def worth(self, savers: Set[str], *, leaving_out: Set[str] = frozenset()) -> Worth:
+    def worth(self, savers: Set[str], *, leaving_out: Set[str] = frozenset()) -> Verdict:
         """A call on which a saver broke pays its retry, but never decides the verdict."""
         trials = [trial for trial in self.trials if trial.saver in savers]
         if fault := self._why_not(savers):
@@ -90,7 +90,7 @@ class Scale:
             families=tuple(sorted(rows, key=lambda x: (-x.share, x.family))),
         )
 
-    def _range(self, savers: Set[str], leaving_out: Set[str], trials: Sequence[Trial]) -> Worth:
+    def _range(self, savers: Set[str], leaving_out: Set[str], trials: Sequence[Trial]) -> Verdict:
         """It holds whichever the agent calls of the tools that it may ignore."""
         optional = {x for x in savers if any(map(evidence.may_be_ignored, self._roles({x})))}
         ways = [savers, savers - optional, *((savers - optional) | {x} for x in sorted(optional))]
@@ -105,7 +105,7 @@ class Scale:
             optional=optional == savers,
         )
 
-    def _case(self, savers: Set[str], called: Set[str], leaving_out: Set[str]) -> Worth:
+    def _case(self, savers: Set[str], called: Set[str], leaving_out: Set[str]) -> Verdict:
         cuts = [cut for cut in self._cuts(called) if cut.plain.id not in leaving_out]
         roles = self._roles(called)
         weighed = list(weigh(cuts, roles, self.mix))

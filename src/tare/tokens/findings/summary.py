@@ -8,7 +8,7 @@ import msgspec
 
 from tare import evidence
 from tare.errors import InputError
-from tare.evidence import Worth
+from tare.evidence import Verdict
 from tare.prices import Prices
 from tare.results import Platform
 from tare.tokens import bill
@@ -74,9 +74,9 @@ class Comparison(_Common, frozen=True, kw_only=True, tag="tokens-summary"):
     """None if the model has no known price."""
     contribution: Contribution | None
     spread: Spread | None
-    verdicts: dict[str, Worth]
+    verdicts: dict[str, Verdict]
     """Each saver by itself, on real work."""
-    stack_verdict: Worth
+    stack_verdict: Verdict
     real_work: RealWork
 
 

@@ -29,7 +29,7 @@ _A_UNIT_A_TOKEN = Rates(**dict.fromkeys(Rates.__struct_fields__, 1e6))
 _AT_STAKE = frozenset((*RESULTS, Kind.MCP_LISTING))
 
 
-class Stake(msgspec.Struct, frozen=True, gc=False):
+class ResultCost(msgspec.Struct, frozen=True, gc=False):
     charge: Charge
     cost: float
     retry: float
@@ -50,7 +50,7 @@ class Stretch:
 
     conversation: Conversation
     span: slice
-    stakes: list[Stake] = field(default_factory=list)
+    results: list[ResultCost] = field(default_factory=list)
     prose: float = 0.0
     """What the model's own words cost, written and then carried."""
 
@@ -58,13 +58,13 @@ class Stretch:
     def requests(self) -> list[Request]:
         return self.conversation.requests[self.span]
 
-    def place_of(self, stake: Stake) -> tuple[int, int]:
-        at = stake.charge.at
+    def place_of(self, result: ResultCost) -> tuple[int, int]:
+        at = result.charge.at
         added = self.conversation.requests[at].added
-        return at - self.span.start, next(n for n, x in enumerate(added) if x is stake.charge.part)
+        return at - self.span.start, next(n for n, x in enumerate(added) if x is result.charge.part)
 
 
-class Stakes:
+class HistoryCosts:
     """A whole history's, in dollars, or in tokens where there is no `pricing`."""
 
     def __init__(self, pricing: Pricing | None) -> None:
@@ -75,7 +75,7 @@ class Stakes:
         self.bill = 0.0
         self._conversations = self._requests = 0
         self._prefix = self._output = self._prose = self._schemas = 0.0
-        self._slices: defaultdict[tuple[Source, int], list[Stake]] = defaultdict(list)
+        self._slices: defaultdict[tuple[Source, int], list[ResultCost]] = defaultdict(list)
 
     def add(self, conversation: Conversation, ledger: Ledger) -> list[Stretch]:
         requests = conversation.requests
@@ -92,9 +92,9 @@ class Stakes:
                 if rates := prices[at]:
                     again = Usage(cache_read=requests[at].usage.context, output=RETRY_CALL_TOKENS)
                     retry, output = cost(again, rates), rates.output / 1e6
-                stake = Stake(charge, paid, retry, paid / (charge.entered or 1), output)
-                owners[at].stakes.append(stake)
-                self._slices[charge.source, band_of(charge.entered)].append(stake)
+                result = ResultCost(charge, paid, retry, paid / (charge.entered or 1), output)
+                owners[at].results.append(result)
+                self._slices[charge.source, band_of(charge.entered)].append(result)
             elif kind is reply:
                 if at and (words := requests[at - 1].prose_size / USUAL_BYTES):
                     owners[at].prose += paid * min(1, words / charge.entered)
@@ -129,19 +129,19 @@ class Stakes:
         )
 
     def _nameless_slices(self) -> Iterator[Slice]:
-        merged: defaultdict[tuple[Kind, str, int], list[Stake]] = defaultdict(list)
-        for (source, band), stakes in self._slices.items():
-            merged[source.kind, family_of(source), band] += stakes
-        for (kind, family, band), stakes in sorted(merged.items(), key=lambda x: x[0]):
+        merged: defaultdict[tuple[Kind, str, int], list[ResultCost]] = defaultdict(list)
+        for (source, band), results in self._slices.items():
+            merged[source.kind, family_of(source), band] += results
+        for (kind, family, band), results in sorted(merged.items(), key=lambda x: x[0]):
             yield Slice(
                 kind=kind,
                 family=family,
                 band=band,
-                results=len(stakes),
-                tokens=round(sum(x.charge.entered for x in stakes)),
-                share=self._share(sum(x.cost for x in stakes)),
-                retries=self._share(sum(x.retry for x in stakes)),
-                added_token=self._share(sum(x.token for x in stakes)),
+                results=len(results),
+                tokens=round(sum(x.charge.entered for x in results)),
+                share=self._share(sum(x.cost for x in results)),
+                retries=self._share(sum(x.retry for x in results)),
+                added_token=self._share(sum(x.token for x in results)),
             )
 
 

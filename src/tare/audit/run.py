@@ -13,6 +13,7 @@ from tare.histories.copies import mark_copies
 from tare.histories.forks import aside, usable_cores
 from tare.histories.narrowing import narrow
 from tare.histories.reading import reading
+from tare.histories.resuming import link_resumed
 from tare.histories.transcript import RECORDING, Detail, Skipped, Transcript
 from tare.terminal import Progress, quiet
 
@@ -63,6 +64,7 @@ def audit(
         warn(str(skipped))
     everything = [conversation for x in transcripts for conversation in x.conversations]
     mark_copies(everything)
+    link_resumed(everything)
     conversations = narrow(everything, since, until, project)
     result = totals(transcripts, conversations, table, skipped)
     history = replace(

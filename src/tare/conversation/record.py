@@ -96,6 +96,7 @@ class BreakCause(StrEnum):
     EFFORT = "another thinking effort"
     TOOLS = "other tools"
     PROMPT = "an edited system prompt"
+    MESSAGES = "edited earlier messages"
     VERSION = "another version of the host"
     CUT = "a rewind, or old text dropped"
 
@@ -151,6 +152,11 @@ class Request(msgspec.Struct, gc=False, array_like=True):
     uses: tuple[tuple[ItemKind, str], ...] = ()
     """The skills, agents and MCP servers that it called."""
     change: BreakCause | None = None
+    """What the transcript shows to have changed since the request before."""
+    miss_reason: BreakCause | None = None
+    """What the provider itself said had changed."""
+    invoked: str = ""
+    """The slash command or skill that began since the request before."""
     by_subagent: bool = False
     billed: bool = True
     """False for a copy of another request, and for one outside the period."""
@@ -166,6 +172,14 @@ class Conversation(msgspec.Struct, gc=False):
     subagent: bool = False
     id: str | None = None
     forked_from: str | None = None
+    keeps_parents_model: bool = False
+    """True of a subagent that began as a copy of its parent: no setting gives it another model."""
+    parent_row: str | None = None
+    """The id of the row that it follows on from, where another file holds that row."""
+    last_rows: list[str] = []
+    """The ids of its rows from the last reply on, by which another file may follow on from it."""
+    resumed: list[Request] = []
+    """The requests of the conversation that it follows on from, and whose cache it could read."""
     path: str = ""
     ordinal: int = 0
     """Its place among the conversations of that file."""

@@ -10,8 +10,8 @@ from tare.errors import InputError, unknown_name
 
 _FIRST_DAY, _LAST_DAY = date(1970, 1, 2), date(9999, 1, 2)
 _WORKTREE = re.compile(r"/\.(claude/)?worktrees/.*")
-_TELLING_FOLDER = re.compile(r"(\w:)?(/home|/Users)?/[^/]*")
-"""Its name would be its whole path, or its user's."""
+_TELLING_FOLDER = re.compile(r"(\w:)?(/home|/Users)/[^/]*|/[^/]*|\w:/?")
+"""Its name would be its whole path, or its user's. A drive's folder is often a project."""
 
 
 def narrow(

@@ -29,6 +29,8 @@ class FixedPrompt:
         self._is_new = False
         self._settings: dict[BreakCause, object] = {}
         self._change: BreakCause | None = None
+        self.invoked = ""
+        """The slash command or skill that the next request follows."""
         self._uses: set[tuple[ItemKind, str]] = set()
 
     def put(self, group: str, items: Iterable[FixedItem], *, whole: bool = True) -> None:
@@ -62,6 +64,7 @@ class FixedPrompt:
         if self._is_new:
             request.fixed = tuple(x for group in self._groups.values() for x in group.values())
         request.change, self._change, self._is_new = self._change, None, False
+        request.invoked, self.invoked = self.invoked, ""
         if self._uses:
             self.credit(request)
 
@@ -73,6 +76,7 @@ class FixedPrompt:
     def take_back(self, request: Request) -> None:
         self._is_new |= request.fixed is not None
         self._change = self._change or request.change
+        self.invoked = self.invoked or request.invoked
         self._uses.update(request.uses)
 
 

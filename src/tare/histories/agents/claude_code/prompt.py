@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
 from pathlib import PureWindowsPath
 
 import msgspec
@@ -30,6 +31,13 @@ _NAMING_ARGUMENTS = {
     **dict.fromkeys(("ListMcpResourcesTool", "ReadMcpResourceTool"), (ItemKind.SERVER, "server")),
 }
 _COMMAND = re.compile(r"<command-name>/?([^<\s]+)")
+_MISS_REASONS = {
+    "model_changed": BreakCause.MODEL,
+    "system_changed": BreakCause.PROMPT,
+    "tools_changed": BreakCause.TOOLS,
+    "messages_changed": BreakCause.MESSAGES,
+}
+"""Anthropic's two other reasons only say that it could not compare the requests."""
 _LABEL = re.compile(r"[\w .:@-]{1,128}")
 
 
@@ -83,8 +91,23 @@ class SessionWatch:
             row.type == "user" and self._turn_of.get(row.parent_uuid, turn) < turn
         ):
             context.fixed.note(BreakCause.CUT)
+        if not turn and row.parent_uuid and row.parent_uuid not in self._turn_of:
+            context.conversation.parent_row = context.conversation.parent_row or row.parent_uuid
         if row.uuid:
             self._turn_of[row.uuid] = turn
+
+    def last_rows(self, context: Context) -> list[str]:
+        """Of the context that the file ends with. After a compaction, none has a cache to share."""
+        turn = len(context.conversation.requests)
+        rows = takewhile(lambda x: self._turn_of[x] == turn, reversed(self._turn_of))
+        return [] if context.compacted else list(rows)
+
+
+def miss_reason(diagnostics: object) -> BreakCause | None:
+    match diagnostics:
+        case {"cache_miss_reason": {"type": str(reason)}}:
+            return _MISS_REASONS.get(reason)
+    return None
 
 
 def note_call(context: Context, block: rows.SessionBlock) -> None:
@@ -94,6 +117,8 @@ def note_call(context: Context, block: rows.SessionBlock) -> None:
         kind, key = naming
         value = str((decode(rows.OBJECT, block.input) or {}).get(key)).removeprefix("/")
         context.fixed.use(kind, _wire_name(value) if kind is ItemKind.SERVER else value)
+        if kind is ItemKind.SKILL and (skill := name(value, "")):
+            context.fixed.invoked = f"/{skill}"
     else:
         return
     context.fixed.credit(context.conversation.requests[-1])
@@ -103,6 +128,8 @@ def note_prompt(context: Context, text: str) -> None:
     for command in _COMMAND.findall(text):
         server = server_of(command)
         context.fixed.use(ItemKind.SERVER if server else ItemKind.SKILL, server or command)
+        if text.startswith("<command-") and name(command, ""):  # and not a quotation of one
+            context.fixed.invoked = f"/{command}"
 
 
 def note_attachment(context: Context, fields: Mapping[str, object], rendered: object) -> None:

@@ -33,6 +33,7 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
         self._contexts: dict[str | bool, Context] = {}
         self._replies: dict[Context, OpenReply] = {}
         self._watch = prompt.SessionWatch()
+        self._forks: set[str | None] = set()
         self._transcript = Transcript(self.host, [])
 
     def so_far(self) -> list[Conversation]:
@@ -41,6 +42,8 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
     def finish(self) -> Transcript:
         for context in list(self._replies):
             self._close(context)
+        if main := self._contexts.get(False):
+            main.conversation.last_rows = self._watch.last_rows(main)
         found = self._transcript
         return replace(found, conversations=[x for x in found.conversations if x.requests])
 
@@ -65,6 +68,8 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
             self._transcript.host_totals[row.session_id] = HostTotal(tokens, row.total_cost or 0)
         elif kind in ("api-request", "api-request-shape") and self.detail:
             self._watch.request(row)
+        elif kind == "fork-context-ref":
+            self._forks.add(row.agent_id)
         elif kind not in rows.ROW_TYPES:
             raise UnknownRow
 
@@ -76,6 +81,7 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
         # A resumed session changes its id and keeps its parent row; a new one has no parent.
         if context is None or (row.session_id != context.conversation.id and not row.parent_uuid):
             conversation = Conversation(self.host, subagent=bool(chain))
+            conversation.keeps_parents_model = bool(chain) and row.agent_id in self._forks
             context = self._contexts[chain] = Context(conversation, self.detail)
             self._transcript.conversations.append(conversation)
         conversation = context.conversation
@@ -114,6 +120,8 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
         reply.take(message, counts, usage)
         if self.detail:
             self._watch.place(context, row)
+            if message.diagnostics and (reason := prompt.miss_reason(message.diagnostics)):
+                reply.request.miss_reason = reason
             for block in _blocks(message.content):
                 if block.type != "thinking" or context.keeps_text:
                     context.wrote(reply.request, _written(context, block))

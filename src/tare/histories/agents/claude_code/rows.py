@@ -65,6 +65,7 @@ class SessionMessage(msgspec.Struct, gc=False):
     usage: MessageCounts | None = None
     stop_reason: str | None = None
     stop_details: StopDetails | None = None
+    diagnostics: object = None
     content: msgspec.Raw = NOTHING
 
 

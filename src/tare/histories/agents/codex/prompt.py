@@ -8,7 +8,7 @@ from tare.conversation import ToolUse
 from tare.conversation.record import BreakCause, FixedItem, ItemKind
 from tare.counting.rough import rough_count
 from tare.histories.agents.codex import rows
-from tare.histories.readers.base import Context, strings
+from tare.histories.readers.base import Context, name, strings
 from tare.histories.readers.fixed_prompt import entries, loaded_tools, server_of, tool_items
 from tare.histories.readers.lines import decode
 
@@ -46,6 +46,8 @@ class RolloutWatch:
         for text in (x.text for x in content if x.text) if isinstance(content, list) else ():
             if chosen := _CHOSEN_SKILL.match(text):
                 self._fixed.use(ItemKind.SKILL, chosen[1])
+                if name(chosen[1], ""):
+                    self._fixed.invoked = f"${chosen[1]}"
             elif text.startswith(_INSTRUCTION_FILES):  # older releases list the skills in it
                 tokens = rough_count(text) - self._skills(text)
                 self._fixed.put("files", [FixedItem(ItemKind.INSTRUCTIONS, "AGENTS.md", tokens)])

@@ -89,6 +89,8 @@ class Installation:
     programs: Mapping[str, Path] = field(default_factory=dict)
     """The commands that it adds, by name. Each brings its own settings."""
     plugin: Plugin | None = None
+    setup: str = ""
+    """A shell command that a user runs once in a repository, such as one that indexes it."""
 
     @property
     def prelude(self) -> str:

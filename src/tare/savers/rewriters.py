@@ -100,8 +100,9 @@ class Filter(_Hooked):
         self._launcher = site.restorer(f"{site.name}-filter", site.env, argv)
 
     def rewrite(self, command: str) -> str | None:
-        if not re.search(self.table.match, command):
-            return None
+        return self.piped(command) if re.search(self.table.match, command) else None
+
+    def piped(self, command: str) -> str:
         arguments = self.site.fill(self.table.command[1:], command=command)
         output_filter = shlex.join([str(self._launcher), *arguments])
         status = f"(exit $((PIPESTATUS[1] ? {_CRASH_STATUS} : PIPESTATUS[0])))"

@@ -73,9 +73,14 @@ class Saver:
     @contextmanager
     def start(self, workplace: Workplace, progress: Progress = quiet) -> Iterator[Driver]:
         """Install it if need be, and prepare it. Any fault in that is a `SetupError`."""
+        with self.open_site(workplace, progress) as site:
+            yield self.start_at(site)
+
+    @contextmanager
+    def open_site(self, workplace: Workplace, progress: Progress = quiet) -> Iterator[Site]:
         program, environment = self.installed(progress)
         with ExitStack() as cleanup:
-            site = Site(
+            yield Site(
                 name=self.name,
                 folder=self.file.parent,
                 manifest=self.manifest,
@@ -87,11 +92,14 @@ class Saver:
                 cleanup=cleanup,
                 progress=progress,
             )
-            driver = self._driver(site)
-            driver.name, driver.role, driver.origin = self.name, self.role, self.origin
-            driver.call_outs = site.isolation.call_outs
-            driver.version = driver.version or read_version(self.manifest, program, environment)
-            yield driver
+
+    def start_at(self, site: Site) -> Driver:
+        driver = self._driver(site)
+        driver.name, driver.role, driver.origin = self.name, self.role, self.origin
+        driver.call_outs = site.isolation.call_outs
+        if not driver.version:
+            driver.version = read_version(self.manifest, site.program, site.environment)
+        return driver
 
     def _driver(self, site: Site) -> Driver:
         try:

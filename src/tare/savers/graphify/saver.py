@@ -35,6 +35,7 @@ class Graphify(Driver):
             instructions=(site.scratch / "CLAUDE.md").read_text(encoding="utf-8"),
             programs={"graphify": site.restorer("graphify", site.env, [site.program])},
             plugin=self._plugin(),
+            setup='rm "$GRAPHIFY_OUT/graph.json"; graphify update .',
         )
 
     def _plugin(self) -> Plugin:

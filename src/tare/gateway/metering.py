@@ -9,11 +9,13 @@ from msgspec.structs import replace
 from tare.conversation import Usage
 from tare.conversation.cache import PromptCache, Segment
 from tare.counting import tokenizer
-from tare.gateway.apis import ModelRequest
-from tare.gateway.apis.forms import REFERENCE, Piece, Prompt, Reply
+from tare.gateway.apis import ModelRequest, unweighed
+from tare.gateway.apis.forms import REFERENCE, Field, Piece, Prompt, Reply
 
 MEDIA_TOKENS = 1000
 """An image costs roughly 750 to 2,000 tokens. A document may cost far more."""
+_FIXED = "tool", "system"
+_PREVIOUS = {"anthropic": "thread.previous_message_id", "responses": "previous_response_id"}
 
 
 class Held:
@@ -22,31 +24,46 @@ class Held:
     def __init__(self) -> None:
         self._turns: dict[str, tuple[str, tuple[Piece, ...]]] = {}
         self._items: dict[str, Piece] = {}
+        self._latest: dict[str, str] = {}
+        """The last reply in each of OpenAI's conversations."""
 
     def keep(self, request: ModelRequest, reply: Reply) -> None:
-        if request.api == "responses":
+        if request.prompt.stored:
             _, said = _opening_and_rest(request)
-            self._turns[reply.id] = request.prompt.previous_id, (*said, *reply.pieces)
+            if request.api == "anthropic":  # a message's mark holds for its own request only
+                said = tuple(x if x.kind in _FIXED else replace(x, cache_seconds=0) for x in said)
+            self._turns[reply.id] = self._previous(request.prompt), (*said, *reply.pieces)
             self._items |= reply.items
+            if request.prompt.conversation:
+                self._latest[request.prompt.conversation] = reply.id
 
     def whole(self, request: ModelRequest) -> Prompt:
-        """With what its ids stand for. Tools and instructions do not carry over."""
+        """With what its ids stand for. An id that no reply had is among its unweighed fields."""
         prompt = request.prompt
-        if request.api != "responses":
+        if not prompt.stored:
             return prompt
         turns: dict[str, tuple[Piece, ...]] = {}
-        previous = prompt.previous_id
+        previous = self._previous(prompt)
         while previous in self._turns and previous not in turns:
             before, turns[previous] = self._turns[previous]
             previous = before
         opening, said = _opening_and_rest(request)
         pieces = chain(opening, *reversed(turns.values()), said)
         named = (self._items.get(x.call_id, x) if x.name == REFERENCE else x for x in pieces)
-        return replace(prompt, pieces=tuple(named))
+        unknown: tuple[Field, ...] = ()
+        if prompt.previous_id and not turns:
+            unknown = unweighed.whole(_PREVIOUS[request.api], prompt.previous_id)
+        return replace(prompt, pieces=tuple(named), unweighed=prompt.unweighed + unknown)
+
+    def _previous(self, prompt: Prompt) -> str:
+        return prompt.previous_id or self._latest.get(prompt.conversation, "")
 
 
 def _opening_and_rest(request: ModelRequest) -> tuple[tuple[Piece, ...], tuple[Piece, ...]]:
+    """What holds for this request alone: OpenAI's tools and instructions, but not a thread's."""
     pieces = request.prompt.pieces
+    if request.api == "anthropic":
+        return (), pieces
     tools = next((i for i, x in enumerate(pieces) if x.kind != "tool"), len(pieces))
     end = tools + bool(request.json.get("instructions"))
     return pieces[:end], pieces[end:]
@@ -55,6 +72,8 @@ def _opening_and_rest(request: ModelRequest) -> tuple[tuple[Piece, ...], tuple[P
 def in_context(prompt: Prompt) -> list[Piece]:
     """A deferred tool enters the context only where a later piece gives its name alone."""
     waiting = {x.name: x for x in prompt.pieces if x.deferred}
+    if not waiting:
+        return list(prompt.pieces)
     pieces = []
     for piece in prompt.pieces:
         if not piece.deferred:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from tare.conversation import Usage
-from tare.gateway.apis import content
-from tare.gateway.apis.content import at, listed, string
+from tare.gateway.apis import content, unweighed
+from tare.gateway.apis.content import at, string
 from tare.gateway.apis.forms import Call, Json, Prompt, Reply, compact
 
 PATH = r"/messages"
@@ -13,25 +13,38 @@ ID_PREFIXES = "msg_", "toolu_"
 
 
 def read_prompt(body: Json) -> Prompt:
-    schema = at(body, "output_config", "format", "schema") or at(body, "output_format", "schema")
+    if format_ := body.get("output_format"):  # the older name
+        body = content.without(body, "output_format")
+        config = body.get("output_config") or {}
+        body["output_config"] = {"format": format_, **content.listed([config])[0]}
+    schema = at(body, "output_config", "format", "schema")
     pieces = (
         *content.tools(body.get("tools")),
         *content.output_format(schema),
-        *content.blocks("system", body.get("system")),
-        *(piece for said in listed(body[HISTORY]) for piece in content.message(said)),
+        *content.blocks("system", body.get("system"), "system"),
+        *(piece for said in content.messages(body[HISTORY]) for piece in content.message(said)),
     )
+    tier, region = content.tier(body.get("speed")), "us" * (body.get("inference_geo") == "us")
+    in_thread = at(body, "thread", "type") in ("create", "continue")
+    taken = ["model", "stream", "tools", "system", HISTORY, "cache_control"]
+    taken += ["output_config.format.schema", *content.limits_in(body, "max_tokens")]
+    taken += ["speed"] * bool(tier) + ["inference_geo"] * bool(region)
+    taken += ["thread.type", "thread.previous_message_id"] * in_thread
     return Prompt(
-        tuple(content.marked(pieces, body)),
+        tuple(content.marked(pieces, {"cache_control": body.get("cache_control")})),
         forced_tool=string(at(body, "tool_choice", "name")),
-        max_output=content.limit(body.get("max_tokens")),
+        max_output=content.limit(body, "max_tokens"),
         settings=content.settings(
             thinking=body.get("thinking"),
             effort=at(body, "output_config", "effort"),
             tool_choice=body.get("tool_choice"),
         ),
         output_fields=content.fields(schema),
-        tier=content.tier(body.get("speed")),
-        region="us" if body.get("inference_geo") == "us" else "",
+        previous_id=string(at(body, "thread", "previous_message_id")),
+        stored=in_thread,
+        tier=tier,
+        region=region,
+        unweighed=unweighed.of_request(body, *taken),
     )
 
 

@@ -3,6 +3,7 @@
 Reading a request is lenient, since an adapter or a compatible server may mix their shapes.
 """
 
+import base64
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
@@ -15,13 +16,27 @@ from msgspec.structs import replace
 
 from tare.conversation import Usage
 from tare.conversation.cache import HOUR, MINUTE
-from tare.gateway.apis.forms import Json, Piece, PieceKind, compact
+from tare.gateway.apis import unweighed
+from tare.gateway.apis.forms import Field, Json, Piece, PieceKind, Prompt, compact
 
 _ROLES: dict[str, PieceKind] = {
     "system": "system",
     "developer": "system",
     "assistant": "assistant",
+    "user": "user",
 }
+_TEXTS = ("", "text", "input_text", "output_text")
+CONTROL_SECONDS = {"5m": 5 * MINUTE, "1h": HOUR}
+"""The lifetimes that Anthropic's `cache_control` can ask for."""
+BREAKPOINT_SECONDS = {"30m": 30 * MINUTE, "12h": 12 * HOUR}
+"""Those of OpenAI's `prompt_cache_breakpoint`."""
+_MARKS = {
+    "cache_control": ("type", "ephemeral", CONTROL_SECONDS),
+    "prompt_cache_breakpoint": ("mode", "explicit", BREAKPOINT_SECONDS),
+}
+"""For each kind of cache mark: the field that it must have, that field's value, its lifetimes."""
+CACHE_OPTIONS = "prompt_cache_key", "prompt_cache_options", "cache_control"
+"""What `with_cache_options` takes."""
 _MEDIA = ("image", "document", "file", "audio")
 _Counts = tuple[Annotated[int, msgspec.Meta(ge=0, lt=2**53)] | None, ...]
 
@@ -29,7 +44,13 @@ _Counts = tuple[Annotated[int, msgspec.Meta(ge=0, lt=2**53)] | None, ...]
 def listed(value: object) -> list[Json]:
     """As a list of blocks, in which a bare string is a text."""
     values = value if isinstance(value, list) else [value] if value else []
-    return [x if isinstance(x, dict) else {"text": x, "content": x} for x in values]
+    return [x if isinstance(x, dict) else {"text": x} for x in values]
+
+
+def messages(value: object) -> list[Json]:
+    """As a list of messages, in which a bare string is the user's."""
+    values = value if isinstance(value, list) else [value] if value else []
+    return [x if isinstance(x, dict) else {"content": x} for x in values]
 
 
 def at(value: Any, *keys: str) -> Any:
@@ -55,11 +76,19 @@ def arguments(value: object) -> Json:
 
 
 def tool(spec: Json) -> Piece:
-    schema = spec.get("input_schema") or spec.get("parameters") or spec.get("format")
-    parts = {"name": spec.get("name"), "description": spec.get("description")}
-    given = {key: x for key, x in (parts | {"input_schema": schema}).items() if x is not None}
+    """A tool with a type of its own is the provider's, and its definition is not in the request."""
+    schema = next((x for x in ("input_schema", "parameters", "format") if spec.get(x)), "")
+    parts = {key: spec.get(key) for key in ("name", "description")}
+    parts |= {"input_schema": spec.get(schema), "input_examples": spec.get("input_examples")}
+    given = {key: x for key, x in parts.items() if x is not None}
     name, deferred = string(spec.get("name") or spec.get("type")), bool(spec.get("defer_loading"))
-    return Piece("tool", compact(given or spec), name, "", False, cache_seconds(spec), deferred)
+    piece = Piece("tool", compact(given or spec), name, deferred=deferred)
+    if spec.get("type") in (None, "function", "custom"):
+        taken = "type", "name", "description", "input_examples", "defer_loading", schema, *_MARKS
+        piece = replace(piece, unweighed=unweighed.of_block("tools", spec, *taken))
+    else:
+        piece = opaque(piece, "tools", spec)
+    return marked([piece], spec, "tools")[0]
 
 
 def tools(specs: object) -> tuple[Piece, ...]:
@@ -69,25 +98,50 @@ def tools(specs: object) -> tuple[Piece, ...]:
 
 @lru_cache(maxsize=32)
 def _tools(specs: str) -> tuple[Piece, ...]:
-    return tuple(tool(spec | function(spec)) for spec in listed(json.loads(specs)))
+    return tuple(tool(unwrapped(spec)) for spec in listed(json.loads(specs)))
 
 
-def function(wrapped: Json) -> Json:
+def unwrapped(wrapped: Json) -> Json:
     """Chat Completions wraps a tool or a call once more."""
-    return listed(wrapped.get("function") or [wrapped])[0]
+    for name in "function", "custom":
+        if isinstance(inner := wrapped.get(name), dict):
+            return without(wrapped, name) | inner
+    return wrapped
 
 
-def cache_seconds(block: Json) -> int:
-    mark = block.get("cache_control")
-    return 0 if not mark else HOUR if at(mark, "ttl") == "1h" else 5 * MINUTE
-
-
-def marked(pieces: Iterable[Piece], block: Json) -> list[Piece]:
-    """With the block's mark, if it has one, on the last."""
+def marked(pieces: Iterable[Piece], block: Json, where: str = "") -> list[Piece]:
+    """With the block's cache mark, if it has one, on the last."""
     pieces = list(pieces)
-    if pieces and (seconds := cache_seconds(block)):
-        pieces[-1] = replace(pieces[-1], cache_seconds=seconds)
+    marks = {name: block[name] for name in _MARKS if block.get(name) is not None}
+    if not (marks and pieces):
+        return pieces
+    name, mark = next(iter(marks.items()))  # a second mark, for another provider, is not weighed
+    key, usual, lifetimes = _MARKS[name]
+    ttl = string(at(mark, "ttl"))
+    taken = [f"{name}.{key}"] * (at(mark, key) == usual) + [f"{name}.ttl"] * (ttl in lifetimes)
+    pieces[-1] = replace(
+        pieces[-1],
+        cache_seconds=lifetimes.get(ttl, min(lifetimes.values())),
+        unweighed=pieces[-1].unweighed + unweighed.of_block(where, marks, *taken),
+    )
     return pieces
+
+
+def keeping(pieces: Iterable[Piece], rest: tuple[Field, ...], kind: PieceKind) -> list[Piece]:
+    """With the fields that were not weighed on the first, which is made for them if need be."""
+    pieces = list(pieces)
+    if rest:
+        first = pieces[0] if pieces else Piece(kind, "")
+        pieces[:1] = [replace(first, unweighed=first.unweighed + rest)]
+    return pieces
+
+
+def opaque(piece: Piece, where: str, block: Json) -> Piece:
+    """With the whole block as fields, under the name of its type."""
+    kind = string(block.get("type"))
+    path = f"{where}.{kind}" if kind else where
+    inside = unweighed.of_block(where if kind in block else path, block, "type", *_MARKS)
+    return replace(piece, unweighed=(Field(path, "present"), *inside), opaque=True)
 
 
 def output_format(schema: object) -> list[Piece]:
@@ -108,58 +162,144 @@ def settings(**given: object) -> dict[str, str]:
     return {name: text.strip('"') for name, text in ordered.items()}
 
 
-def limit(value: object) -> int | None:
-    return value if isinstance(value, int) else None
+def limit(holder: Json, *names: str) -> int | None:
+    """The lowest output limit under these names."""
+    return min((holder[name] for name in limits_in(holder, *names)), default=None)
+
+
+def limits_in(holder: Json, *names: str) -> list[str]:
+    return [name for name in names if isinstance(holder.get(name), int)]
+
+
+def with_cache_options(prompt: Prompt, body: Json) -> Prompt:
+    """With what a request in one of OpenAI's APIs says about the cache, outside its blocks."""
+    options = body.get("prompt_cache_options")
+    known = {"mode": ("implicit", "explicit"), "ttl": tuple(BREAKPOINT_SECONDS)}
+    taken = [f"prompt_cache_options.{x}" for x in known if at(options, x) in known[x]]
+    implicit = at(options, "mode") != "explicit"
+    pieces = marked(prompt.pieces, {"cache_control": body.get("cache_control")})
+    if at(options, "ttl") == "12h":  # the breakpoints inherit it, and so does the implicit one
+        short, long = BREAKPOINT_SECONDS.values()
+        pieces = [replace(x, cache_seconds=long) if x.cache_seconds == short else x for x in pieces]
+        if implicit and pieces:
+            pieces[-1] = replace(pieces[-1], cache_seconds=long)
+    rest = unweighed.of_request({"prompt_cache_options": options}, *taken)
+    return replace(
+        prompt,
+        pieces=tuple(pieces),
+        cache_key=string(body.get("prompt_cache_key")),
+        implicit_mark=implicit,
+        unweighed=prompt.unweighed + rest,
+    )
 
 
 def call(name: object, given: object, call_id: object) -> Piece:
     return Piece("call", compact(arguments(given)), string(name), string(call_id))
 
 
-def result(content: object, call_id: object, is_error: object = False) -> Iterator[Piece]:
-    inner = list(blocks("user", content))
-    text = "\n".join(piece.text for piece in inner if piece.kind != "media")
-    seconds = max((piece.cache_seconds for piece in inner), default=0)
-    yield Piece("result", text, "", string(call_id), bool(is_error), seconds)
-    yield from (piece for piece in inner if piece.kind == "media")
+def result(
+    content: object, call_id: object, is_error: object = False, where: str = "messages.content"
+) -> list[Piece]:
+    inner = list(blocks("user", content, where))
+    said = [piece for piece in inner if piece.kind != "media"]
+    marks = [piece.cache_seconds for piece in said if piece.cache_seconds]
+    rest = [field for piece in said for field in piece.unweighed]
+    if len(marks) > 1:  # one piece can hold only one
+        rest.append(Field(f"{where}.cache_control", f"{len(marks)} marks"))
+    joined = Piece(
+        "result",
+        "\n".join(piece.text for piece in said),
+        call_id=string(call_id),
+        is_error=bool(is_error),
+        cache_seconds=max(marks, default=0),
+        unweighed=tuple(rest),
+        opaque=any(piece.opaque for piece in said),
+    )
+    return [joined, *(piece for piece in inner if piece.kind == "media")]
 
 
-def blocks(role: object, content: object) -> Iterator[Piece]:
+def blocks(role: object, content: object, where: str = "messages.content") -> Iterator[Piece]:
     kind = _ROLES.get(string(role), "user")
     for block in listed(content):
-        yield from marked(_block(kind, block), block)
+        pieces, taken = _block(kind, block, where)
+        if taken:
+            pieces = keeping(
+                pieces, unweighed.of_block(where, block, "type", *taken, *_MARKS), kind
+            )
+        else:
+            pieces = [opaque(piece, where, block) for piece in pieces]
+        yield from marked(pieces, block, where)
 
 
-def _block(kind: PieceKind, block: Json) -> Iterable[Piece]:
+def _block(kind: PieceKind, block: Json, where: str) -> tuple[list[Piece], tuple[str, ...]]:
+    """Its pieces, and the fields that they weigh: none, for a block that tare does not know."""
     match string(block.get("type")):
+        case name if name in _TEXTS and "text" in block:
+            return [Piece(kind, string(block["text"]))], ("text",)
         case "tool_use":
-            return [call(block.get("name"), block.get("input"), block.get("id"))]
+            return [call(block.get("name"), block.get("input"), block.get("id"))], ("name", "input")
         case "tool_result":
-            return result(*map(block.get, ("content", "tool_use_id", "is_error")))
+            said, call_id, is_error = map(block.get, ("content", "tool_use_id", "is_error"))
+            return result(said, call_id, is_error, where), ("content",)
         case "thinking" | "redacted_thinking":
-            return [Piece("thinking", string(block.get("thinking")))]
+            return [Piece("thinking", string(block.get("thinking")))], ("thinking",)
+        case "document" | "search_result" | "file" | "input_file" if found := _document(block):
+            texts, field = found
+            heading = [block[name] for name in ("title", "context") if block.get(name)]
+            pieces = [*blocks(kind, heading, where), *blocks(kind, texts, where)]
+            source = ["source"] * (block["type"] == "search_result")  # its address
+            pieces += blocks(kind, [block.get(name) for name in source], where)
+            return pieces, ("title", "context", *source, *field)
         case name if any(word in name for word in _MEDIA):
-            return [media(block)]
+            return [media(block)], ()
     if "text" in block:
-        return [Piece(kind, string(block["text"]))]
+        return [Piece(kind, string(block["text"]))], ()
     loaded = at(block, "content", "tool_references") or block.get("tool") or block
     names = [x.get("tool_name", x.get("name")) for x in listed(loaded) if _is_reference(x)]
-    return [Piece(kind, "\n".join(map(string, names)) or compact(without(block, "cache_control")))]
+    return [Piece(kind, "\n".join(map(string, names)) or compact(without(block, *_MARKS)))], ()
+
+
+def _document(block: Json) -> tuple[object, tuple[str, ...]] | None:
+    """The content of a document that is plain text, and the fields that hold it."""
+    if block["type"] == "search_result":
+        return block.get("content"), ("content",)
+    match at(block, "source", "type"):
+        case "text" if at(block, "source", "media_type") in (None, "text/plain"):
+            taken = "source.type", "source.media_type", "source.data"
+            return string(block["source"].get("data")), taken
+        case "content":
+            return block["source"].get("content"), ("source.type", "source.content")
+    holder, path = (block["file"], "file.") if block.get("file") else (block, "")
+    kind, _, data = string(at(holder, "file_data")).removeprefix("data:").partition(";base64,")
+    if (text := decoded(kind, data)) is not None:
+        return [string(holder.get("filename")), text], (f"{path}file_data", f"{path}filename")
+    return None
+
+
+def decoded(media_type: object, data: object) -> str | None:
+    """The text of a file that was sent in base64. None for a file of any other kind."""
+    if string(media_type).startswith("text/"):
+        with suppress(ValueError):
+            return base64.b64decode(string(data), altchars="-_", validate=True).decode()
+    return None
 
 
 def _is_reference(block: Json) -> bool:
     return block.get("type") == "tool_reference"
 
 
-def message(said: Json) -> list[Piece]:
-    """A reply with nothing in it is still a turn."""
-    pieces = list(blocks(said.get("role"), said.get("content")))
-    silent = said.get("role") == "assistant" and not (pieces or said.get("tool_calls"))
-    return [Piece("assistant", "")] if silent else pieces
+def message(said: Json, *taken: str, where: str = "messages") -> list[Piece]:
+    """A reply with nothing in it is still a turn. `taken` are the fields that the caller reads."""
+    role = string(said.get("role"))
+    pieces = list(blocks(role, said.get("content"), f"{where}.content"))
+    if role == "assistant" and not (pieces or said.get("tool_calls")):
+        pieces = [Piece("assistant", "")]
+    rest = unweighed.of_block(where, said, "content", *["role"] * (role in _ROLES), *taken)
+    return keeping(pieces, rest, _ROLES.get(role, "user"))
 
 
 def media(block: Json) -> Piece:
-    digest = hashlib.sha256(compact(without(block, "cache_control")).encode())
+    digest = hashlib.sha256(compact(without(block, *_MARKS)).encode())
     return Piece("media", digest.hexdigest()[:16])
 
 

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -23,6 +23,14 @@ def compact(value: object) -> str:
         return json.dumps(value, separators=(",", ":"))
 
 
+class Field(NamedTuple):
+    """A leaf of a request's JSON that tare cannot put a price on."""
+
+    name: str
+    """Its path, such as `reasoning.effort`."""
+    value: str
+
+
 class Piece(msgspec.Struct, frozen=True, gc=False):
     """Something that the model reads, without its API's wrapping."""
 
@@ -36,6 +44,10 @@ class Piece(msgspec.Struct, frozen=True, gc=False):
     """For how long the client asks that the prompt be cached up to here."""
     deferred: bool = False
     """A tool that the model sees only once it has searched for it."""
+    unweighed: tuple[Field, ...] = ()
+    """The rest of its block, and of the message that it opens."""
+    opaque: bool = False
+    """Its text does not tell what it costs: a picture, or a tool that the provider runs."""
 
 
 class Prompt(msgspec.Struct, frozen=True):
@@ -49,8 +61,18 @@ class Prompt(msgspec.Struct, frozen=True):
     output_fields: tuple[str, ...] = ()
     previous_id: str = ""
     """The reply whose context the provider puts before these messages."""
+    stored: bool = False
+    """Whether the provider holds this exchange, so that a later request may build on it."""
+    conversation: str = ""
+    """The id under which the provider holds the earlier turns, and adds this one."""
     tier: str = ""
     region: str = ""
+    cache_key: str = ""
+    """Requests with different ones share no cache."""
+    implicit_mark: bool = True
+    """False where a request asks OpenAI to cache only at its own breakpoints."""
+    unweighed: tuple[Field, ...] = ()
+    """The rest of the request, outside its pieces."""
 
     def of(self, *kinds: PieceKind) -> list[Piece]:
         return [piece for piece in self.pieces if piece.kind in kinds]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from tare.conversation import Usage
-from tare.gateway.apis import content
+from tare.gateway.apis import content, unweighed
 from tare.gateway.apis.content import at, listed, string
 from tare.gateway.apis.forms import Call, Json, Piece, PieceKind, Prompt, Reply
 
@@ -23,25 +23,49 @@ def _camel(value: object) -> Json:
 
 def read_prompt(body: Json) -> Prompt:
     body = _camel(body)
-    config = _camel(body.get("generationConfig"))
-    schema = config.get("responseJsonSchema") or config.get("responseSchema")
-    choice = _camel(_camel(body.get("toolConfig")).get("functionCallingConfig"))
+    config = _settings(body, "generationConfig", "thinkingConfig")
+    choice = _settings(body, "toolConfig", "functionCallingConfig").get("functionCallingConfig", {})
+    schema_name = "responseJsonSchema" if config.get("responseJsonSchema") else "responseSchema"
+    schema = config.get(schema_name)
     pieces = (
         *(piece for group in listed(body.get("tools")) for piece in _tools(_camel(group))),
         *content.output_format(schema),
-        *_pieces("system", at(body, "systemInstruction", "parts")),
-        *(x for said in listed(body[HISTORY]) for x in _pieces(_role(said), said.get("parts"))),
+        *(x for said in listed(body.get("systemInstruction")) for x in _content(said, "system")),
+        *(x for said in listed(body[HISTORY]) for x in _content(said, _role(said))),
     )
+    tier = content.tier(string(body.get("serviceTier")).lower())
+    in_config = [schema_name, "temperature", "topP", "seed"]
+    in_config += content.limits_in(config, "maxOutputTokens")
+    taken = ["tools", "systemInstruction", HISTORY, *["serviceTier"] * bool(tier)]
     return Prompt(
         pieces,
-        max_output=content.limit(config.get("maxOutputTokens")),
+        max_output=content.limit(config, "maxOutputTokens"),
         settings=content.settings(
-            thinking=_camel(config.get("thinkingConfig")),
+            thinking=config.get("thinkingConfig"),
             n=config.get("candidateCount"),
-            tool_choice=choice if choice.get("mode") != "AUTO" else None,
+            tool_choice=choice if at(choice, "mode") != "AUTO" else None,
         ),
         output_fields=content.fields(schema),
+        tier=tier,
+        unweighed=unweighed.of_request(body, *taken, *(f"generationConfig.{x}" for x in in_config)),
     )
+
+
+def _settings(body: Json, name: str, inner: str) -> Json:
+    """Respells a group of settings in `body`, and the group inside that."""
+    if not isinstance(body.get(name), dict):
+        return {}
+    group = body[name] = _camel(body[name])
+    if isinstance(group.get(inner), dict):
+        group[inner] = _camel(group[inner])
+    return group
+
+
+def _content(said: Json, kind: PieceKind) -> list[Piece]:
+    where = "systemInstruction" if kind == "system" else HISTORY
+    known = kind == "system" or said.get("role") in ("user", "model")
+    rest = unweighed.of_block(where, said, "parts", *["role"] * known)
+    return content.keeping(_pieces(kind, said.get("parts"), f"{where}.parts"), rest, kind)
 
 
 def _role(said: Json) -> PieceKind:
@@ -50,24 +74,38 @@ def _role(said: Json) -> PieceKind:
 
 def _tools(group: Json) -> Iterator[Piece]:
     for name, given in group.items():
-        for spec in map(
-            _camel, listed(given if name == "functionDeclarations" else {"type": name})
-        ):
-            yield content.tool({"input_schema": spec.get("parametersJsonSchema"), **spec})
+        if name == "functionDeclarations":
+            for spec in map(_camel, listed(given)):
+                schema = spec.pop("parametersJsonSchema", None)
+                yield content.tool({"input_schema": schema, **spec})
+        elif given is not None:
+            piece = content.tool({"type": name})
+            yield content.opaque(piece, "tools", {"type": name, name: given})
 
 
-def _pieces(kind: PieceKind, parts: object) -> Iterator[Piece]:
+def _pieces(kind: PieceKind, parts: object, where: str = "contents.parts") -> Iterator[Piece]:
     for part in map(_camel, listed(parts)):
+        file = _camel(part.get("inlineData"))
         if call := part.get("functionCall"):
-            yield content.call(at(call, "name"), at(call, "args"), at(call, "id"))
+            piece = content.call(at(call, "name"), at(call, "args"), at(call, "id"))
+            taken = [f"functionCall.{name}" for name in ("name", "args", "id")]
         elif result := part.get("functionResponse"):
             said, name, call_id = (string(at(result, x)) for x in ("response", "name", "id"))
-            yield Piece("result", said, name, call_id, bool(at(result, "response", "error")))
-        elif "inlineData" in part or "fileData" in part:
-            yield content.media(part)
+            piece = Piece("result", said, name, call_id, bool(at(result, "response", "error")))
+            taken = [f"functionResponse.{name}" for name in ("response", "name", "id")]
+        elif (text := content.decoded(file.get("mimeType"), file.get("data"))) is not None:
+            part["inlineData"], piece, taken = file, Piece(kind, text), ["inlineData.data"]
+        elif file or part.get("fileData"):
+            yield content.opaque(content.media(part), where, part)
+            continue
+        elif "text" in part or part.keys() <= {"thought", "thoughtSignature"}:
+            piece = Piece("thinking" if part.get("thought") else kind, string(part.get("text")))
+            taken = ["text", "thought"]
         else:
-            text = part.get("text", content.without(part, "thoughtSignature") or "")
-            yield Piece("thinking" if part.get("thought") else kind, string(text))
+            text = string(content.without(part, "thoughtSignature"))
+            yield content.opaque(Piece(kind, text), where, part)
+            continue
+        yield from content.keeping([piece], unweighed.of_block(where, part, *taken), kind)
 
 
 def read_reply(whole: Json) -> Reply:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from tare.conversation import Usage
-from tare.gateway.apis import content
+from tare.gateway.apis import content, unweighed
 from tare.gateway.apis.content import at, listed, string
 from tare.gateway.apis.forms import Call, Json, Piece, Prompt, Reply, compact
 
@@ -15,35 +15,54 @@ _FINISHES = {"tool_use": "tool_calls", "max_tokens": "length", "refusal": "conte
 
 def read_prompt(body: Json) -> Prompt:
     """It reads the pieces of a Messages request too, for a caller that has no path to go by."""
+    if isinstance(body.get("stop"), str):
+        body = {**body, "stop": [body["stop"]]}
     schema = at(body, "response_format", "json_schema", "schema")
     pieces = (
         *content.tools(body.get("tools")),
         *content.output_format(schema),
-        *content.blocks("system", body.get("system")),
-        *(piece for said in listed(body[HISTORY]) for piece in _pieces(said)),
+        *content.blocks("system", body.get("system"), "system"),
+        *(piece for said in content.messages(body[HISTORY]) for piece in _pieces(said)),
     )
-    return Prompt(
-        tuple(content.marked(pieces, body)),
+    tier, limits = content.tier(body.get("service_tier")), ("max_completion_tokens", "max_tokens")
+    taken = ["model", "stream", "tools", "system", HISTORY, "response_format.json_schema.schema"]
+    taken += [*content.CACHE_OPTIONS, *content.limits_in(body, *limits)]
+    prompt = Prompt(
+        pieces,
         forced_tool=string(at(body, "tool_choice", "function", "name")),
-        max_output=content.limit(body.get("max_completion_tokens") or body.get("max_tokens")),
+        max_output=content.limit(body, *limits),
         settings=content.settings(
             effort=body.get("reasoning_effort"),
             n=body.get("n"),
             tool_choice=body.get("tool_choice"),
         ),
         output_fields=content.fields(schema),
-        tier=content.tier(body.get("service_tier")),
+        tier=tier,
+        unweighed=unweighed.of_request(body, *taken, *["service_tier"] * bool(tier)),
     )
+    return content.with_cache_options(prompt, body)
 
 
-def _pieces(said: Json) -> Iterator[Piece]:
+def _pieces(said: Json) -> list[Piece]:
+    """Compatible servers add `reasoning_content`, and take a cache mark on a whole message."""
     if said.get("role") == "tool":
-        yield from content.result(said.get("content"), said.get("tool_call_id"))
-        return
-    yield from content.message(said)
-    for call in listed(said.get("tool_calls")):
-        function = content.function(call)
-        yield content.call(function.get("name"), function.get("arguments"), call.get("id"))
+        rest = unweighed.of_block(HISTORY, said, "role", "content", "cache_control")
+        result = content.result(said.get("content"), said.get("tool_call_id"))
+        pieces = content.keeping(result, rest, "result")
+    else:
+        thought = string(said.get("reasoning_content"))
+        pieces = [Piece("thinking", thought)] * bool(thought)
+        pieces += content.message(said, "tool_calls", "reasoning_content", "cache_control")
+        pieces += (x for call in listed(said.get("tool_calls")) for x in _call(call))
+    return content.marked(pieces, {"cache_control": said.get("cache_control")}, HISTORY)
+
+
+def _call(wrapped: Json) -> list[Piece]:
+    call = content.unwrapped(wrapped)
+    given = "input" if call.get("type") == "custom" else "arguments"
+    taken = ["name", given, *["type"] * (call.get("type") in ("function", "custom"))]
+    piece = content.call(call.get("name"), call.get(given), call.get("id"))
+    return content.keeping([piece], unweighed.of_block("messages.tool_calls", call, *taken), "call")
 
 
 def read_reply(whole: Json) -> Reply:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from tare.conversation import Usage
-from tare.gateway.apis import content
+from tare.gateway.apis import content, unweighed
 from tare.gateway.apis.content import at, listed, string
 from tare.gateway.apis.forms import REFERENCE, Call, Json, Piece, Prompt, Reply, compact
 
@@ -12,6 +12,7 @@ HISTORY = ""
 ID_PREFIXES = "resp_", "call_"
 _STOPS = {"max_output_tokens": "max_tokens", "content_filter": "refusal"}
 _CUSTOM = "custom_tool_call"
+_PLAIN_ITEMS = ("reasoning", "function_call", "function_call_output", _CUSTOM, f"{_CUSTOM}_output")
 
 
 def read_prompt(body: Json) -> Prompt:
@@ -19,46 +20,78 @@ def read_prompt(body: Json) -> Prompt:
     pieces = (
         *_tools(body),
         *content.output_format(schema),
-        *content.blocks("system", body.get("instructions")),
-        *(piece for item in listed(body.get("input")) for piece in _pieces(item)),
+        *content.blocks("system", body.get("instructions"), "instructions"),
+        *(piece for item in content.messages(body.get("input")) for piece in _pieces(item)),
     )
-    return Prompt(
+    tier = content.tier(body.get("service_tier"))
+    taken = ["model", "stream", "tools", "instructions", "input", "previous_response_id"]
+    taken += ["text.format.schema", *content.limits_in(body, "max_output_tokens")]
+    taken += [*content.CACHE_OPTIONS, *["service_tier"] * bool(tier)]
+    prompt = Prompt(
         pieces,
         forced_tool=string(at(body, "tool_choice", "name")),
-        max_output=content.limit(body.get("max_output_tokens")),
+        max_output=content.limit(body, "max_output_tokens"),
         settings=content.settings(
             effort=at(body, "reasoning", "effort"), tool_choice=body.get("tool_choice")
         ),
         output_fields=content.fields(schema),
-        tier=content.tier(body.get("service_tier")),
+        tier=tier,
         previous_id=string(body.get("previous_response_id")),
+        stored=True,
+        conversation=string(at(body, "conversation", "id") or body.get("conversation")),
+        unweighed=unweighed.of_request(body, *taken),
     )
+    return content.with_cache_options(prompt, body)
 
 
 def _tools(holder: Json) -> Iterator[Piece]:
     for spec in listed(holder.get("tools")):
-        yield from _tools(spec) if spec.get("type") == "namespace" else [content.tool(spec)]
+        if spec.get("type") == "namespace" and spec.get("tools"):
+            yield from _grouped(spec, "tools.namespace")
+        else:
+            yield content.tool(spec)
+
+
+def _grouped(group: Json, where: str) -> Iterator[Piece]:
+    """Each tool keeps its group's fields, so that none is lost with the first."""
+    rest = unweighed.of_block(where, group, "type", "tools")
+    return (x for tool in _tools(group) for x in content.keeping([tool], rest, "tool"))
 
 
 def _pieces(item: Json) -> Iterable[Piece]:
     kind, call_id = string(item.get("type")) or "message", item.get("call_id")
     if kind == "message":
-        return content.message(item)
+        return content.message(item, "type", where="input")
     if kind == "additional_tools":
-        return _tools(item)
-    if kind == "item_reference":
-        return [Piece("assistant", "", REFERENCE, string(item.get("id")))]
+        return _grouped(item, "input.additional_tools")
+    if kind == "item_reference":  # until `Held` puts in what it stands for
+        piece = Piece("assistant", "", REFERENCE, string(item.get("id")))
+        return [content.opaque(piece, "input", {**item, "item": piece.call_id})]
     if kind == "reasoning":
-        return [
-            Piece("thinking", "".join(string(x.get("text")) for x in listed(item.get("summary"))))
-        ]
-    if not call_id or item.get("execution") == "server":  # the provider's own tools
-        return [Piece("assistant", compact(content.without(item, "id", "status", "call_id")))]
-    if kind.endswith("_output"):
-        return content.result(item.get("output", item.get("tools")), call_id)
-    given = {"input": item.get("input")} if kind == _CUSTOM else item.get("arguments")
-    given = given or item.get("action") or item.get("operation")
-    return [content.call(item.get("name") or kind.removesuffix("_call"), given, call_id)]
+        summary = list(content.blocks("assistant", _as_texts(item.get("summary")), "input.summary"))
+        rest = tuple(field for piece in summary for field in piece.unweighed)
+        pieces = [Piece("thinking", "".join(x.text for x in summary), unweighed=rest)]
+        taken = ["summary"]
+    elif not call_id or item.get("execution") == "server":  # the provider's own tools
+        text = compact(content.without(item, "id", "status", "call_id"))
+        return [content.opaque(Piece("assistant", text), "input", item)]
+    elif kind.endswith("_output"):
+        taken = ["output" if "output" in item else "tools"]
+        pieces = content.result(item.get(taken[0]), call_id, where=f"input.{taken[0]}")
+    else:
+        names = ("input",) if kind == _CUSTOM else ("arguments", "action", "operation")
+        field = next((name for name in names if item.get(name)), names[0])
+        given = {"input": item.get(field)} if kind == _CUSTOM else item.get(field)
+        pieces = [content.call(item.get("name") or kind.removesuffix("_call"), given, call_id)]
+        taken = ["name", field]
+    taken += ["type"] * (kind in _PLAIN_ITEMS)
+    return content.keeping(pieces, unweighed.of_block("input", item, *taken), pieces[0].kind)
+
+
+def _as_texts(summary: object) -> list[Json]:
+    return [
+        {**x, "type": "text"} if x.get("type") == "summary_text" else x for x in listed(summary)
+    ]
 
 
 def read_reply(whole: Json) -> Reply:

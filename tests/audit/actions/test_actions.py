@@ -186,11 +186,11 @@ def test_what_was_never_used_is_named_with_the_settings_that_drop_it(run):
     typed = prompt("<command-name>/typed</command-name>")
     result = run(*listings(), typed, turn(0, 0, 9000), turn(1, 9000, 100, calls=calls))
     unused = action(result, "unused-context")
-    assert unused.title == "1 MCP server, 3 skills and 1 agent never used"
+    assert unused.title == "1 MCP server, 4 skills and 1 agent never used"
     settings, plugins, tied = unused.steps
     assert json.loads(settings.paste) == {
         "permissions": {"deny": ["Agent(idle)", "mcp__idle"]},
-        "skillOverrides": {"idle": "user-invocable-only"},
+        "skillOverrides": dict.fromkeys(["idle", "simplify"], "user-invocable-only"),
     }
     assert plugins.paste == "claude plugin disable spare" and "kit" in tied.text
     [stuck] = [x for x in result.fixed_prompt if x.name == "kit:idle"]
@@ -238,8 +238,8 @@ def test_days_projects_and_sessions_each_add_up_to_the_bill(run):
         *(turn(3, 0, 9000, **elsewhere), turn(4, 0, 100, **home)),
     )
     spending = result.spending
-    for outlays in spending.days, spending.projects, spending.conversations:
-        assert sum(x.cost_usd for x in outlays) == approx(result.totals.cost_usd)
+    for subtotals in spending.days, spending.projects, spending.conversations:
+        assert sum(x.cost_usd for x in subtotals) == approx(result.totals.cost_usd)
     assert [x.name for x in spending.projects] == ["shop", "api", "a home or top-level folder"]
     assert [(x.name, x.requests) for x in spending.conversations] == [("s", 3), ("t", 1), ("u", 1)]
     assert (spending.dearest.contexts, spending.dearest.breaks) == (

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from tare.audit.actions import caching, fixed_prompt, oversize
-from tare.audit.actions.expense import PricedConversation
+from tare.audit.actions.costs import PricedConversation
 from tare.audit.actions.spending import spending
 from tare.audit.result import AuditResult
 from tare.conversation import Conversation
-from tare.conversation.breaks import cache_breaks
+from tare.conversation.breaks import CacheBreak, cache_breaks
 from tare.prices import Prices
 
 
@@ -21,7 +21,7 @@ def with_advice(
         PricedConversation(
             x,
             [(request, pricing(request)) for request in x.requests if request.billed],
-            [found for found in cache_breaks(x.requests) if x.requests[found.at].billed],
+            _breaks(x),
         )
         for x in conversations
     ]
@@ -40,3 +40,13 @@ def with_advice(
         spending=spending(history, pricing),
         prices=prices.used(),
     )
+
+
+def _breaks(conversation: Conversation) -> list[CacheBreak]:
+    """Those in the period. A resumed session's first request could read the cache before it."""
+    requests, earlier = conversation.requests, len(conversation.resumed)
+    return [
+        found._replace(at=found.at - earlier)
+        for found in cache_breaks([*conversation.resumed, *requests])
+        if found.at >= earlier and requests[found.at - earlier].billed
+    ]

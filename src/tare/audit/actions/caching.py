@@ -1,40 +1,37 @@
 """The actions on the prompt cache: it expired, it was lost, or it was never on."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import median
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tare.audit.actions import remedies
-from tare.audit.actions.expense import Expense, PricedConversation, dearest_first
+from tare.audit.actions import causes, remedies
+from tare.audit.actions.costs import (
+    CostSum,
+    PaidBreak,
+    PricedConversation,
+    dearest_first,
+    paid_again,
+)
+from tare.audit.actions.model_switches import cheaper_switches
 from tare.audit.actions.result import TOPICS, Action, ActionId
-from tare.conversation import Conversation, Kind, Pricing, Rates, Request, Usage, cost
-from tare.conversation.breaks import CacheBreak
+from tare.conversation import Pricing, Rates, Request
 from tare.conversation.cache import HOUR, MINUTE, rules_of
-from tare.conversation.cost import context_cost
-from tare.wording import counted, listed
+from tare.wording import counted, dollars
 
 _MINOR_CAUSE = 0.1
 """A cause of less than this share of the lost tokens gets no step."""
 
 
-class _PaidBreak(NamedTuple):
-    conversation: Conversation
-    request: Request
-    found: CacheBreak
-    dollars: float | None
-    """Beyond the price of reading the same tokens."""
-
-
 def actions(history: Sequence[PricedConversation], pricing: Pricing) -> Iterator[Action]:
-    misses: defaultdict[str, list[_PaidBreak]] = defaultdict(list)
+    misses: defaultdict[str, list[PaidBreak]] = defaultdict(list)
     for conversation, _, breaks in history:
         for found in breaks:
             request = conversation.requests[found.at]
-            dollars = _paid_again(request, found, pricing(request))
-            misses[found.kind].append(_PaidBreak(conversation, request, found, dollars))
+            rates = pricing(request)
+            paid = paid_again(request, found, rates) if rates else None
+            misses[found.kind].append(PaidBreak(conversation, request, found, paid))
     untimed = ""
     if count := len(misses["untimed"]):
         untimed = (
@@ -43,7 +40,7 @@ def actions(history: Sequence[PricedConversation], pricing: Pricing) -> Iterator
         )
     found_actions: dict[ActionId, Action | None] = {
         "cache-expired": _expired(misses["expired"], history, pricing),
-        "cache-lost": _lost(misses["lost"]),
+        "cache-lost": _lost(misses["lost"], history, pricing),
     }
     for name, action in found_actions.items():
         if action:
@@ -54,23 +51,15 @@ def actions(history: Sequence[PricedConversation], pricing: Pricing) -> Iterator
         yield _off(misses["off"], history)
 
 
-def _paid_again(request: Request, found: CacheBreak, rates: Rates | None) -> float | None:
-    if rates is None:
-        return None
-    start = request.usage.cache_read
-    paid = context_cost(request.usage, rates, start, start + found.tokens)
-    return paid - cost(Usage(cache_read=found.tokens), rates)
-
-
-def _by_host(misses: Sequence[_PaidBreak]) -> tuple[Expense, Iterator[str]]:
-    hosts: defaultdict[str, Expense] = defaultdict(Expense)
+def _by_host(misses: Sequence[PaidBreak]) -> tuple[CostSum, Iterator[str]]:
+    hosts: defaultdict[str, CostSum] = defaultdict(CostSum)
     for miss in misses:
         hosts[miss.conversation.host].add(miss.found.tokens, miss.dollars)
-    return Expense.sum(hosts.values()), dearest_first(hosts)
+    return CostSum.sum(hosts.values()), dearest_first(hosts)
 
 
 def _expired(
-    misses: Sequence[_PaidBreak], history: Sequence[PricedConversation], pricing: Pricing
+    misses: Sequence[PaidBreak], history: Sequence[PricedConversation], pricing: Pricing
 ) -> Action | None:
     if not misses:
         return None
@@ -106,7 +95,7 @@ def _hour_already(history: Sequence[PricedConversation]) -> str:
 
 
 def _hour_savings(
-    host: str, misses: Sequence[_PaidBreak], history: Sequence[PricedConversation], pricing: Pricing
+    host: str, misses: Sequence[PaidBreak], history: Sequence[PricedConversation], pricing: Pricing
 ) -> dict[bool, float | None]:
     """What the one-hour cache would have saved where it is offered, by whether in subagents."""
     ours = [x for x in misses if x.conversation.host == host and _offers_an_hour(x.request)]
@@ -137,48 +126,47 @@ def _hour_over_read(rates: Rates) -> float:
     return (rates.cache_write_1h - rates.cache_read) / 1e6
 
 
-def _lost(misses: Sequence[_PaidBreak]) -> Action | None:
-    if not misses:
+def _lost(
+    misses: Sequence[PaidBreak], history: Sequence[PricedConversation], pricing: Pricing
+) -> Action | None:
+    cheaper = cheaper_switches(misses, pricing)
+    left_out = set(map(id, cheaper.misses))
+    if not (misses := [x for x in misses if id(x) not in left_out]):
         return None
-    whole, hosts = _by_host(misses)
-    causes = Counter(miss.found.change for miss in misses)
-    named = [f"{change} ({count:,})" for change, count in causes.most_common() if change]
-    evidence = (
-        f"With no pause and no compaction, {whole.tokens:,} cached tokens were paid for again."
-    )
-    if named:
-        evidence += f" What changed just before: {listed(named)}."
-    if unexplained := [miss.request for miss in misses if not miss.found.change]:
-        prompted = sum(any(x.source.kind is Kind.PROMPT for x in y.added) for y in unexplained)
-        evidence += (
-            f" The cause is not recorded for {len(unexplained):,}, "
-            f"of which {prompted:,} came with a new prompt."
+    switches = ""
+    if left_out:
+        switches = (
+            f" Left out: {counted(len(left_out), 'change')} of model. They lost the cache too, but "
+            f"cost {dollars(cheaper.saved_usd)} less than keeping the dearer model."
         )
+    whole, hosts = _by_host(misses)
+    found = causes.causes(misses, history)
     steps = []
     for host in hosts:
-        tokens = Counter[str]()
-        for miss in misses:
-            if miss.conversation.host == host:
-                tokens[miss.found.change or ""] += miss.found.tokens
-        main = [cause for cause, x in tokens.most_common() if x >= _MINOR_CAUSE * tokens.total()]
-        steps.append(remedies.steady_prefix(host, main))
+        own = causes.causes([x for x in misses if x.conversation.host == host], history)
+        least = _MINOR_CAUSE * sum(x.tokens for x in own)
+        steps.append(remedies.steady_prefix(host, [x for x in own if x.tokens >= least]))
     return Action(
         id="cache-lost",
         title=f"Cache lost {counted(whole.count, 'time')}",
-        evidence=evidence,
+        evidence=(
+            f"With no pause and no compaction, {whole.tokens:,} cached tokens were paid for again. "
+            f"{causes.in_words(found, misses)}{switches}"
+        ),
         cost_usd=whole.cost_usd,
         tokens=round(whole.tokens),
         steps=tuple(steps),
+        causes=found,
     )
 
 
-def _off(misses: Sequence[_PaidBreak], history: Sequence[PricedConversation]) -> Action:
+def _off(misses: Sequence[PaidBreak], history: Sequence[PricedConversation]) -> Action:
     whole, hosts = _by_host(misses)
     uncached = {id(miss.conversation) for miss in misses}
     needs_marks = all(_offers_an_hour(miss.request) for miss in misses)
     saving = None
     if needs_marks and not whole.unpriced:
-        saving = whole.known - sum(_write_premium(x) for x in history if id(x[0]) in uncached)
+        saving = whole.known_usd - sum(_write_premium(x) for x in history if id(x[0]) in uncached)
     return Action(
         id="cache-off",
         title="Caching is off",

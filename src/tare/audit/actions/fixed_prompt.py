@@ -1,13 +1,14 @@
 """The fixed prompt item by item, and the action on those that were never used."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from tare.audit.actions import remedies
-from tare.audit.actions.expense import Expense, PricedConversation
-from tare.audit.actions.result import TOPICS, Action, FixedLine
-from tare.conversation import Kind, Rates, Request
+from tare.audit.actions import switches
+from tare.audit.actions.costs import CostSum, PricedConversation
+from tare.audit.actions.remedies import CLAUDE_CODE
+from tare.audit.actions.result import TOPICS, Action, FixedLine, Remedy
+from tare.conversation import Conversation, Kind, Rates, Request
 from tare.conversation.attribution import USUAL_BYTES
 from tare.conversation.cost import context_cost
 from tare.conversation.record import FixedItem, ItemKind
@@ -28,7 +29,7 @@ class _Key(NamedTuple):
     built_in: bool
 
 
-class _Carriage(NamedTuple):
+class _Stretch(NamedTuple):
     """Requests that carried the same items."""
 
     items: tuple[FixedItem, ...]
@@ -36,33 +37,100 @@ class _Carriage(NamedTuple):
     requests: list[tuple[Request, Rates | None]]
 
 
+class Droppable(NamedTuple):
+    """What one host carried, never used, and can be told to leave out."""
+
+    host: str
+    items: frozenset[tuple[ItemKind, str]]
+    steps: tuple[Remedy, ...]
+
+    @property
+    def title(self) -> str:
+        """Such as "1 MCP server and 3 skills"."""
+        return _counts(kind for kind, _ in self.items)
+
+    def tokens(self, conversation: Conversation) -> list[int]:
+        """How many tokens of them each of its requests carried."""
+        carried, tokens = [], 0
+        for request in conversation.requests:
+            if request.fixed is not None and conversation.host == self.host:
+                listed_tokens = sum(
+                    x.tokens for x in request.fixed if (x.kind, x.name) in self.items
+                )
+                tokens = round(listed_tokens * _scale(conversation.requests[0]))
+            carried.append(tokens)
+        return carried
+
+
+class _Inventory:
+    """For each host, the items that the period's requests carried, and those that they used."""
+
+    def __init__(self, conversations: Iterable[Conversation]) -> None:
+        self.items: defaultdict[str, dict[tuple[ItemKind, str], FixedItem]] = defaultdict(dict)
+        self._used: defaultdict[str, set[tuple[ItemKind, str]]] = defaultdict(set)
+        for conversation in conversations:
+            items, used = self.items[conversation.host], self._used[conversation.host]
+            waiting = None
+            for request in conversation.requests:
+                if request.uses and (request.billed or not request.time):  # it may be in the period
+                    used.update(request.uses)
+                if request.fixed is not None:
+                    waiting = request.fixed
+                if waiting and request.billed:
+                    for item in waiting:
+                        if item.label or (item.kind, item.name) not in items:
+                            items[item.kind, item.name] = item
+                    waiting = None
+
+    def was_used(self, host: str, kind: ItemKind, name: str) -> bool:
+        """A plugin's skill also answers to its name without the plugin's."""
+        return any((kind, x) in self._used[host] for x in (name, name.rpartition(":")[2]))
+
+    def unused(self, host: str) -> list[FixedItem]:
+        return [
+            item
+            for key, item in sorted(self.items[host].items())
+            if item.kind in _CALLED
+            and not self.was_used(host, *key)
+            and switches.is_optional(host, item)
+        ]
+
+    def droppable(self, one_project: bool) -> Iterator[Droppable]:
+        for host, items in sorted(self.items.items()):
+            used = {name for _, name in self._used[host]}
+            used.update(name for kind, name in items if self.was_used(host, kind, name))
+            if found := [x for x in self.unused(host) if switches.has_switch(host, x, used)]:
+                steps = switches.switch_off(host, found, one_project)
+                yield Droppable(host, frozenset((x.kind, x.name) for x in found), steps)
+
+
+def droppable(conversations: Iterable[Conversation], *, one_project: bool) -> list[Droppable]:
+    """With `one_project`, the steps change that project's settings where the host allows it."""
+    return list(_Inventory(conversations).droppable(one_project))
+
+
 def itemise(
     history: Sequence[PricedConversation], *, one_project: bool
 ) -> tuple[tuple[FixedLine, ...], Action | None]:
-    expenses: defaultdict[_Key, Expense] = defaultdict(Expense)
-    used: set[tuple[str, ItemKind, str]] = set()
-    labels: dict[str, str] = {}
+    inventory = _Inventory(x.conversation for x in history)
+    costs: defaultdict[_Key, CostSum] = defaultdict(CostSum)
     recorded = 0
     for priced in history:
         host = priced.conversation.host
-        for request in priced.conversation.requests:
-            if request.uses and (request.billed or not request.time):  # it may be in the period
-                used.update((host, *use) for use in request.uses)
         for stretch in _stretches(priced):
-            _charge(stretch, host, expenses)
-            labels.update((x.name, x.label) for x in stretch.items if x.label)
+            _charge(stretch, host, costs)
             if host == RECORDING or any(
                 x.kind in (*_CALLED, ItemKind.TOOLS) for x in stretch.items
             ):
                 recorded += len(stretch.requests)
-    ranked = sorted(sorted(expenses), key=lambda key: expenses[key].weight, reverse=True)
+    ranked = sorted(sorted(costs), key=lambda key: costs[key].rank, reverse=True)
     lines = tuple(
         FixedLine(
             **key._asdict(),
-            requests=expenses[key].count,
-            tokens_a_request=round(expenses[key].tokens / expenses[key].count),
-            cost_usd=expenses[key].cost_usd,
-            used=_was_used(key, used) if key.kind in _CALLED else None,
+            requests=costs[key].count,
+            tokens_a_request=round(costs[key].tokens / costs[key].count),
+            cost_usd=costs[key].cost_usd,
+            used=inventory.was_used(key.host, key.kind, key.name) if key.kind in _CALLED else None,
         )
         for key in ranked
         if key.kind is not ItemKind.OTHER
@@ -70,43 +138,50 @@ def itemise(
     if not recorded:
         evidence = "These transcripts do not list what the fixed prompt held."
         return lines, Action(id="unused-context", title=TOPICS["unused-context"], evidence=evidence)
-    unused = [x for x in lines if x.used is False and not x.built_in]
+    never = {(host, x.kind, x.name) for host in inventory.items for x in inventory.unused(host)}
+    unused = [key for key in ranked if (key.host, key.kind, key.name) in never]
     if not unused:
         return lines, None
-    whole = Expense.sum(expenses[_Key(x.host, x.kind, x.name, x.built_in)] for x in unused)
-    names = [*(name for _, _, name in used), *(x.name for x in lines if x.used)]
-    plugins = set(map(remedies.plugin_of, names)) - {""}
-    removable = [x for x in unused if not remedies.is_tied(x, plugins)]
-    saving = round(sum(x.cost_usd or 0 for x in removable), 8)
-    requests = sum(len(x.billed) for x in history)
-    partly = f" Only {recorded:,} of {requests:,} requests record this." * (recorded < requests)
+    whole = CostSum.sum(costs[key] for key in unused)
+    drops = list(inventory.droppable(one_project))
+    dropped = {(x.host, *item) for x in drops for item in x.items}
+    kept = [key for key in unused if (key.host, key.kind, key.name) not in dropped]
+    saving = round(sum(costs[key].known_usd for key in unused if key not in kept), 8)
+    evidence = f"Carried, and never used in this period: {_names(unused)}."
+    if recorded < (requests := sum(len(x.billed) for x in history)):
+        evidence += f" Only {recorded:,} of {requests:,} requests record this."
     return lines, Action(
         id="unused-context",
-        title=_title(unused),
-        evidence=f"Carried, and never used in this period: {_names(unused)}.{partly}",
+        title=f"{_counts(x.kind for x in unused)} never used",
+        evidence=evidence,
         cost_usd=whole.cost_usd,
         saving_usd=None if whole.cost_usd is None else saving,
         tokens=round(whole.tokens),
-        steps=tuple(remedies.switch_off(unused, removable, labels, one_project)),
+        steps=(*(step for x in drops for step in x.steps), *_why_kept(kept)),
     )
 
 
-def _was_used(key: _Key, used: set[tuple[str, ItemKind, str]]) -> bool:
-    """A plugin's skill also answers to its name without the plugin's."""
-    return any((key.host, key.kind, x) in used for x in (key.name, key.name.rpartition(":")[2]))
+def _why_kept(kept: Sequence[_Key]) -> Iterator[Remedy]:
+    for host in dict.fromkeys(x.host for x in kept):
+        if host == CLAUDE_CODE:
+            plugins = listed(sorted({switches.plugin_of(x.name) for x in kept if x.host == host}))
+            text = f"The unused skills of {plugins} can go only with the plugin, which you use."
+            yield Remedy(host, "they belong to plugins that you use", text)
+        else:
+            yield Remedy(host, "switch them off", "Switch them off where you added them.")
 
 
-def _stretches(priced: PricedConversation) -> Iterator[_Carriage]:
+def _stretches(priced: PricedConversation) -> Iterator[_Stretch]:
     requests = priced.conversation.requests
     if not any(request.fixed for request in requests):
         return
     billed = iter(priced.billed)
-    stretch = _Carriage((), _scale(requests[0]), [])
+    stretch = _Stretch((), _scale(requests[0]), [])
     for request in requests:
         if request.fixed is not None:
             if stretch.requests:
                 yield stretch
-            stretch = _Carriage(request.fixed, stretch.scale, [])
+            stretch = _Stretch(request.fixed, stretch.scale, [])
         if request.billed:
             stretch.requests.append(next(billed))
     if stretch.requests:
@@ -122,7 +197,7 @@ def _scale(first: Request) -> float:
     return scale if whole else min(scale, 1)
 
 
-def _charge(stretch: _Carriage, host: str, expenses: defaultdict[_Key, Expense]) -> None:
+def _charge(stretch: _Stretch, host: str, costs: defaultdict[_Key, CostSum]) -> None:
     """Each item is paid for at its own place in the context."""
     size = sum(x.tokens for x in stretch.items) * stretch.scale
     priced = [(request.usage, rates) for request, rates in stretch.requests if rates]
@@ -132,21 +207,21 @@ def _charge(stretch: _Carriage, host: str, expenses: defaultdict[_Key, Expense])
     for item in stretch.items:
         tokens = item.tokens * stretch.scale
         start, end = end, end + tokens
-        expense = expenses[key := _Key(host, item.kind, item.name, item.built_in)]
-        expense.tokens += tokens * count
-        expense.known += tokens * read_price + sum(context_cost(*x, start, end) for x in cold)
+        spent = costs[key := _Key(host, item.kind, item.name, item.built_in)]
+        spent.tokens += tokens * count
+        spent.known_usd += tokens * read_price + sum(context_cost(*x, start, end) for x in cold)
         if key not in counted_keys:  # a server's schemas and its instructions stand apart
             counted_keys.add(key)
-            expense.count += count
-            expense.unpriced += count - len(priced)
+            spent.count += count
+            spent.unpriced += count - len(priced)
 
 
-def _title(unused: Sequence[FixedLine]) -> str:
-    kinds = Counter(x.kind for x in unused)
-    return f"{listed(counted(kinds[x], x) for x in _CALLED if kinds[x])} never used"
+def _counts(kinds: Iterable[ItemKind]) -> str:
+    counts = Counter(kinds)
+    return listed(counted(counts[x], x) for x in _CALLED if counts[x])
 
 
-def _names(unused: Sequence[FixedLine]) -> str:
+def _names(unused: Sequence[_Key]) -> str:
     names = [f"the {x.kind} {x.name}" for x in unused[:_NAMES_SHOWN]]
     more = len(unused) - len(names)
     return listed([*names, f"{more:,} more"] if more else names)

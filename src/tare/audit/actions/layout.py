@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
 from tare.audit.actions.remedies import HOSTS
-from tare.audit.actions.result import UNRECORDED, Action, ContextCurve, FixedLine, Outlay
+from tare.audit.actions.result import UNRECORDED, Action, Cause, ContextCurve, FixedLine, Subtotal
 from tare.audit.result import Amount, AuditResult
 from tare.conversation.record import ItemKind
 from tare.reporting import Bars, Block, Curve, Listing, Notes, Paragraph, Table, section
@@ -17,7 +17,7 @@ _BARS_SHOWN = 31
 _CACHE_ACTIONS = ("cache-expired", "cache-lost")
 
 
-def share_of(result: AuditResult, spent: Action | Outlay) -> float | None:
+def share_of(result: AuditResult, spent: Action | Cause | Subtotal) -> float | None:
     if spent.tokens is None or (result.priced and spent.cost_usd is None):
         return None
     return result.share(Amount(tokens=spent.tokens, cost_usd=spent.cost_usd or 0))
@@ -36,7 +36,7 @@ def _ranked(result: AuditResult) -> list[Action]:
     return sorted(found, key=lambda x: -(share_of(result, x) or 0))
 
 
-def _figures(result: AuditResult, spent: Action | Outlay) -> tuple[str, str]:
+def _figures(result: AuditResult, spent: Action | Cause | Subtotal) -> tuple[str, str]:
     share = share_of(result, spent)
     size = dollars(spent.cost_usd) if result.priced else f"{spent.tokens:,}"
     return size, "-" if share is None else per_cent(share)
@@ -91,6 +91,11 @@ def actions_section(result: AuditResult) -> list[Block]:
 
 def _detail(result: AuditResult, action: Action) -> Iterator[Block]:
     yield Paragraph(action.evidence)
+    if action.causes[1:]:
+        rows = [
+            (x.name, x.after or "", f"{x.count:,}", *_figures(result, x)) for x in action.causes
+        ]
+        yield Table(("Cause", "Mostly after", "Times", *_figure_titles(result)), rows, 2)
     for step in action.steps:
         several = len(result.history.transcripts) > 1
         yield Paragraph(f"{HOSTS.get(step.host, 'Your app')}: " * several + step.text)
@@ -120,7 +125,7 @@ def spending_section(result: AuditResult) -> list[Block]:
     )
 
 
-def _days(result: AuditResult, days: Sequence[Outlay]) -> Bars:
+def _days(result: AuditResult, days: Sequence[Subtotal]) -> Bars:
     """A long period is drawn by week, or by month."""
     for period in ("day", "week", "month"):
         bars: dict[str, float] = {}

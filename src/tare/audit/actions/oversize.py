@@ -8,7 +8,7 @@ from functools import cache
 from msgspec.structs import replace
 
 from tare.audit.actions import remedies
-from tare.audit.actions.expense import Expense, PricedConversation, dearest_first
+from tare.audit.actions.costs import CostSum, PricedConversation, dearest_first
 from tare.audit.actions.result import TOPICS, Action
 from tare.conversation import Pricing, cost
 from tare.conversation.cost import context_cost
@@ -29,7 +29,7 @@ _SPAWNING_TOOLS = frozenset({"Agent", "Task", "spawn_agent"})
 
 
 def long_context(history: Sequence[PricedConversation]) -> Action | None:
-    hosts: defaultdict[str, Expense] = defaultdict(Expense)
+    hosts: defaultdict[str, CostSum] = defaultdict(CostSum)
     conversations = largest = 0
     for conversation, billed, _ in history:
         long = [x for x in billed if x[0].usage.context > LONG_CONTEXT]
@@ -42,7 +42,7 @@ def long_context(history: Sequence[PricedConversation]) -> Action | None:
             largest = max(largest, size)
     if not hosts:
         return None
-    whole = Expense.sum(hosts.values())
+    whole = CostSum.sum(hosts.values())
     return Action(
         id="long-context",
         title=TOPICS["long-context"],
@@ -60,9 +60,11 @@ def subagent_model(history: Sequence[PricedConversation], pricing: Pricing) -> A
     subagents = [x for x in history if x.conversation.subagent]
     if not subagents:
         return _unrecorded_subagents(history)
-    hosts: defaultdict[str, Expense] = defaultdict(Expense)
+    hosts: defaultdict[str, CostSum] = defaultdict(CostSum)
     models: set[str] = set()
     for conversation, billed, _ in subagents:
+        if conversation.keeps_parents_model:
+            continue
         for request, rates in billed:
             if (small := _small_model(request.model)) is None:
                 continue
@@ -73,7 +75,7 @@ def subagent_model(history: Sequence[PricedConversation], pricing: Pricing) -> A
                 models.add(request.model)
     if not hosts:
         return None
-    whole = Expense.sum(hosts.values())
+    whole = CostSum.sum(hosts.values())
     smaller = listed(sorted({small for x in models if (small := _small_model(x))}), "or")
     return Action(
         id="subagent-model",

@@ -21,12 +21,35 @@ TOPICS: dict[ActionId, str] = {
 
 
 class Remedy(msgspec.Struct, frozen=True):
+    """One step that the user can take."""
+
     host: str
     brief: str
     """For one cell of the terminal's table."""
     text: str
     paste: str = ""
     language: str = ""
+
+
+class Cause(msgspec.Struct, frozen=True, kw_only=True):
+    """One reason why the cache was lost, over all the times that it was."""
+
+    name: str
+    count: int
+    tokens: int
+    cost_usd: float | None
+    from_provider: int = 0
+    """How many times the provider gave this reason. The rest are read from the requests."""
+    after: str | None = None
+    """The slash command, skill or tool that came just before most of them."""
+    after_count: int = 0
+    after_runs: int | None = None
+    """How often that command or skill ran in all."""
+
+    @property
+    def is_coincidence(self) -> bool:
+        """A command that mostly runs without this effect is no likely cause of it."""
+        return (self.after_runs or 0) > 2 * self.after_count
 
 
 class Action(msgspec.Struct, frozen=True, kw_only=True):
@@ -40,6 +63,8 @@ class Action(msgspec.Struct, frozen=True, kw_only=True):
     tokens: int | None = None
     """None where the transcripts do not record it."""
     steps: tuple[Remedy, ...] = ()
+    causes: tuple[Cause, ...] = ()
+    """Of lost cache, dearest first."""
 
 
 class FixedLine(msgspec.Struct, frozen=True, kw_only=True):
@@ -56,7 +81,7 @@ class FixedLine(msgspec.Struct, frozen=True, kw_only=True):
     """None for what is read and not called."""
 
 
-class Outlay(msgspec.Struct, frozen=True, kw_only=True):
+class Subtotal(msgspec.Struct, frozen=True, kw_only=True):
     """What a day, a project or a session came to."""
 
     name: str
@@ -65,7 +90,7 @@ class Outlay(msgspec.Struct, frozen=True, kw_only=True):
     cost_usd: float | None
 
 
-class SessionOutlay(Outlay, frozen=True, kw_only=True):
+class SessionSubtotal(Subtotal, frozen=True, kw_only=True):
     """Its name is the session's id. It includes the subagents that share that id."""
 
     host: str
@@ -83,8 +108,8 @@ class ContextCurve(msgspec.Struct, frozen=True):
 
 
 class Spending(msgspec.Struct, frozen=True, kw_only=True):
-    days: tuple[Outlay, ...]
-    projects: tuple[Outlay, ...]
-    conversations: tuple[SessionOutlay, ...]
+    days: tuple[Subtotal, ...]
+    projects: tuple[Subtotal, ...]
+    conversations: tuple[SessionSubtotal, ...]
     """The dearest few."""
     dearest: ContextCurve | None

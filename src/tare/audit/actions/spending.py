@@ -6,8 +6,8 @@ from datetime import date, datetime
 from functools import lru_cache
 from typing import Any
 
-from tare.audit.actions.expense import Expense, PricedConversation, dearest_first
-from tare.audit.actions.result import UNRECORDED, ContextCurve, Outlay, SessionOutlay, Spending
+from tare.audit.actions.costs import CostSum, PricedConversation, dearest_first
+from tare.audit.actions.result import UNRECORDED, ContextCurve, SessionSubtotal, Spending, Subtotal
 from tare.conversation import Pricing, cost
 from tare.histories.narrowing import project_name
 from tare.histories.readers.base import name
@@ -18,41 +18,41 @@ _QUARTER_HOUR = 900
 
 
 def spending(history: Sequence[PricedConversation], pricing: Pricing) -> Spending:
-    days: defaultdict[str, Expense] = defaultdict(Expense)
-    projects: defaultdict[str, list[Expense]] = defaultdict(list)
-    sessions: defaultdict[object, list[tuple[Expense, PricedConversation]]] = defaultdict(list)
+    days: defaultdict[str, CostSum] = defaultdict(CostSum)
+    projects: defaultdict[str, list[CostSum]] = defaultdict(list)
+    sessions: defaultdict[object, list[tuple[CostSum, PricedConversation]]] = defaultdict(list)
     for priced in history:
-        conversation, expense = priced.conversation, Expense()
+        conversation, spent = priced.conversation, CostSum()
         asides = [(x, pricing(x)) for x in conversation.asides if x.billed]
         for request, rates in priced.billed + asides:
             tokens, dollars = request.usage.total, cost(request.usage, rates) if rates else None
-            expense.add(tokens, dollars)
+            spent.add(tokens, dollars)
             days[_day(request.time)].add(tokens, dollars)
-        projects[project_name(conversation) or UNRECORDED].append(expense)
-        sessions[conversation.id or id(conversation)].append((expense, priced))
-    by_project = {project: Expense.sum(parts) for project, parts in projects.items()}
-    totals = [(Expense.sum(x for x, _ in group), group) for group in sessions.values()]
+        projects[project_name(conversation) or UNRECORDED].append(spent)
+        sessions[conversation.id or id(conversation)].append((spent, priced))
+    by_project = {project: CostSum.sum(parts) for project, parts in projects.items()}
+    totals = [(CostSum.sum(x for x, _ in group), group) for group in sessions.values()]
     dearest = [
-        (total, max(group, key=lambda x: (not x[1].conversation.subagent, x[0].weight))[1])
-        for total, group in sorted(totals, key=lambda x: x[0].weight, reverse=True)[:DEAREST]
+        (total, max(group, key=lambda x: (not x[1].conversation.subagent, x[0].rank))[1])
+        for total, group in sorted(totals, key=lambda x: x[0].rank, reverse=True)[:DEAREST]
     ]
     return Spending(
-        days=tuple(Outlay(name=day, **_figures(days[day])) for day in sorted(days)),
+        days=tuple(Subtotal(name=day, **_figures(days[day])) for day in sorted(days)),
         projects=tuple(
-            Outlay(name=x, **_figures(by_project[x])) for x in dearest_first(by_project)
+            Subtotal(name=x, **_figures(by_project[x])) for x in dearest_first(by_project)
         ),
         conversations=tuple(_session(*entry) for entry in dearest),
         dearest=_curve(dearest[0][1]) if dearest else None,
     )
 
 
-def _figures(expense: Expense) -> dict[str, Any]:
-    return {"requests": expense.count, "tokens": expense.tokens, "cost_usd": expense.cost_usd}
+def _figures(spent: CostSum) -> dict[str, Any]:
+    return {"requests": spent.count, "tokens": spent.tokens, "cost_usd": spent.cost_usd}
 
 
-def _session(total: Expense, main: PricedConversation) -> SessionOutlay:
+def _session(total: CostSum, main: PricedConversation) -> SessionSubtotal:
     first = next((request.time for request, _ in main.billed if request.time), None)
-    return SessionOutlay(
+    return SessionSubtotal(
         name=name(main.conversation.id, UNRECORDED),
         host=main.conversation.host,
         project=project_name(main.conversation) or UNRECORDED,

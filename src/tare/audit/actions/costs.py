@@ -1,0 +1,68 @@
+"""What the actions are worked out from, and summed in."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tare.conversation import Conversation, Rates, Request, Usage, cost
+from tare.conversation.breaks import CacheBreak
+from tare.conversation.cost import context_cost
+
+
+class PricedConversation(NamedTuple):
+    conversation: Conversation
+    billed: list[tuple[Request, Rates | None]]
+    """The steps of its context that fall in the period."""
+    breaks: list[CacheBreak]
+    """Likewise."""
+
+
+class PaidBreak(NamedTuple):
+    conversation: Conversation
+    request: Request
+    found: CacheBreak
+    dollars: float | None
+    """Beyond the price of reading the same tokens."""
+
+
+def paid_again(request: Request, found: CacheBreak, rates: Rates) -> float:
+    """What a break cost, beyond the price of reading the same tokens."""
+    start = request.usage.cache_read
+    paid = context_cost(request.usage, rates, start, start + found.tokens)
+    return paid - cost(Usage(cache_read=found.tokens), rates)
+
+
+@dataclass(slots=True)
+class CostSum:
+    """A running sum of tokens and dollars, which remembers how many entries had no price."""
+
+    count: int = 0
+    tokens: float = 0
+    known_usd: float = 0.0
+    unpriced: int = 0
+
+    def add(self, tokens: float, dollars: float | None) -> None:
+        self.count += 1
+        self.tokens += tokens
+        if dollars is None:
+            self.unpriced += 1
+        else:
+            self.known_usd += dollars
+
+    @property
+    def cost_usd(self) -> float | None:
+        """What has a price, unless nothing has."""
+        return None if self.unpriced == self.count else round(self.known_usd, 8)
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        return self.known_usd, self.tokens
+
+    @staticmethod
+    def sum(parts: Iterable["CostSum"]) -> "CostSum":
+        rows = [(x.count, x.tokens, x.known_usd, x.unpriced) for x in parts]
+        return CostSum(*map(sum, zip(*rows, strict=True)))
+
+
+def dearest_first(costs: dict[str, CostSum]) -> Iterator[str]:
+    return iter(sorted(sorted(costs), key=lambda name: costs[name].rank, reverse=True))

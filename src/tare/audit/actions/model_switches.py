@@ -1,0 +1,56 @@
+"""Switches of model that lost the cache, and were cheaper all the same."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tare.audit.actions.causes import cause_of
+from tare.audit.actions.costs import PaidBreak, paid_again
+from tare.conversation import Pricing, cost
+from tare.conversation.record import BreakCause
+
+
+class CheaperSwitches(NamedTuple):
+    misses: list[PaidBreak]
+    saved_usd: float
+    """Against keeping the dearest of each conversation's models, with its cache intact."""
+
+
+def cheaper_switches(misses: Sequence[PaidBreak], pricing: Pricing) -> CheaperSwitches:
+    """A habit is judged whole: all the conversations that moved among the same models."""
+    by_conversation: defaultdict[int, list[PaidBreak]] = defaultdict(list)
+    for miss in misses:
+        if cause_of(miss) == BreakCause.MODEL:
+            by_conversation[id(miss.conversation)].append(miss)
+    habits: defaultdict[frozenset[str], list[PaidBreak]] = defaultdict(list)
+    saved: defaultdict[frozenset[str], float] = defaultdict(float)
+    for switches in by_conversation.values():
+        if (saving := _saving(switches, pricing)) is not None:
+            models = frozenset(x.model for x in switches[0].conversation.requests)
+            habits[models] += switches
+            saved[models] += saving
+    cheaper = [models for models in habits if saved[models] > 0]
+    return CheaperSwitches(
+        [miss for models in cheaper for miss in habits[models]], sum(saved[x] for x in cheaper)
+    )
+
+
+def _saving(switches: Sequence[PaidBreak], pricing: Pricing) -> float | None:
+    """Of one conversation's switches. None if a model among them has no price."""
+    requests = switches[0].conversation.requests
+    rates = [pricing(x) for x in requests]
+    prices = {x.model: own.input for x, own in zip(requests, rates, strict=True) if own}
+    if None in rates:
+        return None
+    dearest = max(prices, key=prices.__getitem__)
+    breaks = {x.found.at: x.found for x in switches}
+    saving = 0.0
+    for at, (request, own) in enumerate(zip(requests, rates, strict=True)):
+        kept = own if request.model == dearest else pricing(replace(request, model=dearest))
+        if request.billed and own and kept:
+            saving += cost(request.usage, kept) - cost(request.usage, own)
+            if at in breaks:
+                saving -= paid_again(request, breaks[at], kept)
+    return saving

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from tare.audit import paid
 from tare.audit.actions import layout as advice
+from tare.audit.actions.screen import actions_on_screen
 from tare.audit.result import Amount, AuditResult, History, Line
 from tare.audit.savers_report import savers_section
 from tare.histories.transcript import RECORDING
@@ -40,7 +41,7 @@ def layout(result: AuditResult) -> Iterator[Block]:
     yield from _where_it_went(result)
     yield from advice.fixed_prompt_section(result)
     yield from savers_section(result)
-    yield from advice.actions_on_screen(result)
+    yield from actions_on_screen(result)
     method = _METHOD if result.attribution else _METHOD[:1]
     made = f"tare {result.tare_version}, {result.created}."
     yield from section("Method and versions", Notes([*method, *paid.notes(result), made]))

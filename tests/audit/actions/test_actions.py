@@ -44,8 +44,8 @@ def test_a_clean_conversation_has_nothing_to_change(run):
     assert [(x.id, x.cost_usd, x.tokens) for x in result.actions] == [
         ("unused-context", None, None)
     ]
-    screen = to_screen(layout(result))
-    assert "Nothing was found to change" in screen and "Not recorded: unused skills" in screen
+    assert "Cache" not in to_screen(layout(result))
+    assert "Unused skills, agents and MCP servers: not recorded" in render(result)
 
 
 def test_the_one_hour_cache_is_advised_net_of_its_dearer_writes(run):

@@ -68,7 +68,7 @@ def test_claude_code_with_a_compaction_and_a_rewind_is_clean(claude, provider):
     claude.say("/compact", "--continue")
     claude.say("Finish.", "--continue")
     result = audit([claude.transcripts], replay=False)
-    assert (result.history.compactions, result.actions) == (1, ())
+    assert (result.history.compactions, [x.id for x in result.actions]) == (1, ["unused-context"])
     assert {x.name for x in result.fixed_prompt if x.kind == "skill"} <= BUNDLED_SKILLS
 
 

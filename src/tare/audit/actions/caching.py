@@ -131,14 +131,18 @@ def _lost(
 ) -> Action | None:
     cheaper = cheaper_switches(misses, pricing)
     left_out = set(map(id, cheaper.misses))
-    if not (misses := [x for x in misses if id(x) not in left_out]):
-        return None
     switches = ""
     if left_out:
+        [cause] = causes.causes(cheaper.misses, history)
         switches = (
-            f" Left out: {counted(len(left_out), 'change')} of model. They lost the cache too, but "
-            f"cost {dollars(cheaper.saved_usd)} less than keeping the dearer model."
-        )
+            f" Left out: {counted(cause.count, 'change')} of model that lost the cache, but cost "
+            f"{dollars(cheaper.saved_usd)} less than keeping the dearer model. "
+            f"{causes.command_in_words(cause)}"
+        ).rstrip()
+    if not (misses := [x for x in misses if id(x) not in left_out]):
+        title = "Cache lost only to changes of model that paid"
+        spared = Action(id="cache-lost", title=title, evidence=switches[1:], cost_usd=0, tokens=0)
+        return spared if left_out else None
     whole, hosts = _by_host(misses)
     found = causes.causes(misses, history)
     steps = []

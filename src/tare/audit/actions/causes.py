@@ -30,7 +30,7 @@ def causes(misses: Sequence[PaidBreak], history: Sequence[PricedConversation]) -
     for name in dearest_first(costs):
         group = groups[name]
         command, count = Counter(map(_command_before, group)).most_common(1)[0]
-        if not command or 2 * count <= len(group):
+        if not command or 2 * count <= len(group) or (count == 1 and runs[command] > 2):
             command, count = "", 0
         found.append(
             Cause(
@@ -86,11 +86,13 @@ def in_words(found: Sequence[Cause], misses: Sequence[PaidBreak]) -> str:
             f"The cause is not recorded for {len(unexplained):,}, "
             f"of which {prompted:,} came with a new prompt."
         )
-    for cause in found:
-        if cause.after:
-            why = "no recorded cause" if cause.name == UNRECORDED else cause.name
-            most = f"{cause.after_count:,} of the {cause.count:,}"
-            sentences.append(f"{cause.after} came before {most} with {why}.")
-            if cause.is_coincidence:
-                sentences.append(f"It ran {cause.after_runs:,} times, so that may be chance.")
-    return " ".join(sentences)
+    return " ".join([*sentences, *filter(None, map(command_in_words, found))])
+
+
+def command_in_words(cause: Cause) -> str:
+    if not cause.after:
+        return ""
+    why = "no recorded cause" if cause.name == UNRECORDED else cause.name
+    doubt = "" if cause.likely_command else f", but it ran {cause.after_runs:,} times in all"
+    most = f"{cause.after_count:,} of the {cause.count:,}"
+    return f"{cause.after} came before {most} with {why}{doubt}."

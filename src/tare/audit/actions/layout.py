@@ -31,7 +31,7 @@ def paid_again(result: AuditResult) -> str:
     return f" About {dollars(sum(x.cost_usd or 0 for x in breaks))} was cache paid for again."
 
 
-def _ranked(result: AuditResult) -> list[Action]:
+def ranked(result: AuditResult) -> list[Action]:
     found = [x for x in result.actions or () if x.tokens is not None]
     return sorted(found, key=lambda x: -(share_of(result, x) or 0))
 
@@ -46,33 +46,14 @@ def _figure_titles(result: AuditResult) -> tuple[str, str]:
     return "Cost" if result.priced else "Tokens", "Share"
 
 
-def actions_on_screen(result: AuditResult) -> Iterator[Block]:
-    if result.actions is None:
-        return
-    # A share of tokens understates a cache break tenfold, so without prices nothing is hidden.
-    least = SMALLEST_SHARE if result.priced else 0
-    shown = [x for x in _ranked(result) if (share := share_of(result, x)) is None or share >= least]
-    rows = [
-        (f"{rank}. {x.title}", *_figures(result, x), x.steps[0].brief)
-        for rank, x in enumerate(shown, 1)
-    ]
-    header = "What to change", *_figure_titles(result), "How"
-    yield Table(header, rows, (0, 3), where="screen")
-    closing = "These are estimates, and they overlap. The report has each step, ready to paste."
-    lines = [closing if rows else "Nothing was found to change that cost 1% of the bill or more."]
-    if missing := [x.title[0].lower() + x.title[1:] for x in result.actions if x.tokens is None]:
-        lines.insert(0, f"Not recorded: {'; '.join(missing)}.")
-    yield Notes(lines, where="screen")
-
-
 def actions_section(result: AuditResult) -> list[Block]:
     if result.actions is None:
         older = result.attribution and "Not recorded: an older tare made this result. Audit again."
         return section("What to change", Paragraph(older or ""))
-    ranked = _ranked(result)
+    actions = ranked(result)
     rows = [
         (f"{rank}. {x.title}", *_figures(result, x), dollars(x.saving_usd))
-        for rank, x in enumerate(ranked, 1)
+        for rank, x in enumerate(actions, 1)
     ]
     meaning = (
         "A cost is what the problem came to. It is no saving, since a step has a price of its own. "
@@ -84,7 +65,7 @@ def actions_section(result: AuditResult) -> list[Block]:
         Paragraph(meaning if rows else "Nothing was found to change."),
         Notes(missing),
     ]
-    for rank, action in enumerate(ranked, 1):
+    for rank, action in enumerate(actions, 1):
         blocks += section(f"{rank}. {action.title}", *_detail(result, action), level=3)
     return section("What to change (estimated)", *blocks)
 
@@ -172,8 +153,8 @@ def fixed_prompt_section(result: AuditResult) -> list[Block]:
     groups: dict[tuple[str, str], list[FixedLine]] = {}
     for line in lines:
         groups.setdefault((line.host, _item_name(line)), []).append(line)
-    ranked = sorted(groups.items(), key=lambda x: -sum(_weight(result, line) for line in x[1]))
-    rows = [(item, HOSTS.get(host, host), *_item_figures(group)) for (host, item), group in ranked]
+    dearest = sorted(groups.items(), key=lambda x: -sum(_weight(result, line) for line in x[1]))
+    rows = [(item, HOSTS.get(host, host), *_item_figures(group)) for (host, item), group in dearest]
     header = "Item", "Host", "Tokens a request", "Requests", "Cost", "Used"
     notes = [
         f"{HOSTS[host]}: {UNRECORDED} for {listed(kinds)}."

@@ -88,7 +88,7 @@ def steady_prefix(host: str, causes: Sequence[Cause]) -> Remedy:
     """`causes` are dearest first."""
     habits = [_habit(cause) for cause in causes if cause.name != UNRECORDED]
     sentences = [text for _, text in habits]
-    brief = habits[0][0] if habits else "cause not recorded"
+    brief = habits[0][0] if causes[0].name != UNRECORDED else "cause not recorded"
     if len(habits) < len(causes):
         sentences.append(
             "Where no cause is recorded, look for a change of model, effort, tools or "
@@ -99,7 +99,7 @@ def steady_prefix(host: str, causes: Sequence[Cause]) -> Remedy:
 
 def _habit(cause: Cause) -> tuple[str, str]:
     brief, text = _HABITS[cause.name]
-    if not cause.after or cause.is_coincidence:
+    if not cause.likely_command:
         return brief, text
     if cause.after_runs is None:
         return brief, f"{text} Most of these changes came when {cause.after} loaded a tool."

@@ -47,9 +47,9 @@ class Cause(msgspec.Struct, frozen=True, kw_only=True):
     """How often that command or skill ran in all."""
 
     @property
-    def is_coincidence(self) -> bool:
+    def likely_command(self) -> str | None:
         """A command that mostly runs without this effect is no likely cause of it."""
-        return (self.after_runs or 0) > 2 * self.after_count
+        return self.after if (self.after_runs or 0) <= 2 * self.after_count else None
 
 
 class Action(msgspec.Struct, frozen=True, kw_only=True):

@@ -46,6 +46,20 @@ def test_a_tier_before_the_snapshot_noted_it_is_the_same_multiple(tier, times, m
     assert Prices().of("gpt-5.6-sol", at=at, tier=tier).input == standard * times
 
 
+@pytest.mark.parametrize(
+    ("day", "rates"),
+    [("08-20", (5, 30)), ("08-21", (4, 20)), ("11-30", (4, 20)), ("12-01", (5, 30))],
+)
+def test_a_promotion_holds_only_on_its_days(day, rates):
+    found = Prices().of("gpt-5.6-sol", at=datetime.fromisoformat(f"2026-{day}T12:00Z"))
+    assert (found.input, found.output) == rates
+
+
+def test_a_tier_is_listed_only_where_it_has_a_price():
+    asked = [("gpt-6.2-sol", "ultrafast"), ("gpt-5", "ultrafast"), ("gpt-5", "scale")]
+    assert [Prices().lists_tier(*x) for x in asked] == [True, False, False]
+
+
 def test_an_hours_cache_write_costs_twice_the_input():
     each = Prices().of("claude-haiku-4-5")
     assert each.cache_write_1h == 2 * each.input == 2

@@ -15,6 +15,7 @@ from tare.conversation import (
     total_cost,
 )
 from tare.histories.transcript import Transcript
+from tare.prices import Prices
 
 
 def paid_by_model(requests: Iterable[Request], pricing: Pricing) -> tuple[dict[str, Paid], Paid]:
@@ -28,7 +29,7 @@ def paid_by_model(requests: Iterable[Request], pricing: Pricing) -> tuple[dict[s
 
 
 def shortfall(
-    transcripts: Sequence[Transcript], conversations: Sequence[Conversation], pricing: Pricing
+    transcripts: Sequence[Transcript], conversations: Sequence[Conversation], prices: Prices
 ) -> Shortfall | None:
     host_totals = {key: total for x in transcripts for key, total in x.host_totals.items()}
     sessions: defaultdict[str, list[Request]] = defaultdict(list)
@@ -41,7 +42,7 @@ def shortfall(
         for key, requests in sessions.items()
         if host_totals[key].tokens > sum(x.usage.total for x in requests)
     }
-    counted = total_cost((x for requests in short.values() for x in requests), pricing)
+    counted = total_cost((x for requests in short.values() for x in requests), prices.rates)
     unwritten = [x.unwritten for x in requests_of(conversations) if x.unwritten and x.billed]
     found = Shortfall(
         sessions=len(short),
@@ -50,8 +51,13 @@ def shortfall(
         unfinished_requests=len(unwritten),
         unfinished_tokens=sum(unwritten),
         uncounted_replies=sum(x.uncounted for x in transcripts),
+        miscounted_replies=sum(x.miscounted for x in transcripts),
+        underpriced_tokens=prices.underpriced_tokens(
+            x for x in requests_of(conversations) if x.billed
+        ),
     )
-    return found if short or unwritten or found.uncounted_replies else None
+    doubts = found.uncounted_replies, found.miscounted_replies, found.underpriced_tokens
+    return found if short or unwritten or any(doubts) else None
 
 
 def _paid(lines: Sequence[tuple[str, Rates | None, Usage, int]]) -> Paid:

@@ -51,6 +51,16 @@ def caveats(result: AuditResult) -> Iterator[str]:
         )
     if short.uncounted_replies:
         yield f"The total leaves out replies with no token counts: {short.uncounted_replies:,}."
+    if short.miscounted_replies:
+        yield (
+            f"Replies whose own total disagrees with its parts: {short.miscounted_replies:,}. "
+            "The parts are counted."
+        )
+    if short.underpriced_tokens:
+        yield (
+            f"{short.underpriced_tokens:,} tokens of long cache writes are priced too low: "
+            "add cache_write_1h to your prices file."
+        )
 
 
 def notes(result: AuditResult) -> Iterator[str]:

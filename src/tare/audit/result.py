@@ -132,6 +132,10 @@ class Shortfall(Record, frozen=True, kw_only=True):
     unfinished_tokens: int = 0
     """An estimate of the output that they lack."""
     uncounted_replies: int = 0
+    miscounted_replies: int = 0
+    """Those whose own total disagrees with its parts."""
+    underpriced_tokens: int = 0
+    """Long cache writes that were priced as short ones, since `--prices` has no rate for them."""
 
 
 class AuditResult(ResultFile, frozen=True, kw_only=True, tag="audit"):

@@ -67,6 +67,8 @@ def audit(
     link_resumed(everything)
     conversations = narrow(everything, since, until, project)
     result = totals(transcripts, conversations, table, skipped)
+    for model in table.unused():
+        warn(f"{prices}: no request used the model {model!r}; check its name")
     history = replace(
         result.history,
         compactions=None if totals_only else result.history.compactions,

@@ -38,7 +38,7 @@ def totals(
         totals=paid,
         models=models,
         history=history,
-        shortfall=billing.shortfall(transcripts, conversations, prices.rates),
+        shortfall=billing.shortfall(transcripts, conversations, prices),
         prices=prices.used(),
         prices_version=snapshot_version(),
     )

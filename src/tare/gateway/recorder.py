@@ -18,7 +18,15 @@ from tare.gateway.apis.forms import RawReply
 from tare.gateway.destinations import Destination
 from tare.gateway.recording.rows import ExchangeRow
 from tare.gateway.recording.writing import RecordingWriter
-from tare.gateway.server import VARIABLE, listen, response, too_large, wrong_address
+from tare.gateway.server import (
+    SCOPE,
+    VARIABLE,
+    betas_of,
+    listen,
+    response,
+    too_large,
+    wrong_address,
+)
 
 _OF_ONE_HOP = re.compile(
     r"(?i)connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|host|expect"
@@ -66,7 +74,13 @@ class Recorder:
         given = *http.headers.items(), *http.query.items()
         self._writer.hide(x.rpartition(" ")[2] for name, x in given if _HOLDS_A_KEY.fullmatch(name))
         row = ExchangeRow(
-            number=next(self._numbers), started=round(time.time(), 3), method=http.method, path=path
+            number=next(self._numbers),
+            started=round(time.time(), 3),
+            method=http.method,
+            path=path,
+            betas=betas_of(http),
+            variable=http[VARIABLE],
+            scope=http[SCOPE],
         )
         try:
             return await self._relay(http, body, destination, row)

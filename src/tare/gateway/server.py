@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -19,6 +19,9 @@ from tare.gateway.apis.forms import RawReply
 MAX_BODY_BYTES = 256 * 2**20
 VARIABLE = web.RequestKey("variable", str)
 """The base-URL variable that the client read, which `run_command` makes a part of the path."""
+SCOPE = web.RequestKey("scope", str)
+"""The part of the run that a request belongs to, such as a test. Empty for the run as a whole."""
+_BETA_HEADERS = "anthropic-beta", "openai-beta"
 
 T = TypeVar("T")
 Handler = Callable[[web.BaseRequest, str], Awaitable[web.StreamResponse]]
@@ -58,12 +61,12 @@ def listen(
     One that `cancels` stops a handler whose client has left. `closing` runs after the last handler.
     """
     root = f"/{secrets.token_hex(12)}" if private else ""
-    below = re.compile(f"{root}(?:/([A-Z_]+))?(/.*)")
+    below = re.compile(f"{root}(?:/([A-Z][A-Z0-9_]*))?(/.*)")
 
     async def enter(http: web.BaseRequest) -> web.StreamResponse:
         if not (found := below.fullmatch(http.rel_url.raw_path)):
             return response(wrong_address())
-        http[VARIABLE] = found[1] or ""
+        http[VARIABLE], http[SCOPE] = found[1] or "", ""
         return await handler(http, found[2])
 
     loop = asyncio.new_event_loop()
@@ -111,7 +114,7 @@ async def route(
         return response(refusal(400, "the request was cut short"))
     arrived = time.perf_counter()
     try:
-        if http.method == "POST" and (request := read_request(path, body, _key(http))):
+        if http.method == "POST" and (request := model_request(http, path, body)):
             return await answerer(request, http, arrived)
         otherwise = refusal(404, f"the gateway does not serve {http.method} {path}")
     except FaultyRequest as error:
@@ -119,6 +122,19 @@ async def route(
     if path.endswith("/count_tokens"):
         otherwise = as_json({"input_tokens": len(body) // 4})
     return response((others and others(http.method, path, body)) or otherwise)
+
+
+def model_request(http: web.BaseRequest, path: str, body: bytes) -> ModelRequest | None:
+    """With what its headers and its address tell. Raises `FaultyRequest`."""
+    request = read_request(path, body, key_of(http))
+    betas, variable, scope = betas_of(http), http[VARIABLE], http[SCOPE]
+    return request and replace(request, betas=betas, variable=variable, scope=scope)
+
+
+def betas_of(http: web.BaseRequest) -> tuple[str, ...]:
+    """Of all headers, only these change what a request costs."""
+    lines = (line for name in _BETA_HEADERS for line in http.headers.getall(name, ()))
+    return tuple(sorted({beta.strip() for line in lines for beta in line.split(",")} - {""}))
 
 
 def wrong_address() -> RawReply:
@@ -129,7 +145,7 @@ def too_large() -> RawReply:
     return refusal(413, f"a request may hold {MAX_BODY_BYTES // 2**20} MiB at most")
 
 
-def _key(http: web.BaseRequest) -> str:
+def key_of(http: web.BaseRequest) -> str:
     given = http.headers.get("x-api-key") or http.headers.get("x-goog-api-key")
     return given or http.headers.get("authorization", "").partition(" ")[2]
 

@@ -55,6 +55,8 @@ class Transcript(msgspec.Struct):
     """Replies whose every count is zero."""
     other_rows: int = 0
     """Of unknown types, with no token counts."""
+    miscounted: int = 0
+    """Replies whose own total disagrees with its parts. The parts are what is counted."""
 
     def found_at(self, path: str) -> "Transcript":
         """Paths are filled in last: one that is not UTF-8 cannot come back from a worker."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import asdict
@@ -23,8 +23,14 @@ class _Written(msgspec.Struct, forbid_unknown_fields=True):
     cache_write_1h: float | None = None
 
 
-def read_rates(path: Path) -> dict[str, Rates]:
-    prices: dict[str, Rates] = {}
+class OwnRates(NamedTuple):
+    rates: Rates
+    has_long_write: bool
+    """Without one, the rate of a short cache write stands in, and that is too low."""
+
+
+def read_rates(path: Path) -> dict[str, OwnRates]:
+    prices: dict[str, OwnRates] = {}
     for model, table in _tables(parse_toml(path)):
         place = f'{path}: ["{model}"]'
         if not isinstance(table, dict):
@@ -32,12 +38,13 @@ def read_rates(path: Path) -> dict[str, Rates]:
         if model.lower() in prices:
             raise InputError(f"{place}: stands twice; keep one")
         written = asdict(convert(table, _Written, place))
-        if written["cache_write_1h"] is None:
+        has_long_write = written["cache_write_1h"] is not None
+        if not has_long_write:
             written["cache_write_1h"] = written["cache_write"]
         for key, price in written.items():
             if not 0 <= price < math.inf or 0 < price < _SMALLEST_PRICE:
                 raise InputError(f"{place}: {key}: {price} is no price in dollars a million tokens")
-        prices[model.lower()] = Rates(**written)
+        prices[model.lower()] = OwnRates(Rates(**written), has_long_write)
     if not prices:
         raise InputError(f'{path}: holds no prices; begin each with ["MODEL"]')
     return prices

@@ -1,5 +1,6 @@
 """The providers' list prices, from the snapshot that genai-prices bundles."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
@@ -15,6 +16,13 @@ if TYPE_CHECKING:
 Listed = tuple[str, Rates, int, str]
 """The seller, rates, the context above which they hold, and their tier."""
 _TIER_KEYS = ("speed", "service_tier", "processing")
+_SNAPSHOT_GUESSES = (None, "aws", "openai")
+"""The snapshot finds no seller by itself for a Bedrock id, or for OpenAI's embedding models."""
+_DEARER_LONG_WRITE = re.compile(r"gpt-(5\.6|6|6\.1)(-|$)")
+_LONG_WRITE_TIMES, _DEARER_LONG_WRITE_TIMES = Decimal(2), Decimal("2.5")
+"""OpenAI's 12-hour cache write, as a multiple of the input. The snapshot has no such column.
+
+Its notes give twice from GPT-6.2 on. LiteLLM's table agrees, and gives 2.5 times before that."""
 
 
 def changes(model: str) -> list[date] | None:
@@ -37,6 +45,8 @@ def look_up(model: str, at: datetime, tier: str) -> Iterator[Listed]:
         return
     seller, info = found
     standard, asked = _columns(info.get_prices(at)), dict.fromkeys(_TIER_KEYS, tier)
+    if tier == "fast" and not any("fast" in x.when.values() for x in info.price_variants or ()):
+        asked["service_tier"] = "priority"  # its older name, and Google's
     # A tier's rate is dated from when the snapshot first noted it, not from when it began. An
     # earlier request is given the same multiple of the standard rate.
     starts = [
@@ -52,8 +62,16 @@ def look_up(model: str, at: datetime, tier: str) -> Iterator[Listed]:
         rates = {}
         for name in standard:
             now, base, raised = (_above(x[name], above) for x in (standard, then, special))
-            rates[name] = float(now * raised / base if base else raised)
-        yield seller.name, Rates(**rates), above, tier if starts else ""
+            rates[name] = now * raised / base if base else raised
+        if (
+            seller.id == "openai"
+            and rates["input"] < rates["cache_write"] == rates["cache_write_1h"]
+        ):
+            is_dearer = _DEARER_LONG_WRITE.match(info.id)
+            times = _DEARER_LONG_WRITE_TIMES if is_dearer else _LONG_WRITE_TIMES
+            rates["cache_write_1h"] = times * rates["input"]
+        in_floats = Rates(**{name: float(rate) for name, rate in rates.items()})
+        yield seller.name, in_floats, above, tier if starts else ""
 
 
 @cache
@@ -61,8 +79,8 @@ def _find(model: str) -> "tuple[Provider, ModelInfo] | None":
     from genai_prices.data_snapshot import get_snapshot
 
     seller, _, rest = model.partition("/")
-    # A Bedrock id does not name its seller. A router's begins with the seller or the maker.
-    guesses = [(model, None), (model, "aws")]
+    # A router's id begins with the seller or the maker.
+    guesses = [(model, guess) for guess in _SNAPSHOT_GUESSES]
     for name, provider in [(rest, seller), (model, "openrouter"), *guesses] if rest else guesses:
         with suppress(LookupError):
             return get_snapshot().find_provider_model(name, None, provider, None)

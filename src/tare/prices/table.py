@@ -1,5 +1,6 @@
 """The one table of prices."""
 
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -16,6 +17,11 @@ _HOUR = timedelta(hours=1)
 OWN = "your prices file"
 US_ONLY = 1.1
 """Anthropic's surcharge on every kind of token that must be processed in the United States."""
+
+
+def undated(model: str) -> str:
+    """A model's name without its version's date, by which a provider answers for an alias."""
+    return re.sub(r"(-0)?[-@](\d{8}|\d{4}-\d\d-\d\d|latest)$|-0$", "", model.lower())
 
 
 class Price(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -37,6 +43,7 @@ class Prices:
     def __init__(self, own: Iterable[Price] = (), *, listed: bool = True) -> None:
         self._own, self._listed = sorted(own, key=lambda x: -x.above), listed
         self._found: dict[tuple[str, int, str, str], list[Price]] = {}
+        self._without_long_write: set[str] = set()
         self._now = datetime.now(UTC)
         self._last: tuple[object, datetime, datetime, Rates | None] = (), self._now, self._now, None
 
@@ -44,7 +51,9 @@ class Prices:
     def load(cls, path: str | Path | None = None) -> Self:
         """With the file of `--prices`, if there is one."""
         own = read_rates(Path(path)) if path else {}
-        return cls(Price(model, OWN, rates) for model, rates in own.items())
+        prices = cls(Price(model, OWN, x.rates) for model, x in own.items())
+        prices._without_long_write = {model for model, x in own.items() if not x.has_long_write}
+        return prices
 
     @classmethod
     def stored(cls, prices: Iterable[Price]) -> Self:
@@ -79,12 +88,39 @@ class Prices:
                 return line.rates
         return None
 
+    def lists_tier(self, model: str, tier: str) -> bool:
+        """Whether the tier has a price of its own. If not, `of` gives the standard one."""
+        lines = self._look_up(model, int(self._now.timestamp()) // 3600, tier, "")
+        return any(line.tier == tier for line in lines)
+
+    def underpriced_tokens(self, requests: Iterable[Request]) -> int:
+        """Their long cache writes for which the user's file has no rate."""
+        if not self._without_long_write:
+            return 0
+        return sum(
+            x.usage.cache_write_1h
+            for x in requests
+            if x.usage.cache_write_1h and self._own_name(x.model) in self._without_long_write
+        )
+
+    def unused(self) -> list[str]:
+        """The models of the user's file that were never asked for, and so may be misspelt."""
+        asked = {self._own_name(model) for model in {key[0] for key in self._found}}
+        return sorted({x.model for x in self._own if x.model.lower() not in asked})
+
     def used(self) -> tuple[Price, ...]:
         lines = {line for found in self._found.values() for line in found}
         return tuple(sorted(lines, key=lambda x: (x.model, x.tier, x.region, x.above, repr(x))))
 
+    def _own_name(self, model: str) -> str:
+        """A name in the user's file holds for its dated versions too, unless they stand there."""
+        name = model.lower()
+        is_named = any(x.model.lower() == name for x in self._own)
+        return name if is_named or not self._listed else undated(name)
+
     def _look_up(self, model: str, hour: int, tier: str, region: str) -> list[Price]:
-        own = [x for x in self._own if x.model.lower() == model.lower()]
+        name = self._own_name(model)
+        own = [x for x in self._own if x.model.lower() == name]
         if exact := [x for x in own if (x.tier, x.region) == (tier, region)]:
             return [replace(x, model=model) for x in exact]
         lines = [replace(x, model=model) for x in own if not (x.tier or x.region)]

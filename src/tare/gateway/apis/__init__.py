@@ -22,6 +22,7 @@ JSON, EVENTS = "application/json", "text/event-stream"
 NOMINAL = Usage(input=1, output=1)
 """So small that no client decides to compact its conversation."""
 _ERRORS = {400: "invalid_request", 401: "authentication", 404: "not_found"}
+_FREE_POSTS = re.compile(r"(/count_tokens|/responses/input_tokens|:countTokens|/cancel)/?$")
 
 
 class FaultyRequest(ValueError):
@@ -42,7 +43,9 @@ class Dialect(Protocol):
 
     def read_prompt(self, body: Json) -> Prompt: ...
     def read_reply(self, whole: Json, /) -> Reply: ...
-    def assemble(self, events: Iterable[Json]) -> Json: ...
+    def assemble(self, events: Iterable[Json], partial: bool) -> Json:
+        """The reply that a stream spells. Only a `partial` one may lack its end."""
+
     def write_reply(self, reply: Reply) -> Json: ...
     def write_stream(
         self, body: Json, whole: Json, texts: Sequence[str], /
@@ -67,6 +70,12 @@ class ModelRequest:
     json: Json
     model: str
     stream: bool
+    betas: tuple[str, ...] | None = ()
+    """The values of its beta headers, sorted. None in a recording that kept no headers."""
+    variable: str = ""
+    """The base-URL variable that its client read, under `record` and `replay`."""
+    scope: str = ""
+    """The part of the run that it belongs to, such as a test."""
 
     @cached_property
     def prompt(self) -> Prompt:
@@ -101,14 +110,23 @@ def read_request(path: str, body: bytes, key: str = "") -> ModelRequest | None:
     return ModelRequest(api, path, key, body, fields, model, stream)
 
 
-def read_reply(api: Api, raw: RawReply) -> Reply:
-    """Raises `ValueError` for an error, and for a reply that is faulty or incomplete."""
+def is_free(method: str, path: str) -> bool:
+    """Whether it costs nothing: counting tokens, listing models, fetching what was paid for."""
+    return method in ("GET", "HEAD", "OPTIONS", "DELETE") or bool(_FREE_POSTS.search(path))
+
+
+def read_reply(api: Api, raw: RawReply, *, partial: bool = False) -> Reply:
+    """Raises `ValueError` for an error, and for a reply that is faulty or incomplete.
+
+    `partial` takes a stream as far as it came, for a client that hung up.
+    """
     if raw.status != 200:
         raise ValueError(f"the status is {raw.status}")
     dialect = DIALECTS[api]
     try:
         said = _events(raw.body) if raw.content_type.startswith(EVENTS) else json.loads(raw.body)
-        return dialect.read_reply(said if isinstance(said, dict) else dialect.assemble(said))
+        whole = said if isinstance(said, dict) else dialect.assemble(said, partial)
+        return dialect.read_reply(whole)
     except (LookupError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(f"the reply is out of order or incomplete: {error!r}") from error
 

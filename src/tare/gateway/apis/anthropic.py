@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from tare.conversation import Usage
-from tare.gateway.apis import content, unweighed
+from tare.conversation.reported import AnthropicCounts, is_free_refusal
+from tare.gateway.apis import content, counts, unweighed
 from tare.gateway.apis.content import at, string
 from tare.gateway.apis.forms import Call, Json, Prompt, Reply, compact
 
@@ -49,7 +50,8 @@ def read_prompt(body: Json) -> Prompt:
 
 
 def read_reply(message: Json) -> Reply:
-    blocks, counts = message["content"], message.get("usage") or {}
+    blocks, given = message["content"], counts.of_anthropic(message.get("usage"))
+    stop, found = string(message.get("stop_reason")), given or AnthropicCounts()
     return Reply(
         "".join(x["text"] for x in blocks if x["type"] == "text"),
         tuple(
@@ -60,20 +62,17 @@ def read_reply(message: Json) -> Reply:
         thinking="".join(x["thinking"] for x in blocks if x["type"] == "thinking"),
         id=string(message.get("id")),
         model=string(message.get("model")),
-        usage=content.usage(
-            counts.get("input_tokens"),
-            counts.get("cache_creation_input_tokens"),
-            counts.get("cache_read_input_tokens"),
-            counts.get("output_tokens"),
-            at(counts, "cache_creation", "ephemeral_1h_input_tokens"),
-        ),
-        stop=string(message.get("stop_reason")),
-        tier=content.tier(counts.get("speed")),
-        region="us" if counts.get("inference_geo") == "us" else "",
+        usage=given.usage() if given else None,
+        stop=stop,
+        tier=found.tier(),
+        region=found.region(),
+        iterations=found.iterations or [],
+        billed=not is_free_refusal(stop, at(message, "stop_details", "category"), found.usage()),
+        miscounted=found.disagrees(),
     )
 
 
-def assemble(events: Iterable[Json]) -> Json:
+def assemble(events: Iterable[Json], partial: bool) -> Json:
     """Pings, and kinds of event that are added later, are passed over."""
     message: Json = {}
     deltas: dict[int, list[Json]] = {}
@@ -86,16 +85,23 @@ def assemble(events: Iterable[Json]) -> Json:
             case "content_block_delta":
                 deltas.setdefault(event["index"], []).append(event["delta"])
             case "content_block_stop":
-                block, parts = message["content"][event["index"]], deltas.pop(event["index"], [])
-                for name, source in ("text",) * 2, ("thinking",) * 2, ("input", "partial_json"):
-                    block[name] = "".join(x.get(source, "") for x in parts) or block.get(name, "")
+                _join(message["content"][event["index"]], deltas.pop(event["index"], []))
             case "message_delta":
                 # These counts are totals so far, so they replace the earlier ones.
-                counts = {k: v for k, v in (event.get("usage") or {}).items() if v is not None}
-                message |= {**event["delta"], "usage": {**(message.get("usage") or {}), **counts}}
+                so_far = {k: v for k, v in (event.get("usage") or {}).items() if v is not None}
+                message |= {**event["delta"], "usage": {**(message.get("usage") or {}), **so_far}}
             case "message_stop":
                 return message
-    raise ValueError("the stream ended before message_stop")
+    if not partial:
+        raise ValueError("the stream ended before message_stop")
+    for index, parts in deltas.items():
+        _join(message["content"][index], parts)
+    return message
+
+
+def _join(block: Json, deltas: list[Json]) -> None:
+    for name, source in ("text", "text"), ("thinking", "thinking"), ("input", "partial_json"):
+        block[name] = "".join(x.get(source, "") for x in deltas) or block.get(name, "")
 
 
 def write_reply(reply: Reply) -> Json:
@@ -125,8 +131,8 @@ def write_reply(reply: Reply) -> Json:
 
 
 def write_stream(body: Json, message: Json, texts: Sequence[str]) -> Iterator[Json | None]:
-    counts = message["usage"]
-    opening: Json = {"content": [], "stop_reason": None, "usage": {**counts, "output_tokens": 1}}
+    final = message["usage"]
+    opening: Json = {"content": [], "stop_reason": None, "usage": {**final, "output_tokens": 1}}
     yield {"type": "message_start", "message": message | opening}
     for index, block in enumerate(message["content"]):
         if block["type"] == "tool_use":
@@ -142,6 +148,6 @@ def write_stream(body: Json, message: Json, texts: Sequence[str]) -> Iterator[Js
         yield from content.apart({**event, "delta": delta} for delta in deltas)
         yield {"type": "content_block_stop", "index": index}
     ending = {name: message[name] for name in ("stop_reason", "stop_sequence")}
-    usage = {"output_tokens": counts["output_tokens"]}
+    usage = {"output_tokens": final["output_tokens"]}
     yield {"type": "message_delta", "delta": ending, "usage": usage}
     yield {"type": "message_stop"}

@@ -1,4 +1,4 @@
-"""What the APIs share: lists of content blocks, tools' definitions, and counts of tokens.
+"""What the APIs share: lists of content blocks, and tools' definitions.
 
 Reading a request is lenient, since an adapter or a compatible server may mix their shapes.
 """
@@ -9,13 +9,12 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
-from tare.conversation import Usage
 from tare.conversation.cache import HOUR, MINUTE
+from tare.conversation.reported import tier_of
 from tare.gateway.apis import unweighed
 from tare.gateway.apis.forms import Field, Json, Piece, PieceKind, Prompt, compact
 
@@ -38,7 +37,6 @@ _MARKS = {
 CACHE_OPTIONS = "prompt_cache_key", "prompt_cache_options", "cache_control"
 """What `with_cache_options` takes."""
 _MEDIA = ("image", "document", "file", "audio")
-_Counts = tuple[Annotated[int, msgspec.Meta(ge=0, lt=2**53)] | None, ...]
 
 
 def listed(value: object) -> list[Json]:
@@ -310,13 +308,5 @@ def apart(events: Iterable[Json]) -> Iterator[Json | None]:
 
 
 def tier(name: object) -> str:
-    """Only a service with a price of its own."""
-    return {"fast": "fast", "priority": "fast", "flex": "flex"}.get(string(name), "")
-
-
-def usage(*counts: object, includes_caches: bool = False) -> Usage | None:
-    """In the order of `Usage`. None where a server counts nothing: no request has no input."""
-    given = msgspec.convert(counts, _Counts)
-    fresh, written, read, *rest = (count or 0 for count in given)
-    found = Usage(max(0, fresh - includes_caches * (written + read)), written, read, *rest)
-    return found if found.context and given[3] is not None else None
+    """Empty for the standard one."""
+    return tier_of(string(name))

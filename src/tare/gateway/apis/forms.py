@@ -6,7 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from tare.conversation import Usage
+from tare.conversation import Request, Usage
+from tare.conversation.reported import AnthropicCounts, split_iterations
 
 Json = dict[str, Any]
 PieceKind = Literal["tool", "system", "user", "assistant", "thinking", "call", "result", "media"]
@@ -129,6 +130,20 @@ class Reply:
     items: dict[str, Piece] = field(default_factory=dict, compare=False, repr=False)
     """Its pieces, by the ids with which a later request may stand in for them."""
     pacing: Pacing | None = field(default=None, compare=False)
+    iterations: list[AnthropicCounts] = field(default_factory=list, compare=False, repr=False)
+    """Its steps, of which `usage` leaves some out. `paid` has them all."""
+    billed: bool = field(default=True, compare=False)
+    miscounted: bool = field(default=False, compare=False)
+    """The provider's own total disagrees with its parts, which are what `usage` holds."""
+
+    def as_request(self, model: str) -> Request:
+        usage = self.usage or Usage()
+        return Request(model, usage, tier=self.tier, region=self.region, billed=self.billed)
+
+    def paid(self, model: str) -> list[Request]:
+        """All that the provider bills for it, if `model` answered. Empty without counts."""
+        passes, asides = split_iterations(self.as_request(model), self.iterations)
+        return [x for x in (*passes, *asides) if x.billed and x.usage.total]
 
     @property
     def pieces(self) -> tuple[Piece, ...]:

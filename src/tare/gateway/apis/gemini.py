@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from tare.conversation import Usage
-from tare.gateway.apis import content, unweighed
+from tare.gateway.apis import content, counts, unweighed
 from tare.gateway.apis.content import at, listed, string
 from tare.gateway.apis.forms import Call, Json, Piece, PieceKind, Prompt, Reply
 
@@ -115,7 +115,7 @@ def read_reply(whole: Json) -> Reply:
     calls = tuple(
         Call(x.name, content.arguments(x.text), x.call_id) for x in pieces if x.kind == "call"
     )
-    counts = whole.get("usageMetadata") or {}
+    given = counts.of_gemini(whole.get("usageMetadata"))
     stop = next((x for x, finish in _FINISHES.items() if finish == first["finishReason"]), "")
     return Reply(
         "".join(x.text for x in pieces if x.kind == "assistant"),
@@ -123,18 +123,14 @@ def read_reply(whole: Json) -> Reply:
         thinking="".join(x.text for x in pieces if x.kind == "thinking"),
         id=string(whole.get("responseId")),
         model=string(whole.get("modelVersion")).removeprefix("models/"),
-        usage=content.usage(
-            counts.get("promptTokenCount", 0) + counts.get("toolUsePromptTokenCount", 0),
-            0,
-            counts.get("cachedContentTokenCount"),
-            counts.get("candidatesTokenCount", 0) + counts.get("thoughtsTokenCount", 0),
-            includes_caches=True,
-        ),
+        usage=given.usage() if given else None,
+        miscounted=bool(given and given.disagrees()),
+        tier=content.tier(at(whole, "usageMetadata", "serviceTier")),
         stop=stop or ("tool_use" if calls else "end_turn"),
     )
 
 
-def assemble(events: Iterable[Json]) -> Json:
+def assemble(events: Iterable[Json], partial: bool) -> Json:
     """Each event is a reply with the next parts, and with the counts so far."""
     whole: Json = {}
     first: Json = {}
@@ -145,6 +141,8 @@ def assemble(events: Iterable[Json]) -> Json:
             if not candidate.get("index"):
                 first |= candidate
                 parts += listed(at(candidate, "content", "parts"))
+    if partial and first:
+        first.setdefault("finishReason", "STOP")
     return {**whole, "candidates": [{**first, "content": {"parts": parts}}]}
 
 

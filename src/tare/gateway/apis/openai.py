@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from tare.conversation import Usage
-from tare.gateway.apis import content, unweighed
+from tare.gateway.apis import content, counts, unweighed
 from tare.gateway.apis.content import at, listed, string
 from tare.gateway.apis.forms import Call, Json, Piece, Prompt, Reply, compact
 
@@ -66,7 +66,7 @@ def _call(wrapped: Json) -> list[Piece]:
 
 
 def read_reply(whole: Json) -> Reply:
-    choice, counts = whole["choices"][0], whole.get("usage") or {}
+    choice, given = whole["choices"][0], counts.of_openai(whole.get("usage"))
     pieces = list(_pieces({**choice["message"], "role": "assistant"}))
     finish = choice.get("finish_reason")
     return Reply(
@@ -76,19 +76,14 @@ def read_reply(whole: Json) -> Reply:
         ),
         id=string(whole.get("id")),
         model=string(whole.get("model")),
-        usage=content.usage(
-            counts.get("prompt_tokens"),
-            at(counts, "prompt_tokens_details", "cache_write_tokens"),
-            at(counts, "prompt_tokens_details", "cached_tokens"),
-            counts.get("completion_tokens"),
-            includes_caches=True,
-        ),
+        usage=given.usage() if given else None,
+        miscounted=bool(given and given.disagrees()),
         stop=next((stop for stop, x in _FINISHES.items() if x == finish), "end_turn"),
         tier=content.tier(whole.get("service_tier")),
     )
 
 
-def assemble(events: Iterable[Json]) -> Json:
+def assemble(events: Iterable[Json], partial: bool) -> Json:
     """The first choice alone, though the usage counts them all."""
     whole: Json = {}
     texts, finish = [], None
@@ -103,7 +98,7 @@ def assemble(events: Iterable[Json]) -> Json:
                 call["id"] = part.get("id") or call.get("id")
                 call["name"] = at(part, "function", "name") or call.get("name")
                 call["arguments"] += at(part, "function", "arguments") or ""
-    if not finish:
+    if not (finish or (partial and whole)):
         raise ValueError("the stream ended before its finish_reason")
     message = {"content": "".join(texts), "tool_calls": [*calls.values()]}
     return {**whole, "choices": [{"message": message, "finish_reason": finish}]}
@@ -126,10 +121,7 @@ def write_reply(reply: Reply) -> Json:
         "choices": [{"index": 0, "message": message, "logprobs": None, "finish_reason": finish}],
         "usage": {
             "prompt_tokens": usage.context,
-            "prompt_tokens_details": {
-                "cached_tokens": usage.cache_read,
-                "cache_write_tokens": usage.cache_write,
-            },
+            "prompt_tokens_details": counts.openai_details(usage),
             "completion_tokens": usage.output,
             "total_tokens": usage.total,
         },

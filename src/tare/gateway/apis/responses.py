@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from tare.conversation import Usage
-from tare.gateway.apis import content, unweighed
+from tare.gateway.apis import content, counts, unweighed
 from tare.gateway.apis.content import at, listed, string
 from tare.gateway.apis.forms import REFERENCE, Call, Json, Piece, Prompt, Reply, compact
 
@@ -96,7 +96,7 @@ def _as_texts(summary: object) -> list[Json]:
 
 def read_reply(whole: Json) -> Reply:
     items = [(item, piece) for item in whole["output"] for piece in _pieces(item)]
-    counts = whole.get("usage") or {}
+    given = counts.of_openai(whole.get("usage"))
     calls = tuple(
         Call(x.name, content.arguments(x.text), x.call_id, item["type"] == _CUSTOM)
         for item, x in items
@@ -109,30 +109,30 @@ def read_reply(whole: Json) -> Reply:
         thinking="".join(x.text for _, x in items if x.kind == "thinking"),
         id=string(whole.get("id")),
         model=string(whole.get("model")),
-        usage=content.usage(
-            counts.get("input_tokens"),
-            at(counts, "input_tokens_details", "cache_write_tokens"),
-            at(counts, "input_tokens_details", "cached_tokens"),
-            counts.get("output_tokens"),
-            includes_caches=True,
-        ),
+        usage=given.usage() if given else None,
+        miscounted=bool(given and given.disagrees()),
         stop=_STOPS.get(stop, stop) or ("tool_use" if calls else "end_turn"),
         tier=content.tier(whole.get("service_tier")),
         items={string(item.get("id")): piece for item, piece in items},
     )
 
 
-def assemble(events: Iterable[Json]) -> Json:
+def assemble(events: Iterable[Json], partial: bool) -> Json:
     """The last event repeats the whole reply, though some servers leave its items out."""
+    opening: Json = {}
     items = []
     for event in events:
         match event["type"]:
+            case "response.created":
+                opening = event["response"]
             case "response.output_item.done":
                 items.append(event["item"])
             case "response.completed" | "response.incomplete":
                 return {**event["response"], "output": event["response"].get("output") or items}
             case "response.failed" | "error":
                 raise ValueError(f"the stream ended in {event['type']}")
+    if partial and (opening or items):
+        return {**opening, "output": items}
     raise ValueError("the stream ended before response.completed")
 
 
@@ -161,10 +161,7 @@ def write_reply(reply: Reply) -> Json:
         "tools": [],
         "usage": {
             "input_tokens": usage.context,
-            "input_tokens_details": {
-                "cached_tokens": usage.cache_read,
-                "cache_write_tokens": usage.cache_write,
-            },
+            "input_tokens_details": counts.openai_details(usage),
             "output_tokens": usage.output,
             "output_tokens_details": {"reasoning_tokens": 0},
             "total_tokens": usage.total,

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -12,7 +12,15 @@ from typing import BinaryIO, NamedTuple
 import msgspec
 
 from tare.errors import InputError
-from tare.gateway.apis import Api, FaultyRequest, ModelRequest, read_reply, read_request
+from tare.gateway.apis import (
+    Api,
+    FaultyRequest,
+    ModelRequest,
+    embeddings,
+    is_free,
+    read_reply,
+    read_request,
+)
 from tare.gateway.apis.content import at
 from tare.gateway.apis.forms import RawReply, Reply
 from tare.gateway.recording import rows
@@ -29,6 +37,10 @@ class Recorded:
     started: float
     """By `time.time`."""
     _request: Callable[[], ModelRequest]
+    hung_up: bool = False
+    """The client left before the reply's end."""
+    finished: Reply | None = None
+    """For a response that ran in the background: what a later request fetched."""
 
     @property
     def request(self) -> ModelRequest:
@@ -36,17 +48,45 @@ class Recorded:
 
     @cached_property
     def reply(self) -> Reply | None:
-        """None for an error, and for a reply that did not come whole."""
+        """None for an error or a broken reply. If the client hung up, the part that it got."""
         with suppress(ValueError):
-            return read_reply(self.api, self.raw)
+            return self.finished or read_reply(self.api, self.raw, partial=self.hung_up)
         return None
 
 
+@dataclass(frozen=True)
+class RecordedEmbedding:
+    number: int
+    request: embeddings.EmbeddingRequest
+    raw: RawReply
+    model: str
+    """As the reply names it, since a request to Azure names only a deployment."""
+    tokens: int | None
+    """None if the provider gave no count."""
+    vectors: tuple[object, ...]
+    """One for each text, or none for an error."""
+    started: float
+    scope: str
+
+
 class Unweighed(NamedTuple):
+    """An exchange that asked no model for a reply, or did so in an API that tare cannot read."""
+
     method: str
     path: str
     body: bytes
     raw: RawReply
+    betas: tuple[str, ...] | None = None
+    variable: str = ""
+    scope: str = ""
+    number: int = 0
+    started: float = 0
+
+    @property
+    def may_be_paid(self) -> bool:
+        """Whether the provider may have billed it in a way that tare cannot count."""
+        is_counted = embeddings.read_request(self.path, self.body) is not None
+        return self.raw.status == 200 and not (is_counted or is_free(self.method, self.path))
 
 
 @dataclass
@@ -65,6 +105,11 @@ class Recording:
     @property
     def is_cut(self) -> bool:
         return self.status is None
+
+    @cached_property
+    def embeddings(self) -> list[RecordedEmbedding]:
+        """Those of `others` that asked for embeddings."""
+        return [*filter(None, map(_embedding, self.others))]
 
     @property
     def accepted(self) -> list[Iterator[tuple[ModelRequest, int]]]:
@@ -117,7 +162,38 @@ def _read(path: Path, file: BinaryIO) -> Recording:
         recording.lines += 1
         recording.whole_bytes += len(line)
     recording.exchanges.sort(key=lambda x: x.number)
+    _finish_background_responses(recording)
     return recording
+
+
+def _finish_background_responses(recording: Recording) -> None:
+    """The first reply only says that the work is queued. The counts come when it is fetched."""
+    finished: dict[str, Reply] = {}
+    for other in recording.others:
+        if "/responses/" in other.path:
+            with suppress(ValueError):
+                if (reply := read_reply("responses", other.raw)).usage:
+                    finished[reply.id] = reply
+    for place, exchange in enumerate(recording.exchanges if finished else ()):
+        if (queued := exchange.reply) and not queued.usage:
+            recording.exchanges[place] = replace(exchange, finished=finished.get(queued.id))
+
+
+def _embedding(other: Unweighed) -> RecordedEmbedding | None:
+    if not (request := embeddings.read_request(other.path, other.body)):
+        return None
+    failed = embeddings.EmbeddingReply((), request.model, None)
+    reply = embeddings.read_reply(request, other.raw) or failed
+    return RecordedEmbedding(
+        number=other.number,
+        request=request,
+        raw=other.raw,
+        model=reply.model,
+        tokens=reply.tokens,
+        vectors=reply.vectors,
+        started=other.started,
+        scope=other.scope,
+    )
 
 
 def _add(recording: Recording, row: rows.RecordingRow, replies: dict[int, list[bytes]]) -> None:
@@ -147,19 +223,25 @@ def _add_exchange(recording: Recording, row: rows.ExchangeRow, reply: bytes) -> 
     raw = RawReply(row.status, row.content_type, reply, cut=row.ended == "cut")
     with suppress(FaultyRequest):
         if row.method == "POST":
-            request = partial(_request, recording.tape, row.path, row.request)
+            request = partial(_recorded_request, recording.tape, row)
+            hung_up = row.ended == "hung-up"
             recording.exchanges.append(
-                Recorded(row.number, request().api, raw, row.started, request)
+                Recorded(row.number, request().api, raw, row.started, request, hung_up)
             )
             return
-    recording.others.append(
-        Unweighed(row.method, row.path, _body(recording.tape, row.request), raw)
-    )
+    body = _body(recording.tape, row.request)
+    context = row.betas, row.variable, row.scope, row.number, row.started
+    recording.others.append(Unweighed(row.method, row.path, body, raw, *context))
+
+
+def _recorded_request(tape: bytearray, row: rows.ExchangeRow) -> ModelRequest:
+    request = _request(tape, row.path, row.request)
+    return replace(request, betas=row.betas, variable=row.variable, scope=row.scope)
 
 
 def _request(tape: bytearray, path: str, spans: rows.Spans) -> ModelRequest:
     if request := read_request(path, _body(tape, spans)):
-        return request
+        return replace(request, betas=None)
     raise FaultyRequest("no model is asked at this path")
 
 

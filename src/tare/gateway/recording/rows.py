@@ -44,6 +44,12 @@ class ExchangeRow(msgspec.Struct, tag="exchange", kw_only=True):
     status: Annotated[int, msgspec.Meta(ge=100, le=999)] = 499
     """499 if the client left before there was one."""
     content_type: Annotated[str, msgspec.Meta(pattern=r"^[ -~]*\Z")] = ""
+    betas: tuple[str, ...] | None = None
+    """The values of the beta headers. Release 0.2.0 kept none."""
+    variable: str = ""
+    """The base-URL variable that the client read."""
+    scope: str = ""
+    """The part of the run that made it, such as a test."""
     ended: Ending = "hung-up"
 
 

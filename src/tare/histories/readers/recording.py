@@ -5,15 +5,16 @@ from datetime import UTC, datetime
 from itertools import takewhile
 from pathlib import Path
 
-from tare.conversation import Conversation, Kind, Part, Request, ToolUse
+from tare.conversation import Conversation, Kind, Part, Request, ToolUse, Usage
 from tare.conversation.record import BreakCause, FixedItem, ItemKind
+from tare.conversation.reported import split_iterations
 from tare.counting.rough import rough_count
 from tare.errors import InputError
 from tare.gateway import Piece, Prompt, Reply
 from tare.gateway.apis.content import arguments
 from tare.gateway.apis.forms import BY_MODEL
 from tare.gateway.metering import Held
-from tare.gateway.recording import read_recording
+from tare.gateway.recording import RecordedEmbedding, read_recording
 from tare.histories.readers.base import Context, name, size_of, written
 from tare.histories.readers.fixed_prompt import server_of, tool_items
 from tare.histories.transcript import RECORDING, Detail, Skipped, Transcript
@@ -31,36 +32,61 @@ def read(path: str, detail: Detail) -> Transcript:
         recording = read_recording(Path(path))
     except InputError as error:
         return Transcript(RECORDING, [], Skipped(1, "", 1, str(error).removeprefix(f"{path}: ")))
-    threads, held, uncounted = _Threads(detail), Held(), 0
+    threads, held = _Threads(detail), Held()
+    uncounted = miscounted = 0
     for exchange in recording.exchanges:
         reply = exchange.reply
         if not (reply and reply.usage):
             uncounted += exchange.raw.status == 200  # an error is not billed
             continue
         asked = exchange.request
-        request = Request(
-            name(reply.model or asked.model, "unknown"),
-            reply.usage,
-            datetime.fromtimestamp(exchange.started, UTC),
-            f"{exchange.started} {exchange.number}",  # some servers repeat their own ids
-            tier=reply.tier,
-            region=reply.region,
-        )
-        threads.add(request, held.whole(asked), reply)
+        whole = reply.as_request(name(reply.model or asked.model, "unknown"))
+        _stamp(whole, exchange.started, exchange.number)
+        conversation = threads.add(whole, held.whole(asked), reply)
+        if reply.iterations:
+            conversation.requests[-1:], asides = split_iterations(whole, reply.iterations)
+            conversation.asides += asides
+        if exchange.hung_up:  # the count of its output was still to come
+            shown = sum(rough_count(piece.text) for piece in reply.pieces)
+            whole.unwritten = max(0, shown - whole.usage.output)
+        miscounted += reply.miscounted
         held.keep(asked, reply)
+    answered = [x for x in recording.embeddings if x.raw.status == 200]
+    embedded = [*filter(None, map(_embedding_request, answered))]
+    uncounted += len(answered) - len(embedded)
+    uncounted += sum(x.may_be_paid for x in recording.others)
+    conversations = threads.conversations
+    if conversations:
+        conversations[0].asides += embedded
+    elif embedded:  # a conversation needs a request
+        conversations = [Conversation(RECORDING, embedded[:1], embedded[1:], id="embeddings")]
     cut = Skipped(1, "", recording.lines + 1, "the recording was cut short here")
     skipped = cut if recording.is_cut else None
-    return Transcript(RECORDING, threads.conversations, skipped, uncounted=uncounted)
+    return Transcript(RECORDING, conversations, skipped, uncounted=uncounted, miscounted=miscounted)
+
+
+def _stamp(request: Request, started: float, number: int) -> Request:
+    request.time = datetime.fromtimestamp(started, UTC)
+    request.message_id = f"{started} {number}"  # some servers repeat their own ids
+    return request
+
+
+def _embedding_request(exchange: RecordedEmbedding) -> Request | None:
+    if not exchange.tokens:
+        return None
+    request = Request(name(exchange.model, "unknown"), Usage(input=exchange.tokens))
+    return _stamp(request, exchange.started, exchange.number)
 
 
 class _Threads:
     def __init__(self, detail: Detail) -> None:
         self._detail = detail
         self.conversations: list[Conversation] = []
+        self._turns: dict[Context, int] = {}
         self._open: dict[Hashable, list[tuple[Context, int]]] = {}
         """By what a next request would hold: a context, and how many requests it had then."""
 
-    def add(self, request: Request, prompt: Prompt, reply: Reply) -> None:
+    def add(self, request: Request, prompt: Prompt, reply: Reply) -> Conversation:
         fixed = [*takewhile(lambda x: x.kind in ("tool", "system"), prompt.pieces)]
         said, news = prompt.pieces[len(fixed) :], prompt.news
         older = said[: max(0, len(said) - len(news))]
@@ -79,15 +105,17 @@ class _Threads:
         for piece in reply.pieces:
             context.wrote(request, _written(context, piece))
         context.fixed.credit(request)
+        next_turn = self._turns[context] = self._turns.get(context, 0) + 1
         for key in _keys(said, reply.pieces):
-            self._open.setdefault(key, []).append((context, len(context.conversation.requests)))
+            self._open.setdefault(key, []).append((context, next_turn))
+        return context.conversation
 
     def _continued(self, history: Sequence[Piece], reply: Sequence[Piece]) -> Context | None:
         for key in _keys(history, reply):
             waiting = self._open.get(key, [])
             while waiting:
                 context, requests = waiting.pop()
-                if requests == len(context.conversation.requests):
+                if requests == self._turns[context]:
                     return context
         return None
 

@@ -7,6 +7,7 @@ from msgspec.structs import astuple, replace
 
 from tare.conversation import Conversation, Kind, Part, Request, ToolUse
 from tare.conversation.families import classify
+from tare.conversation.reported import AnthropicCounts
 from tare.histories.agents.claude_code import TOOLS, prompt, rows
 from tare.histories.agents.claude_code.replies import OpenReply
 from tare.histories.readers.base import (
@@ -103,7 +104,7 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
         context: Context,
         row: rows.SessionRow,
         message: rows.SessionMessage,
-        counts: rows.MessageCounts,
+        counts: AnthropicCounts,
     ) -> None:
         usage, reply = counts.usage(), self._replies.get(context)
         if not (reply and reply.goes_on_in(row, message.id, usage)):
@@ -129,6 +130,7 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
     def _close(self, context: Context) -> None:
         reply = self._replies.pop(context)
         reply.close(context.conversation)
+        self._transcript.miscounted += reply.counts.disagrees()
         if not reply.request.usage.total:
             context.withdraw()
             self._transcript.uncounted += 1

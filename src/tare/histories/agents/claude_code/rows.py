@@ -2,8 +2,8 @@
 
 import msgspec
 
-from tare.conversation import Usage
-from tare.histories.readers.base import NOTHING, Count
+from tare.conversation.reported import AnthropicCounts, Count
+from tare.histories.readers.base import NOTHING
 
 ROW_TYPES = frozenset(
     """
@@ -15,37 +15,6 @@ ROW_TYPES = frozenset(
     task-summary tools-used worktree-state continued-in fork-context-ref observer-ref
     """.split()  # noqa: SIM905
 )
-
-
-class CacheWrites(msgspec.Struct, gc=False):
-    ephemeral_5m_input_tokens: Count = 0
-    ephemeral_1h_input_tokens: Count = 0
-
-
-class MessageCounts(msgspec.Struct, gc=False):
-    input_tokens: Count = 0
-    cache_creation_input_tokens: Count = 0
-    cache_read_input_tokens: Count = 0
-    output_tokens: Count = 0
-    cache_creation: CacheWrites | None = None
-    speed: str | None = None
-    service_tier: str | None = None
-    inference_geo: str | None = None
-    type: str | None = None
-    model: str | None = None
-    iterations: "list[MessageCounts] | None" = None
-
-    def usage(self) -> Usage:
-        write, hour = self.cache_creation_input_tokens or 0, 0
-        if self.cache_creation:  # the split by lifetime wins, but behind a relay it is all zeros
-            hour = self.cache_creation.ephemeral_1h_input_tokens or 0
-            write = hour + (self.cache_creation.ephemeral_5m_input_tokens or 0) or write
-        read = self.cache_read_input_tokens or 0
-        return Usage(self.input_tokens or 0, write, read, self.output_tokens or 0, hour)
-
-    def tier(self) -> str:
-        # Anthropic's `priority` is reserved capacity, which has no list price of its own.
-        return "fast" if self.speed == "fast" else "batch" if self.service_tier == "batch" else ""
 
 
 class StopDetails(msgspec.Struct, gc=False):
@@ -62,7 +31,7 @@ class ModelTotal(msgspec.Struct, gc=False, rename="camel"):
 class SessionMessage(msgspec.Struct, gc=False):
     id: str | None = None
     model: str | None = None
-    usage: MessageCounts | None = None
+    usage: AnthropicCounts | None = None
     stop_reason: str | None = None
     stop_details: StopDetails | None = None
     diagnostics: object = None

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from tare.conversation import Conversation, Kind, Part, Request, ToolUse, Usage
 from tare.conversation.record import BreakCause, ItemKind
+from tare.conversation.reported import WholeCounts
 from tare.histories.agents.codex import rows
 from tare.histories.agents.codex.calls import command_line, kind_of, own_output, tool_use
 from tare.histories.agents.codex.prompt import RolloutWatch
@@ -28,9 +29,10 @@ class CodexReader(Reader[rows.RolloutRow]):
         self._context = Context(self._conversation, detail)
         self._watch = RolloutWatch(self._context)
         self._model, self._tier = "", ""
-        self._total: rows.RolloutCounts | None = None
+        self._total: WholeCounts | None = None
         self._unpaired: tuple[str, Usage] | None = None
         """The last reply's usage, while only one of its two rows has come."""
+        self._miscounted = 0
         self._reply: list[Part] = []
         # A call's result can be written before the count of the request that made the call.
         self._open_calls: set[str] = set()
@@ -49,7 +51,7 @@ class CodexReader(Reader[rows.RolloutRow]):
             if self.detail:
                 self._item(payload)
         elif row.type == "token_usage_record" and payload.usage:
-            self._paid(row, payload.usage.usage())
+            self._paid(row, payload.usage)
         elif row.type == "turn_context":
             self._model = name(payload.model, self._model)
             self._context.fixed.set(BreakCause.EFFORT, payload.effort)
@@ -70,7 +72,8 @@ class CodexReader(Reader[rows.RolloutRow]):
         conversation = self._conversation
         if not conversation.requests:
             conversation.requests, conversation.asides = conversation.asides, []
-        return Transcript(self.host, [conversation] if conversation.requests else [])
+        found = [conversation] if conversation.requests else []
+        return Transcript(self.host, found, miscounted=self._miscounted)
 
     def _describe(self, meta: rows.Payload) -> None:
         conversation = self._conversation
@@ -90,10 +93,8 @@ class CodexReader(Reader[rows.RolloutRow]):
             if total is not None and total == earlier:  # the event is repeated with each rate limit
                 return
             self._total = total or earlier
-            counts = info.last_token_usage or (
-                total and total.since(earlier or rows.RolloutCounts())
-            )
-            self._paid(row, counts.usage() if counts else Usage())
+            counts = info.last_token_usage or (total and total.since(earlier or WholeCounts()))
+            self._paid(row, counts or WholeCounts())
         elif event.thread_settings and (tier := event.thread_settings.service_tier):
             self._tier = "" if tier in ("auto", "default", "standard") else name(tier, "")
         elif event.type == "thread_rolled_back":
@@ -105,7 +106,8 @@ class CodexReader(Reader[rows.RolloutRow]):
             elif item and item.type == "McpToolCall":
                 self._context.fixed.use(ItemKind.SERVER, str(item.server))
 
-    def _paid(self, row: rows.RolloutRow, usage: Usage) -> None:
+    def _paid(self, row: rows.RolloutRow, counts: WholeCounts) -> None:
+        usage = counts.usage()
         if not usage.total:
             return
         unpaired, self._unpaired = self._unpaired, (row.type, usage)
@@ -115,6 +117,7 @@ class CodexReader(Reader[rows.RolloutRow]):
             if response and requests:
                 requests[-1].request_id = response
             return
+        self._miscounted += counts.disagrees()
         # A copy keeps the counts, and the reply's id or else the time.
         time = parse_time(row.timestamp)
         mark = f"{row.payload.thread_id} {response}" if response else time and row.timestamp

@@ -2,8 +2,8 @@
 
 import msgspec
 
-from tare.conversation import Usage
-from tare.histories.readers.base import NOTHING, Count
+from tare.conversation.reported import WholeCounts
+from tare.histories.readers.base import NOTHING
 
 ROW_TYPES = frozenset(
     {
@@ -41,28 +41,9 @@ ITEM_TYPES = {
 }
 
 
-class RolloutCounts(msgspec.Struct, frozen=True, gc=False):
-    input_tokens: Count = 0
-    """Includes both caches."""
-    cached_input_tokens: Count = 0
-    cache_write_input_tokens: Count = 0
-    output_tokens: Count = 0
-    """Includes reasoning."""
-
-    def since(self, earlier: "RolloutCounts") -> "RolloutCounts":
-        pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(earlier), strict=True)
-        return RolloutCounts(*(max(0, (now or 0) - (then or 0)) for now, then in pairs))
-
-    def usage(self) -> Usage:
-        context = self.input_tokens or 0
-        read = min(context, self.cached_input_tokens or 0)
-        write = min(context - read, self.cache_write_input_tokens or 0)
-        return Usage(context - read - write, write, read, self.output_tokens or 0)
-
-
 class Info(msgspec.Struct, gc=False):
-    last_token_usage: RolloutCounts | None = None
-    total_token_usage: RolloutCounts | None = None
+    last_token_usage: WholeCounts | None = None
+    total_token_usage: WholeCounts | None = None
 
 
 class ThreadSettings(msgspec.Struct, gc=False):
@@ -89,7 +70,7 @@ class Payload(msgspec.Struct, gc=False):
     effort: object = None
     base_instructions: object = None
     info: Info | None = None
-    usage: RolloutCounts | None = None
+    usage: WholeCounts | None = None
     thread_id: object = None
     response_id: str | None = None
     compaction_response_id: str | None = None

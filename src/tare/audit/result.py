@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from tare.audit.actions.result import Action, FixedLine, Spending
+from tare.audit.observed import Observed
 from tare.evidence import Mix, Verdict
 from tare.histories.transcript import Skipped
 from tare.judging.findings import SaverFindings
@@ -113,6 +114,8 @@ class History(Record, frozen=True, kw_only=True):
     """None when only the totals were read."""
     first_day: str | None = None
     last_day: str | None = None
+    oldest_days: dict[str, str] = {}
+    """For each host, the last day of the transcript that ended first, in the period or not."""
     since: str | None = None
     until: str | None = None
     project: str | None = None
@@ -151,6 +154,8 @@ class AuditResult(ResultFile, frozen=True, kw_only=True, tag="audit"):
     """Dearest first, without those that cost nothing. None if they were not looked for."""
     fixed_prompt: tuple[FixedLine, ...] = ()
     spending: Spending | None = None
+    observed: tuple[Observed, ...] = ()
+    """What `tare compare` needs to tell whether a setting changed."""
     attribution: Attribution | None = None
     outlook: Outlook | None = None
     verdicts: dict[str, Verdict] = {}

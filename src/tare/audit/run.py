@@ -90,6 +90,7 @@ def audit(
         actions=advised.actions,
         fixed_prompt=advised.fixed_prompt,
         spending=advised.spending,
+        observed=advised.observed,
         prices=advised.prices,
     )
 

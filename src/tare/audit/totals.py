@@ -32,6 +32,7 @@ def totals(
         compactions=sum(x.compacted for x in billed),
         first_day=min(times).astimezone().date().isoformat() if times else None,
         last_day=max(times).astimezone().date().isoformat() if times else None,
+        oldest_days=_oldest_days(transcripts),
         skipped=skipped and replace(skipped, file=_printable(Path(skipped.file).name)),
     )
     return AuditResult(
@@ -42,6 +43,16 @@ def totals(
         prices=prices.used(),
         prices_version=snapshot_version(),
     )
+
+
+def _oldest_days(transcripts: Sequence[Transcript]) -> dict[str, str]:
+    days: dict[str, str] = {}
+    for transcript in transcripts:
+        ends = [x.requests[-1].time for x in transcript.conversations if x.requests]
+        if transcript.host and (end := max(filter(None, ends), default=None)):
+            day = end.astimezone().date().isoformat()
+            days[transcript.host] = min(day, days.get(transcript.host, day))
+    return dict(sorted(days.items()))
 
 
 def _printable(name: str) -> str:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from tare.audit.actions import caching, fixed_prompt, oversize
 from tare.audit.actions.costs import PricedConversation
 from tare.audit.actions.spending import spending
+from tare.audit.observed import observe
 from tare.audit.result import AuditResult
 from tare.conversation import Conversation
 from tare.conversation.breaks import CacheBreak, cache_breaks
@@ -38,6 +39,7 @@ def with_advice(
         actions=tuple(ranked),
         fixed_prompt=lines,
         spending=spending(history, pricing),
+        observed=observe(conversations),
         prices=prices.used(),
     )
 

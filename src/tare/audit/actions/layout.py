@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from tare.audit.actions.remedies import HOSTS
 from tare.audit.actions.result import UNRECORDED, Action, Cause, ContextCurve, FixedLine, Subtotal
 from tare.audit.result import Amount, AuditResult
+from tare.audit.retention import deletion_warning
 from tare.conversation.record import ItemKind
 from tare.reporting import Bars, Block, Curve, Listing, Notes, Paragraph, Table, section
 from tare.wording import counted, dollars, listed, per_cent
@@ -63,7 +64,7 @@ def actions_section(result: AuditResult) -> list[Block]:
     blocks: list[Block] = [
         Table(("Problem", *_figure_titles(result), "The step would have saved"), rows),
         Paragraph(meaning if rows else "Nothing was found to change."),
-        Notes(missing),
+        Notes([*missing, *deletion_warning(result)]),
     ]
     for rank, action in enumerate(actions, 1):
         blocks += section(f"{rank}. {action.title}", *_detail(result, action), level=3)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tare.audit.actions.layout import SMALLEST_SHARE, ranked, share_of
 from tare.audit.actions.result import UNRECORDED, Action, Cause
 from tare.audit.result import AuditResult
+from tare.audit.retention import deletion_warning
 from tare.conversation.record import BreakCause
 from tare.histories.transcript import RECORDING
 from tare.reporting import Block, Notes, Table
@@ -30,6 +31,7 @@ def actions_on_screen(result: AuditResult) -> Iterator[Block]:
     else:
         sentences = (_sentence(result, action) for action in shown)
         yield Notes([x for x in sentences if x], where="screen")
+        yield Notes(list(deletion_warning(result)), where="screen")
 
 
 def _matters(result: AuditResult, action: Action) -> bool:

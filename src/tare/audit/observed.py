@@ -1,0 +1,74 @@
+"""What a period's requests show of each host's settings, which no transcript records as such."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from heapq import nlargest
+
+import msgspec
+
+from tare.conversation import Conversation, Kind
+from tare.conversation.attribution import USUAL_BYTES
+from tare.conversation.cache import rules_of
+
+_KEPT = 100
+"""Of each list of sizes. A limit shows in the largest, and a result must stay small."""
+
+
+class Observed(msgspec.Struct, frozen=True, kw_only=True):
+    """Of one host. Subagents are left out, since they may have settings of their own."""
+
+    host: str
+    requests: int
+    main_model: str
+    main_model_requests: int
+    compacted_at: tuple[int, ...]
+    """The largest contexts that the host compacted, in tokens. The user's /compact is left out."""
+    largest_contexts: tuple[int, ...]
+    """The largest that the context grew between one compaction, start or end and the next."""
+    written_tokens: int
+    """To a cache whose lifetime the client chooses."""
+    written_for_an_hour: int
+    shell_results: int
+    largest_shell_results: tuple[int, ...]
+    """In tokens, at four bytes each."""
+
+
+def observe(conversations: Sequence[Conversation]) -> tuple[Observed, ...]:
+    hosts: defaultdict[str, list[Conversation]] = defaultdict(list)
+    for conversation in conversations:
+        if not conversation.subagent and any(x.billed for x in conversation.requests):
+            hosts[conversation.host].append(conversation)
+    return tuple(_observe(host, hosts[host]) for host in sorted(hosts))
+
+
+def _observe(host: str, conversations: Sequence[Conversation]) -> Observed:
+    billed = [x for conversation in conversations for x in conversation.requests if x.billed]
+    [(model, count)] = Counter(x.model for x in billed).most_common(1)
+    marked = [x.usage for x in billed if rules_of(x.model).needs_marks]
+    results = [part.size for x in billed for part in x.added if part.source.kind is Kind.SHELL]
+    peaks = [peak for x in conversations for peak in _peaks(x)]
+    return Observed(
+        host=host,
+        requests=len(billed),
+        main_model=model,
+        main_model_requests=count,
+        compacted_at=tuple(nlargest(_KEPT, (size for size, compacted in peaks if compacted))),
+        largest_contexts=tuple(nlargest(_KEPT, (size for size, _ in peaks))),
+        written_tokens=sum(x.cache_write for x in marked),
+        written_for_an_hour=sum(x.cache_write_1h for x in marked),
+        shell_results=len(results),
+        largest_shell_results=tuple(round(x / USUAL_BYTES) for x in nlargest(_KEPT, results)),
+    )
+
+
+def _peaks(conversation: Conversation) -> Iterator[tuple[int, bool]]:
+    """The period's largest context in each stretch, and whether the host then compacted it."""
+    peak = 0
+    for request in conversation.requests:
+        if request.compacted and peak:
+            yield peak, request.billed and request.invoked != "/compact"
+            peak = 0
+        if request.billed:
+            peak = max(peak, request.usage.context)
+    if peak:
+        yield peak, False

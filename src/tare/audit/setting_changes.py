@@ -1,0 +1,174 @@
+"""Whether a setting changed between two audits, judged by what the requests show.
+
+The work differs between any two periods, so each rule asks for a sign that other work alone
+would not give. Without one the answer is "unknown".
+"""
+
+from collections.abc import Iterator
+from statistics import median
+from typing import Literal
+
+import msgspec
+
+from tare.audit.actions.result import FixedLine
+from tare.audit.observed import Observed
+from tare.audit.result import AuditResult
+from tare.conversation.record import ItemKind
+from tare.wording import counted
+
+SettingKey = Literal["compact-at", "cache", "output-cap", "unused", "model"]
+
+_SPREAD = 1.2
+"""Compactions at one setting lie within this factor: each comes a step of some size early."""
+_MOSTLY = 0.8
+"""The share of cache writes, or of requests, from which one lifetime or model is the period's."""
+_FEWEST_WRITTEN = 10_000
+"""Less than one conversation's fixed prompt says nothing of the cache's lifetime."""
+_CHANCE = 1e-6
+"""That all the largest results fall in one period by luck. It is small since they come in runs."""
+_CAP_GAP = 1.5
+"""A result counts as past the other period's cap only if it is this many times as large."""
+_LISTED = (ItemKind.SKILL, ItemKind.AGENT, ItemKind.SERVER)
+
+
+class CostUnderEarlier(msgspec.Struct, frozen=True):
+    """What the later period would have cost more under the earlier setting, in dollars."""
+
+    low: float
+    likely: float
+    high: float
+
+
+class SettingChange(msgspec.Struct, frozen=True):
+    host: str
+    key: SettingKey
+    verdict: Literal["changed", "same", "unknown"]
+    before: str
+    after: str
+    earlier_value: int | str | None = None
+    """The earlier setting, as `--what-if` takes it."""
+    extra_usd: CostUnderEarlier | None = None
+
+
+def setting_changes(old: AuditResult, new: AuditResult) -> Iterator[SettingChange]:
+    """For each host that both audits observed."""
+    earlier = {x.host: x for x in old.observed}
+    for after in new.observed:
+        if before := earlier.get(after.host):
+            yield _window(before, after)
+            if before.written_tokens or after.written_tokens:
+                yield _lifetime(before, after)
+            yield _output_cap(before, after)
+            yield _unused(before, after, old, new)
+            yield _model(before, after)
+
+
+def _window(before: Observed, after: Observed) -> SettingChange:
+    old, new = _window_of(before), _window_of(after)
+    verdict: Literal["changed", "same", "unknown"] = "unknown"
+    if (new and _passed(before, new)) or (old and _passed(after, old)):
+        verdict = "changed"
+    elif old and new:
+        verdict = "same"
+    words = _window_words(before, old), _window_words(after, new)
+    value = old or round(before.largest_contexts[0], -3)
+    return SettingChange(after.host, "compact-at", verdict, *words, value)
+
+
+def _window_of(period: Observed) -> int | None:
+    """The size at which the host compacted at least twice, and which contexts rarely passed."""
+    for top in period.compacted_at:
+        near = [x for x in period.compacted_at if top / _SPREAD <= x <= top]
+        # A session that began before the change may pass it, but not many.
+        if len(near) >= 2 and 4 * _passed(period, top) <= len(near):
+            return round(round(median(near)), -3)
+    return None
+
+
+def _passed(period: Observed, window: int) -> int:
+    return sum(x > _SPREAD * window for x in period.largest_contexts)
+
+
+def _window_words(period: Observed, window: int | None) -> str:
+    if window:
+        return f"at about {window:,} tokens"
+    return f"contexts grew to {round(period.largest_contexts[0], -3):,}"
+
+
+def _lifetime(before: Observed, after: Observed) -> SettingChange:
+    old, new = _lifetime_of(before), _lifetime_of(after)
+    words = {"5m": "5 minutes", "1h": "1 hour", "mixed": "mixed", None: "too few writes"}
+    if {old, new} & {"mixed", None}:
+        return SettingChange(after.host, "cache", "unknown", words[old], words[new])
+    verdict: Literal["changed", "same"] = "same" if old == new else "changed"
+    return SettingChange(after.host, "cache", verdict, words[old], words[new], old)
+
+
+def _lifetime_of(period: Observed) -> str | None:
+    if period.written_tokens < _FEWEST_WRITTEN:
+        return None
+    share = period.written_for_an_hour / period.written_tokens
+    return "1h" if share >= _MOSTLY else "5m" if share <= 1 - _MOSTLY else "mixed"
+
+
+def _output_cap(before: Observed, after: Observed) -> SettingChange:
+    """An unchanged cap leaves no sign, since no result may have reached it."""
+    changed = _is_capped(after, before) or _is_capped(before, after)
+    old, new = (
+        f"up to {round(x.largest_shell_results[0], -2):,} tokens"
+        if x.shell_results
+        else "no shell results"
+        for x in (before, after)
+    )
+    return SettingChange(after.host, "output-cap", "changed" if changed else "unknown", old, new)
+
+
+def _is_capped(period: Observed, other: Observed) -> bool:
+    if not period.shell_results:
+        return False
+    ceiling = _CAP_GAP * period.largest_shell_results[0]
+    larger = sum(x > ceiling for x in other.largest_shell_results)
+    share = other.shell_results / (other.shell_results + period.shell_results)
+    return share**larger < _CHANCE
+
+
+def _unused(before: Observed, after: Observed, old: AuditResult, new: AuditResult) -> SettingChange:
+    """Most of what the earlier period never used, by its tokens, must be gone from the later."""
+    lines = [x for x in new.fixed_prompt if x.host == after.host]
+    unused = [x for x in old.fixed_prompt if x.host == after.host and _is_optional(x)]
+    # A host that lists nothing at all may only have stopped recording its lists.
+    if not unused or not any(x.kind in (*_LISTED, ItemKind.TOOLS) for x in lines):
+        was = counted(len(unused), "item") if unused else "none recorded"
+        return SettingChange(after.host, "unused", "unknown", was, "not recorded")
+    carried = {(x.kind, x.name) for x in lines}
+    gone = [x for x in unused if (x.kind, x.name) not in carried]
+    words = counted(len(unused), "item"), f"{len(unused) - len(gone):,} of them"
+    if 2 * _carried_tokens(gone) <= _carried_tokens(unused):
+        return SettingChange(after.host, "unused", "same", *words)
+    extra = None
+    if priced := [x for x in lines if x.cost_usd is not None and x.tokens_a_request]:
+        price = sum(x.cost_usd or 0 for x in priced) / _carried_tokens(priced)
+        growth = max(x.requests for x in lines) / max(x.requests for x in unused)
+        usd = round(price * _carried_tokens(gone) * growth, 8)
+        extra = CostUnderEarlier(usd, usd, usd)
+    return SettingChange(after.host, "unused", "changed", *words, extra_usd=extra)
+
+
+def _is_optional(line: FixedLine) -> bool:
+    return line.used is False and (not line.built_in or line.kind is ItemKind.SKILL)
+
+
+def _carried_tokens(lines: list[FixedLine]) -> int:
+    return sum(x.tokens_a_request * x.requests for x in lines)
+
+
+def _model(before: Observed, after: Observed) -> SettingChange:
+    shares = [x.main_model_requests / x.requests for x in (before, after)]
+    old, new = (
+        x.main_model if share >= _MOSTLY else f"{share:.0%} {x.main_model}"
+        for x, share in zip((before, after), shares, strict=True)
+    )
+    if min(shares) < _MOSTLY:
+        return SettingChange(after.host, "model", "unknown", old, new)
+    verdict: Literal["changed", "same"] = "same" if old == new else "changed"
+    return SettingChange(after.host, "model", verdict, old, new, old)

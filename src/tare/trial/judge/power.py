@@ -1,0 +1,44 @@
+"""What a budget can detect, before any of it is spent."""
+
+import math
+from typing import NamedTuple
+
+from tare.statistics import t_beyond
+from tare.trial.judge.rule import FEWEST_TASKS, LOOK_TAILS
+from tare.wording import counted
+
+POWER = 0.8
+"""A saving counts as detectable if this share of trials would find it."""
+TYPICAL_PAIR_USD = 1.8
+"""Both arms of one SWE-bench task, in the billed runs of docs/trial-verdicts.md."""
+PAIR_SPREAD = 0.51
+"""The standard deviation of a pair's plain score in those runs."""
+
+
+class Detectable(NamedTuple):
+    pairs: int
+    saving_per_cent: float | None
+    """None if there are too few tasks for any verdict."""
+
+    def sentence(self) -> str:
+        pairs = counted(self.pairs, "pair")
+        if self.saving_per_cent is None:
+            return f"With {pairs} there is no verdict: it takes at least {FEWEST_TASKS} tasks."
+        return f"With {pairs}, expect to detect a saving of {self.saving_per_cent:.0f}% or more."
+
+
+def detectable(
+    budget_usd: float, pair_usd: float = TYPICAL_PAIR_USD, tasks: int | None = None
+) -> Detectable:
+    """`tasks` is how many different ones there are. Pairs beyond that are repeats."""
+    pairs = math.floor(round(budget_usd / pair_usd, 9))
+    return Detectable(pairs, detectable_saving(pairs, tasks))
+
+
+def detectable_saving(pairs: int, tasks: int | None = None) -> float | None:
+    """The least saving, in per cent, that four trials in five would call `cheaper`."""
+    distinct = pairs if tasks is None else min(pairs, tasks)
+    if distinct < FEWEST_TASKS:
+        return None
+    errors = t_beyond(LOOK_TAILS[-1], distinct - 1) + t_beyond(1 - POWER, distinct - 1)
+    return -100 * math.expm1(-errors * PAIR_SPREAD / math.sqrt(pairs))

@@ -1,0 +1,107 @@
+"""The record of one run, and the result file of a trial."""
+
+from typing import Literal
+
+import msgspec
+
+from tare.conversation import Usage
+from tare.prices import Price
+from tare.results import ResultFile
+
+BASELINE = "baseline"
+
+Verdict = Literal["cheaper", "dearer", "unclear"]
+Ending = Literal["complete", "settled", "cap", "interrupted"]
+"""Why a trial stopped. It is `settled` if an early look gave a verdict."""
+
+
+class Run(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One arm's attempt at one task."""
+
+    arm: str
+    task: str
+    cost_usd: float | None
+    """None or zero if it is unknown. No run counts as free."""
+    solved: bool
+    timed_out: bool = False
+    fault: str = ""
+    """What went wrong that was not the arm's doing. Such a run takes no part in the verdict."""
+    usage: Usage | None = None
+    requests: int = 0
+    change_acted: bool | None = None
+    """Whether the change did anything in this run, if that was observed."""
+    tool_calls: int | None = None
+    """How often the agent called the optional tool that its arm adds."""
+
+    @property
+    def succeeded(self) -> bool:
+        return self.solved and not self.timed_out
+
+
+class Totals(msgspec.Struct, frozen=True):
+    """One arm's runs, on the tasks that both arms ran."""
+
+    runs: int
+    solved: int
+    cost_usd: float
+    """Of the runs whose cost is known."""
+    unknown_costs: int
+    timeouts: int
+
+
+class TaskPair(msgspec.Struct, frozen=True):
+    """Both arms on one task. The scores are natural logarithms, averaged over its repeats."""
+
+    task: str
+    baseline: Totals
+    changed: Totals
+    plain: float | None
+    forfeit: float | None
+
+
+class Change(msgspec.Struct, frozen=True):
+    """A mean score and its interval, in per cent of the baseline's cost. Positive is dearer."""
+
+    change_per_cent: float | None
+    low: float | None
+    high: float | None
+
+
+class ArmResult(Change, frozen=True):
+    """A changed arm against the baseline. Its own change and interval are the plain score's."""
+
+    verdict: Verdict
+    tasks: int
+    """Those with a known cost in both arms."""
+    solved: int
+    """In runs, as in `changed`."""
+    forfeit: Change
+    confidence_per_cent: float
+    """The level of both intervals."""
+    baseline: Totals
+    changed: Totals
+    pairs: tuple[TaskPair, ...]
+    change_acted: int | None = None
+    """In how many runs the change did anything, if that was observed."""
+    tool_calls: int | None = None
+
+
+class TrialResult(ResultFile, frozen=True, kw_only=True, tag="trial"):
+    arms: dict[str, ArmResult]
+    """Every arm but the baseline."""
+    baseline: str = BASELINE
+    spent_usd: float = 0.0
+    """What tare's relay paid, so zero for runs from elsewhere."""
+    max_cost_usd: float | None = None
+    planned_pairs: int | None = None
+    """None for runs from elsewhere, which get one look."""
+    ending: Ending = "complete"
+    agent: str = ""
+    model: str = ""
+    source: str = ""
+    """The name of the job, file or folder of tasks."""
+    runs: tuple[Run, ...] = ()
+    prices: tuple[Price, ...] = ()
+    left_out: dict[str, str] = {}
+    """Each task that was never run, with the cause."""
+    notes: tuple[str, ...] = ()

@@ -14,18 +14,20 @@ from tare.frameworks.workload import Mode, Workload
 from tare.replay import run as replaying
 from tare.replay.record import record
 from tare.replay.result import ReplayResult
-from tare.results import ResultFile, to_json
+from tare.results import ResultFile, RoundSaver, to_json
 from tare.terminal import Progress, quiet
 from tare.tokens import output
 from tare.tokens.plan import Plan as TokensPlan
 from tare.tokens.result import TokensResult
 from tare.tokens.run import measure
+from tare.trial.judge import BASELINE, TrialResult, judge_finished
 
 __all__ = [
     "InputError",
     "TareError",
     "audit",
     "frameworks",
+    "judge_trial",
     "load",
     "record",
     "replay",
@@ -162,6 +164,20 @@ def replay(
     )
     if saver:
         saver.finish(result, report(result))
+    return result
+
+
+def judge_trial(
+    runs: StrPath,
+    *,
+    baseline: str = BASELINE,
+    prices: StrPath | None = None,
+    out: StrPath | None = None,
+) -> TrialResult:
+    """`tare trial --judge`, on a Harbor job or a CSV file. `out` is as for `frameworks`."""
+    result = judge_finished(Path(runs), baseline, _path(prices))
+    if out:
+        RoundSaver(Path(out)).finish(result, report(result))
     return result
 
 

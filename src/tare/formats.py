@@ -22,6 +22,8 @@ from tare.tokens import report as tokens_report
 from tare.tokens.gate import TokenGate
 from tare.tokens.report.gate import render_gate
 from tare.tokens.result import TokensResult
+from tare.trial.judge import TrialResult
+from tare.trial.judge import report as trial_report
 
 KINDS: dict[str, type[ResultFile]] = {
     str(record.__struct_config__.tag): record
@@ -33,6 +35,7 @@ KINDS: dict[str, type[ResultFile]] = {
         AuditResult,
         ReplayResult,
         AuditComparison,
+        TrialResult,
     )
 }
 
@@ -72,6 +75,8 @@ def build_report(results: Sequence[ResultFile]) -> Report:
             return Report(render_comparison(comparison), comparison)
         case [ReplayResult() as replay]:
             return Report(replay_report.render(replay), replay)
+        case [TrialResult() as trial]:
+            return Report(trial_report.render(trial), trial)
         case [TokenGate() as gate]:
             return Report(render_gate(gate), gate)
     raise InputError(f"a report takes one {kinds[0]!r} result, not {len(results)}")

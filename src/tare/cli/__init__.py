@@ -23,6 +23,9 @@ _QUESTIONS = {
     "What would lower my coding agent's bill?": [
         ("audit", "from its own transcripts"),
     ],
+    "Does a change lower a real bill? A trial pays for real runs.": [
+        ("trial --sample --with rtk --dry-run", "free, with no key"),
+    ],
     "Did my change make my agent dearer? Replay really runs its tools again.": [
         ("record --out app.tare -- python app.py", "once, with your provider"),
         ("replay app.tare -- python app.py", "after a change, with no key"),

@@ -189,7 +189,11 @@ def _scores(arms: Sequence[tuple[str, ArmResult]]) -> Table:
     rows = [
         [
             name,
-            *(text for x in (arm, arm.forfeit) for text in (_signed(x.change_per_cent), _interval(x))),
+            *(
+                text
+                for x in (arm, arm.forfeit)
+                for text in (_signed(x.change_per_cent), _interval(x))
+            ),
             f"{arm.confidence_per_cent:.5g}%",
         ]
         for name, arm in arms

@@ -31,19 +31,56 @@ class _Manifest(msgspec.Struct):
     """Where the setup ran."""
     paths: list[str]
     """What it added to the checkout."""
+    pythons: list[str] = []
+    """The installations that its virtual environments need, and that no sandbox shows."""
 
 
 def keep(scratch: Path, paths: Sequence[str], tasks: Path) -> None:
     """Move what the setup left in `scratch` to the folder of tasks, without the project's code."""
     kept, checkout = tasks / FOLDER, scratch / CHECKOUT
+    prefixes = {_pin_python(checkout / path, scratch) for path in paths}
+    pythons = sorted(prefix for prefix in prefixes if prefix)
+    for number, prefix in enumerate(pythons):
+        _copy_python(prefix, kept / f"python-{number}")
     for path in paths:
         (kept / "installed" / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.move(checkout / path, kept / "installed" / path)
     shutil.rmtree(checkout)
     shutil.copytree(scratch, kept / "scratch", symlinks=True)
     (kept / "scratch" / CHECKOUT).symlink_to(APP)
-    (kept / "manifest.json").write_text(to_json(_Manifest(str(scratch), list(paths))))
+    manifest = _Manifest(str(scratch), list(paths), list(map(str, pythons)))
+    (kept / "manifest.json").write_text(to_json(manifest), encoding="utf-8")
     (kept / ".gitignore").write_text("*\n")
+
+
+def _pin_python(venv: Path, scratch: Path) -> Path | None:
+    """Point a virtual environment straight at its Python, past links that a sandbox lacks.
+
+    Gives that Python's installation, unless the sandbox will have it anyway.
+    """
+    settings, python = venv / "pyvenv.cfg", (venv / "bin/python").resolve()
+    if not settings.is_file():
+        return None
+    for link in (venv / "bin").glob("python*"):
+        if link.is_symlink():
+            link.unlink()
+            link.symlink_to(python)
+    lines = settings.read_text(encoding="utf-8").splitlines()
+    home = next((x.partition("=")[2].strip() for x in lines if x.startswith("home")), "")
+    folder = Path(home).resolve() if python.is_relative_to(venv) else python.parent
+    lines = [f"home = {folder}", *(line for line in lines if not line.startswith("home"))]
+    settings.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    is_shown = folder.is_relative_to("/usr") or folder.is_relative_to(scratch)
+    return None if is_shown else folder.parent
+
+
+def _copy_python(prefix: Path, copy: Path) -> None:
+    """The interpreter and its libraries. Its packages stay behind: one could be the project."""
+    left_behind = shutil.ignore_patterns("site-packages", "test", "*.a", "*.opt-?.pyc")
+    shutil.copytree(prefix / "lib", copy / "lib", symlinks=True, ignore=left_behind)
+    (copy / "bin").mkdir()
+    for program in (prefix / "bin").glob("python*"):
+        shutil.copy2(program, copy / "bin", follow_symlinks=False)
 
 
 def mounts(task: Path) -> list[Mount]:
@@ -57,6 +94,7 @@ def mounts(task: Path) -> list[Mount]:
     except msgspec.DecodeError as error:
         raise InputError(f"{file}: {error}; make the tasks again") from error
     found = [Mount(kept / "scratch", manifest.scratch)]
+    found += [Mount(kept / f"python-{n}", prefix) for n, prefix in enumerate(manifest.pythons)]
     found += [Mount(kept / "installed" / path, f"{APP}/{path}") for path in manifest.paths]
     for source, target in found:
         # Tasks may come from anyone, and must not bring the user's files into the sandbox.

@@ -21,6 +21,7 @@ from tare.tokens.plan import Plan as TokensPlan
 from tare.tokens.result import TokensResult
 from tare.tokens.run import measure
 from tare.trial.judge import BASELINE, TrialResult, judge_finished
+from tare.trial.tasks.making import make_tasks
 
 __all__ = [
     "InputError",
@@ -29,6 +30,7 @@ __all__ = [
     "frameworks",
     "judge_trial",
     "load",
+    "make_tasks",
     "record",
     "replay",
     "report",

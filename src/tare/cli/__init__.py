@@ -24,6 +24,7 @@ _QUESTIONS = {
         ("audit", "from its own transcripts"),
     ],
     "Does a change lower a real bill? A trial pays for real runs.": [
+        ("tasks --out tasks --test pytest", "from your own commits"),
         ("trial --sample --with rtk --dry-run", "free, with no key"),
     ],
     "Did my change make my agent dearer? Replay really runs its tools again.": [

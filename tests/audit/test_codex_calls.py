@@ -86,3 +86,21 @@ def test_output_that_is_waited_for_belongs_to_its_script(tmp_path):
         item("function_call_output", call_id="w", output=DONE + "built"),
     ]
     assert [x.source.family for x in results(tmp_path, *rows)] == ["make", "make"]
+
+
+@pytest.mark.parametrize(
+    "running",
+    ["Process running with session ID 71\nOutput:\n", '{"session_id":71}', "SESSION_ID=71"],
+)
+@pytest.mark.parametrize("in_script", [False, True])
+def test_a_poll_joins_its_command(tmp_path, running, in_script):
+    start = item("function_call", name="exec_command", call_id="a", arguments='{"cmd": "make"}')
+    started = item("function_call_output", call_id="a", output=running)
+    poll = [
+        item("function_call", name="write_stdin", call_id="b", arguments='{"session_id": 71}'),
+        item("function_call_output", call_id="b", output="built"),
+    ]
+    if in_script:
+        poll = script("text((await tools.write_stdin({session_id: 71})).output)", "built")
+    _, polled = results(tmp_path, start, started, *poll)
+    assert (polled.source.family, polled.use.command, polled.output) == ("make", "make", "built")

@@ -5,10 +5,8 @@ import subprocess
 import pytest
 
 from tare.savers import Task, Workplace, select, started
-from tare.savers.rtk_filters import choose_filter
 from tests.savers.weighing import SAME_SETTINGS, user, weigh
 
-DIFF = "diff --git a/a.py b/a.py\n+one\n"
 FILES = {
     "few/a": "",
     "few/b": "",
@@ -153,21 +151,3 @@ def test_a_release_that_writes_to_the_home_folder_is_set_up(tmp_path):
     (tmp_path / "rtk").chmod(0o755)
     with user(tmp_path, [tmp_path]), started(*select(["rtk"])) as driver:
         assert "rtk bypass" in driver.installation.instructions
-
-
-@pytest.mark.parametrize(
-    ("rewritten", "output", "name"),
-    [
-        ("cd a && rtk git -C b diff", DIFF, "git-diff"),
-        ("uv run rtk pytest 2>&1", "== 3 passed in 0.1s ==", "pytest"),
-        ("rtk git diff --stat", " a.py | 2 +-", None),
-        ("rtk git diff | head", DIFF, None),
-        ("rtk git diff; rtk ls", DIFF, None),
-        ("rtk git diff", f"<persisted-output>\n{DIFF}", None),
-        ("rtk git log", "commit 1234567", None),
-        ("rtk pytest", "command not found", None),
-    ],
-    ids=range(8),
-)
-def test_a_filter_is_used_only_on_what_it_can_read(rewritten, output, name):
-    assert choose_filter(rewritten, output) == name

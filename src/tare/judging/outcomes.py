@@ -21,6 +21,8 @@ class ResultOutcome:
     checked: bool = False
     """Emptying it would have lost something that the agent needed, so its cut was tested."""
     missed: bool = False
+    unreplayed: float = 0.0
+    """The share of a replayed result that could not go through the saver."""
 
 
 class Draw(NamedTuple):
@@ -55,6 +57,7 @@ def project(draws: Sequence[Draw]) -> Projection:
         unknown = (x.result.miss for x in outcomes if x.cut and not (x.checked or x.missed))
         risk = unproved + uncertain + rate * sum(unknown)
         rest = sum(x.result.cost for x in outcomes if x.fate in ("not replayable", "unread"))
+        rest += sum(x.unreplayed * x.result.cost for x in outcomes)
         saved += scale * net
         unchecked += scale * risk
         unreplayed += scale * rest

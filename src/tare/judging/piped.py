@@ -1,7 +1,9 @@
 """Recorded results through a real filter, rewriter or sandbox, one at a time."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -12,6 +14,7 @@ from tare.evidence import family_of, reaches
 from tare.histories.readers.base import size_of
 from tare.judging.marks import Place, Remains, as_on_disk
 from tare.judging.outcomes import Draw, Fate, ResultOutcome
+from tare.judging.shell_results import exit_code_of, was_cut_by_host
 from tare.judging.texts import StretchText
 from tare.savers import Driver, RecordedResult, Replayed, SaverFault
 
@@ -32,14 +35,17 @@ class Piped(NamedTuple):
     def draw(self) -> Draw:
         outcome, result = self.outcome, self.outcome.result
         gain = result.cost if outcome.fate == "failed" else 0.0
+        uncertain = 0.0
         if self.change:
             part, replayed = self.change
             seen = part.text or ""
             removed = _count((part.output or seen).strip()) - _count(replayed.shown.strip())
-            outcome.taken = removed / framed_tokens(seen)
+            whole = framed_tokens(seen)
+            outcome.taken, outcome.unreplayed = removed / whole, _count(replayed.unreplayed) / whole
             written = _count(replayed.added_call) * (result.output_token + result.token)
             gain = outcome.taken * result.cost - written
-        return Draw(self.scale, gain, [outcome])
+            uncertain = max(0.0, gain) if replayed.uncertain else 0.0
+        return Draw(self.scale, gain, [outcome], uncertain=uncertain)
 
 
 class Piping:
@@ -76,6 +82,8 @@ class Piping:
             command=part.use.command,
             query=self._query(place[0], part.use.arguments),
             strategy=self._strategy,
+            exit_code=exit_code_of(part),
+            is_whole=self._outputs_of_call[part.use.id] <= 1 and not was_cut_by_host(part),
         )
         try:
             replayed = self._call(given)
@@ -87,7 +95,14 @@ class Piping:
             return "failed"
         if replayed is None:
             return "not replayable"
-        return "left alone" if replayed.shown.strip() == given.text.strip() else replayed
+        unchanged = replayed.shown.strip() == given.text.strip() and not replayed.unreplayed
+        return "left alone" if unchanged else replayed
+
+    @cached_property
+    def _outputs_of_call(self) -> Counter[str]:
+        """A command that was polled has several."""
+        parts = (part for request in self._text.requests for part in request.added)
+        return Counter(part.use.id for part in parts if part.use and part.output)
 
     def _call(self, given: RecordedResult) -> Replayed | None:
         try:

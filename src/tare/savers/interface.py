@@ -54,6 +54,10 @@ class RecordedResult:
     """What printed it, if a shell did. It must never be run."""
     query: str = ""
     strategy: str = ""
+    exit_code: int | None = 0
+    """The command's status, or None if the transcript does not say."""
+    is_whole: bool = True
+    """False if the host cut the output, or the agent read it in several polls."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,10 @@ class Replayed:
     """That, without echoes and lists of keywords."""
     added_call: str = ""
     """What the model would have had to write besides."""
+    uncertain: bool = False
+    """The saver would really have read other text, so this earns nothing at the low end."""
+    unreplayed: str = ""
+    """A part of `shown` that could not be replayed, and that the saver might shorten too."""
 
 
 @dataclass(frozen=True)

@@ -78,19 +78,31 @@ class Site:
             raise SetupError(f"`{shown}` failed: {finished.complaint()}")
         return finished.stdout
 
-    def pipe(self, argv: Sequence[str | Path], text: str = "") -> processes.Finished:
-        """Run a program on `text`. Raises `SaverFault` if it hangs or floods."""
+    def pipe(
+        self,
+        argv: Sequence[str | Path],
+        text: str = "",
+        *,
+        env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+        reads: int = 0,
+    ) -> processes.Finished:
+        """Run a program on `text`. Raises `SaverFault` if it hangs or floods.
+
+        `reads` is the size of any text that it gets in another way.
+        """
         given, printed = text.encode(errors="replace"), bytearray()
         name = Path(argv[0]).name
 
         def keep(chunk: bytes) -> None:
             printed.extend(chunk)
-            if len(printed) > _MAX_GROWTH_BYTES + len(given):
+            if len(printed) > _MAX_GROWTH_BYTES + len(given) + reads:
                 excess = f"{_MAX_GROWTH_BYTES // MIB} MiB more than it read"
                 raise SaverFault(f"{name} printed {excess}", "flooded")
 
+        env, cwd = env or self.env, cwd or self.scratch
         finished = processes.run(
-            argv, env=self.env, cwd=self.scratch, timeout=_PIPE_SECONDS, stdin=given, stdout=keep
+            argv, env=env, cwd=cwd, timeout=_PIPE_SECONDS, stdin=given, stdout=keep
         )
         if finished.exit_code is None:
             raise SaverFault(f"{name} did not finish within {_PIPE_SECONDS} s", "timed out")

@@ -10,21 +10,22 @@ from pathlib import Path
 from tare.errors import SetupError
 from tare.hosts import Hook
 from tare.savers import Claim, Driver, RecordedResult, Replayed, Rewriter, SaverFault, Site
-from tare.savers.rtk_filters import choose_filter
+from tare.savers.rtk_replay import RtkReplay
 
 # What Claude Code puts before the file that CLAUDE.md imports.
 _IMPORT_HEADING = (
     "Contents of /home/user/.claude/RTK.md (user's private global instructions for all projects):"
 )
 _MAX_COMMAND = 30_000
-_NO_ARGUMENT = re.compile("^-|[\0\ud800-\udfff]")
+_NO_COMMAND = re.compile("[\0\ud800-\udfff]")
 _CANNOT_START = re.compile(r"^rtk: Failed to run .*: Failed to (spawn|execute) ", re.MULTILINE)
 
 
 class Rtk(Rewriter):
     def __init__(self, site: Site) -> None:
         super().__init__(site)
-        self._rewritten = lru_cache(4096)(self._ask_rewrite)
+        self._rewritten = lru_cache(4096)(self._ask_hook)
+        self._replay = RtkReplay(site, self._executable)
         claude = Path(site.settings["CLAUDE_CONFIG_DIR"])
         # Older releases write to ~/.claude, whatever the variable says.
         (site.isolation.home / ".claude").symlink_to(claude)
@@ -48,24 +49,22 @@ class Rtk(Rewriter):
         return _CANNOT_START.search(reply) is not None
 
     def replay(self, result: RecordedResult) -> Replayed | None:
-        """`rtk rewrite` says whether it would take the command, and runs nothing."""
-        if len(result.command) > _MAX_COMMAND or _NO_ARGUMENT.search(result.command):
+        if len(result.command) > _MAX_COMMAND or _NO_COMMAND.search(result.command):
             return None
         rewritten = result.command and self._rewritten(result.command)
         if not rewritten:
             return Replayed(result.text, result.text)
-        if not (name := choose_filter(rewritten, result.text)):
-            return None
-        piped = self.site.pipe([self._executable, "pipe", "-f", name], result.text)
-        if not piped.ok:
-            raise SaverFault(f"`rtk pipe -f {name}` failed: {piped.complaint()}")
-        return Replayed(piped.stdout, piped.stdout) if piped.stdout.strip() else None
+        return self._replay.replay(rewritten, result)
 
-    def _ask_rewrite(self, command: str) -> str:
-        finished = self.site.pipe([self._executable, "rewrite", command])
-        if finished.exit_code not in (*self.table.rewrites, *self.table.leaves):
-            raise SaverFault(f"`rtk rewrite` failed: {finished.complaint()}")
-        return finished.stdout.strip() if finished.exit_code in self.table.rewrites else ""
+    def _ask_hook(self, command: str) -> str:
+        """The hook reads the command as data, says what it would run instead, and runs nothing."""
+        event = json.dumps({"tool_name": "Bash", "tool_input": {"command": command}})
+        env = self.site.env | {"PATH": str(self.site.scratch / "nothing")}
+        finished = self.site.pipe([self._executable, "hook", "claude"], event, env=env)
+        if not finished.ok:
+            raise SaverFault(f"`rtk hook claude` failed: {finished.complaint()}")
+        answer = json.loads(finished.stdout.strip() or "{}").get("hookSpecificOutput", {})
+        return str(answer.get("updatedInput", {}).get("command", ""))
 
     def counter(self) -> Claim | None:
         try:

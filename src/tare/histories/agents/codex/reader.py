@@ -17,6 +17,9 @@ from tare.histories.transcript import Detail, Transcript
 
 _INSTRUCTIONS = ("# AGENTS.md", "<environment_context>", "<user_instructions>")
 _RUNNING_CELL = re.compile(r"Script running with cell ID (\S+)")
+_SESSION = re.compile(r"session[_ ]id\W{1,4}(\d+)", re.IGNORECASE)
+_SESSION_WITHIN = 200
+"""A running command's id stands this near the start or the end of its result."""
 
 
 class CodexReader(Reader[rows.RolloutRow]):
@@ -40,6 +43,8 @@ class CodexReader(Reader[rows.RolloutRow]):
         self._script: ToolUse | None = None
         self._ran: list[str] = []
         self._cells: dict[str, str] = {}
+        self._sessions: dict[str, str] = {}
+        """The calls that started the commands that may still run."""
 
     def read(self, row: rows.RolloutRow) -> None:
         payload = row.payload
@@ -164,6 +169,10 @@ class CodexReader(Reader[rows.RolloutRow]):
             self._context.continues(call_id, script)
         alone = tool == "exec" and len(self._open_calls) == 1
         self._script, self._ran = use if alone else None, []
+        polled = use.name == "write_stdin" and _SESSION.search(str(use.arguments))
+        if polled and (command := self._sessions.get(polled[1])):
+            self._context.continues(call_id, command)
+            self._script = None
 
     def _result(self, item: rows.Payload, call_id: str) -> None:
         if (script := self._script) and script.id == call_id and self._ran:
@@ -177,6 +186,8 @@ class CodexReader(Reader[rows.RolloutRow]):
         )
         if cell := _RUNNING_CELL.match(text):
             self._cells[cell[1]] = call_id
+        if session := _SESSION.search(f"{text[:_SESSION_WITHIN]} {text[-_SESSION_WITHIN:]}"):
+            self._sessions[session[1]] = call_id
         part = self._context.result(call_id, text, images, own_output)
         (self._early_results if call_id in self._open_calls else self._context.pending).append(part)
 

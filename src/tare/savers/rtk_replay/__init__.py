@@ -1,0 +1,81 @@
+"""What the real rtk would have made of a recorded result. No recorded command is ever run."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+from tare.conversation.families import QUIET, pipelines
+from tare.savers.interface import RecordedResult, Replayed
+from tare.savers.rtk_replay import sections
+from tare.savers.rtk_replay.commands import (
+    DIFF,
+    PROGRAMS,
+    SEARCH,
+    UNCHANGED,
+    Family,
+    arguments_for,
+    family_of,
+)
+from tare.savers.rtk_replay.stand_in import StandIn
+from tare.savers.site import Site
+
+_SILENT = QUIET - {"echo", "printf", "pwd"}
+
+
+class RtkReplay:
+    def __init__(self, site: Site, rtk: Path) -> None:
+        self._stand_in = StandIn(site, rtk, PROGRAMS)
+
+    def replay(self, rewritten: str, result: RecordedResult) -> Replayed | None:
+        """`rewritten` is the command as rtk's hook would have changed it."""
+        printing = [stages for stages in pipelines(rewritten) if stages[0][0] not in _SILENT]
+        taken = [_taken(stages) for stages in printing]
+        families = [family for family, _ in taken]
+        if not result.text.strip() or all(family is UNCHANGED for family in families):
+            return Replayed(result.text, result.text)
+        text = result.text.removesuffix("\n") + "\n"
+        partial = not result.is_whole or any(x is not UNCHANGED and y for x, y in taken)
+        if len(families) > 1:
+            return self._replay_sections(families, text, partial)
+        [family] = families
+        if family is None or not re.search(family.shape, text, re.MULTILINE):
+            return None
+        # A diff or a search that printed something has worked; any other command may have failed.
+        status = 0 if family.find_own else result.exit_code
+        shown = self._run(family, text, status or 0)
+        return Replayed(shown, shown, uncertain=partial or status is None) if shown else None
+
+    def _replay_sections(
+        self, families: list[Family | None], text: str, partial: bool
+    ) -> Replayed | None:
+        """Of several commands' output, only diffs and numbered search lines can be told apart."""
+        asked = Counter(x.find_own for x in families if x and x.find_own)
+        kinds = {sections.diffs: DIFF, sections.searches: SEARCH}
+        spans = sorted((span, kinds[find] is DIFF) for find in asked for span in find(text))
+        shown, rest, at = [], [], 0
+        for (start, end), is_diff in spans:
+            if start >= at:
+                rest.append(text[at:start])
+                shown += [rest[-1], self._run(DIFF if is_diff else SEARCH, text[start:end], 0)]
+                at = end
+        left = "".join([*shown, text[at:]])
+        has_unknown = any(x is None or (x.arguments and not x.find_own) for x in families)
+        if has_unknown and not spans:
+            return None
+        return Replayed(
+            left,
+            left,
+            uncertain=partial or len(spans) != asked.total(),
+            unreplayed="".join([*rest, text[at:]]) if has_unknown else "",
+        )
+
+    def _run(self, family: Family, text: str, status: int) -> str:
+        return self._stand_in.run(arguments_for(family, text), family.in_forms(text), status)
+
+
+def _taken(stages: list[list[str]]) -> tuple[Family | None, bool]:
+    """The family of the last stage that rtk takes, and whether its output is piped on."""
+    for words in reversed(stages):
+        if "rtk" in words[:-1]:
+            return family_of(words[words.index("rtk") + 1 :]), words is not stages[-1]
+    return UNCHANGED, False

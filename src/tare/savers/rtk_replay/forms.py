@@ -18,6 +18,11 @@ _AGE = "2 days ago"
 _STAT_COLUMNS = 80
 _STATUS_ENTRY = re.compile(r"\t(?:(modified|new file|deleted|renamed|both \w+): +)?(.*)")
 _STATUS_LETTERS = {"modified": "M", "new file": "A", "deleted": "D", "renamed": "R"}
+_PYTEST_EXTRAS = re.compile(
+    r"^(=+ (test session starts|short test summary) .*|FAILED \S+::.*"
+    r"|(platform|rootdir:|configfile:|plugins:|collected) .*)\n",
+    re.MULTILINE,
+)
 _GO_TEST = re.compile(r"\s*(?:=== \w+ +|--- (PASS|FAIL|SKIP): )(\S+)")
 _GO_PACKAGE = re.compile(r"(ok|FAIL|\?) *\t(\S+)")
 _GO_ACTIONS = {"ok": "pass", "FAIL": "fail", "?": "skip"}
@@ -110,8 +115,8 @@ def paths(text: str) -> Forms:
 
 
 def pytest(text: str) -> Forms:
-    """rtk's own flags leave out the closing list of failures."""
-    return plain(re.sub(r"^(=+ short test summary .*|FAILED \S+::.*)\n", "", text, flags=re.M))
+    """rtk's own flags leave out the opening lines, and the closing list of failures."""
+    return plain(_PYTEST_EXTRAS.sub("", text))
 
 
 def go_test(text: str) -> Forms:

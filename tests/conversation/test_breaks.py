@@ -53,11 +53,17 @@ def test_an_hours_write_sets_the_lifetime_until_the_next_write(minute, kind):
 
 
 @pytest.mark.parametrize(
-    ("model", "kind"), [("gpt-5.5", "expired"), ("gpt-6-sol", "lost"), ("gemini-3", "untimed")]
+    ("model", "kind"),
+    [("gpt-4o", "expired"), ("gpt-5.5", "untimed"), ("gpt-6-sol", "lost"), ("gemini-3", "untimed")],
 )
 def test_the_lifetime_is_the_models(model, kind):
     first, second = sent(0, 9000, model=model), sent(20, plain=9500, model=model)
     assert kinds(first, second) == [(kind, 9000)]
+
+
+def test_the_lifetime_runs_from_the_start_of_a_slow_request():
+    slow = sent(4, 0, 50_000, started=NOON)
+    assert kinds(slow, sent(6, 0, 51_000)) == [("expired", 50_000)]
 
 
 def test_only_what_was_marked_can_be_lost():

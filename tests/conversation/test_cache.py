@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tare.conversation import Usage
-from tare.conversation.cache import PromptCache, Segment, growing, rules_of
+from tare.conversation.cache import PromptCache, Segment, rules_of
 
 SONNET, GPT = "claude-sonnet-4-5", "gpt-5.5"
 PROMPT, MARKED = Segment("prompt", 2000), Segment("prompt", 2000, 300)
@@ -69,19 +69,60 @@ def test_an_unknown_model_has_no_known_lifetime_and_follows_its_api():
     assert PromptCache().send("home-made", [MARKED]) == Usage(2000)
 
 
-def test_a_growing_conversation_reads_the_request_before():
-    turns = [(900, 10), (200, 20), (50, 5)]
-    cached = [Usage(900, 0, 0, 10), Usage(0, 1110, 0, 20), Usage(0, 70, 1110, 5)]
-    assert list(growing(SONNET, turns, cached=True)) == cached
-    assert Usage.sum(growing(SONNET, turns, cached=False)) == Usage(900 + 1110 + 1180, 0, 0, 35)
+@pytest.mark.parametrize(("run", "read"), [("", 0), ("result", 2000)])
+def test_parallel_calls_and_their_results_are_one_place_each_in_the_look_back(run, read):
+    calls = [Segment(("call", n), 1, run=run and "call") for n in range(30)]
+    results = [Segment(("result", n), 1, run=run) for n in range(30)]
+    later = [PROMPT, *calls, *results, Segment("end", 1, 300)]
+    assert second(SONNET, [MARKED], later).cache_read == read
 
 
-@given(st.sampled_from([SONNET, GPT, "home-made"]), st.lists(st.integers(1, 900), max_size=6))
-def test_a_growing_conversation_is_what_the_cache_gives(model, sizes):
-    cache, sent = PromptCache(), [Segment(*each) for each in enumerate(sizes)]
-    requests = [[*sent[:at], last._replace(mark=300)] for at, last in enumerate(sent)]
-    expected = [cache.send(model, request, marks=True) for request in requests]
-    assert list(growing(model, [(size, 0) for size in sizes], cached=True)) == expected
+@pytest.mark.parametrize(
+    ("model", "mark", "seconds", "read"),
+    [
+        (SONNET, 300, 300, 2000),
+        (SONNET, 300, 301, 0),
+        (SONNET, 3600, 3600, 2000),
+        (SONNET, 3600, 3601, 0),
+        ("gpt-5.6-sol", 0, 1800, 2000),
+        ("gpt-5.6-sol", 0, 1801, 0),
+        ("gpt-5.6-sol", 12 * 3600, 11 * 3600, 2000),
+        (GPT, 0, 23 * 3600, 2000),
+        (GPT, 0, 25 * 3600, 0),
+        ("gpt-4o", 0, 301, 0),
+    ],
+)
+def test_an_entry_lasts_for_its_lifetime(model, mark, seconds, read):
+    cache, request = PromptCache(), [Segment("prompt", 2000, mark)]
+    cache.send(model, request, at=50)
+    assert cache.send(model, request, at=50 + seconds).cache_read == read
+
+
+def test_a_read_renews_an_entry_even_where_it_is_no_longer_marked():
+    cache = PromptCache()
+    cache.send(SONNET, [MARKED], at=0)
+    cache.send(SONNET, [PROMPT, Segment("a", 5, 300)], at=250)
+    assert cache.send(SONNET, [PROMPT, Segment("b", 5, 300)], at=500).cache_read == 2000
+
+
+def test_a_request_does_not_read_what_it_writes_itself():
+    assert PromptCache().send(SONNET, [MARKED, Segment("a", 5, 300)]) == Usage(0, 2005)
+
+
+def test_from_gpt_5_6_on_the_cache_matches_only_at_marks():
+    model, asked, other = "gpt-5.6-sol", Segment("a", 9), Segment("b", 8)
+    assert second(model, [PROMPT, asked], [PROMPT, other]) == Usage(0, 2008)
+    assert second(model, [MARKED, asked], [MARKED, other]) == Usage(0, 8, 2000)
+    far = [PROMPT, asked, *(Segment(n, 1) for n in range(50))]
+    assert second(model, [PROMPT, asked], far) == Usage(0, 50, 2009)
+    assert PromptCache().send(model, [MARKED, asked], implicit_mark=False) == Usage(9, 2000)
+    assert PromptCache().send(model, [PROMPT], implicit_mark=False) == Usage(2000)
+
+
+def test_partitions_share_nothing():
+    cache = PromptCache()
+    reads = [cache.send(GPT, [PROMPT], partition=key).cache_read for key in "aba"]
+    assert reads == [0, 0, 2000]
 
 
 segments = st.builds(Segment, st.integers(0, 1), st.just(700), st.sampled_from([0, 300, 3600]))

@@ -3,8 +3,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tare.conversation import Conversation, Request
-from tare.conversation.cache import growing
+from tare.conversation import Conversation, Request, Usage
+from tare.conversation.simulator import scripted_steps, simulated_requests
 from tare.prices import Prices
 from tare.tokens import bill
 from tare.tokens.bill import ArmBill
@@ -21,7 +21,8 @@ conversations = st.lists(
 
 
 def sent(turns, model):
-    return Conversation("raw", [Request(model, x) for x in growing(model, turns, cached=True)])
+    steps = scripted_steps(Request(model, Usage()), turns)
+    return Conversation("raw", list(simulated_requests(steps)))
 
 
 def charge(turns, model, caching):

@@ -105,13 +105,21 @@ def attribute(conversation: Conversation, pricing: Pricing) -> Ledger:
     return Ledger(charges, sum(step.request.billed for step in steps), prefix_cost)
 
 
+def fixed_prompt_tokens(first: Request) -> float:
+    """What a conversation's first request held besides the user's opening."""
+    return max(0.0, first.usage.context - _usual(_opening(first)))
+
+
+def _opening(first: Request) -> list[Part]:
+    # What the host adds before the first request is part of its fixed prompt.
+    return [part for part in first.added if part.source.kind is not Kind.REMINDER]
+
+
 def _steps(requests: Sequence[Request]) -> Iterator[_Step]:
     first = previous = requests[0]
-    # What the host adds before the first request is part of its fixed prompt.
-    opening = [part for part in first.added if part.source.kind is not Kind.REMINDER]
-    layers = _spread(opening, min(first.usage.context, _usual(opening)))
-    held = sum(tokens for _, tokens, _ in layers)
-    prompt = max(0.0, first.usage.context - held)
+    prompt = fixed_prompt_tokens(first)
+    held = first.usage.context - prompt
+    layers = _spread(_opening(first), held)
     yield _Step(first, prompt, 0, 0, layers)
     for request in requests[1:]:
         context = request.usage.context

@@ -1,19 +1,20 @@
 """Where a conversation paid again for text that the provider had already cached."""
 
-import math
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from tare.conversation.cache import HOUR, MINUTE, CacheRules, rules_of
-from tare.conversation.record import BreakCause, Request
+from msgspec.structs import replace
+
+from tare.conversation.cache import MINUTE, rules_of
+from tare.conversation.record import BreakCause, Conversation, Request
+from tare.conversation.simulator import Step, simulate
+from tare.conversation.steps import steps_of
 
 SMALLEST_BREAK = 1024
 """Providers cache in blocks, so the last few tokens of a prefix are often not read."""
 _SHORTEST_LIFETIME = 5 * MINUTE
 _TRIM = 0.1
 """A context that shrank by more than this share of the missed tokens is a different context."""
-_NEW_TEXT_BYTES = 4
 _MISSES_OF_NO_CACHE = 3
 """A cache that needs no marks shows only by a read, and a miss or two may be chance."""
 
@@ -26,55 +27,56 @@ class CacheBreak(NamedTuple):
     tokens: int
     """They follow what that request did read from the cache."""
     pause: float | None = None
+    """The seconds from the start of the request before to the start of this one."""
     change: BreakCause | None = None
 
 
 def cache_breaks(requests: Sequence[Request]) -> list[CacheBreak]:
     """A first request, a compaction and a rewind send new text, and so break nothing."""
-    missed = list(_misses(requests))
-    if not missed:
-        return []
-    pauses = _pauses(requests)
-    uncached = not any(x.usage.cache_read or x.usage.cache_write for x in requests)
-    found = []
-    for at, tokens in missed:
-        before, request, pause = requests[at - 1], requests[at], pauses[at]
-        rules, change = rules_of(before.model), _change(before, request)
-        if uncached and (rules.needs_marks or len(missed) >= _MISSES_OF_NO_CACHE):
-            if _within(pause, rules.lifetime or _SHORTEST_LIFETIME) and not change:
-                found.append(CacheBreak(at, "off", tokens, pause))
-            continue
-        if rules.needs_marks or rules.lifetime is None:
-            cached = before.usage.cache_read + before.usage.cache_write
-            tokens = min(tokens, cached - request.usage.cache_read)
-        if tokens < SMALLEST_BREAK:
-            continue
-        shrank = before.usage.context - request.usage.context > _TRIM * tokens
-        if shrank and not change:
-            change = BreakCause.CUT
-        lifetime = _lifetime(requests, at, rules)
-        if pause is not None and lifetime and pause > lifetime:
-            found.append(CacheBreak(at, "expired", tokens, pause, change))
-        elif change is not BreakCause.CUT:
-            timed = _within(pause, lifetime or _SHORTEST_LIFETIME)
-            found.append(CacheBreak(at, "lost" if timed else "untimed", tokens, pause, change))
-    return found
+    return breaks_in(steps_of(Conversation("", list(requests)), largest_fixed=0))
 
 
-def _misses(requests: Sequence[Request]) -> Iterator[tuple[int, int]]:
-    """Each request that did not read what it shares with the one before, and by how much."""
-    earlier = 0
-    for at, request in enumerate(requests):
-        usage = request.usage
-        shared, earlier = earlier, usage.context
-        if shared - usage.cache_read < SMALLEST_BREAK or request.compacted:
-            continue
-        if earlier < shared or request.change is BreakCause.CUT:
-            new = sum(part.size for part in request.added) // _NEW_TEXT_BYTES
-            shared = min(shared, earlier - new)
-        enough = shared >= rules_of(requests[at - 1].model).smallest
-        if enough and shared - usage.cache_read >= SMALLEST_BREAK:
-            yield at, shared - usage.cache_read
+def breaks_in(steps: Sequence[Step]) -> list[CacheBreak]:
+    """The same, for the unchanged steps of a conversation."""
+    missed = [at for at in range(1, len(steps)) if _missed(steps[at - 1], steps[at])]
+    found = (_classify(steps[at - 1], steps[at], at, len(missed)) for at in missed)
+    return [x for x in found if x]
+
+
+def _missed(before: Step, step: Step) -> bool:
+    if step.kept - step.request.usage.cache_read < SMALLEST_BREAK or step.request.compacted:
+        return False
+    return step.kept >= rules_of(before.request.model).smallest
+
+
+def _classify(before: Step, step: Step, at: int, misses: int) -> CacheBreak | None:
+    rules, change = rules_of(before.request.model), _change(before.request, step.request)
+    read = step.request.usage.cache_read
+    tokens = step.kept - read
+    pause = None if before.at is None or step.at is None else step.at - before.at
+    promised = None if rules.may_end_early else before.lifetime or rules.lifetime
+    in_time = pause is not None and pause <= (promised or _SHORTEST_LIFETIME)
+    if step.lifetime is None and (rules.needs_marks or misses >= _MISSES_OF_NO_CACHE):
+        return CacheBreak(at, "off", tokens, pause) if in_time and not change else None
+    if rules.needs_marks or rules.lifetime is None:
+        cached = before.request.usage.cache_read + before.request.usage.cache_write
+        tokens = min(tokens, cached - read)
+    if tokens < SMALLEST_BREAK:
+        return None
+    if before.context - step.context > _TRIM * tokens and not change:
+        change = BreakCause.CUT
+    if has_expired(before, step):
+        return CacheBreak(at, "expired", tokens, pause, change)
+    if change is BreakCause.CUT:
+        return None
+    return CacheBreak(at, "lost" if in_time else "untimed", tokens, pause, change)
+
+
+def has_expired(before: Step, step: Step) -> bool:
+    """Whether the cache would no longer hold `before`, were it sent again when `step` was."""
+    first = replace(before, observed=None, lifetime=before.lifetime or 0)
+    _, again = simulate([first, replace(first, kept=first.context, at=step.at)])
+    return not again.cache_read
 
 
 def _change(before: Request, request: Request) -> BreakCause | None:
@@ -83,32 +85,3 @@ def _change(before: Request, request: Request) -> BreakCause | None:
     if request.model != before.model:
         return BreakCause.MODEL
     return request.change or (BreakCause.TIER if request.tier != before.tier else None)
-
-
-def _within(pause: float | None, seconds: int) -> bool:
-    return pause is not None and pause <= seconds
-
-
-def _lifetime(requests: Sequence[Request], at: int, rules: CacheRules) -> int | None:
-    """What the latest write before `at` paid for."""
-    for earlier in range(at - 1, -1, -1):
-        if (usage := requests[earlier].usage).cache_write:
-            return HOUR if usage.cache_write_1h else rules.lifetime
-        if not rules.needs_marks:
-            break
-    return rules.lifetime
-
-
-def _pauses(requests: Sequence[Request]) -> list[float | None]:
-    """The seconds before each request. Of two times that are out of order, neither is trusted."""
-    times = [x.time.timestamp() if x.time else None for x in requests]
-    latest = accumulate((-math.inf if x is None else x for x in times), max)
-    earliest = list(accumulate((math.inf if x is None else x for x in reversed(times)), min))
-    trusted = [
-        time if time == high == low else None
-        for time, high, low in zip(times, latest, reversed(earliest), strict=True)
-    ]
-    return [
-        None if start is None or end is None else end - start
-        for start, end in zip([None, *trusted], trusted, strict=False)
-    ]

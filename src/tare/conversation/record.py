@@ -160,6 +160,8 @@ class Request(msgspec.Struct, gc=False, array_like=True):
     by_subagent: bool = False
     billed: bool = True
     """False for a copy of another request, and for one outside the period."""
+    started: datetime | None = None
+    """When it was sent, where `time` is when its reply was noted."""
 
 
 class Conversation(msgspec.Struct, gc=False):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tare.conversation import Request, Usage, total_cost
-from tare.conversation.cache import growing
+from tare.conversation.simulator import scripted_steps, simulate
 from tare.counting import tokenizer
 from tare.environments.store import file_sizes
 from tare.errors import SetupError
@@ -31,7 +31,8 @@ def bill(conversation: Sequence[Exchange], prices: Prices) -> ConversationBill |
     turns = [(x.context - held, x.output) for x, held in zip(paid, before, strict=False)]
     # Marks help only a conversation that grows; an aside or a rewritten prompt breaks that.
     only_grows = all(new >= 0 for new, _ in turns)
-    marked = _dollars(growing(BILL_MODEL, turns, cached=True), prices) if only_grows else None
+    steps = scripted_steps(Request(BILL_MODEL, Usage()), turns)
+    marked = _dollars(simulate(steps), prices) if only_grows else None
     read = sum(usage.cache_read for usage in paid)
     return ConversationBill(BILL_MODEL, usd, read, marked)
 

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tare.conversation import Conversation, Pricing, Request, Usage, total_cost
-from tare.conversation.cache import growing
+from tare.conversation.simulator import scripted_steps, simulated_requests
 from tare.tokens.findings.saving import percent
 from tare.tokens.result import TokensResult
 
@@ -66,13 +66,11 @@ def conversation(arm: TokensResult, model: str) -> Conversation:
         day = datetime.fromisoformat(arm.created).astimezone()
     except ValueError:
         day = None
-    steps, requests = list(turns(arm)), []
-    usages = growing(model, [step[:2] for step in steps], cached=True)
-    for used, (*_, lost) in zip(usages, steps, strict=True):
-        kept = max(0, used.cache_read - lost)
-        paid = replace(used, cache_read=kept, cache_write=used.cache_write + used.cache_read - kept)
-        requests.append(Request(model, paid, day))
-    return Conversation(arm.host, requests)
+    planned = list(turns(arm))
+    steps = scripted_steps(Request(model, Usage(), day), [turn[:2] for turn in planned])
+    for step, (*_, lost) in zip(steps, planned, strict=True):
+        step.kept = max(0, step.kept - lost)
+    return Conversation(arm.host, list(simulated_requests(steps)))
 
 
 def charge(sent: Conversation, pricing: Pricing, *, cached: bool = True) -> ArmBill | None:

@@ -54,6 +54,8 @@ class Context:
         self.keeps_text = detail == Detail.TEXT
         self.pending: list[Part] = []
         self.compacted = False
+        self.asked_at: object = None
+        """The timestamp of the latest prompt or result, which is when the next request starts."""
         self.fixed = FixedPrompt()
         self._calls: dict[str, tuple[Source, ToolUse | None]] = {}
 
@@ -99,6 +101,8 @@ class Context:
     def send(self, request: Request) -> None:
         request.by_subagent = self.conversation.subagent
         request.compacted, self.compacted = self.compacted, False
+        if self.asked_at:
+            request.started, self.asked_at = parse_time(self.asked_at), None
         if self.pending:
             request.added = tuple(self.pending)
             self.pending.clear()

@@ -64,6 +64,8 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
             if self.detail:
                 self._watch.place(context, row)
                 _observe(context, row)
+                if kind == "user":
+                    context.asked_at = row.timestamp
         elif kind == "cost-state" and row.session_id:  # the session's total so far
             tokens = sum(n or 0 for x in (row.model_usage or {}).values() for n in astuple(x))
             self._transcript.host_totals[row.session_id] = HostTotal(tokens, row.total_cost or 0)

@@ -55,6 +55,8 @@ class CodexReader(Reader[rows.RolloutRow]):
                 raise UnknownRow
             if self.detail:
                 self._item(payload)
+                if not self._reply and payload.type != "reasoning":
+                    self._context.asked_at = row.timestamp
         elif row.type == "token_usage_record" and payload.usage:
             self._paid(row, payload.usage)
         elif row.type == "turn_context":
@@ -134,6 +136,7 @@ class CodexReader(Reader[rows.RolloutRow]):
             self._context.wrote(request, part)
         self._context.send(request)
         self._context.pending += self._early_results
+        self._context.asked_at = self.detail and row.timestamp
         self._reply, self._early_results, self._open_calls = [], [], set()
 
     def _item(self, item: rows.Payload) -> None:

@@ -1,0 +1,43 @@
+"""The general changes to a conversation's steps. None alters the steps that it is given."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from tare.conversation.simulator import Step
+
+
+def resize(steps: Sequence[Step], growth: Mapping[int, float]) -> list[Step]:
+    """Text that entered at some steps is longer by so many tokens, or shorter if negative.
+
+    The difference is carried for as long as that text was.
+    """
+    changed = []
+    carried, previous = 0.0, 0
+    for at, step in enumerate(steps):
+        if carried and step.kept < previous:
+            carried *= (step.kept - step.fixed) / max(1, previous - step.fixed)
+        kept = max(step.fixed, step.kept + round(carried))
+        carried += growth.get(at, 0)
+        context, previous = max(kept, step.context + round(carried)), step.context
+        unchanged = kept == step.kept and context == step.context
+        changed.append(step if unchanged else replace(step, kept=kept, context=context))
+    return changed
+
+
+def resize_fixed(steps: Sequence[Step], growth: int) -> list[Step]:
+    """The fixed prompt of every request is longer by so many tokens, or shorter if negative."""
+    changed = []
+    for step in steps:
+        more = max(growth, -step.fixed)
+        changed.append(
+            replace(
+                step, fixed=step.fixed + more, kept=step.kept + more, context=step.context + more
+            )
+        )
+    return changed
+
+
+def unanchored(steps: Sequence[Step]) -> list[Step]:
+    """The same growth and times, without the real hits and misses."""
+    return [replace(step, observed=None) for step in steps]

@@ -28,6 +28,14 @@ class Agent(ABC):
     """Globs for the histories in its folders. Without any, the folders are searched whole."""
     companions: ClassVar[tuple[str, ...]] = ()
     """Globs for the files that it keeps beside its histories, and that hold no requests."""
+    settings_file: ClassVar[str] = ""
+    """Where the entries from `setting` belong. It ends in .json or .toml."""
+    caches_its_summary_request: ClassVar[bool] = False
+    """Whether the request that compacts a conversation is known to read it from the cache."""
+
+    def setting(self, key: str, value: int | str) -> dict[str, object] | None:
+        """The entries that bring a what-if about. Give only those tried on the real program."""
+        return None
 
     @abstractmethod
     def folders(self) -> list[Path]:

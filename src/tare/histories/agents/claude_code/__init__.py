@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from tare.conversation import Kind
+from tare.histories.agents.claude_code import settings
 from tare.histories.agents.claude_code.rows import ROW_TYPES
 from tare.histories.agents.interface import Agent, folders_in
 from tare.histories.readers.file import HistoryFile, Outline
@@ -24,10 +25,15 @@ class ClaudeCode(Agent):
     defers_schemas = True
     new_conversation = "/clear"
     companions = "*.meta.json", "sessions-index.json", "tool-results/*", "workflows/*.json"
+    settings_file = "~/.claude/settings.json"
+    caches_its_summary_request = True
+
+    def setting(self, key: str, value: int | str) -> dict[str, object] | None:
+        return settings.entries(key, value)
 
     def folders(self) -> list[Path]:
-        settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-        homes = folders_in("CLAUDE_CONFIG_DIR") or [Path.home() / ".claude", settings / "claude"]
+        config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+        homes = folders_in("CLAUDE_CONFIG_DIR") or [Path.home() / ".claude", config / "claude"]
         return [x if x.name == "projects" else x / "projects" for x in homes]
 
     def recognises(self, outline: Outline) -> bool:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tare.conversation import Kind
+from tare.histories.agents.codex import settings
 from tare.histories.agents.codex.rows import ROW_TYPES
 from tare.histories.agents.interface import Agent, folders_in
 from tare.histories.readers.file import HistoryFile, Outline
@@ -23,6 +24,10 @@ class Codex(Agent):
     tools = TOOLS
     defers_schemas = True
     new_conversation = "/new"
+    settings_file = "~/.codex/config.toml"
+
+    def setting(self, key: str, value: int | str) -> dict[str, object] | None:
+        return settings.entries(key, value)
 
     def folders(self) -> list[Path]:
         homes = folders_in("CODEX_HOME") or [Path.home() / ".codex"]

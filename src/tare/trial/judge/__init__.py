@@ -3,7 +3,7 @@
 from tare.trial.judge.harbor_job import ARM_VARIABLE
 from tare.trial.judge.power import TYPICAL_PAIR_USD, Detectable, detectable, detectable_saving
 from tare.trial.judge.reading import judge_finished, read_runs
-from tare.trial.judge.result import BASELINE, ArmResult, Ending, Run, TrialResult
+from tare.trial.judge.result import BASELINE, ArmResult, DryRun, Ending, Run, TrialResult
 from tare.trial.judge.verdicts import is_settled, judge
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "TYPICAL_PAIR_USD",
     "ArmResult",
     "Detectable",
+    "DryRun",
     "Ending",
     "Run",
     "TrialResult",

@@ -16,7 +16,7 @@ from tare.reporting import (
     to_markdown,
 )
 from tare.terminal import one_line
-from tare.trial.judge.result import ArmResult, Change, TaskPair, Totals, TrialResult
+from tare.trial.judge.result import ArmResult, Change, DryRun, TaskPair, Totals, TrialResult
 from tare.trial.judge.rule import FEWEST_TASKS
 from tare.wording import counted, dollars, listed
 
@@ -39,6 +39,8 @@ def render(result: TrialResult) -> str:
 
 
 def layout(result: TrialResult) -> list[Block]:
+    if result.dry_run:
+        return _dry_run(result, result.dry_run)
     arms = sorted(result.arms.items(), key=lambda x: (x[1].verdict == "unclear", x[0]))
     notes = list(_notes(result))
     unseen = len(arms) > _SCREEN_ARMS or len(notes) > _SCREEN_NOTES
@@ -59,6 +61,37 @@ def layout(result: TrialResult) -> list[Block]:
         blocks += section(f"Each task: {name}", *_tasks(result.baseline, name, arm))
     left_out = Table(["Task", "Cause"], list(result.left_out.items()), text_columns=2)
     return [*blocks, *section("Tasks left out", left_out), *section("Setup", _setup(result))]
+
+
+def _dry_run(result: TrialResult, dry_run: DryRun) -> list[Block]:
+    if dry_run.unseen:
+        reach = f"{listed(dry_run.unseen)} changed no request"
+    else:
+        reach = f"{_short(dry_run.arm, 60)} reaches the model"
+    total = counted(dry_run.tasks + len(result.left_out), "task")
+    left_out = [f"Left out {name}: {cause}." for name, cause in result.left_out.items()]
+    on_screen = [_short(note, 190) for note in left_out[:_SCREEN_NOTES]]
+    if len(left_out) > _SCREEN_NOTES:
+        on_screen.append("The report names the other tasks that were left out.")
+    reserve = f"The last {dollars(dry_run.reserve_usd)} or more of the cap will stay unspent"
+    return [
+        Answer(f"The dry run passed: {reach}, and {dry_run.tasks:,} of {total} can be used."),
+        Notes(
+            [
+                "Each of those tasks fails untouched, and passes with its solution.",
+                dry_run.detection,
+                *(f"Warning: {warning}" for warning in dry_run.warnings),
+                f"{reserve}, since one request could cost that much.",
+            ],
+            where="both",
+        ),
+        Notes(left_out),
+        Notes(on_screen, where="screen"),
+        Paragraph(
+            f"Nothing was spent. It ran {result.agent} as {result.model}, on scripted replies.",
+            where="both",
+        ),
+    ]
 
 
 def _short(text: str, limit: int = _SCREEN_NAME) -> str:

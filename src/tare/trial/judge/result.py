@@ -86,6 +86,26 @@ class ArmResult(Change, frozen=True):
     tool_calls: int | None = None
 
 
+class DryRun(msgspec.Struct, frozen=True, kw_only=True):
+    """What the free checks found, and what a paid trial could show."""
+
+    arm: str
+    tasks: int
+    """Those that fail untouched, and pass with their solution."""
+    unseen: tuple[str, ...]
+    """The changes that made no difference to any request, and were allowed all the same."""
+    pairs: int
+    """How many the cap pays for, at a typical price."""
+    detectable_per_cent: float | None
+    """The least saving that those pairs would find. None if they are too few for any verdict."""
+    expected_per_cent: float | None
+    """The change in cost that the audit expects, if it expects any. Positive is dearer."""
+    reserve_usd: float
+    """The most that the agent's first request could cost, which must fit under the cap."""
+    detection: str
+    warnings: tuple[str, ...]
+
+
 class TrialResult(ResultFile, frozen=True, kw_only=True, tag="trial"):
     arms: dict[str, ArmResult]
     """Every arm but the baseline."""
@@ -105,3 +125,5 @@ class TrialResult(ResultFile, frozen=True, kw_only=True, tag="trial"):
     left_out: dict[str, str] = {}
     """Each task that was never run, with the cause."""
     notes: tuple[str, ...] = ()
+    dry_run: DryRun | None = None
+    """Set only for a dry run, which has no arms and no runs."""

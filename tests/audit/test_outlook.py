@@ -143,7 +143,7 @@ def test_the_report_stands_when_no_saver_can_be_set_up(tmp_path, monkeypatch):
     monkeypatch.setattr(environments, "ensure", offline)
     paths = history(tmp_path / "history", ("git diff", OUTPUT))
     bound = audit(paths, replay=False).verdicts["rtk"]
-    assert (bound.fault, bound.range_in_words[:7]) == (None, "at most")
+    assert (bound.fault, bound.is_bound) == (None, True)
     found = audit(paths)
     rtk = found.outlook.savers["rtk"]
     assert (rtk.ceiling.tokens, rtk.reason) == (2000, "no network")

@@ -10,7 +10,7 @@ from tare import counting
 from tests.audit.rows import call, prompt, reply, result, write
 
 PROGRAM = Path(__file__).with_name("planted_saver.py")
-WORTHLESS = ("drop", "dots", "names", "dedent")
+WORTHLESS = ("drop", "dots", "names", "dedent", "ok", "head", "tail", "half")
 FIXED_TOKENS = 6000
 CLAUDE_TO_O200K = 1.2
 
@@ -49,6 +49,17 @@ def history(folder, *, conversations=3, steps=10, padding=0):
     for number in range(conversations):
         write(folder / f"{number}.jsonl", *conversation(number, steps, padding))
     return [folder]
+
+
+def session(folder, *steps):
+    """One conversation, from each step's tool, arguments and output."""
+    rows, cached, new = [prompt("Go.")], 0, 1000
+    for number, (tool, arguments, output) in enumerate(steps):
+        calls = [call(f"c{number}", tool, **arguments)]
+        rows.append(reply(f"r{number}", 0, 20, write=new, read=cached, calls=calls))
+        rows.append(result(f"c{number}", output))
+        cached, new = cached + new, 20 + len(output) // 4
+    return write(folder / "session.jsonl", *rows, reply("end", 0, 5, write=new, read=cached))
 
 
 def rows_of(text):

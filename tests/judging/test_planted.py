@@ -91,13 +91,14 @@ def test_a_cut_that_nothing_can_check_is_missed_at_the_low_end(tmp_path):
     write(tmp_path / "a.jsonl", *one_call("make", "some words\n" * 2000))
     worth, _ = judged([tmp_path], saver(tmp_path, "filter", "dots"))
     assert worth.low < 0 < 50 < worth.high
+    assert worth.likely == worth.low
     assert (worth.verdict, worth.widest, worth.misses) == ("unclear", "unchecked", 0)
 
 
 @pytest.mark.parametrize("manner", ["promptless", "forget"])
 def test_a_proxy_wins_nothing_by_dropping_what_is_not_a_result(plain, tmp_path, manner):
     worth, _ = judged(plain, saver(tmp_path, "proxy", manner))
-    assert worth.low < 0.5
+    assert worth.low <= worth.likely < 0.5
 
 
 def test_instructions_get_at_most_the_prose(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from tare.audit.report import layout, render
 from tare.audit.run import audit
 from tare.errors import InputError
-from tare.evidence import load_mix
+from tare.evidence.history import load_audit
 from tare.gateway import Reply
 from tare.histories.readers import lines
 from tare.judging import texts
@@ -44,13 +44,14 @@ def sandbox(tmp_path):
     return folder
 
 
-def test_a_tool_that_may_be_ignored_is_judged_on_its_best_and_never_saves(tmp_path, sandbox):
+def test_a_tool_that_may_be_ignored_saves_nothing_as_installed(tmp_path, sandbox):
     found = audit(history(tmp_path / "history", padding=40), savers=[sandbox])
-    worth, findings = found.verdicts["box"], found.findings["box"]
-    assert (worth.low, worth.verdict, worth.widest) == (0, "unclear", "optional")
-    assert worth.high > 15
+    verdict, findings = found.verdicts["box"], found.findings["box"]
+    assert (verdict.low, verdict.likely, verdict.verdict) == (0, 0, "unclear")
+    assert verdict.high > findings.always_called.likely > 15
     assert (findings.strategy, list(findings.other_strategies)) == ("gentle", ["harsh"])
-    assert "only if the agent calls it" in to_screen(layout(found))
+    assert (found.stack_verdict.high, found.stack_verdict.verdict) == (0, "no-gain")
+    assert "changes nothing if unused; saves at most" in to_screen(layout(found))
     assert "depends most on whether the agent calls it" in render(found)
 
 
@@ -75,7 +76,7 @@ def test_a_sandbox_gets_the_file_as_on_disk_and_the_agents_own_question(tmp_path
 def test_a_filter_that_is_told_the_command_only_gets_a_bound(tmp_path):
     path = write(tmp_path / "a.jsonl", *one_call(f"touch {tmp_path}/ran", "x" * 4000))
     file = declared(tmp_path, "runs", '[filter]\ncommand = ["sh", "-c", "{command}"]')
-    assert audit([path], savers=[file]).verdicts["runs"].range_in_words.startswith("at most")
+    assert audit([path], savers=[file]).verdicts["runs"].is_bound
     assert not (tmp_path / "ran").exists()
 
 
@@ -102,7 +103,7 @@ def test_the_mix_holds_counts_and_no_names(tmp_path):
     rows = one_call("", "x" * 4000, tool="mcp__payroll__list")
     found = audit([write(tmp_path / "a.jsonl", *rows)], replay=False)
     (file := tmp_path / "audit.json").write_text(to_json(found))
-    mix, bill = load_mix(file), 1000 + 2050 + 2060 + 5 * 70
+    mix, bill = load_audit(file).mix, 1000 + 2050 + 2060 + 5 * 70
     (only,) = mix.slices
     assert (only.family, only.band, only.results, only.tokens) == ("MCP", 1000, 1, 1000)
     amounts = only.share, only.retries, mix.standing_token

@@ -1,4 +1,4 @@
-"""Where a whole history's tokens went, and what each saver is worth on it."""
+"""Where a whole history's tokens went, and what the savers are worth on it."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -8,73 +8,71 @@ from msgspec.structs import replace
 from tare.audit.breakdown import Breakdown, amount_of
 from tare.audit.result import AuditResult, Coverage, Outlook, Replay, SaverOutlook
 from tare.conversation import Conversation, Pricing
-from tare.conversation.attribution import Charge, Tally, attribute
-from tare.errors import SetupError
+from tare.conversation.attribution import Tally, attribute
 from tare.judging.case import SaverCase
 from tare.judging.costs import HistoryCosts
 from tare.judging.in_use import savers_in_use
-from tare.judging.replaying import replay
-from tare.savers import Saver, standing
+from tare.judging.member import Member
+from tare.judging.stack import judge_stack
+from tare.savers import Saver
 from tare.terminal import Progress, advance
 
 
-def weigh(
+def with_savers(
     result: AuditResult,
     conversations: Sequence[Conversation],
     savers: Sequence[Saver],
     pricing: Pricing,
     *,
     with_replay: bool,
+    sample_factor: int,
+    asked_for: bool,
     progress: Progress,
 ) -> AuditResult:
     """Adds the attribution, the mix, and all that is said about savers."""
-    whole, breakdown = HistoryCosts(pricing if result.priced else None), Breakdown()
-    cases = [_open(saver, whole, progress) for saver in savers]
+    history, breakdown = HistoryCosts(pricing if result.priced else None), Breakdown()
+    members = [Member.of(saver, progress) for saver in savers]
     in_use = savers_in_use(conversations)
     for done, (conversation, used) in enumerate(zip(conversations, in_use, strict=True)):
         if done % 100 == 0:
             progress(advance("attributing the tokens", done, len(conversations)))
         ledger = attribute(conversation, pricing)
         breakdown.add(ledger.charges)
-        before, stretches = whole.bill, whole.add(conversation, ledger)
-        for case in cases:
-            if case.saver.name not in used:
-                case.add(conversation, ledger, stretches, whole.bill - before)
+        history.add(conversation, ledger, used)
+    cases, together = [SaverCase([member], history) for member in members], None
     if with_replay:
-        replay(cases, pricing, progress)
+        from tare.judging.replaying import replay  # it brings the tokenizer, slow to import
+
+        together = replay(cases, pricing, sample_factor, progress)
     judged = {case.saver.name: case.judge() for case in cases}
-    reached = {id(charge): charge for case in cases for charge in case.charges}
+    stack_verdict, stack_findings = judge_stack(cases, judged, together)
+    reached = {(costs, source): x for case in cases for costs, source, x in case.within_reach()}
     return replace(
         result,
         attribution=breakdown.attribution(),
-        mix=whole.mix(),
-        verdicts={name: worth for name, (worth, _) in judged.items()},
+        mix=history.mix(),
+        verdicts={name: verdict for name, (verdict, _) in judged.items()},
         findings={name: found for name, (_, found) in judged.items()},
+        stack_verdict=stack_verdict,
+        stack_findings=stack_findings,
         outlook=Outlook(
             ceiling=amount_of(_sum(reached.values())),
             savers={case.saver.name: _outlook(case) for case in cases},
             already_used=dict(sorted(Counter(name for used in in_use for name in used).items())),
+            asked_for=asked_for,
         ),
     )
 
 
-def _open(saver: Saver, whole: HistoryCosts, progress: Progress) -> SaverCase:
-    try:
-        return SaverCase(saver, whole, standing(saver, progress))
-    except SetupError as error:
-        return SaverCase(saver, whole, fault=str(error))
-
-
 def _outlook(case: SaverCase) -> SaverOutlook:
     """Amounts before any miss, with schemas counted as the transcripts' own host loaded them."""
-    ceiling, always, sizes, replayed = _sum(case.charges), Tally(), set(), None
-    if measured := case.measured:
-        for loading, one_token in case.prefix.items():
-            tokens = measured.deferred_tokens if loading == "deferred" else measured.loaded_tokens
-            if one_token.count:
-                sizes.add(tokens)
-                always.add(one_token, tokens)
-    if case.draws and case.saver.role == "rewriter":
+    ceiling, always, sizes = _sum(x for _, _, x in case.within_reach()), Tally(), set()
+    results, measured, replayed = ceiling.count, case.member.measured, None
+    for costs in case.conversations if measured else ():
+        _, tokens = case.member.prompt_tokens(costs.conversation)
+        sizes.add(tokens)
+        always.add(costs.standing_token, tokens)
+    if case.draws and case.saver.role == "rewriter" and not case.fault:
         tried = [(x.scale, y) for x in next(iter(case.draws.values())) for y in x.outcomes]
 
         def coverage(*fates: str) -> Coverage:
@@ -92,7 +90,7 @@ def _outlook(case: SaverCase) -> SaverOutlook:
         replayed = Replay(
             version=measured.version if measured else "",
             origin=case.saver.origin,
-            shell_results=sum(map(len, case.within_reach.values())),
+            shell_results=results,
             replayed=coverage("replayed"),
             not_replayable=coverage("not replayable"),
             left_alone=coverage("left alone"),
@@ -110,6 +108,8 @@ def _outlook(case: SaverCase) -> SaverOutlook:
     )
 
 
-def _sum(charges: Iterable[Charge]) -> Tally:
-    listed = list(charges)
-    return Tally(tokens=sum(x.tokens for x in listed), cost=sum(x.cost for x in listed))
+def _sum(tallies: Iterable[Tally]) -> Tally:
+    total = Tally()
+    for tally in tallies:
+        total.add(tally)
+    return total

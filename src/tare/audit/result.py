@@ -7,8 +7,8 @@ import msgspec
 from tare.audit.actions.result import Action, FixedLine, Spending
 from tare.audit.observed import Observed
 from tare.evidence import Mix, Verdict
+from tare.evidence.findings import SaverFindings
 from tare.histories.transcript import Skipped
-from tare.judging.findings import SaverFindings
 from tare.prices import Price
 from tare.results import ResultFile
 
@@ -99,6 +99,8 @@ class Outlook(Record, frozen=True, kw_only=True):
     savers: dict[str, SaverOutlook]
     already_used: dict[str, int] = {}
     """The number of conversations that show each saver."""
+    asked_for: bool = False
+    """The user named the savers."""
 
 
 class History(Record, frozen=True, kw_only=True):
@@ -160,6 +162,9 @@ class AuditResult(ResultFile, frozen=True, kw_only=True, tag="audit"):
     outlook: Outlook | None = None
     verdicts: dict[str, Verdict] = {}
     findings: dict[str, SaverFindings] = {}
+    stack_verdict: Verdict | None = None
+    """The savers that could be started, together and as installed."""
+    stack_findings: SaverFindings | None = None
     mix: Mix | None = None
 
     @property

@@ -32,17 +32,21 @@ def audit(
     totals_only: bool = False,
     replay: bool = True,
     savers: Sequence[str | Path] = (),
+    sample_factor: int = 1,
     prices: str | Path | None = None,
     progress: Progress = quiet,
     warn: Progress = quiet,
 ) -> "AuditResult":
     """Audit the transcripts at `paths`, or else those in Claude Code's and Codex's usual folders.
 
-    `savers` are names or paths, each judged alone; without them, the default ones are.
+    `savers` are names or paths, judged each alone and as one stack; without them, the default ones
+    are. `sample_factor` multiplies the number of results that each is tried on.
     `warn` hears of skipped lines with their whole path; the result keeps only the file's name.
     """
     if totals_only and savers:
         raise InputError("--totals judges no saver; leave out --totals or --with")
+    if sample_factor < 1:
+        raise InputError(f"--sample-factor must be 1 or more, not {sample_factor}")
     named = [Path(path) for path in paths]
     places = named or discovery.usual_folders()
     found = discovery.find(named or [folder for folder in places if folder.is_dir()])
@@ -56,7 +60,7 @@ def audit(
         table = Prices.load(prices)
         if not totals_only:
             from tare.audit.actions.advice import with_advice
-            from tare.audit.outlook import weigh
+            from tare.audit.outlook import with_savers
             from tare.savers import select
 
             chosen = select(savers)
@@ -81,8 +85,15 @@ def audit(
         return result
     fork = result.totals.requests >= MIN_FORKED_REQUESTS and usable_cores() > 1
     with aside(lambda: with_advice(result, conversations, table), type(result), fork=fork) as wait:
-        weighed = weigh(
-            result, conversations, chosen, table.rates, with_replay=replay, progress=progress
+        weighed = with_savers(
+            result,
+            conversations,
+            chosen,
+            table.rates,
+            with_replay=replay,
+            sample_factor=sample_factor,
+            asked_for=bool(savers),
+            progress=progress,
         )
         advised = wait()
     return replace(

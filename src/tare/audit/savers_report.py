@@ -1,59 +1,124 @@
 """The savers' part of an audit's report."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from textwrap import shorten
 
 from tare.audit.result import AuditResult, Outlook
-from tare.evidence import ASSUMPTIONS, Verdict, trials_in_words, trials_section
-from tare.judging.findings import SaverFindings
+from tare.conversation import Kind
+from tare.evidence import Verdict, trials_in_words, trials_section
+from tare.evidence.findings import SaverFindings
+from tare.evidence.layout import LEGEND, STACK
+from tare.evidence.words import (
+    ASSUMPTIONS,
+    figure,
+    if_used_well,
+    in_a_clause,
+    in_words,
+    range_in_words,
+)
+from tare.histories.transcript import RECORDING
 from tare.reporting import Block, Notes, Paragraph, Table, section
-from tare.wording import counted, per_cent, sentence
+from tare.wording import counted, listed, per_cent, sentence
 
 _TITLE = "What each saver is worth (estimated)"
 _SCREEN_NOTES = 2
-_MEANING = (
-    "Each saver is judged alone. A range is what it would have taken off the bill if the agent had "
-    "taken the same steps, with its standing cost and its misses paid. A miss is a cut that lost "
-    "something which the agent went on to write. It costs the whole result and one more request. "
-    "One more step in twenty erases a saving of 5%, so less than that does not count."
+_NOTES_WIDTH = 190
+"""Two lines of the screen, less what wrapping wastes."""
+_MISSES = (
+    "A miss is a cut that lost something which the agent went on to write. It costs the whole "
+    "result and one more request. A cut is tested only if emptying that result would have been a "
+    "miss. The other cuts are charged at the tested ones' rate, and at the low end at its upper "
+    "bound."
 )
+_ENLARGE = "For a narrower range, replay more: tare audit --sample-factor 4"
 
 
 def savers_section(result: AuditResult) -> list[Block]:
-    if not result.outlook:
+    """On the screen it is a line or two, unless the user named the savers."""
+    outlook = result.outlook
+    if not outlook or not (outlook.asked_for or _is_coding_work(result)):
         return []
     if not result.verdicts:
-        return _without_verdicts(result, result.outlook)
+        return _without_verdicts(result, outlook)
     verdicts, findings = dict(sorted(result.verdicts.items())), result.findings
-    header = "Saver", "Off the bill, same steps", "Bill in trials", "Verdict"
-    rows = [
-        (name, x.range_in_words, trials_in_words(x.trials), x.verdict_in_brief)
-        for name, x in verdicts.items()
-    ]
     urgent = [f"{name}: {sentence(x.fault)}" for name, x in verdicts.items() if x.fault]
     urgent += [findings[name].caveat for name in verdicts if findings[name].caveat]
-    shown = urgent[:_SCREEN_NOTES]
-    notes = [note for name in verdicts for note in _notes(name, result, result.outlook)]
+    if any(map(_rests_on_the_sample, [*verdicts.values(), result.stack_verdict])):
+        urgent.insert(0, _ENLARGE)
+    notes = [note for name in verdicts for note in _notes(name, result, outlook)]
     in_use = [
         f"{name} was already in use in {counted(count, 'conversation')}"
         + (", which its figures leave out." if name in verdicts else ".")
-        for name, count in result.outlook.already_used.items()
+        for name, count in outlook.already_used.items()
     ]
+    table, answer = _verdicts(result), _answer(result)
+    on_screen: list[Block] = [Paragraph(answer, where="screen")]
+    if outlook.asked_for or not answer:
+        shown = urgent[:_SCREEN_NOTES]
+        shown = [shorten(x, _NOTES_WIDTH // len(shown), placeholder="...") for x in shown]
+        on_screen = [
+            replace(table, where="screen", screen_columns=(0, 2, 4)),
+            Paragraph(_condition(result), where="screen"),
+            Notes(shown, where="screen"),
+        ]
     return [
         *section(
             _TITLE,
-            Table(header, rows, 4, where="both"),
-            Notes(
-                [shorten(x, 190 // len(shown), placeholder="...") for x in shown], where="screen"
-            ),
+            *on_screen,
+            Paragraph(answer),
+            table,
             Notes(urgent),
-            Paragraph(_MEANING),
+            Paragraph(LEGEND),
             _coverage(verdicts, findings),
             Notes(notes + in_use),
-            *section("Cuts and misses, by family", _families(findings), level=3),
+            *section("Cuts and misses", *_cuts(findings), level=3),
         ),
         *trials_section([trial for x in verdicts.values() for trial in x.trials]),
     ]
+
+
+def _is_coding_work(result: AuditResult) -> bool:
+    """Savers are made for coding agents. A recorded app is taken for one if it ran commands."""
+    if set(result.history.transcripts) != {RECORDING}:
+        return True
+    return any(x.kind is Kind.SHELL for x in result.mix.slices) if result.mix else False
+
+
+def _rests_on_the_sample(verdict: Verdict | None) -> bool:
+    return bool(verdict and verdict.verdict == "unclear" and verdict.widest == "sampling")
+
+
+def _answer(result: AuditResult) -> str:
+    """Empty for a result of release 0.2.0, which judged no stack."""
+    if not (stack := result.stack_verdict):
+        return ""
+    if stack.fault:
+        why = shorten(stack.fault, _NOTES_WIDTH // 2, placeholder="...")
+        return f"The token savers could not be judged: {sentence(why)}"
+    name = f"The stack of savers ({', '.join(stack.savers)})"
+    if stack.is_bound:
+        return f"{name} was not replayed, so it has only a bound: see the report."
+    return f"{in_a_clause(stack, name)}. {if_used_well(result.verdicts)}".strip()
+
+
+def _condition(result: AuditResult) -> str:
+    stack = result.stack_verdict
+    if not stack or len(stack.savers) < 2 or stack.high_as_installed is None:
+        return ""
+    optional = listed(name for name in stack.savers if result.verdicts[name].optional)
+    return f"The stack's range holds if the agent never calls the optional tools of {optional}."
+
+
+def _verdicts(result: AuditResult) -> Table:
+    rows = [(name, x, trials_in_words(x.trials)) for name, x in sorted(result.verdicts.items())]
+    if (stack := result.stack_verdict) and len(stack.savers) > 1:
+        rows.append((STACK, stack, ""))
+    header = "Saver", "Likely", "Off the bill, same steps", "Bill in trials", "Verdict"
+    cells = [
+        (name, figure(x.likely), range_in_words(x), trials, in_words(x)) for name, x, trials in rows
+    ]
+    return Table(header, cells, len(header))
 
 
 def _without_verdicts(result: AuditResult, outlook: Outlook) -> list[Block]:
@@ -85,32 +150,48 @@ def _coverage(verdicts: Mapping[str, Verdict], findings: Mapping[str, SaverFindi
 
 
 def _notes(name: str, result: AuditResult, outlook: Outlook) -> Iterator[str]:
-    worth, found = result.verdicts[name], result.findings[name]
-    if worth.fault:
+    verdict, found = result.verdicts[name], result.findings[name]
+    if verdict.fault:
         return
-    if not worth.replayed:
-        yield f"Nothing went through {name}: its range is a bound, as if all in its reach vanished."
+    if not verdict.replayed:
+        yield f"Nothing went through {name}, so its high end is a bound."
     elif found.stretches:
         yield f"{name} was sent {found.stretches} of the stretches between compactions, each whole."
     else:
         yield f"{name} was tried on {found.tried:,} of {counted(found.results, 'result')}."
+    if always := found.always_called:
+        yield (
+            f"If the agent sent {name} every result in its reach, and wrote no filter of its own, "
+            f"the saving would likely be {figure(always.likely)} ({range_in_words(always)}). "
+            "Its cuts below are of that case."
+        )
     if reason := outlook.savers[name].reason:
         yield f"{name} could not be started, so its standing cost is left out: {sentence(reason)}"
     if found.failures:
         yield f"{name} crashed on {counted(found.failures, 'result')}. Each counts as a miss."
-    if widest := worth.widest:
-        width = f"{worth.doubts[widest]:.1f} points"
+    if widest := verdict.widest:
+        width = f"{verdict.doubts[widest]:.1f} points"
         yield f"The range of {name} depends most on {ASSUMPTIONS[widest]}: {width} of its width."
     for strategy, words in found.other_strategies.items():
         yield f"{name} does best when called as {found.strategy}. As {strategy}, it gives {words}."
 
 
-def _families(findings: Mapping[str, SaverFindings]) -> Table:
-    header = "Saver", "Family", "Tried", "Cut", "Checked", "Missed", "Taken off", "Misses cost"
-    rows = [
-        (name, x.family, x.tried, x.cut, x.checked, x.missed, *map(per_cent, shares))
-        for name, found in sorted(findings.items())
-        for x in found.families
-        for shares in [(x.taken_off, x.misses_cost)]
+def _cuts(findings: Mapping[str, SaverFindings]) -> list[Block]:
+    ordered = sorted(findings.items())
+    depths = [
+        (x.saver, x.depth, x.cut, x.tested, x.missed)
+        for _, found in ordered
+        for x in found.miss_rates
     ]
-    return Table(header, rows, 2)
+    families = [
+        (name, x.family, x.tried, x.cut, x.checked, x.missed, *map(per_cent, shares))
+        for name, found in ordered
+        for x in found.families
+        for shares in [(x.taken_off, x.misses_cost, x.untested_cost)]
+    ]
+    counts = "Saver", "Family", "Tried", "Cut", "Tested", "Missed"
+    return [
+        Paragraph(_MISSES if families else ""),
+        Table(("Saver", "Depth of cut", "Cut", "Tested", "Missed of those"), depths, 2),
+        Table((*counts, "Taken off", "Misses cost", "Untested cuts cost"), families, 2),
+    ]

@@ -24,9 +24,12 @@ _DAY = click.DateTime(["%Y-%m-%d", "%Y%m%d"])
     "savers",
     multiple=True,
     metavar="SAVER",
-    help="A saver's name, TOML file or folder. Repeat it to judge several, each alone.",
+    help="A saver's name, TOML file or folder. Repeat it for a stack.",
 )
 @click.option("--no-replay", is_flag=True, help="Only a bound for each saver, with no download.")
+@click.option(
+    "--sample-factor", default=1, metavar="N", help="Try each saver on N times as many results."
+)
 @options.prices
 @options.out_file
 @options.as_json

@@ -54,7 +54,7 @@ from tare.terminal import emit, progress, say, tell, warn
     "--history",
     type=PATH,
     metavar="AUDIT.json",
-    help="Weigh the cuts by your own work, from `tare audit --out`. [default: one team's]",
+    help="Show your own verdicts, from `tare audit --out`. [default: public teams']",
 )
 @click.option(
     "--mcp-config", type=PATH, metavar="FILE", help="Also price the servers of this .mcp.json."

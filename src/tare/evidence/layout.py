@@ -5,6 +5,14 @@ from collections.abc import Sequence
 from tare.evidence.trials import Trial
 from tare.reporting import Block, Paragraph, Table, section
 
+STACK = "the stack"
+LEGEND = (
+    "The figures are per cent off the bill if the agent takes the same steps, so a negative one is "
+    "a cost. Standing costs and misses are paid. The likely figure is for a saver as installed: "
+    "with what its hooks enforce, if the agent never calls its optional tools. An optional tool's "
+    "high end is the most that it could save if the agent used it well. The stack's whole range is "
+    "as installed. One more step in twenty erases a saving of 5%, so less than that does not count."
+)
 _CREDIT = (
     "In these public trials, agents did the same tasks with and without a saver. They change none "
     "of the figures above. Each is the geometric mean of the tasks' cost ratios, computed from the "

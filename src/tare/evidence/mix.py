@@ -6,9 +6,6 @@ from pathlib import Path
 import msgspec
 
 from tare.conversation import Kind
-from tare.errors import InputError
-from tare.inputs import convert
-from tare.results import read_document
 
 BANDS = (0, 100, 300, 1000, 3000, 10_000)
 """Where each band of sizes starts, in tokens."""
@@ -57,17 +54,6 @@ def band_of(tokens: float) -> int:
     return BANDS[bisect_right(BANDS, tokens) - 1]
 
 
-def load_mix(path: Path) -> Mix:
-    """The mix in an audit's result file. Raises `InputError`."""
-    document = read_document(path)
-    remedy = "make one with `tare audit --out FILE`, without --totals"
-    if document["kind"] != "audit":
-        raise InputError(f"{path}: holds a {document['kind']!r} result, not an audit; {remedy}")
-    if not document.get("mix"):
-        raise InputError(f"{path}: this audit does not say what its bill is made of; {remedy}")
-    return convert(document["mix"], Mix, f"{path}: mix")
-
-
 def reference_mix() -> Mix:
-    """One team's public transcripts, for those who have no history of their own."""
+    """One public team's, which a result of `tare tokens` holds when it was given no history."""
     return msgspec.json.decode(REFERENCE.read_bytes(), type=Mix)

@@ -30,3 +30,13 @@ def reaches(role: str, kind: Kind, family: str) -> bool:
 def may_be_ignored(role: str) -> bool:
     """Whether it works only when the agent chooses to call it."""
     return role in ("sandbox", "graph")
+
+
+def can_be_replayed(role: str) -> bool:
+    """Whether recorded text can show what it does."""
+    return role in ("rewriter", "sandbox", "proxy")
+
+
+def takes_results(role: str) -> bool:
+    """Whether its hook can take a call, which the next saver then does not get."""
+    return role in ("rewriter", "sandbox")

@@ -1,171 +1,200 @@
-"""One saver on one history: what it can reach, what it adds, and what it is then worth."""
+"""Savers on one history: what they can reach, what they add, and what they are then worth."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cache, partial
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property, partial
 
-from tare.conversation import Conversation, Kind, Source
-from tare.conversation.attribution import Charge, Ledger, Tally
-from tare.evidence import Verdict, family_of, faulty, may_be_ignored, reaches, worth
-from tare.evidence.reach import SEARCH
-from tare.judging.costs import HistoryCosts, ResultCost, Stretch, one_standing_token, share_of
-from tare.judging.findings import FamilyFindings, SaverFindings
-from tare.judging.in_use import has_schemas_in_prompt
-from tare.judging.outcomes import Draw, ResultOutcome, project
-from tare.savers import Saver, SaverStanding
-
-_SEEN = ("replayed", "left alone", "failed")
-_SEARCHES = (SEARCH, "grep", "rg", "git grep", "find")
-_DEFERRING_HOSTS = ("claude-code", "codex")
+from tare.conversation import Kind, Source
+from tare.conversation.attribution import Tally
+from tare.evidence import Verdict, family_of, faulty, may_be_ignored, reaches, verdict_of
+from tare.evidence.findings import SaverFindings
+from tare.evidence.words import range_in_words
+from tare.judging.costs import ConversationCosts, HistoryCosts, ResultCost, Stretch, share_of
+from tare.judging.estimate import Estimate
+from tare.judging.member import Member
+from tare.judging.outcomes import Draw
+from tare.judging.sampling import sampling_error
+from tare.savers import Saver
 
 
-@dataclass(eq=False)
 class SaverCase:
-    """Its shares are of the conversations that did not already use the saver."""
+    """One saver, or several as one. It is judged on the conversations that used none of them."""
 
-    saver: Saver
-    whole: HistoryCosts
-    measured: SaverStanding | None = None
-    fault: str | None = None
-    """Why it could not be started, or how it broke."""
-    within_reach: dict[Stretch, list[ResultCost]] = field(default_factory=dict)
-    prompts: list[Charge] = field(default_factory=list)
-    """The fixed prompts that it may shorten."""
-    draws: dict[str, list[Draw]] = field(default_factory=dict)
-    """By strategy. Empty if nothing was replayed."""
-    prefix: defaultdict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
-    """One more token in every request, by whether schemas are `deferred`, `loaded` or `either`."""
-    _bill: float = 0.0
-    _hooks: float = 0.0
+    def __init__(self, members: Sequence[Member], history: HistoryCosts) -> None:
+        self.members, self.history = members, history
+        self.names = [x.saver.name for x in members]
+        self.conversations = [
+            x for x in history.conversations if x.savers_in_use.isdisjoint(self.names)
+        ]
+        self.share = partial(share_of, sum(x.bill for x in self.conversations))
+        self._roles = frozenset(x.saver.role for x in members)
+        self.draws: dict[str, list[Draw]] = {}
+        """As installed, by strategy. Empty if nothing was replayed."""
+        self.always_called: dict[str, list[Draw]] = {}
+        """The same if the agent sent an optional tool every result."""
+        self.removable: list[tuple[float, float]] = []
+        """Of a sample, what an optional tool could take off each result, and its scale."""
 
     @property
-    def charges(self) -> list[Charge]:
-        """All that it can reach."""
-        return [x.charge for results in self.within_reach.values() for x in results] + self.prompts
+    def member(self) -> Member:
+        return self.members[0]
 
-    def _token(self, *loadings: str) -> float:
-        return sum(self.whole.cost_of(self.prefix[loading]) for loading in loadings)
+    @property
+    def saver(self) -> Saver:
+        return self.member.saver
 
-    def add(
-        self, conversation: Conversation, ledger: Ledger, stretches: Sequence[Stretch], bill: float
-    ) -> None:
-        self._bill += bill
-        role = self.saver.role
-        for stretch in stretches:
-            reached = [x for x in stretch.results if _reaches(role, x.charge.source)]
-            self.within_reach[stretch] = reached
-        if role == "router" and has_schemas_in_prompt(conversation):
-            self.prompts += [x for x in ledger.charges if x.source.kind is Kind.FIXED]
-        # A transcript that shows no deferring may be from a release before the one now in use.
-        unshown = "either" if conversation.host in _DEFERRING_HOSTS else "loaded"
-        loading = "deferred" if conversation.defers_schemas else unshown
-        self.prefix[loading].add(one_standing_token(ledger))
-        for hook in self.measured.hook_words if self.measured else ():
-            calls = (x for y in stretches for x in y.results if _kind(x.charge.source) == hook.on)
-            hooked = enumerate(islice(calls, hook.most))
-            self._hooks += sum(hook.at(earlier) * result.token for earlier, result in hooked)
+    @property
+    def fault(self) -> str | None:
+        if len(self.members) == 1:
+            return self.member.fault
+        return next((f"{x.saver.name}: {x.fault}" for x in self.members if x.fault), None)
+
+    @property
+    def is_optional_tool(self) -> bool:
+        """A stack never is: its whole range is as installed."""
+        return len(self.members) == 1 and may_be_ignored(self.saver.role)
+
+    @property
+    def stretches(self) -> list[Stretch]:
+        return [stretch for x in self.conversations for stretch in x.stretches]
+
+    @cached_property
+    def results(self) -> list[tuple[Stretch, ResultCost]]:
+        """Those within reach."""
+        return [
+            (stretch, result)
+            for stretch in self.stretches
+            for result in stretch.results
+            if _reaches(self._roles, result.charge.source)
+        ]
+
+    def within_reach(self) -> Iterator[tuple[ConversationCosts, Source, Tally]]:
+        for costs in self.conversations:
+            for source, tally in costs.by_source.items():
+                if _reaches(self._roles, source):
+                    yield costs, source, tally
 
     def judge(self) -> tuple[Verdict, SaverFindings]:
-        by_strategy = {name: self._worth(name) for name in self.draws or [""]}
-        best = max(
-            by_strategy, key=lambda x: (by_strategy[x].low or 0) + (by_strategy[x].high or 0)
-        )
-        drawn = [(draw.scale, x) for draw in self.draws.get(best, ()) for x in draw.outcomes]
-        through = sum(scale * x.result.cost for scale, x in drawn if x.fate in _SEEN)
-        tried = sum(scale * x.result.cost for scale, x in drawn)
-        reach = self._share(self._reach())
-        return by_strategy.pop(best), SaverFindings(
-            version=self.measured.version if self.measured else "",
+        """Of a saver's strategies, the one that does best counts."""
+        installed = self._estimates(self.draws) or {"": Estimate([], self.share)}
+        verdicts = {name: self._as_installed(x) for name, x in installed.items()}
+        strategy = _best(verdicts)
+        verdict, shown, always_called = verdicts[strategy], installed[strategy], None
+        if always := self._estimates(self.always_called):
+            # It is on this larger sample that a sandbox's strategies and cuts can be told apart.
+            verdicts = {name: self._always_called(x, name) for name, x in always.items()}
+            strategy = _best(verdicts)
+            always_called, shown = verdicts[strategy], always[strategy]
+        del verdicts[strategy]
+        reach, measured = self.share(self._reach), self.member.measured
+        return verdict, SaverFindings(
+            version=measured.version if measured and len(self.members) == 1 else "",
             reach=reach,
-            replayed=round(reach * through / (tried or 1), 4),
-            standing=self._share(self._standing(self.measured)) if self.measured else None,
-            results=sum(map(len, self.within_reach.values())),
-            tried=len(drawn),
-            stretches=len(self.draws.get(best, ())) if self.saver.role == "proxy" else 0,
-            failures=sum(x.fate == "failed" for _, x in drawn),
-            families=_by_family(drawn, self._share),
-            strategy=best,
-            other_strategies={name: x.range_in_words for name, x in by_strategy.items()},
-            caveat=self.saver.manifest.caveat if drawn else "",
+            replayed=round(reach * shown.coverage, 4),
+            standing=self._standing,
+            results=sum(x.count for _, kind, x in self.within_reach() if kind.kind != Kind.FIXED),
+            tried=len(shown.outcomes),
+            stretches=len(shown.draws) if self.saver.role == "proxy" else 0,
+            failures=sum(x.fate == "failed" for _, x in shown.outcomes),
+            families=shown.families(),
+            unreplayed=shown.unreplayed_by_family(),
+            miss_rates=shown.rates.rows(self.saver.name),
+            always_called=always_called,
+            strategy=strategy,
+            other_strategies={name: range_in_words(x) for name, x in verdicts.items()},
+            caveat=self.saver.manifest.caveat if shown.outcomes else "",
         )
 
-    def _worth(self, strategy: str) -> Verdict:
-        saver, measured, share = self.saver, self.measured, self._share
+    def _estimates(self, draws: dict[str, list[Draw]]) -> dict[str, Estimate]:
+        return {} if self.fault else {name: Estimate(x, self.share) for name, x in draws.items()}
+
+    def _as_installed(self, estimate: Estimate) -> Verdict:
+        role = self.saver.role
         # A router or a graph is never replayed, so its bound stands even if it cannot start.
-        if self.fault and saver.role not in ("router", "graph"):
-            return faulty([saver.name], self.fault)
-        if not self._bill:
-            return faulty([saver.name], "it was already in use in every conversation")
-        standing = share(self._standing(measured)) if measured else None
-        schemas = measured.loaded_tokens - measured.deferred_tokens if measured else 0
-        judged = partial(
-            worth,
-            [saver.name],
-            standing=standing,
-            schemas=share(schemas * self._token("either")),
-            optional=may_be_ignored(saver.role),
+        if self.fault and role not in ("router", "graph"):
+            return faulty(self.names, self.fault)
+        if not any(x.bill for x in self.conversations):
+            who = "it was" if len(self.members) == 1 else "one of them was"
+            return faulty(self.names, f"{who} already in use in every conversation")
+        used_well = self._used_well() if self.is_optional_tool else None
+        # Without a result in reach, a replay would have had nothing to find.
+        if estimate.replayed or (self.draws and not self.results):
+            return self._verdict(estimate, used_well=used_well)
+        judged = partial(verdict_of, self.names, standing=self._standing, schemas=self._schemas)
+        if role == "graph":  # its hooks only add words, so that as installed it takes nothing
+            return judged(saved=0.0, replayed=False, used_well=used_well)
+        if role == "instructions":
+            return judged(prose=self.share(self._reach))
+        return judged(unreplayed=self.share(self._reach), used_well=used_well)
+
+    def _always_called(self, estimate: Estimate, strategy: str) -> Verdict:
+        lookups = sum(
+            self.member.lookup_tokens(x.conversation, strategy) * self._token(x)
+            for x in self.conversations
         )
-        draws = self.draws.get(strategy, [])
-        outcomes = [x for draw in draws for x in draw.outcomes]
-        if not (measured and any(x.fate in _SEEN for x in outcomes)):
-            bound = share(self._reach())
-            return judged(prose=bound) if saver.role == "instructions" else judged(unreplayed=bound)
-        found = project(draws)
-        return judged(
-            saved=share(
-                found.saved
-                - measured.lookup_tokens.get(strategy, 0) * self._token("deferred", "either")
-            ),
-            unchecked=share(found.unchecked),
-            unreplayed=share(found.unreplayed),
-            error=share(found.error),
-            misses=sum(x.missed for x in outcomes),
+        return self._verdict(estimate, extra_cost=self.share(lookups))
+
+    def _verdict(
+        self, estimate: Estimate, *, used_well: float | None = None, extra_cost: float = 0.0
+    ) -> Verdict:
+        return verdict_of(
+            self.names,
+            standing=self._standing,
+            schemas=self._schemas,
+            saved=estimate.saved - extra_cost,
+            likely_misses=estimate.likely_misses,
+            unchecked=estimate.unchecked,
+            unreplayed=estimate.unreplayed,
+            error=estimate.error,
+            used_well=used_well,
+            has_optional_tools=any(map(may_be_ignored, self._roles)) and len(self.members) > 1,
+            misses=estimate.misses,
         )
 
-    def _share(self, amount: float) -> float:
-        return share_of(self._bill, amount)
+    def _used_well(self) -> float:
+        """Without the results' text, all in reach might vanish."""
+        if not self.removable:
+            return self.share(self._reach)
+        total = sum(cost * scale for cost, scale in self.removable)
+        return self.share(min(self._reach, total + sampling_error(self.removable)))
 
+    @cached_property
     def _reach(self) -> float:
         if self.saver.role == "instructions":
-            return sum(stretch.prose for stretch in self.within_reach)
-        return sum(map(self.whole.cost_of, self.charges))
+            return sum(stretch.prose for stretch in self.stretches)
+        return sum(self.history.cost_of(tally) for _, _, tally in self.within_reach())
 
-    def _standing(self, measured: SaverStanding) -> float:
-        loaded = measured.loaded_tokens * self._token("loaded")
-        return measured.deferred_tokens * self._token("deferred", "either") + loaded + self._hooks
-
-
-@cache
-def _reaches(role: str, source: Source) -> bool:
-    return reaches(role, source.kind, family_of(source))
-
-
-@cache
-def _kind(source: Source) -> str:
-    """As a hook tells calls apart."""
-    kinds = {Kind.SHELL: "shell", Kind.CODE: "read", Kind.MCP: "mcp"}
-    return "search" if family_of(source) in _SEARCHES else kinds.get(source.kind, "")
-
-
-def _by_family(
-    drawn: Sequence[tuple[float, ResultOutcome]], share: Callable[[float], float]
-) -> tuple[FamilyFindings, ...]:
-    families = defaultdict(list)
-    for scale, outcome in drawn:
-        families[family_of(outcome.result.charge.source)].append((scale, outcome))
-    findings = (
-        FamilyFindings(
-            family=family,
-            tried=len(group),
-            cut=sum(x.cut for _, x in group),
-            checked=sum(x.cut and x.checked for _, x in group),
-            missed=sum(x.missed for _, x in group),
-            taken_off=share(sum(n * x.taken * x.result.cost for n, x in group)),
-            misses_cost=share(sum(n * x.result.miss for n, x in group if x.missed)),
+    @cached_property
+    def _standing(self) -> float | None:
+        if not all(member.measured for member in self.members):
+            return None
+        return self.share(
+            sum(
+                member.prompt_tokens(x.conversation)[0] * self._token(x) + member.hook_words_cost(x)
+                for member in self.members
+                for x in self.conversations
+            )
         )
-        for family, group in families.items()
-        if any(x.cut or x.missed for _, x in group)
-    )
-    return tuple(sorted(findings, key=lambda x: (-x.misses_cost, -x.taken_off, x.family)))
+
+    @cached_property
+    def _schemas(self) -> float:
+        """What more would stand where the host may have loaded schemas up front."""
+        total = 0.0
+        for member in self.members:
+            for costs in self.conversations:
+                likely, most = member.prompt_tokens(costs.conversation)
+                total += (most - likely) * self._token(costs)
+        return self.share(total)
+
+    def _token(self, costs: ConversationCosts) -> float:
+        return self.history.cost_of(costs.standing_token)
+
+
+@cache
+def _reaches(roles: frozenset[str], source: Source) -> bool:
+    if source.kind is Kind.FIXED:  # it is listed only where it holds MCP schemas
+        return "router" in roles
+    return any(reaches(role, source.kind, family_of(source)) for role in roles)
+
+
+def _best(verdicts: dict[str, Verdict]) -> str:
+    return max(verdicts, key=lambda name: verdicts[name].likely or 0)

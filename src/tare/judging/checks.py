@@ -1,22 +1,113 @@
-"""Whether a cut lost something that the agent needed."""
+"""A stretch's results offered to savers in turn, and each cut checked against what all leave."""
 
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+from tare.errors import SetupError
+from tare.evidence import family_of, may_be_ignored, reaches
+from tare.hosts import ToolCall
 from tare.judging.costs import ResultCost
-from tare.judging.marks import is_missed, is_tested
-from tare.judging.outcomes import ResultOutcome
+from tare.judging.marks import Place, Remains, is_missed, is_tested
+from tare.judging.member import Member
+from tare.judging.outcomes import Draw, ResultOutcome
 from tare.judging.piped import Piped, Piping
 from tare.judging.texts import StretchText
+from tare.savers import SaverFault
+
+T = TypeVar("T")
 
 
-def check(piping: Piping, text: StretchText, result: ResultCost, scale: float) -> Piped:
-    place = text.stretch.place_of(result)
-    replayed = piping.replay(place)
-    if isinstance(replayed, str):
-        return Piped(ResultOutcome(result, replayed, missed=replayed == "failed"), scale)
-    outcome = ResultOutcome(result, "replayed")
-    if piping.left_of(place):
-        needs = sorted(text.needs.get(place, ()), key=lambda x: len(x.suppliers))
-        outcome.cut = True
-        outcome.checked = any(is_tested(x, piping.left_of) for x in needs)
-        emptied = not replayed.shown.strip()
-        outcome.missed = emptied or any(is_missed(x, piping.left_of) for x in needs)
-    return Piped(outcome, scale, (text.part(place), replayed))
+class Checked(NamedTuple):
+    piped: Piped
+    redirection: float = 0.0
+    """What it cost that a hook refused the plain call."""
+
+    def draw(self) -> Draw:
+        draw, outcome = self.piped.draw(), self.piped.outcome
+        gain = draw.gain - self.redirection
+        if self.redirection or outcome.fate == "replayed":
+            outcome.calls_cost = outcome.taken * outcome.result.cost - gain
+        return draw._replace(gain=gain)
+
+
+class Hooked:
+    """One saver, called in one way, on one stretch. It is asked about each result once."""
+
+    def __init__(self, member: Member, strategy: str, text: StretchText) -> None:
+        assert member.driver
+        self.member, self._strategy, self._text = member, strategy, text
+        self._driver, self.piping = member.driver, Piping(member.driver, strategy, text)
+        self._enforced: dict[Place, bool] = {}
+
+    def takes(self, place: Place, *, always_called: bool) -> bool:
+        if may_be_ignored(self.member.saver.role) and not always_called:
+            return self._enforces(place)
+        return self.asking(lambda: self.piping.replay(place)) != "left alone"
+
+    def redirection(self, result: ResultCost, place: Place) -> float:
+        """The refused call is one more request, and so is the first look-up of the tool."""
+        if not self._enforced.get(place):
+            return 0.0
+        stretch = self._text.stretch
+        tokens = self.member.lookup_tokens(stretch.conversation, self._strategy)
+        earlier = (x for x in map(stretch.place_of, stretch.results) if x < place)
+        if not tokens or any(map(self._enforces, earlier)):
+            return result.retry
+        return 2 * result.retry + tokens * result.token
+
+    def asking(self, question: Callable[[], T]) -> T:
+        """A fault is noted on this saver, whoever else's result it was asked for."""
+        try:
+            return question()
+        except SetupError as error:
+            self.member.fault = self.member.fault or str(error)
+            raise
+
+    def _enforces(self, place: Place) -> bool:
+        if place not in self._enforced:
+            self._enforced[place] = self.asking(lambda: self._ask_hook(place))
+        return self._enforced[place]
+
+    def _ask_hook(self, place: Place) -> bool:
+        part = self._text.part(place)
+        use, source = part.use, part.source
+        if not (use and reaches(self.member.saver.role, source.kind, family_of(source))):
+            return False
+        call = ToolCall.bash(use.command) if use.command else ToolCall(use.name, use.arguments)
+        try:
+            return self._driver.enforces(call, in_subagent=self._text.stretch.conversation.subagent)
+        except Exception:  # its message may quote the transcript
+            raise SaverFault("its hook failed on a recorded call") from None
+
+
+class Chain:
+    """A result goes to the first saver whose hook takes it. Raises `SaverFault`."""
+
+    def __init__(self, savers: Sequence[Hooked], text: StretchText, *, always_called: bool) -> None:
+        self._savers, self._text, self._always_called = savers, text, always_called
+
+    def check(self, result: ResultCost, scale: float) -> Checked:
+        place = self._text.stretch.place_of(result)
+        if not (taker := self._taker(place)):
+            return Checked(Piped(ResultOutcome(result, "left alone"), scale))
+        redirection = 0.0 if self._always_called else taker.redirection(result, place)
+        replayed = taker.asking(lambda: taker.piping.replay(place))
+        if isinstance(replayed, str):
+            outcome = ResultOutcome(result, replayed, missed=replayed == "failed")
+            return Checked(Piped(outcome, scale), redirection)
+        outcome = ResultOutcome(result, "replayed", saver=taker.member.saver.name)
+        if taker.piping.left_of(place):
+            # Other results are replayed only as needed, so the needs with the fewest come first.
+            needs = sorted(self._text.needs.get(place, ()), key=lambda x: len(x.suppliers))
+            lost = any(is_missed(need, self._left_of) for need in needs)
+            outcome.cut, outcome.missed = True, lost or not replayed.shown.strip()
+            outcome.checked = lost or any(is_tested(need, self._left_of) for need in needs)
+        return Checked(Piped(outcome, scale, (self._text.part(place), replayed)), redirection)
+
+    def _taker(self, place: Place) -> Hooked | None:
+        always = self._always_called
+        return next((x for x in self._savers if x.takes(place, always_called=always)), None)
+
+    def _left_of(self, place: Place) -> Remains | None:
+        taker = self._taker(place)
+        return taker.asking(lambda: taker.piping.left_of(place)) if taker else None

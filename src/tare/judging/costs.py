@@ -1,9 +1,9 @@
-"""What a history puts at stake: each tool result's cost, and that of asking for it again."""
+"""What each tool result of a history cost, and what asking for it again would."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 from operator import attrgetter
 
 import msgspec
@@ -26,7 +26,7 @@ from tare.evidence.reach import RESULTS
 from tare.judging.in_use import has_schemas_in_prompt
 
 _A_UNIT_A_TOKEN = Rates(**dict.fromkeys(Rates.__struct_fields__, 1e6))
-_AT_STAKE = frozenset((*RESULTS, Kind.MCP_LISTING))
+_WITHIN_REACH = frozenset((*RESULTS, Kind.MCP_LISTING))
 
 
 class ResultCost(msgspec.Struct, frozen=True, gc=False):
@@ -64,6 +64,22 @@ class Stretch:
         return at - self.span.start, next(n for n, x in enumerate(added) if x is result.charge.part)
 
 
+@dataclass(eq=False, slots=True)
+class ConversationCosts:
+    conversation: Conversation
+    stretches: list[Stretch]
+    bill: float
+    by_source: dict[Source, Tally]
+    """Its results, and its fixed prompt if that holds MCP schemas."""
+    standing_token: Tally
+    """One more token in every request."""
+    savers_in_use: Set[str]
+
+    @property
+    def results(self) -> Iterator[ResultCost]:
+        return chain.from_iterable(stretch.results for stretch in self.stretches)
+
+
 class HistoryCosts:
     """A whole history's, in dollars, or in tokens where there is no `pricing`."""
 
@@ -72,44 +88,51 @@ class HistoryCosts:
         self.cost_of: Callable[[Charge | Tally], float] = attrgetter(
             "cost" if pricing else "tokens"
         )
+        self.conversations: list[ConversationCosts] = []
         self.bill = 0.0
-        self._conversations = self._requests = 0
+        self._requests = 0
         self._prefix = self._output = self._prose = self._schemas = 0.0
-        self._slices: defaultdict[tuple[Source, int], list[ResultCost]] = defaultdict(list)
+        self._results: defaultdict[Source, list[ResultCost]] = defaultdict(list)
 
-    def add(self, conversation: Conversation, ledger: Ledger) -> list[Stretch]:
+    def add(self, conversation: Conversation, ledger: Ledger, savers_in_use: Set[str]) -> None:
         requests = conversation.requests
         starts = [at for at, request in enumerate(requests) if request.compacted or not at]
         stretches = [Stretch(conversation, slice(*x)) for x in pairwise([*starts, len(requests)])]
         owners = [x for x in stretches for _ in x.requests]
         prices = [self._pricing(request) if request.billed else None for request in requests]
+        by_source: defaultdict[Source, Tally] = defaultdict(Tally)
         reply, cost_of = Kind.REPLY, self.cost_of
         for charge in reversed(ledger.charges):
             kind, at, paid = charge.source.kind, charge.at, cost_of(charge)
-            self.bill += paid
-            if kind in _AT_STAKE:
+            if kind in _WITHIN_REACH:
                 retry = output = 0.0
                 if rates := prices[at]:
                     again = Usage(cache_read=requests[at].usage.context, output=RETRY_CALL_TOKENS)
                     retry, output = cost(again, rates), rates.output / 1e6
                 result = ResultCost(charge, paid, retry, paid / (charge.entered or 1), output)
                 owners[at].results.append(result)
-                self._slices[charge.source, band_of(charge.entered)].append(result)
+                self._results[charge.source].append(result)
+                by_source[charge.source].add(charge)
             elif kind is reply:
                 if at and (words := requests[at - 1].prose_size / USUAL_BYTES):
                     owners[at].prose += paid * min(1, words / charge.entered)
             elif kind is Kind.FIXED and has_schemas_in_prompt(conversation):
                 self._schemas += paid
+                by_source[charge.source].add(charge)
         for request, rates, owner in zip(requests, prices, owners, strict=True):
             if rates:
                 each = rates.output / 1e6
                 self._output += each
                 owner.prose += each * request.prose_size / USUAL_BYTES
+        bill = sum(map(cost_of, ledger.charges))
+        token = Tally(1, 1, ledger.requests, ledger.prefix_cost)
+        self.conversations.append(
+            ConversationCosts(conversation, stretches, bill, by_source, token, savers_in_use)
+        )
+        self.bill += bill
         self._prose += sum(stretch.prose for stretch in stretches)
-        self._conversations += 1
         self._requests += ledger.requests
-        self._prefix += self.cost_of(one_standing_token(ledger))
-        return stretches
+        self._prefix += cost_of(token)
 
     def paid_for(self, stretch: Stretch) -> float:
         return sum(total_cost([x], self._pricing) or 0 for x in stretch.requests if x.billed)
@@ -119,7 +142,7 @@ class HistoryCosts:
 
     def mix(self) -> Mix:
         return Mix(
-            conversations=self._conversations,
+            conversations=len(self.conversations),
             requests=self._requests,
             standing_token=self._share(self._prefix),
             output_token=self._share(self._output / (self._requests or 1)),
@@ -130,8 +153,10 @@ class HistoryCosts:
 
     def _nameless_slices(self) -> Iterator[Slice]:
         merged: defaultdict[tuple[Kind, str, int], list[ResultCost]] = defaultdict(list)
-        for (source, band), results in self._slices.items():
-            merged[source.kind, family_of(source), band] += results
+        for source, results in self._results.items():
+            family = family_of(source)
+            for result in results:
+                merged[source.kind, family, band_of(result.charge.entered)].append(result)
         for (kind, family, band), results in sorted(merged.items(), key=lambda x: x[0]):
             yield Slice(
                 kind=kind,
@@ -143,10 +168,6 @@ class HistoryCosts:
                 retries=self._share(sum(x.retry for x in results)),
                 added_token=self._share(sum(x.token for x in results)),
             )
-
-
-def one_standing_token(ledger: Ledger) -> Tally:
-    return Tally(1, 1, ledger.requests, ledger.prefix_cost)
 
 
 def share_of(bill: float, amount: float) -> float:

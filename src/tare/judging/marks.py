@@ -31,6 +31,9 @@ _READ_NUMBER = re.compile(r"^ *\d+[→\t]", re.MULTILINE)
 _LINE_NUMBER = re.compile(r"\n(?: *\d+[→\t:-]|([^\s:]++):\d+:)")
 _OLD_TEXT_KEYS = ("old_string", "old_str", "oldText")
 _HUNK = re.compile(r"(?:^[ +-].*\n)+", re.MULTILINE)
+_PATCH_IN_A_SCRIPT = "*** Begin Patch\\n"
+"""Codex's scripts hold a patch as a JavaScript string, with its line ends escaped."""
+_ESCAPE = re.compile(r"\\(.)")
 
 
 class Need(NamedTuple):
@@ -122,11 +125,11 @@ def _is_mark(mark: Mark) -> bool:
 
 
 def _writings(part: Part) -> Iterator[str]:
-    return (text for _, text in _strings(part.use.arguments if part.use else part.text))
+    return (text for _, text in strings_in(part.use.arguments if part.use else part.text))
 
 
 def _old_texts(arguments: object) -> Iterator[str]:
-    for key, text in _strings(arguments):
+    for key, text in strings_in(arguments):
         if key in _OLD_TEXT_KEYS:
             yield text
         elif "*** Update File:" in text:
@@ -134,12 +137,16 @@ def _old_texts(arguments: object) -> Iterator[str]:
                 yield "\n".join(line[1:] for line in hunk[:-1].split("\n") if line[0] != "+")
 
 
-def _strings(value: object, key: str = "") -> Iterator[tuple[str, str]]:
+def strings_in(value: object, key: str = "") -> Iterator[tuple[str, str]]:
     if isinstance(value, str):
-        yield key, value
+        yield key, _unescaped(value) if _PATCH_IN_A_SCRIPT in value else value
     elif isinstance(value, dict):
         for name, member in value.items():
-            yield from _strings(member, name)
+            yield from strings_in(member, name)
     elif isinstance(value, list):
         for member in value:
-            yield from _strings(member, key)
+            yield from strings_in(member, key)
+
+
+def _unescaped(script: str) -> str:
+    return _ESCAPE.sub(lambda found: {"n": "\n", "t": "\t"}.get(found[1], found[1]), script)

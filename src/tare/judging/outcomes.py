@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from tare.evidence import highest_miss_rate
 from tare.judging.costs import ResultCost
-from tare.judging.sampling import sampling_error
 
 Fate = Literal["replayed", "left alone", "not replayable", "unread", "failed"]
 
@@ -23,6 +21,19 @@ class ResultOutcome:
     missed: bool = False
     unreplayed: float = 0.0
     """The share of a replayed result that could not go through the saver."""
+    saver: str = ""
+    """Who took it, where several might have."""
+    calls_cost: float = 0.0
+    """What the saver's way of being called added."""
+
+    @property
+    def is_untested(self) -> bool:
+        return self.cut and not (self.checked or self.missed)
+
+    @property
+    def unreplayed_cost(self) -> float:
+        share = 1.0 if self.fate in ("not replayable", "unread") else self.unreplayed
+        return share * self.result.cost
 
 
 class Draw(NamedTuple):
@@ -36,31 +47,3 @@ class Draw(NamedTuple):
     """The part of the gain that came from cutting something other than results."""
     uncertain: float = 0.0
     """The part of the gain that is likely, but that the low end does not count."""
-
-
-class Projection(NamedTuple):
-    """A sample, scaled up to the history. The amounts are those of `tare.evidence.worth`."""
-
-    saved: float
-    unchecked: float
-    unreplayed: float
-    error: float
-
-
-def project(draws: Sequence[Draw]) -> Projection:
-    checked = [x.missed for draw in draws for x in draw.outcomes if x.cut and x.checked]
-    rate = highest_miss_rate(sum(checked), len(checked))
-    saved = unchecked = unreplayed = 0.0
-    lows, highs = [], []
-    for scale, gain, outcomes, unproved, uncertain in draws:
-        net = gain - sum(x.result.miss for x in outcomes if x.missed)
-        unknown = (x.result.miss for x in outcomes if x.cut and not (x.checked or x.missed))
-        risk = unproved + uncertain + rate * sum(unknown)
-        rest = sum(x.result.cost for x in outcomes if x.fate in ("not replayable", "unread"))
-        rest += sum(x.unreplayed * x.result.cost for x in outcomes)
-        saved += scale * net
-        unchecked += scale * risk
-        unreplayed += scale * rest
-        lows.append((net - risk, scale))
-        highs.append((net + rest, scale))
-    return Projection(saved, unchecked, unreplayed, max(map(sampling_error, (lows, highs))))

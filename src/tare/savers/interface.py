@@ -159,6 +159,13 @@ class Driver:
         """
         return None
 
+    def enforces(self, call: ToolCall, *, in_subagent: bool) -> bool:
+        """Whether a sandbox's hook refuses this recorded call, so that the agent must use its tool.
+
+        The call must never be run.
+        """
+        return False
+
     def exit_code(self, reply: str) -> int | None:
         """The command's status as a sandbox's reply states it, or None if it does not."""
         return None

@@ -6,6 +6,7 @@ import msgspec
 
 from tare.errors import InputError
 from tare.evidence import Mix, Trial
+from tare.evidence.history import AuditedHistory
 from tare.hosts import StandingCost
 from tare.prices import Price
 from tare.results import ResultFile
@@ -97,6 +98,8 @@ class SaverResult(msgspec.Struct, frozen=True, kw_only=True):
     role: str = ""
     origin: str | None = None
     """Where the program came from."""
+    path: str | None = None
+    """The file or folder of a saver that is not bundled."""
     reason: str | None = None
     """Why it did not run, with the remedy."""
     counter: Counter | None = None
@@ -169,7 +172,9 @@ class TokensResult(ResultFile, frozen=True, kw_only=True, tag="tokens"):
     chose_prices: bool = False
     """`--model` or `--prices` was given, so these hold for an arm from another run too."""
     mix: Mix | None = None
-    """The real work by which the cuts are weighed."""
+    """What the user's bill is made of, or one public team's. No figure rests on it."""
+    histories: tuple[AuditedHistory, ...] = ()
+    """The audits that say what its savers are worth on real work."""
     trials: tuple[Trial, ...] = ()
     """The billed trials of its savers."""
 

@@ -35,8 +35,8 @@ def measure(
 
     `show` is given what the agent saw in the scenario `plan.show`.
     """
-    terms = Terms.of(plan)
     savers = select(plan.savers)
+    terms = Terms.of(plan, savers)
     tokenizer = counting.tokenizer(plan.tokenizer)
     config = read_mcp_config(plan.mcp_config) if plan.mcp_config else None
     suite = of_commands(plan.run) if plan.run else load(plan.scenarios) if plan.scenarios else None

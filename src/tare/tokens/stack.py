@@ -4,11 +4,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import msgspec
 
 from tare.counting import Tokenizer
 from tare.errors import InputError, SetupError
 from tare.hosts import Hook, HookError, HostSetup, Instructions, Server
-from tare.savers import ROLES, Driver, McpCall, Saver, Task, Workplace, route
+from tare.savers import ROLES, Driver, McpCall, Saver, Task, Workplace, bundled, route
+from tare.savers.saver import MANIFEST
 from tare.terminal import Progress
 from tare.tokens.guarded import Guarded
 from tare.tokens.result import SaverResult
@@ -149,5 +153,13 @@ def start_stack(
                     strategy=saver.strategies[0] or None,
                     strategies=dict.fromkeys(filter(None, saver.strategies), 0),
                 )
-            states[saver.name] = state
+            states[saver.name] = msgspec.structs.replace(state, path=_own_path(saver))
         yield Stack(workplace, tuple(drivers), states)
+
+
+def _own_path(saver: Saver) -> str | None:
+    """As `--with` takes it, for a saver that is not bundled."""
+    if any(saver.file == x.file for x in bundled()):
+        return None
+    path = saver.file.parent if saver.file.name == MANIFEST else saver.file
+    return f"./{path.relative_to(Path.cwd())}" if path.is_relative_to(Path.cwd()) else str(path)

@@ -1,7 +1,8 @@
 """Made-up results, small enough to add up on paper. An ask and a call are 10 tokens each."""
 
 from tare.conversation import Kind
-from tare.evidence import Mix, Slice
+from tare.evidence import reference_mix, verdict_of
+from tare.evidence.history import AuditedHistory, Judged
 from tare.hosts import StandingCost
 from tare.results import Platform
 from tare.tokens.result import (
@@ -15,31 +16,31 @@ from tare.tokens.result import (
     TokensResult,
 )
 
+MIX = reference_mix()
 MISSING = SaverResult(status="unavailable", role="router", reason="put your own copy on PATH")
 
 
-def part(family, band, share, retries=0, added_token=0):
-    kind = {"file read": Kind.CODE, "MCP": Kind.MCP}.get(family, Kind.SHELL)
-    return Slice(
-        kind=kind, family=family, band=band, results=10, tokens=10 * band, share=share,
-        retries=retries, added_token=added_token,
-    )  # fmt: skip
+def judged(*savers, standing=0, **amounts):
+    return Judged(verdict=verdict_of(savers, standing=standing, **amounts), standing=standing)
 
 
-def history(*slices, credit=""):
+def history(*savers, stack=None, credit=""):
     """A thousand standing tokens are 1% of its bill."""
-    return Mix(
-        credit=credit, conversations=4, requests=100, standing_token=0.001, output_token=0,
-        prose=0, schemas=0, slices=slices,
+    return AuditedHistory(
+        credit=credit, conversations=4, requests=100, standing_token=0.001, prose=0, schemas=0,
+        shares={Kind.SHELL: {"git log": 3, "grep": 1}, Kind.CODE: {"file read": 20}},
+        savers={x.verdict.savers[0]: x for x in savers}, stack=stack,
     )  # fmt: skip
 
 
-TEAM = history(
-    part("git log", 1000, 3, 0.5, 0.001),
-    part("grep", 300, 1, 0.5, 0.001),
-    part("go test", 300, 0.25),
-    part("file read", 3000, 20),
-    credit="a made-up team's transcripts",
+TEAMS = tuple(
+    history(
+        judged("rtk", standing=0.1, saved=rtk, unchecked=1.5, likely_misses=0.5, unreplayed=1),
+        judged("sandbox", standing=standing, saved=0, used_well=20),
+        stack=judged("rtk", "sandbox", standing=standing, saved=rtk - 1, has_optional_tools=True),
+        credit=credit,
+    )
+    for credit, rtk, standing in (("a made-up team", 0.5, 1), ("another", 1, 3))
 )
 
 
@@ -84,7 +85,8 @@ def arm(*scenarios, savers=None, standing=(), **fields):
         "tare_version": "0.1.0",
         "workload": ScenarioSet("made-up", "tree", "scenarios"),
         "host_prompt_tokens": 10_000,
-        "mix": TEAM,
+        "mix": MIX,
+        "histories": TEAMS,
     }
     return TokensResult(
         mode="baseline" if savers is None else "stack",

@@ -1,6 +1,7 @@
 """context-mode, as a plugin. Noisy commands run in `ctx_execute` or `ctx_batch_execute`."""
 
 import json
+import os
 import re
 import shutil
 import threading
@@ -25,6 +26,8 @@ _NO_ANSWER = re.compile(
     rf"|#+ {_LABEL}( \(\d+\))?|No matching sections found\.)$",
     re.MULTILINE,
 )
+_MAY_REDIRECT = re.compile(r"curl|wget|fetch\s*\(|requests\.|http\.|gradle|mvn|sbt", re.IGNORECASE)
+"""Its hook takes no other command, and starting it for each would take minutes."""
 _NODE_ABI = 127
 _FETCHER_PACKAGES = ("turndown", "turndown-plugin-gfm", "@mixmark-io/domino")
 
@@ -35,6 +38,7 @@ class ContextMode(Driver):
         self._site, self._replaying = site, threading.Lock()
         root = _scratch_copy(site.environment.root / "node_modules", site.scratch / "plugin")
         hooks = json.loads((root / "hooks/hooks.json").read_bytes())["hooks"]
+        self._hook = root / "hooks/pretooluse.mjs"
         env = site.env | {"CLAUDE_PLUGIN_ROOT": str(root)}
         plugin = Plugin(site.name, hooks, env, skills=root / "skills", watches_calls=False)
         # The server keeps a scratch HOME; its shell gives commands the baseline's environment.
@@ -96,6 +100,20 @@ class ContextMode(Driver):
         echo = (result.command or stand_in)[: _ECHO_LIMITS[tool]]
         wrapping = _call("", query, result.strategy).written()
         return Replayed(reply.text.replace(stand_in, echo), self.answer(call, reply.text), wrapping)
+
+    def enforces(self, call: ToolCall, *, in_subagent: bool) -> bool:
+        """Its real hook decides, and only reads the call."""
+        if call.tool != "WebFetch" and not _MAY_REDIRECT.search(call.arguments.get("command", "")):
+            return False
+        event = {"tool_name": call.tool, "tool_input": call.arguments, "session_id": "replay"}
+        event |= {"agent_id": "subagent"} if in_subagent else {}
+        # It redirects only while such a file names a living process, which it takes for its server.
+        (self._site.scratch / "context-mode-mcp-ready-replay").write_text(str(os.getpid()))
+        done = self._site.pipe([self._server.argv[-2], self._hook], json.dumps(event))
+        if not done.ok:
+            raise SaverFault(done.complaint())
+        answer = json.loads(done.stdout or "{}").get("hookSpecificOutput", {})
+        return answer.get("permissionDecision") == "deny" or "updatedInput" in answer
 
     @cached_property
     def _client(self) -> McpClient:

@@ -1,18 +1,16 @@
 """What each saver adds: arms that differ in one saver, set against each other."""
 
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 import msgspec
 
 from tare.conversation import Pricing
+from tare.evidence import Verdict
 from tare.tokens import bill
-from tare.tokens.findings.arms import pairs, working_savers
-from tare.tokens.findings.real_work import Scale
+from tare.tokens.findings.arms import Arms, pairs, working_savers
 from tare.tokens.findings.saving import Saving
 from tare.tokens.result import TokensResult
-
-_SUSPECTS = 10
-"""A verdict is tested without each of this many scenarios: those that the saver changes most."""
 
 
 class StackTried(msgspec.Struct, frozen=True):
@@ -45,8 +43,8 @@ class KeepOrSkip(msgspec.Struct, frozen=True, kw_only=True):
     """How many it took there."""
     standing: int
     """How much it raised the standing cost there."""
-    rests_on: tuple[str, ...]
-    """Without any one of these scenarios, the verdict would be the other."""
+    rests_on: tuple[str, ...] = ()
+    """Always empty, since no scenario decides the verdict."""
     makes_worse: tuple[Worse, ...]
     """When it runs alone, worst first."""
 
@@ -68,10 +66,15 @@ class _Tried(NamedTuple):
     savers: int
     arm: TokensResult
 
+    @property
+    def cost(self) -> tuple[float, int]:
+        return self.usd, self.tokens
 
-def contribution(scale: Scale, model: str, pricing: Pricing) -> Contribution | None:
+
+def contribution(
+    arms: Arms, real_work: Mapping[str, Verdict], model: str, pricing: Pricing
+) -> Contribution | None:
     """None if there is nothing to tell the savers apart by. A stack of one needs no further arm."""
-    arms = scale.arms
     whole = frozenset(working_savers(arms.stack))
     if not arms.others and len(whole) != 1:
         return None
@@ -87,10 +90,10 @@ def contribution(scale: Scale, model: str, pricing: Pricing) -> Contribution | N
             turns=len(list(bill.turns(x.arm))),
             usd=x.usd or None,
         )
-        for x in sorted(tried.values(), key=lambda x: x[:3])
+        for x in sorted(tried.values(), key=lambda x: (x.cost, x.savers))
     )
     verdicts = tuple(
-        _keep_or_skip(name, whole, tried, scale)
+        _keep_or_skip(name, whole, tried, keep=real_work[name].verdict == "saves")
         for name in sorted(whole)
         if frozenset([name]) in tried and whole - {name} in tried
     )
@@ -99,13 +102,10 @@ def contribution(scale: Scale, model: str, pricing: Pricing) -> Contribution | N
 
 
 def _keep_or_skip(
-    name: str, whole: frozenset[str], tried: dict[frozenset[str], _Tried], scale: Scale
+    name: str, whole: frozenset[str], tried: dict[frozenset[str], _Tried], *, keep: bool
 ) -> KeepOrSkip:
     def cheaper_side(rest: frozenset[str]) -> tuple[tuple[float, int], list[str]]:
-        return min(tried[rest][:2], tried[rest | {name}][:2]), sorted(rest)
-
-    def saves(*leaving_out: str) -> bool:
-        return scale.worth({name}, leaving_out=set(leaving_out)).verdict == "saves"
+        return min(tried[rest].cost, tried[rest | {name}].cost), sorted(rest)
 
     # In the best company that it was tried in, it earns no credit merely for taking scenarios
     # away from a worse saver.
@@ -118,7 +118,6 @@ def _keep_or_skip(
         if saved.saver == name or saved.total != plain.total
     ]
     changes.sort(key=lambda x: -abs(x.total.saved))
-    keep = saves()
     return KeepOrSkip(
         saver=name,
         verdict="keep" if keep else "skip",
@@ -129,7 +128,6 @@ def _keep_or_skip(
         saved_usd=round(without.usd - with_it.usd, 9) if without.usd else None,
         scenarios=sum(scenario.saver == name for scenario in with_it.arm.scenarios),
         standing=with_it.arm.standing.total - without.arm.standing.total,
-        rests_on=tuple(x.scenario for x in changes[:_SUSPECTS] if saves(x.scenario) != keep),
         makes_worse=tuple(x for x in changes if x.total.saved < 0),
     )
 

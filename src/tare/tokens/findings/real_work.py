@@ -1,185 +1,191 @@
-"""What the scenarios' cuts are worth on real work: each weighed by its family's share of a bill."""
+"""What the savers are worth on real work: audits' verdicts, and no figure of a scenario."""
 
-from collections import defaultdict
-from collections.abc import Sequence, Set
-from dataclasses import dataclass
-from itertools import accumulate
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean, median
 
 import msgspec
 from msgspec.structs import replace
 
-from tare import evidence
-from tare.conversation import WEIGHTS
-from tare.evidence import Mix, Slice, Trial, Verdict
-from tare.evidence.mix import RETRY_CALL_TOKENS
-from tare.tokens import bill
-from tare.tokens.findings.arms import Arms, pairs, working_savers
-from tare.tokens.findings.cuts import Cut, Weighed, weigh
+from tare.evidence import Trial, Verdict, faulty, may_be_ignored, verdict_of
+from tare.evidence.combining import across, stacked
+from tare.evidence.history import AuditedHistory, Judged
+from tare.evidence.reach import takes_results
+from tare.tokens.findings.arms import working_savers
 from tare.tokens.result import TokensResult
 
 
 class FamilyWorth(msgspec.Struct, frozen=True):
-    """Amounts are in per cent of the bill."""
+    """Amounts are in per cent of the bill, and the mean over the histories."""
 
     family: str
     share: float
     unmeasured: float
-    """The part of `share` that a saver might remove, and that no scenario tried it on."""
+    """The part of `share` that could not be replayed."""
     saved: float
-    scenarios: tuple[str, ...]
+    scenarios: tuple[str, ...] = ()
+    """Always empty: release 0.2.0 took these figures from scenarios."""
+
+
+class HistoryVerdicts(msgspec.Struct, frozen=True, kw_only=True):
+    credit: str
+    """Whose history it is. Empty for the user's own."""
+    host: str
+    verdicts: dict[str, Verdict]
+    stack_verdict: Verdict
 
 
 class RealWork(msgspec.Struct, frozen=True, kw_only=True):
-    """The stack on a history, if the agent always calls its tools. In per cent of the bill."""
+    """The stack as installed. Amounts are in per cent of the bill, and the histories' median."""
 
     credit: str
-    """Whose history it is. Empty for the user's own."""
+    """Whose histories they are. Empty for the user's own."""
     conversations: int
     requests: int
     saved: float
-    """The measured cuts, with misses and `standing` paid."""
+    """The likely saving. Where that is unknown, no cut is counted, and only `standing` is paid."""
     standing: float
-    """What the savers load, and any cache that a proxy breaks."""
     families: tuple[FamilyWorth, ...]
     """Those within the stack's reach, the largest first."""
+    histories: tuple[HistoryVerdicts, ...] = ()
+    replayed_versions: dict[str, str] = {}
+    """The savers of which a history saw another version than this run."""
 
 
-@dataclass(frozen=True)
-class Scale:
-    """Weighs any of the stack's savers, by what the arms of one run measured."""
+class AuditedStack:
+    """The savers of one arm, looked up in each history."""
 
-    arms: Arms
-    mix: Mix
-    trials: Sequence[Trial]
+    def __init__(
+        self, arm: TokensResult, histories: Sequence[AuditedHistory], trials: Sequence[Trial]
+    ) -> None:
+        self._arm, self._histories, self._trials = arm, histories, trials
+        self._working = working_savers(arm)
+        self._alone = [
+            {name: self._saver(x, name) for name in sorted(arm.savers)} for x in histories
+        ]
+        self._stacks = [self._stack(*pair) for pair in zip(histories, self._alone, strict=True)]
 
-    def worth(self, savers: Set[str], *, leaving_out: Set[str] = frozenset()) -> Verdict:
-        """A call on which a saver broke pays its retry, but never decides the verdict."""
-        trials = [trial for trial in self.trials if trial.saver in savers]
-        if fault := self._why_not(savers):
-            return evidence.faulty((), fault, trials)
-        found = self._range(savers, leaving_out, trials)
-        taken = [cut.saved for cut in self._cuts(savers) if cut.role]
-        if broken := {x.id: f"{x.id}: {x.reason}" for x in taken if x.fault}:
-            sound = self._range(savers, {*leaving_out, *broken}, trials)
-            if len(broken) == len(taken) or found.verdict not in ("saves", sound.verdict):
-                return replace(found, verdict="unclear", fault=next(iter(broken.values())))
-        return found
+    def verdicts(self) -> dict[str, Verdict]:
+        return {name: self._across(x[name] for x in self._alone) for name in self._alone[0]}
 
-    def explain(self, savers: Set[str]) -> RealWork:
-        weighed = list(weigh(self._cuts(savers), self._roles(savers), self.mix))
-        families = defaultdict(list)
-        for x in weighed:
-            families[x.part.family].append(x)
+    def stack_verdict(self) -> Verdict:
+        return self._across(self._stacks)
+
+    def real_work(self) -> RealWork:
+        histories, likely = self._histories, self.stack_verdict().likely
+        standing = round(median(x.standing for x in self._stacks), 2)
+        return RealWork(
+            credit="; ".join(x.credit for x in histories if x.credit),
+            conversations=sum(x.conversations for x in histories),
+            requests=sum(x.requests for x in histories),
+            saved=0.0 - standing if likely is None else likely,
+            standing=standing,
+            families=self._families(),
+            histories=tuple(
+                HistoryVerdicts(
+                    credit=history.credit,
+                    host=history.host,
+                    verdicts={name: replace(x.verdict, trials=()) for name, x in alone.items()},
+                    stack_verdict=replace(stack.verdict, trials=()),
+                )
+                for history, alone, stack in zip(histories, self._alone, self._stacks, strict=True)
+            ),
+            replayed_versions={
+                name: x.version
+                for name, x in self._alone[0].items()
+                if name in self._working and x.version not in ("", self._arm.savers[name].version)
+            },
+        )
+
+    def _across(self, judged: Iterable[Judged]) -> Verdict:
+        """An audit of the user's own is repeated as it stands."""
+        verdicts = [x.verdict for x in judged]
+        if not self._histories[0].credit:
+            return verdicts[0]
+        return across(verdicts, self._trials_of(verdicts[0].savers))
+
+    def _trials_of(self, names: Sequence[str]) -> list[Trial]:
+        return [trial for trial in self._trials if trial.saver in names]
+
+    def _saver(self, history: AuditedHistory, name: str) -> Judged:
+        state, judged = self._arm.savers[name], history.savers.get(name)
+        if judged and state.status != "failed" and (state.status == "ok" or not history.credit):
+            return judged
+        if fault := self._fault(name):
+            return Judged(verdict=faulty([name], fault, self._trials_of([name])))
+        return self._bound(history, [name])
+
+    def _fault(self, name: str) -> str | None:
+        state = self._arm.savers[name]
+        if state.status != "ok":
+            return state.reason or state.status
+        taken = [x for x in self._arm.scenarios if x.saver == name]
+        return (
+            f"{taken[0].id}: {taken[0].reason}" if taken and all(x.fault for x in taken) else None
+        )
+
+    def _bound(self, history: AuditedHistory, names: Sequence[str]) -> Judged:
+        """For savers that this history never went through: as if all in their reach vanished."""
+        roles = [self._arm.savers[name].role for name in names]
+        loaded = [x for x in self._arm.standing.items if x.kind in ("instructions", "tools")]
+        standing = history.standing_token * sum(x.input_tokens for x in loaded if x.saver in names)
+        families = history.within_reach(*roles)
+        reach = sum(families.values()) + (history.schemas if "router" in roles else 0)
+        verdict = verdict_of(
+            names,
+            standing=standing,
+            unreplayed=reach,
+            prose=history.prose if "instructions" in roles else 0,
+            used_well=reach if len(roles) == 1 and may_be_ignored(roles[0]) else None,
+            trials=self._trials_of(names),
+        )
+        return Judged(verdict=verdict, standing=standing, unreplayed=dict(families))
+
+    def _stack(self, history: AuditedHistory, alone: Mapping[str, Judged]) -> Judged:
+        """Savers whose hooks compete for results have a range only if replayed as one."""
+        roles = {name: self._arm.savers[name].role for name in self._working}
+        hooked = [name for name, role in roles.items() if takes_results(role)]
+        rest, parts = dict(roles), []
+        whole = history.stack
+        if (
+            whole
+            and len(whole.verdict.savers) > 1
+            and {*hooked} <= {*whole.verdict.savers} <= {*roles}
+        ):
+            rest = {name: role for name, role in roles.items() if name not in whole.verdict.savers}
+            if not rest:
+                return whole
+            parts.append(("rewriter", whole))
+        elif len(hooked) > 1:
+            rest = {name: role for name, role in roles.items() if name not in hooked}
+            parts.append(("rewriter", self._bound(history, hooked)))
+        parts += [(role, alone[name]) for name, role in rest.items()]
+        return Judged(
+            verdict=stacked([(role, x.verdict) for role, x in parts]),
+            standing=sum(x.standing for _, x in parts),
+            # A sandbox's cuts are of its being always called, which a stack's range is not.
+            saved=_summed(x.saved for _, x in parts if not x.verdict.optional),
+            unreplayed=_summed(x.unreplayed for _, x in parts),
+        )
+
+    def _families(self) -> tuple[FamilyWorth, ...]:
+        roles = [self._arm.savers[name].role for name in self._working]
+        shares = [history.within_reach(*roles) for history in self._histories]
+
+        def mean(amounts: Iterable[Mapping[str, float]], family: str) -> float:
+            return round(fmean(x.get(family, 0.0) for x in amounts), 3) + 0.0
+
         rows = [
             FamilyWorth(
                 family,
-                share=round(sum(x.part.share for x in parts), 3),
-                unmeasured=round(sum(x.unmeasured for x in parts), 3),
-                saved=round(sum(x.saved for x in parts), 3),
-                scenarios=tuple(dict.fromkeys(cut.plain.id for x in parts for cut in x.cuts)),
+                share=(share := mean(shares, family)),
+                unmeasured=min(share, mean((x.unreplayed for x in self._stacks), family)),
+                saved=mean((x.saved for x in self._stacks), family),
             )
-            for family, parts in families.items()
+            for family in {family for x in shares for family in x}
         ]
-        standing = self._standing(savers, weighed) + self._lost_cache(savers)
-        return RealWork(
-            credit=self.mix.credit,
-            conversations=self.mix.conversations,
-            requests=self.mix.requests,
-            saved=round(sum(x.saved for x in weighed) - standing, 2),
-            standing=round(standing, 2),
-            families=tuple(sorted(rows, key=lambda x: (-x.share, x.family))),
-        )
-
-    def _range(self, savers: Set[str], leaving_out: Set[str], trials: Sequence[Trial]) -> Verdict:
-        """It holds whichever the agent calls of the tools that it may ignore."""
-        optional = {x for x in savers if any(map(evidence.may_be_ignored, self._roles({x})))}
-        ways = [savers, savers - optional, *((savers - optional) | {x} for x in sorted(optional))]
-        always, *_ = cases = [self._case(savers, called, leaving_out) for called in ways]
-        low, high = min(x.low or 0 for x in cases), max(x.high or 0 for x in cases)
-        ignored = round(high - low - (always.high or 0) + (always.low or 0), 2)
-        return replace(
-            evidence.worth((), standing=0, saved=low, unreplayed=high - low, trials=trials),
-            misses=always.misses,
-            replayed=always.replayed,
-            doubts=always.doubts | {"optional": ignored} if ignored else always.doubts,
-            optional=optional == savers,
-        )
-
-    def _case(self, savers: Set[str], called: Set[str], leaving_out: Set[str]) -> Verdict:
-        cuts = [cut for cut in self._cuts(called) if cut.plain.id not in leaving_out]
-        roles = self._roles(called)
-        weighed = list(weigh(cuts, roles, self.mix))
-        return evidence.worth(
-            (),
-            standing=self._standing(savers, weighed) + self._lost_cache(called),
-            saved=sum(x.saved for x in weighed) if any(x.cuts for x in weighed) else None,
-            error=sum(x.error for x in weighed),
-            unchecked=sum(x.unchecked for x in weighed),
-            unreplayed=sum(x.unmeasured for x in weighed) + self.mix.schemas * ("router" in roles),
-            prose=self.mix.prose * ("instructions" in roles),
-            misses=sum(bool(cut.saved.miss) and not cut.saved.fault for cut in cuts),
-        )
-
-    def _why_not(self, savers: Set[str]) -> str | None:
-        for saver in (self.arms.stack.savers[name] for name in sorted(savers)):
-            if saver.status != "ok":
-                return saver.reason or saver.status
-        if not self.arms.stack.scenarios:
-            return "no scenario succeeded"
-        return None if savers else "no saver ran"
-
-    def _roles(self, savers: Set[str]) -> set[str]:
-        return {self.arms.stack.savers[name].role for name in savers}
-
-    def _arm(self, savers: Set[str]) -> TokensResult | None:
-        """The smallest stack that has them, and no other proxy, which would touch every result."""
-        fitting = []
-        for arm in (self.arms.stack, *self.arms.others):
-            working = set(working_savers(arm))
-            if savers <= working and all(arm.savers[x].role != "proxy" for x in working - savers):
-                fitting.append(arm)
-        return min(fitting, key=lambda arm: len(working_savers(arm)), default=None)
-
-    def _cuts(self, savers: Set[str]) -> list[Cut]:
-        """Each scenario that these savers were tried on."""
-        arm = self._arm(savers)
-        return [
-            Cut(plain, saved, saved.saver and self.arms.stack.savers[saved.saver].role)
-            for plain, saved in (pairs(self.arms.baseline, arm) if arm else ())
-            if saved.saver in (None, *savers) and saved.varies != "always"
-            if plain.calls and saved.calls
-        ]
-
-    def _standing(self, savers: Set[str], weighed: Sequence[Weighed]) -> float:
-        """A tool is looked up once in each conversation, if there are calls enough for that."""
-        cost = 0.0
-        for item in self.arms.stack.standing.items:
-            if item.saver not in savers:
-                continue
-            carried = item.input_tokens + item.output_tokens
-            if item.kind != "look-up":
-                cost += carried * self.mix.standing_token
-            elif used := [x.part for x in weighed if _calls(x.cuts, item.name)]:
-                each = sum(carried * part.added_token + item.turns * part.retries for part in used)
-                cost += each * self.mix.conversations / max(self.mix.conversations, _results(used))
-        return cost
-
-    def _lost_cache(self, savers: Set[str]) -> float:
-        """A proxy makes as large a share of the history's context be written again."""
-        arm, slices = self._arm(savers), self.mix.slices
-        lost = sum(call.rewrote_tokens for x in arm.scenarios for call in x.calls) if arm else 0
-        if not (arm and lost and slices):
-            return 0
-        *contexts, _ = accumulate(turn[0] + turn[1] for turn in bill.turns(arm))
-        call = RETRY_CALL_TOKENS * self.mix.output_token
-        one_read = sum(x.retries for x in slices) / _results(slices) - call
-        dearer = WEIGHTS.cache_write / WEIGHTS.cache_read - 1
-        return min(1, lost / sum(contexts)) * self.mix.requests * one_read * dearer
+        return tuple(sorted(rows, key=lambda x: (-x.share, x.family)))
 
 
-def _results(slices: Sequence[Slice]) -> int:
-    return sum(part.results for part in slices)
-
-
-def _calls(cuts: Sequence[Cut], tool: str) -> bool:
-    return any(call.tool == tool for cut in cuts for call in cut.saved.calls)
+def _summed(amounts: Iterable[Mapping[str, float]]) -> dict[str, float]:
+    every = list(amounts)
+    return {key: sum(x.get(key, 0.0) for x in every) for amount in every for key in amount}

@@ -9,14 +9,15 @@ import msgspec
 from tare import evidence
 from tare.errors import InputError
 from tare.evidence import Verdict
+from tare.evidence.history import SaverAudit, public_teams
 from tare.prices import Prices
 from tare.results import Platform
 from tare.tokens import bill
 from tare.tokens.bill import Bill
 from tare.tokens.findings import accounts
-from tare.tokens.findings.arms import Arms, arrange, failures, narrowed, working_savers
+from tare.tokens.findings.arms import Arms, arrange, failures, narrowed
 from tare.tokens.findings.contribution import Contribution, contribution
-from tare.tokens.findings.real_work import RealWork, Scale
+from tare.tokens.findings.real_work import AuditedStack, RealWork
 from tare.tokens.findings.saving import Saving
 from tare.tokens.findings.spread import Spread, spread
 from tare.tokens.findings.walk import Beside, Walk, beside, walk
@@ -75,7 +76,7 @@ class Comparison(_Common, frozen=True, kw_only=True, tag="tokens-summary"):
     contribution: Contribution | None
     spread: Spread | None
     verdicts: dict[str, Verdict]
-    """Each saver by itself, on real work."""
+    """Each saver by itself, as audits of real work judged it."""
     stack_verdict: Verdict
     real_work: RealWork
 
@@ -95,7 +96,8 @@ def find(results: Sequence[TokensResult]) -> Summary:
     prices = Prices.stored(priced.prices) if priced.prices else Prices()
     before, after = (bill.conversation(arm, model) for arm in (baseline, stack))
     estimate = bill.estimate(before, after, prices.rates)
-    scale = _scale(arms)
+    audited = _audited(arms)
+    verdicts = audited.verdicts()
     return Comparison(
         **_common(stack, results),
         input=Saving.between(baseline.totals.input_tokens, stack.totals.input_tokens),
@@ -109,19 +111,21 @@ def find(results: Sequence[TokensResult]) -> Summary:
         model=model,
         bill=estimate,
         price_source=next((line.source for line in prices.used()), ""),
-        contribution=contribution(scale, model, prices.rates) if stack.scenarios else None,
+        contribution=contribution(arms, verdicts, model, prices.rates) if stack.scenarios else None,
         spread=spread(baseline, stack),
-        verdicts={name: scale.worth({name}) for name in sorted(stack.savers)},
-        stack_verdict=scale.worth(set(working_savers(stack))),
-        real_work=scale.explain(set(working_savers(stack))),
+        verdicts=verdicts,
+        stack_verdict=audited.stack_verdict(),
+        real_work=audited.real_work(),
     )
 
 
-def _scale(arms: Arms) -> Scale:
-    """The user's history, if either arm was given one. Release 0.1.0 stored no evidence."""
-    stack, mixes = arms.stack, [arm.mix for arm in (arms.stack, arms.baseline) if arm.mix]
-    mix = min(mixes or [evidence.reference_mix()], key=lambda mix: bool(mix.credit))
-    return Scale(arms, mix, stack.trials if stack.mix else evidence.trials_of(*stack.savers))
+def _audited(arms: Arms) -> AuditedStack:
+    """The user's history, if either arm was given one. Earlier releases stored no verdicts."""
+    stack, both = arms.stack, (arms.stack, arms.baseline)
+    own = [x for arm in both for x in arm.histories if not x.credit]
+    own += [SaverAudit(mix=arm.mix).history() for arm in both if arm.mix and not arm.mix.credit]
+    trials = stack.trials if stack.mix else evidence.trials_of(*stack.savers)
+    return AuditedStack(stack, own[:1] or stack.histories or public_teams(stack.host), trials)
 
 
 def _lone_arm(result: TokensResult) -> LoneArm:

@@ -1,13 +1,16 @@
 """The answer and the advice, by fixed rules, in plain words."""
 
+import shlex
 from collections.abc import Iterator
 
-from tare.evidence.worth import MARGIN
+from tare.evidence.reach import can_be_replayed
+from tare.evidence.verdict import MARGIN
+from tare.evidence.words import in_a_clause
 from tare.tokens.findings.spread import RERUN_THRESHOLD_PERCENT, Spread
 from tare.tokens.findings.summary import Comparison, LoneArm, Summary
 from tare.wording import counted, listed, per_cent
 
-_VERDICTS = {"saves": "a saving", "costs": "a loss", "no-gain": "no gain", "unclear": "unclear"}
+_NUMBERS = ("one", "two", "three", "four", "five", "six")
 _VARIATIONS = {
     "settled": "so both sides were measured after the first.",
     "always": "so no saving is counted. Make it do the same work each time: make clean && make",
@@ -31,24 +34,24 @@ def headline(summary: Summary) -> str:
     if total.saved < 0:
         change = f"saves no tokens: it costs {-total.saved:,} more"
     here = f"This {stack} {change} ({per_cent(abs(total.saved_percent))}, {source}) over {scope}"
-    return f"{here}; {_on_real_work(summary)}."
+    return f"{here}. {_on_real_work(summary)}."
 
 
 def _on_real_work(summary: Comparison) -> str:
-    worth, work = summary.stack_verdict, summary.real_work
-    place = "on one team's real work" if work.credit else "on your own history"
-    if worth.fault:
-        return f"what that is worth {place} is unknown"
-    low, high = (_change(end or 0) for end in (worth.low, worth.high))
-    span = f"{_VERDICTS[worth.verdict]}: from {low} to {high}"
-    if not worth.replayed:
-        return f"{place}, its effect on the bill can only be bounded ({span})"
-    span = _VERDICTS[worth.verdict] if low == high else span
-    return f"{place}, that makes the bill {_change(work.saved)} ({span})"
+    verdict, place = summary.stack_verdict, whose_work(summary)
+    if verdict.fault:
+        return f"What it does to the bill on {place} is unknown"
+    if verdict.is_bound:
+        return f"It was never replayed on {place}, so what it does to a real bill is unknown"
+    return in_a_clause(verdict, f"On {place} it")
 
 
-def _change(saved: float) -> str:
-    return f"{per_cent(abs(saved))} {'higher' if round(saved, 1) < 0 else 'lower'}"
+def whose_work(summary: Comparison) -> str:
+    teams = len(summary.real_work.histories)
+    if not summary.real_work.credit:
+        return "your own history"
+    count = _NUMBERS[teams - 1] if teams <= len(_NUMBERS) else str(teams)
+    return "one team's real work" if teams == 1 else f"{count} teams' real work"
 
 
 def qualifications(summary: Summary) -> Iterator[str]:
@@ -73,6 +76,8 @@ def qualifications(summary: Summary) -> Iterator[str]:
             yield from (f"{name}: {note}" for note in (saver.reason, saver.caveat) if note)
     if isinstance(summary, LoneArm):
         return
+    for name, version in summary.real_work.replayed_versions.items():
+        yield f"The verdict on {name} is that of version {version}, which is not the one run here."
     if (unchecked := summary.beside.unchecked).scenarios and not summary.commands:
         yield (
             f"No facts were checked in {counted(unchecked.scenarios, 'scenario')}, "
@@ -106,26 +111,33 @@ def _reruns(spread: Spread) -> str:
 
 def advice(summary: Comparison) -> list[str]:
     """It follows the verdicts on real work, never the scenarios' totals."""
-    worth, work = summary.stack_verdict, summary.real_work
-    if all(x.fault for x in summary.verdicts.values()):
+    judged = {name: x for name, x in summary.verdicts.items() if not x.fault}
+    if not judged:
         return []
-    kept = [name for name, x in summary.verdicts.items() if x.verdict == "saves"]
-    skipped = [name for name, x in summary.verdicts.items() if x.verdict in ("costs", "no-gain")]
+    kept = [name for name, x in judged.items() if x.verdict == "saves"]
+    skipped = [name for name, x in judged.items() if x.verdict in ("costs", "no-gain")]
     if kept:
         line = f"Keep {listed(kept)}."
-        for x in summary.contribution.verdicts if summary.contribution else ():
-            if x.verdict == "keep" and x.rests_on:
-                line += f" For {x.saver}, that rests on one scenario: {listed(x.rests_on, 'or')}."
-    elif worth.verdict == "saves":
+    elif summary.stack_verdict.verdict == "saves":
         line = "Keep the stack: it saves money, though none of its savers is shown to by itself."
     else:
         line = f"Nothing here is shown to take more than {MARGIN:g}% off a real bill."
     if skipped:
         line += f" Skip {listed(skipped)}."
-    if worth.widest == "unreplayed" and worth.verdict == "unclear" and work.families:
-        largest = max(work.families, key=lambda x: x.unmeasured)
-        line += (
-            " The best case supposes that every result of a kind that was not tried vanishes "
-            f"(the largest: {largest.family})."
-        )
-    return [line, "To judge one on the text of your own transcripts: tare audit --with SAVER"]
+    return [line, *_next_step(summary)]
+
+
+def _next_step(summary: Comparison) -> list[str]:
+    working = {name: x for name, x in summary.savers.items() if x.status == "ok"}
+    flags = (f"--with {_as_typed(x.path or name)}" for name, x in working.items())
+    command = " ".join(["tare audit", *flags])
+    if summary.stack_verdict.is_bound and any(can_be_replayed(x.role) for x in working.values()):
+        return [f"To replay it on your own transcripts: {command}"]
+    if summary.real_work.credit:
+        return ["Your own work may differ. For its verdicts: tare audit --with SAVER"]
+    return []
+
+
+def _as_typed(path: str) -> str:
+    """A result writes the home folder as `~`, which quotes would keep the shell from reading."""
+    return f"~/{shlex.quote(path[2:])}" if path.startswith("~/") else shlex.quote(path)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tare.evidence import trials_section
+from tare.evidence.layout import LEGEND
 from tare.hosts.profiles import PROFILES
 from tare.reporting import Answer, Bars, Block, Notes, Paragraph, section
 from tare.tokens.findings.spread import RERUN_THRESHOLD_PERCENT
@@ -15,8 +16,8 @@ from tare.wording import counted, listed, per_cent
 
 _ROOM_FOR_NOTES = 5
 _VERDICTS_LEGEND = (
-    "A negative figure is a cost. Tokens are each saver's part of the stack's; its range on a real "
-    "bill is for it alone, if the agent takes the same steps."
+    "A negative number of tokens is a cost. Tokens are each saver's part of the stack's. Its "
+    "effect on a real bill is for it alone, and is explained under “On real work”."
 )
 _SCENARIOS_LEGEND = (
     "The baseline is the run without savers. Standing cost is what is loaded besides the calls: "
@@ -97,20 +98,25 @@ def _real_work(summary: Comparison) -> Iterator[Block]:
     work = summary.real_work
     size = f"{counted(work.conversations, 'conversation')}, {counted(work.requests, 'request')}"
     whose = (
-        f"The bill is that of {work.credit}: {size}. Yours will differ, and --history AUDIT.json "
-        "puts it in this one's place."
+        f"These are the verdicts of tare audit on {answer.whose_work(summary)}: {size}. The low "
+        "end is the lowest team's, the high end the highest's, and the likely figure their median. "
+        "Your work will differ: --history AUDIT.json puts your own audit in their place."
         if work.credit
-        else f"The bill is that of your own history: {size}."
+        else f"These are the verdicts of your own audit: {size}."
     )
     method = (
-        "Each cut that a scenario measured, with its retries, is applied to the results of that "
-        "family that were about as long or longer. A call that the script gave to no tool, such as "
-        "a file read, counts as not tried. The table holds if the agent takes the same "
-        "steps, and always calls the stack's tools. The ranges above also allow that it never "
-        "does, that a saver does as its best or its worst scenario did, and that what was not "
-        "tried stays or vanishes. All of this is inferred, and is estimated."
+        "An audit replays recorded tool results through the real savers. The scenarios have no "
+        "part in it. A saver that was not replayed has only a bound, as if all that it can reach "
+        "vanished."
     )
-    yield from section("On real work", Paragraph(whose), Paragraph(method), tables.families(work))
+    yield from section(
+        "On real work",
+        Paragraph(whose),
+        tables.ranges(summary),
+        Paragraph(LEGEND),
+        Paragraph(method),
+        tables.teams(summary),
+    )
     yield from trials_section([trial for x in summary.verdicts.values() for trial in x.trials])
 
 

@@ -1,18 +1,18 @@
 """The report's tables. Each row of token counts names its source."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from tare.evidence import trials_in_words
+from tare.evidence import Verdict, trials_in_words
+from tare.evidence.layout import STACK
+from tare.evidence.words import figure, in_words, range_in_words
 from tare.reporting import Code, Table, phrase
 from tare.tokens.bill import Bill
 from tare.tokens.findings.accounts import ScenarioAccount
 from tare.tokens.findings.contribution import Contribution
-from tare.tokens.findings.real_work import RealWork
 from tare.tokens.findings.saving import Saving
 from tare.tokens.findings.summary import Comparison, LoneArm, Summary
 from tare.wording import dollars, per_cent
 
-_SMALL_SHARE = 0.5
 _MAX_FACTS = 5
 _MAX_ACTION = 80
 _MISSES = {
@@ -37,37 +37,47 @@ def verdicts(summary: Comparison) -> Table:
     net = {x.saver: x.net for x in summary.by_saver}
     judged = [(name, net[name], x) for name, x in summary.verdicts.items() if name in net]
     if len(judged) != 1:
-        judged.append(("the stack", summary.total.saved, summary.stack_verdict))
-    rows = [
-        [
-            *(name, f"{saved:,}", x.range_in_words),
-            trials_in_words(x.trials) if x is not summary.stack_verdict else "",
-            x.verdict_in_brief,
-        ]
-        for name, saved, x in judged
-    ]
-    header = ["Saver", "Tokens saved here", "Off a real bill", "In billed trials", "Verdict"]
-    return Table(header, rows, (0, 3, 4), where="both")
+        judged.append((STACK, summary.total.saved, summary.stack_verdict))
+    rows = [(name, f"{saved:,}", in_words(x)) for name, saved, x in judged]
+    return Table(["Saver", "Tokens saved here", "On a real bill"], rows, (0, 2), where="both")
 
 
-def families(work: RealWork) -> Table:
-    """Those that were measured or are large. The rest share one row."""
-    named = [x for x in work.families if x.scenarios or x.share >= _SMALL_SHARE]
-    rest = [x for x in work.families if x not in named]
-    groups = [(x.family, [x]) for x in named] + [(f"{len(rest)} others", rest)] * bool(rest)
+def ranges(summary: Comparison) -> Table:
     rows = [
-        [
-            *(name, ", ".join(group[0].scenarios) or "none"),
-            *(
-                f"{sum(getattr(x, key) for x in group):.2f}%"
-                for key in ("share", "saved", "unmeasured")
-            ),
-        ]
-        for name, group in groups
+        (
+            name,
+            figure(x.likely),
+            range_in_words(x),
+            "" if name == STACK else trials_in_words(x.trials),
+        )
+        for name, x in _with_stack(summary.verdicts, summary.stack_verdict, summary).items()
     ]
-    rows.append(["Standing cost", "", "", f"{-work.standing + 0.0:.2f}%", ""])
-    rows.append(["Total", "", "", f"{work.saved:.2f}%", ""])
-    return Table(["Results of", "Scenarios", "Share of the bill", "Saved", "Not tried"], rows, 2)
+    return Table(["Saver", "Likely", "Off the bill, same steps", "Bill in trials"], rows, 4)
+
+
+def teams(summary: Comparison) -> Table | None:
+    if not summary.real_work.credit:
+        return None
+    rows = {
+        team.credit: _with_stack(team.verdicts, team.stack_verdict, summary)
+        for team in summary.real_work.histories
+    }
+    names = list(next(iter(rows.values())))
+    cells = [[credit, *map(_likely_and_range, row.values())] for credit, row in rows.items()]
+    return Table(["History", *names], cells, len(names) + 1)
+
+
+def _with_stack(
+    each: Mapping[str, Verdict], stack: Verdict, summary: Comparison
+) -> dict[str, Verdict]:
+    """A stack of one is its saver."""
+    working = {name: x for name, x in each.items() if summary.savers[name].status == "ok"}
+    return working if len(working) == 1 else working | {STACK: stack}
+
+
+def _likely_and_range(verdict: Verdict) -> str:
+    words = range_in_words(verdict)
+    return words if verdict.likely is None else f"{figure(verdict.likely)} ({words})"
 
 
 def totals(summary: Comparison) -> Table:

@@ -1,0 +1,86 @@
+"""One saver among those that are judged, and what it adds to a conversation uncalled."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from typing import Literal
+
+from tare.conversation import Conversation, Kind, Source
+from tare.errors import SetupError
+from tare.evidence.reach import SEARCH, family_of
+from tare.histories.agents import AGENTS
+from tare.judging.costs import ConversationCosts
+from tare.savers import Driver, Saver, SaverStanding, standing
+from tare.terminal import Progress
+
+_SEARCHES = (SEARCH, "grep", "rg", "git grep", "find")
+
+Loading = Literal["deferred", "loaded", "either"]
+"""How a conversation's host treats MCP schemas."""
+
+
+@dataclass(eq=False)
+class Member:
+    saver: Saver
+    measured: SaverStanding | None = None
+    fault: str | None = None
+    """Why it could not be started, or how it broke."""
+    driver: Driver | None = None
+    """Set while results go through it."""
+
+    @classmethod
+    def of(cls, saver: Saver, progress: Progress) -> "Member":
+        member = cls(saver)
+        with member.own_fault():
+            member.measured = standing(saver, progress)
+        return member
+
+    @contextmanager
+    def own_fault(self) -> Iterator[None]:
+        """A saver that breaks costs only its own row."""
+        try:
+            yield
+        except SetupError as error:
+            self.fault = self.fault or str(error)
+
+    def standing_in(self, conversation: Conversation) -> SaverStanding:
+        """On that conversation's host. Nothing, if it could not be measured."""
+        return self.measured or SaverStanding("", 0, 0)
+
+    def prompt_tokens(self, conversation: Conversation) -> tuple[int, int]:
+        """What it adds to each request: likely, and at most."""
+        measured, loading = self.standing_in(conversation), loading_of(conversation)
+        likely = measured.loaded_tokens if loading == "loaded" else measured.deferred_tokens
+        return likely, measured.deferred_tokens if loading == "deferred" else measured.loaded_tokens
+
+    def lookup_tokens(self, conversation: Conversation, strategy: str) -> int:
+        """What the first call of its tools loads."""
+        if loading_of(conversation) == "loaded":
+            return 0
+        return self.standing_in(conversation).lookup_tokens.get(strategy, 0)
+
+    def hook_words_cost(self, costs: ConversationCosts) -> float:
+        total = 0.0
+        for hook in self.standing_in(costs.conversation).hook_words:
+            if any(_call_kind(source) == hook.on for source in costs.by_source):
+                calls = (x for x in costs.results if _call_kind(x.charge.source) == hook.on)
+                hooked = enumerate(islice(calls, hook.most))
+                total += sum(hook.at(earlier) * result.token for earlier, result in hooked)
+        return total
+
+
+def loading_of(conversation: Conversation) -> Loading:
+    if conversation.defers_schemas:
+        return "deferred"
+    # A transcript that shows no deferring may be from a release before the one now in use.
+    agent = AGENTS.get(conversation.host)
+    return "either" if agent and agent.defers_schemas else "loaded"
+
+
+@cache
+def _call_kind(source: Source) -> str:
+    """As a hook tells calls apart."""
+    kinds = {Kind.SHELL: "shell", Kind.CODE: "read", Kind.MCP: "mcp"}
+    return "search" if family_of(source) in _SEARCHES else kinds.get(source.kind, "")

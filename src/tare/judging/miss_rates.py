@@ -1,0 +1,64 @@
+"""How often a saver's tested cuts lost something, which is what its other cuts are charged."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+
+from tare.evidence.findings import MissRate
+from tare.judging.outcomes import ResultOutcome
+
+_DEPTHS = {"under 15%": 0.15, "under 50%": 0.5, "more": math.inf}
+"""Kept apart, so that safe trims cannot vouch for a saver's deep cuts."""
+_Z_95 = 1.96
+
+_Key = tuple[str, str]
+
+
+class MissRates:
+    """By saver and depth of cut. Where no cut was tested, all count as missed."""
+
+    def __init__(self, outcomes: Iterable[ResultOutcome]) -> None:
+        cuts = [x for x in outcomes if x.cut]
+        self._cut = Counter(map(_key, cuts))
+        self._tested = Counter(_key(x) for x in cuts if x.checked)
+        self._missed = Counter(_key(x) for x in cuts if x.checked and x.missed)
+
+    def likely_cost(self, outcome: ResultOutcome) -> float:
+        """Of a miss that no test could have shown."""
+        if not outcome.is_untested:
+            return 0.0
+        missed, tested = self._counts(outcome)
+        return outcome.result.miss * (missed / tested if tested else 1.0)
+
+    def worst_cost(self, outcome: ResultOutcome) -> float:
+        if not outcome.is_untested:
+            return 0.0
+        return outcome.result.miss * highest_miss_rate(*self._counts(outcome))
+
+    def rows(self, saver: str) -> tuple[MissRate, ...]:
+        """`saver` is the name for outcomes that have none."""
+        keys = sorted(self._cut, key=lambda key: (key[0], _DEPTHS[key[1]]))
+        return tuple(
+            MissRate(
+                saver=name or saver,
+                depth=depth,
+                cut=self._cut[name, depth],
+                tested=self._tested[name, depth],
+                missed=self._missed[name, depth],
+            )
+            for name, depth in keys
+        )
+
+    def _counts(self, outcome: ResultOutcome) -> tuple[int, int]:
+        key = _key(outcome)
+        return self._missed[key], self._tested[key]
+
+
+def highest_miss_rate(missed: int, tested: int) -> float:
+    """The upper end of Wilson's 95% interval, which is 1 when nothing was tested."""
+    spread = _Z_95 * math.sqrt(missed * (tested - missed) / (tested or 1) + _Z_95**2 / 4)
+    return min(1.0, (missed + _Z_95**2 / 2 + spread) / (tested + _Z_95**2))
+
+
+def _key(outcome: ResultOutcome) -> _Key:
+    return outcome.saver, next(name for name, end in _DEPTHS.items() if outcome.taken < end)

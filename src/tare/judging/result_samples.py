@@ -1,0 +1,146 @@
+"""Samples of tool results. One pass over the files serves every saver's."""
+
+import os
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+
+from tare.errors import SetupError
+from tare.judging.bounds import Bounds
+from tare.judging.case import SaverCase
+from tare.judging.checks import Chain, Checked, Hooked
+from tare.judging.costs import ResultCost, Stretch
+from tare.judging.member import Member
+from tare.judging.outcomes import ResultOutcome
+from tare.judging.piped import Piped
+from tare.judging.sampling import sample
+from tare.judging.texts import StretchText, texts
+from tare.terminal import Progress, advance
+
+_MAX_WAITING = 12
+"""Stretches whose text is held while the savers catch up."""
+_MAX_THREADS = 8
+_RETRY_WEIGHT = 0.25
+"""A short result costs little, but its miss does not, so it must have a chance too."""
+
+_Population = Sequence[tuple[Stretch, ResultCost]]
+_Picks = dict[Stretch, list[tuple[ResultCost, float]]]
+_Hooks = dict[tuple[Member, str], Hooked]
+
+
+class BoundSample:
+    """For the most that an optional tool could save. It starts no program."""
+
+    def __init__(self, case: SaverCase, size: int) -> None:
+        self.case = case
+        self.picks = _pick([case.results], size, lambda result: result.cost)
+
+    def work(self, stretch: Stretch, text: StretchText | None) -> None:
+        bounds, role = Bounds(text) if text else None, self.case.saver.role
+        for result, scale in self.picks.get(stretch, ()):
+            share = bounds.removable(role, stretch.place_of(result)) if bounds else 1.0
+            self.case.removable.append((share * result.cost, scale))
+
+
+class ReplaySample:
+    """For the savers of a case, as installed, or else with an optional tool always called."""
+
+    def __init__(self, case: SaverCase, size: int, *, always_called: bool = False) -> None:
+        self.case, self._always_called = case, always_called
+        # Drawn by kind, a stack's shell results are those that its rewriter got, and web pages,
+        # which are few, are not passed over.
+        kinds = defaultdict(list)
+        for stretch, result in case.results:
+            kinds[None if always_called else result.charge.source.kind].append((stretch, result))
+        self.picks = _pick(kinds.values(), size, lambda x: x.cost + _RETRY_WEIGHT * x.retry)
+        strategies = max((x.saver.strategies for x in case.members), key=len)
+        self._done: dict[str, list[Checked]] = {strategy: [] for strategy in strategies}
+
+    @property
+    def is_stateless(self) -> bool:
+        """A sandbox remembers what it was given, so it must get that in one order every time."""
+        return len(self.case.members) == 1 and self.case.saver.role == "rewriter"
+
+    def work(
+        self, stretch: Stretch, text: StretchText | None, hooks: _Hooks, stop: threading.Event
+    ) -> None:
+        for strategy, done in self._done.items():
+            chain = self._chain(strategy, text, hooks) if text else None
+            for result, scale in self.picks[stretch]:
+                if self.case.fault or stop.is_set():
+                    return
+                if chain is None:
+                    done.append(Checked(Piped(ResultOutcome(result, "unread"), scale)))
+                    continue
+                with suppress(SetupError):  # it is noted on the saver that broke
+                    done.append(chain.check(result, scale))
+
+    def finish(self) -> None:
+        draws = {strategy: [x.draw() for x in done] for strategy, done in self._done.items()}
+        (self.case.always_called if self._always_called else self.case.draws).update(draws)
+
+    def _chain(self, strategy: str, text: StretchText, hooks: _Hooks) -> Chain:
+        savers = []
+        for member in self.case.members:
+            own = strategy if strategy in member.saver.strategies else member.saver.strategies[0]
+            if member.driver:  # one with nothing in reach is never started
+                savers.append(hooks.setdefault((member, own), Hooked(member, own, text)))
+        return Chain(savers, text, always_called=self._always_called)
+
+
+def run_samples(samples: Sequence[BoundSample | ReplaySample], progress: Progress) -> None:
+    """Fills in each sample's case."""
+    replays = [x for x in samples if isinstance(x, ReplaySample)]
+    stretches = list(dict.fromkeys(stretch for x in samples for stretch in x.picks))
+    names = dict.fromkeys(x.case.saver.name for x in samples if x.picks)
+    stage = f"replaying recorded results for {', '.join(names)}"
+    stop, waiting = threading.Event(), deque[list[Future[None]]]()
+
+    def after(
+        jobs: list[Future[None]], stretch: Stretch, text: StretchText | None, hooks: _Hooks
+    ) -> None:
+        """A stack asks nothing again that its rewriters have answered."""
+        wait(jobs)
+        for replay in replays:
+            if stretch in replay.picks and not replay.is_stateless:
+                replay.work(stretch, text, hooks, stop)
+
+    threads = min(_MAX_THREADS, os.cpu_count() or 1)
+    with ThreadPoolExecutor(threads) as any_order, ThreadPoolExecutor(1) as in_order:
+        try:
+            for done, (stretch, text) in enumerate(texts(stretches)):
+                progress(advance(stage, done, len(stretches)))
+                hooks: _Hooks = {}
+                jobs = [
+                    any_order.submit(x.work, stretch, text, hooks, stop)
+                    for x in replays
+                    if stretch in x.picks and x.is_stateless
+                ]
+                waiting.append([*jobs, in_order.submit(after, jobs, stretch, text, hooks)])
+                for bound in (x for x in samples if isinstance(x, BoundSample)):
+                    bound.work(stretch, text)
+                _wait_until(waiting, _MAX_WAITING)
+            _wait_until(waiting, 0)
+        finally:
+            stop.set()
+    for replay in replays:
+        replay.finish()
+
+
+def _wait_until(waiting: deque[list[Future[None]]], left: int) -> None:
+    while len(waiting) > left:
+        for job in waiting.popleft():
+            job.result()
+
+
+def _pick(
+    populations: Iterable[_Population], size: int, weight: Callable[[ResultCost], float]
+) -> _Picks:
+    picks: _Picks = {}
+    for population in populations:
+        for index, scale in sample([weight(result) for _, result in population], size):
+            stretch, result = population[index]
+            picks.setdefault(stretch, []).append((result, scale))
+    return picks

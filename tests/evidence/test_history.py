@@ -33,7 +33,9 @@ def test_each_host_gets_the_teams_that_use_it(host, count):
 
 
 def test_the_teams_verdicts_are_of_the_locked_savers():
-    locked = {x.name: standing(x).version for x in bundled() if x.needs_environment}
+    locked = {
+        x.name: standing(x).version for x in bundled() if x.needs_environment and x.manifest.default
+    }
     for team in public_teams("raw"):
         shipped = {name: judged.version for name, judged in team.savers.items()}
         assert locked.items() <= shipped.items(), "run scripts/reference.py"

@@ -146,6 +146,7 @@ def replay(
     threshold: float = replaying.THRESHOLD,
     runs: int = 1,
     accept: bool = False,
+    ignore_fields: Sequence[str] = (),
     prices: StrPath | None = None,
     out: StrPath | None = None,
     progress: Progress = quiet,
@@ -161,6 +162,7 @@ def replay(
         threshold=threshold,
         runs=runs,
         accept=accept,
+        ignore_fields=ignore_fields,
         prices=_path(prices),
         progress=progress,
     )

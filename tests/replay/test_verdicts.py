@@ -3,14 +3,10 @@
 import socket
 from dataclasses import replace
 
-import msgspec
 import pytest
 
 from tare import api
 from tare.gateway import refusal
-from tare.replay.report import lay_out
-from tare.replay.result import NotWeighed
-from tare.reporting import to_screen
 from tests.replay.shop import app, record, shop
 
 APIS = ["api=anthropic", "api=openai", "api=responses", "api=gemini"]
@@ -84,7 +80,7 @@ def test_each_request_twice_is_dearer_though_the_chats_open_alike(changed, base,
 @pytest.mark.parametrize(
     ("base", "change", "cause", "words"),
     [
-        ("", "rules=500", "system-prompt", "The system prompt grew by 3,000 tokens a request"),
+        ("", "rules=500", "system-prompt", "The system prompt grew by 3,300 tokens a request"),
         ("", "tool-words=100", "tools", "The tools' definitions grew"),
         ("", "result-words=200", "tool-results", "The tools' results grew"),
         ("result-words=40", "history-twice", "history", "history"),
@@ -108,7 +104,7 @@ def test_a_rise_has_its_cause(changed, base, change, cause, words):
 def test_a_longer_prompt_costs_one_write_and_five_reads(changed):
     result = changed("rules=500")
     assert rises(result) == ["system-prompt"]
-    assert result.new.cost_usd - result.old.cost_usd == pytest.approx(3000 * (3.75 + 5 * 0.3) / 1e6)
+    assert result.new.cost_usd - result.old.cost_usd == pytest.approx(3300 * (3.75 + 5 * 0.3) / 1e6)
 
 
 def test_a_prompt_too_short_for_the_new_models_cache_is_named(changed):
@@ -178,6 +174,7 @@ def thinking(budget):
         *((base, "tool-fails", "tool-error") for base in APIS[:3]),
         ("", "tool-flags-error", "tool-error"),
         ("", "embed=hello", "no-match"),
+        ("embed=hello", "embed=goodbye", "no-match"),
         ("", "max-tokens=4", "output-limit"),
         ("", thinking(1024), "setting"),
         (thinking(1024), thinking(2048), "setting"),
@@ -205,7 +202,6 @@ def test_a_run_for_which_the_replies_no_longer_hold_diverges(changed, base, chan
         ("", """'extra={"temperature": 0, "tool_choice": {"type": "auto"}}'"""),
         ("tool-fails exit=3", ""),
         ("tool=get_order", ""),  # the model called a tool that never was offered
-        ("embed=hello", "embed=goodbye"),
         ("", "count=hello"),
     ],
 )
@@ -222,15 +218,8 @@ def test_a_request_with_no_match_is_told_why(changed, change, words):
 
 
 def test_other_paths_are_listed_as_not_weighed(changed):
-    [other] = changed("", "embed=hello").not_weighed
-    assert (other.request, other.old, other.new) == ("POST /embeddings", 1, 1)
-
-
-def test_more_requests_that_are_not_weighed_are_said_beside_the_verdict(changed):
-    result = changed("", "embed=hello")
-    assert "Not in this cost" not in to_screen(lay_out(result))
-    more = msgspec.structs.replace(result, not_weighed=(NotWeighed("POST /embeddings", 1, 40),))
-    assert "POST /embeddings was asked 40 times, from 1." in to_screen(lay_out(more))
+    [other] = changed("", "count=hello").not_weighed
+    assert (other.request, other.old, other.new) == ("POST /v1/messages/count_tokens", 1, 1)
 
 
 @pytest.mark.parametrize("base", APIS[:3])

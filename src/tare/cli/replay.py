@@ -15,6 +15,13 @@ from tare.cli import options
 @options.threshold
 @click.option("--runs", default=1, metavar="N", help="Run N times, with one cache between them.")
 @click.option("--accept", is_flag=True, help="Compare later replays with this run.")
+@click.option(
+    "--ignore-field",
+    "ignore_fields",
+    multiple=True,
+    metavar="NAME",
+    help="Vouch that a change in this field costs nothing.",
+)
 @options.prices
 @options.out_file
 @options.as_json

@@ -28,6 +28,8 @@ Handler = Callable[[web.BaseRequest, str], Awaitable[web.StreamResponse]]
 """Takes the request, and its path below the server's address, as it was sent and with no query."""
 Others = Callable[[str, str, bytes], RawReply | None]
 """Answers a request that asks no model, by its method, path and body."""
+Oversized = Callable[[str, str], None]
+"""Is told the method and path of a request that was refused for its size."""
 Answerer = Callable[[ModelRequest, web.BaseRequest, float], Awaitable[web.StreamResponse]]
 """Takes the request, its connection, and the `perf_counter` at which its last byte came."""
 
@@ -103,12 +105,18 @@ async def _start(
 
 
 async def route(
-    answerer: Answerer, http: web.BaseRequest, path: str, others: Others | None = None
+    answerer: Answerer,
+    http: web.BaseRequest,
+    path: str,
+    others: Others | None = None,
+    oversized: Oversized | None = None,
 ) -> web.StreamResponse:
     """A `Handler`, once it is given what answers the requests for a model."""
     try:
         body = await http.read()
     except web.HTTPRequestEntityTooLarge:
+        if oversized:
+            oversized(http.method, path)
         return response(too_large())
     except ConnectionError:
         return response(refusal(400, "the request was cut short"))

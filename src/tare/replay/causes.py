@@ -12,7 +12,7 @@ from tare.conversation import Usage, cost
 from tare.conversation.cache import rules_of
 from tare.gateway import Piece
 from tare.gateway.apis.forms import BY_MODEL
-from tare.replay.counting import PARTS, Counted, Scales
+from tare.replay.pricing import PARTS, Bill, Counted, RequestPricer
 from tare.replay.quoting import around, where_they_differ
 from tare.replay.result import CauseId, CostCause, PromptPart
 from tare.replay.steps import content
@@ -26,6 +26,7 @@ NAMES: dict[PromptPart, str] = {
     "tool-results": "the tools' results",
     "replies": "the model's earlier replies",
     "media": "the pictures and files",
+    "unexplained": "what only the provider's count shows",
 }
 _find_time = lru_cache(maxsize=256)(re.compile(r"(?<![\d:])[0-2]\d:[0-5]\d:[0-5]\d").search)
 
@@ -51,17 +52,18 @@ def model_changes(pairs: Sequence[Counterparts]) -> list[tuple[str, str]]:
     return [(old.model, new.model) for old, new in pairs if old.model != new.model]
 
 
-def find(old: Sequence[Counted], new: Sequence[Counted], scales: Scales) -> tuple[CostCause, ...]:
+def find(old: Bill, new: Bill, pricer: RequestPricer) -> tuple[CostCause, ...]:
     """The dearest first."""
-    pairs = counterparts(old, new)
+    pairs = counterparts(old.requests, new.requests)
     amounts: dict[CauseId, float] = defaultdict(float)
     tokens: Counter[CauseId] = Counter()
     for pair in pairs:
-        for cause, amount, grown in _differences(pair, scales):
+        for cause, amount, grown in _differences(pair, pricer):
             amounts[cause] += amount
             tokens[cause] += grown
-    before = scales.cost(old)
-    amounts["requests"] = scales.cost(new) - before - sum(amounts.values())
+    before = pricer.cost(old)
+    amounts["embeddings"] = pricer.embedding_cost(new) - pricer.embedding_cost(old)
+    amounts["requests"] = pricer.cost(new) - before - sum(amounts.values())
     found = []
     for cause, amount in amounts.items():
         if before and abs(per_cent := 100 * amount / before) >= SMALLEST_PER_CENT:
@@ -69,20 +71,24 @@ def find(old: Sequence[Counted], new: Sequence[Counted], scales: Scales) -> tupl
             if cause == "cache":
                 found.append(_cache_cause(described, pairs))
             elif cause == "requests":
-                found.append(replace(described, text=_of_requests(len(old), len(new))))
+                text = _of_requests(len(old.requests), len(new.requests))
+                found.append(replace(described, text=text))
+            elif cause == "embeddings":
+                text = f"Tokens embedded: {new.embedded.total():,}, from {old.embedded.total():,}"
+                found.append(replace(described, text=text))
             else:
                 found.append(replace(described, text=_in_words(cause, tokens[cause], pairs)))
     return tuple(sorted(found, key=lambda x: -x.per_cent))
 
 
-def _differences(pair: Counterparts, scales: Scales) -> Iterator[tuple[CauseId, float, int]]:
+def _differences(pair: Counterparts, pricer: RequestPricer) -> Iterator[tuple[CauseId, float, int]]:
     """Each cause, with its cost and its tokens. What the prompt did is put at the old rates."""
     old, new = pair
-    rates = scales.rates(old)
-    dearer_rates = cost(new.usage, scales.rates(new)) - cost(new.usage, rates)
+    rates = pricer.rates(old)
+    dearer_rates = cost(new.usage, pricer.rates(new)) - cost(new.usage, rates)
     otherwise: CauseId = "long-context" if _service(old) == _service(new) else "service"
     yield otherwise if old.model == new.model else "model", dearer_rates, 0
-    before, after = _by_price(old, scales), _by_price(new, scales)
+    before, after = _by_price(old), _by_price(new)
     longer = _written(new) > _written(old)
     for part in before.keys() | after.keys():
         changes = [b - a for a, b in zip(before[part], after[part], strict=True)]
@@ -95,17 +101,18 @@ def _differences(pair: Counterparts, scales: Scales) -> Iterator[tuple[CauseId, 
         yield "cache", cost(_usage(*changes), rates) - growth, 0
 
 
-def _by_price(request: Counted, scales: Scales) -> dict[PromptPart, list[int]]:
+def _by_price(request: Counted) -> dict[PromptPart, list[int]]:
     """Each part's tokens of each kind in `_usage`, which follow each other through the prompt."""
     usage = request.usage
     ends = [usage.cache_read + x for x in (0, usage.cache_write_1h, usage.cache_write)]
     found: dict[PromptPart, list[int]] = defaultdict(lambda: [0, 0, 0, 0])
     at = 0
-    for piece in request.pieces:
-        end = at + scales.tokens(piece)
+    parts: list[PromptPart] = ["unexplained", *(PARTS[piece.kind] for piece in request.pieces)]
+    for part, size in zip(parts, (request.sized.unexplained, *request.sized.sizes), strict=True):
+        end = at + size
         for kind, limit in enumerate((*ends, end)):
             if (taken := min(end, limit) - at) > 0:
-                found[PARTS[piece.kind]][kind] += taken
+                found[part][kind] += taken
                 at += taken
     return found
 
@@ -115,8 +122,8 @@ def _usage(read: int, for_an_hour: int, written: int, uncached: int) -> Usage:
 
 
 def _service(request: Counted) -> str:
-    prompt = request.asked.prompt
-    return f"{prompt.tier or 'standard'} {prompt.region and f'in {prompt.region}'}".strip()
+    tier, region = request.service
+    return f"{tier or 'standard'} {region and f'in {region}'}".strip()
 
 
 def _written(request: Counted) -> int:
@@ -154,7 +161,8 @@ def _cache_cause(cause: CostCause, pairs: Sequence[Counterparts]) -> CostCause:
     # The first request that lost much; a later one may only repeat its loss.
     at = next(at for at, pair in enumerate(pairs) if 10 * pair.lost_reads >= most)
     old, new = pairs[at]
-    if new.needs_marks and not any(piece.cache_seconds for piece in new.pieces):
+    reads_at_marks = new.needs_marks or not new.prompt.implicit_mark
+    if reads_at_marks and not _marks(new):
         return replace(cause, text="The prompt is no longer marked for caching")
     smallest = rules_of(new.model).smallest
     cached = new.usage.context - new.usage.input if new.needs_marks else new.usage.context
@@ -166,11 +174,18 @@ def _cache_cause(cause: CostCause, pairs: Sequence[Counterparts]) -> CostCause:
     writer = max(earlier, key=lambda x: _shared(x.old.pieces, old.pieces), default=pairs[at]).new
     if writer.model != new.model:
         return replace(cause, text="Requests now go to different models, which share no cache")
+    if writer.prompt.cache_key != new.prompt.cache_key:
+        return replace(cause, text="The prompt_cache_key varies, and each key has its own cache")
     place = _shared(writer.pieces, new.pieces)
-    wanted = not new.needs_marks or any(piece.cache_seconds for piece in new.pieces[place:])
+    lost_mark = _marks(new) < _marks(old)
+    wanted = not (reads_at_marks or lost_mark) or any(x.cache_seconds for x in new.pieces[place:])
     if wanted and place < min(len(writer.pieces), len(new.pieces)):
         return _broken_prefix(cause, writer, new, place)
     return replace(cause, text="The cache marks cover less of the prompt")
+
+
+def _marks(request: Counted) -> int:
+    return sum(bool(piece.cache_seconds) for piece in request.pieces)
 
 
 def _broken_prefix(cause: CostCause, first: Counted, then: Counted, place: int) -> CostCause:

@@ -3,18 +3,34 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from msgspec.structs import replace
 
-from tare.gateway import Piece, Prompt
-from tare.replay.matching import MAX_USES
+from tare.conversation.cache import HOUR, MINUTE, MOST_MARKS
+from tare.gateway import Api, Piece, Prompt
+from tare.gateway.server import MAX_BODY_BYTES
+from tare.replay import comparison
+from tare.replay.comparison import Difference, IgnoredFields
+from tare.replay.matching import MAX_USES, Miss
 from tare.replay.quoting import opening
 from tare.replay.result import Divergence
-from tare.replay.steps import Original, Step
+from tare.replay.steps import Asked, Original, Step
 
-_NO_MATCH = "No recorded reply fits a request"
-_NEW_FORM = "No recorded request has this one's API, streaming and output fields"
-_REPEATED = f"A request was made more than {MAX_USES} times"
+_MISSES: dict[Miss, str] = {
+    "unknown": "No recorded reply fits a request",
+    "taken": "A request fits only a reply that another has taken, so one of the two is new",
+    "exhausted": f"A request was made more than {MAX_USES} times",
+}
+_API_NAMES: dict[Api, str] = {
+    "anthropic": "Messages",
+    "openai": "Chat Completions",
+    "responses": "Responses",
+    "gemini": "Gemini",
+}
+_REFUSALS = ("no-match", "too-large", "unread-request")
+"""After one of these an app usually fails, and what follows from that says nothing new."""
+_CONSEQUENCES = ("unused-reply", "exit-status")
 # Only Anthropic's API has a flag for it. Elsewhere, this is how frameworks word a tool's failure.
 _ERROR = re.compile(
     r"\W*(error\b(?!\W*(null|none|false)\b)|an error occurred|traceback \(most|\w+(error|exception)"
@@ -23,34 +39,46 @@ _ERROR = re.compile(
 )
 
 
-def of_run(
-    originals: Sequence[Original], steps: Sequence[Step], unanswered: Iterable[str]
-) -> Iterator[Divergence]:
-    """`unanswered` names the requests that were for no model, and had no reply either."""
-    yield from (Divergence("no-match", _NO_MATCH, name) for name in unanswered)
-    used = {step.original.position for step in steps if step.original}
-    answered = {step.asked.prompt.pieces for step in steps if step.original}
-    forms = {original.asked.form for original in originals}
-    for step in steps:
-        if step.original is None:
-            text = _REPEATED if step.asked.prompt.pieces in answered else _NO_MATCH
-            text = text if step.asked.form in forms else _NEW_FORM
-            yield Divergence("no-match", text, _newest(step.asked.prompt))
-        elif step.original.reply:
-            yield from _of_request(step.original, step.asked.prompt)
+def of_unmatched(
+    asked: Asked, recorded: Collection[tuple[Api, bool, frozenset[str]]], miss: Miss
+) -> Divergence:
+    """`recorded` are the forms of the recording's requests."""
+    apis = sorted({_API_NAMES[api] for api, _, _ in recorded})
+    if asked.form in recorded or not recorded:
+        text = _MISSES[miss]
+    elif (api := _API_NAMES[asked.api]) not in apis:
+        text = f"No recorded request has this one's API, {api}; they use {' and '.join(apis)}"
+    elif asked.form[:2] not in {form[:2] for form in recorded}:
+        text = f"A request {'now asks' if asked.stream else 'no longer asks'} for a stream"
+    else:
+        text = "A request asks for other fields in its structured output than any recorded one"
+    return Divergence("no-match", text, _newest(asked.prompt))
+
+
+def of_oversized(request: str) -> Divergence:
+    text = f"A request was larger than the {MAX_BODY_BYTES // 2**20} MiB that tare takes"
+    return Divergence("too-large", text, opening(request))
+
+
+def of_unused(originals: Sequence[Original], steps: Sequence[Step]) -> Iterator[Divergence]:
+    used = {step.original.position for step in steps}
+    text = "A recorded reply went unused: the app stopped early, took another path, or cached it"
     for original in originals:
         if original.reply and original.position not in used:
-            text = "A recorded reply went unused: the app stopped early, or took another path"
             yield Divergence("unused-reply", text, _newest(original.asked.prompt))
 
 
-def of_models(
-    changes: Iterable[tuple[str, str]], unpriced: Collection[str]
-) -> Iterator[Divergence]:
-    for old, new in changes:
-        if unknown := [model for model in (old, new) if model in unpriced]:
-            text = f"The model changed from {old} to {new}, and {unknown[0]} has no price"
-            yield Divergence("unpriced-model", f"{text}; give one with --prices")
+def of_silence(program: str, recorded: int | None, status: int) -> Divergence:
+    """For a command that sent nothing. Had it gone past tare, its dummy keys would fail it."""
+    if status in (0, recorded):
+        text = (
+            f"{program} ran to its end, and made no request. Most likely it answers from a cache "
+            "of its own, which the recording filled: clear that. Otherwise, see whether a base URL "
+            "and a key are now fixed in its code"
+        )
+    else:
+        text = f"{program} failed with status {status}, and made no request to a model"
+    return Divergence("no-request", text)
 
 
 def of_ending(recorded: int | None, status: int, asked_more: bool) -> Iterator[Divergence]:
@@ -62,34 +90,64 @@ def of_ending(recorded: int | None, status: int, asked_more: bool) -> Iterator[D
         yield Divergence("exit-status", text)
 
 
+def of_step(step: Step, baseline: Asked, ignored: IgnoredFields) -> Iterator[Divergence]:
+    """`baseline` is the request that got this reply on the old side, recorded or accepted."""
+    new, original = step.asked.prompt, step.original
+    if original.reply:
+        yield from _of_reply(original, new)
+    if len(errors := _errors(new)) > len(known := _errors(original.asked.prompt)):
+        first = next((x for x in errors if x not in known), errors[0])
+        yield Divergence("tool-error", "A tool's result is newly an error", opening(first.text))
+    if (fault := _fault_in_marks(new)) and not _fault_in_marks(original.asked.prompt):
+        yield Divergence("refused", f"The provider would refuse a request: {fault}")
+    yield from map(_of_difference, comparison.differences(baseline.prompt, new, ignored))
+    yield from map(_of_difference, comparison.beta_differences(baseline, step.asked, ignored))
+
+
 def gathered(found: Iterable[Divergence]) -> tuple[Divergence, ...]:
-    """Each once, with the first quote. What follows from the others comes last."""
+    """Each once, with the first quote. What follows from the others comes last, or not at all."""
     first: dict[str, Divergence] = {}
     times: Counter[str] = Counter()
     for divergence in found:
         first.setdefault(divergence.text, divergence)
         times[divergence.text] += 1
-    ordered = sorted(first.values(), key=lambda x: x.id in ("unused-reply", "exit-status"))
+    ordered = sorted(first.values(), key=lambda x: x.id in _CONSEQUENCES)
+    if any(x.id in _REFUSALS for x in ordered):
+        ordered = [x for x in ordered if x.id not in _CONSEQUENCES]
     return tuple(replace(x, times=times[x.text]) for x in ordered)
 
 
-def _of_request(original: Original, new: Prompt) -> Iterator[Divergence]:
+def _of_difference(difference: Difference) -> Divergence:
+    field = opening(comparison.without_indexes(difference.field))
+    before, after = (opening(x) or "unset" for x in difference[1:])
+    text = f"The field {field} changed, and tare cannot tell what that costs"
+    return Divergence("setting", text, f"{before} → {after}", field=field)
+
+
+def _of_reply(original: Original, new: Prompt) -> Iterator[Divergence]:
     old, reply = original.asked.prompt, original.reply
     assert reply
-    dropped = {x.name for x in old.of("tool")} - {x.name for x in new.of("tool")}
-    for name in sorted(dropped & {call.name for call in reply.calls}):
-        yield Divergence("missing-tool", f"A reply calls {name}, which is no longer offered")
-    if new.max_output not in (None, old.max_output) and original.output > new.max_output:
+    if called := {call.name for call in reply.calls}:
+        for name in sorted(called & {*old.tools} - {*new.tools}):
+            yield Divergence("missing-tool", f"A reply calls {name}, which is no longer offered")
+    if new.max_output == old.max_output:
+        return
+    if new.max_output is not None and original.output > new.max_output:
         text = f"A reply is longer than the new output limit of {new.max_output:,} tokens"
         yield Divergence("output-limit", text)
-    for name in sorted({*old.settings, *new.settings}):
-        before, after = (x.settings.get(name, "unset") for x in (old, new))
-        if before != after:
-            text = f"The setting {name} changed, so the model would answer differently"
-            yield Divergence("setting", text, f"{opening(str(before))} → {opening(str(after))}")
-    if len(errors := _errors(new)) > len(known := _errors(old)):
-        first = next((x for x in errors if x not in known), errors[0])
-        yield Divergence("tool-error", "A tool's result is newly an error", opening(first.text))
+    elif reply.stop == "max_tokens" or original.output >= (old.max_output or original.output + 1):
+        text = "The output limit changed, and a reply had hit the old one, so it would be longer"
+        yield Divergence("output-limit", text)
+
+
+def _fault_in_marks(prompt: Prompt) -> str:
+    """Anthropic's rules for `cache_control`. OpenAI takes any number of its own marks."""
+    marks = [x.cache_seconds for x in prompt.pieces if x.cache_seconds in (5 * MINUTE, HOUR)]
+    if len(marks) > MOST_MARKS:
+        return f"it has more than {MOST_MARKS} cache marks"
+    if any(first < then for first, then in pairwise(marks)):
+        return "a cache mark for an hour follows one for five minutes"
+    return ""
 
 
 def _errors(prompt: Prompt) -> list[Piece]:

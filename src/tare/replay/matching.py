@@ -5,6 +5,7 @@ from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import dropwhile, islice, takewhile
+from typing import Literal
 
 from tare.gateway import Piece, Prompt
 from tare.gateway.apis.forms import BY_MODEL, PieceKind
@@ -19,6 +20,8 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chin
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
 
 Texts = tuple[str, ...]
+Miss = Literal["unknown", "taken", "exhausted"]
+"""Why a request got no reply: none fits, another request has it, or it was given too often."""
 
 
 class _Traits:
@@ -33,12 +36,19 @@ class _Traits:
         self.turn = prompt.turn
         self.newest = _texts(_last(prompt, ("user",)))
         self.said = hash(_texts(prompt.of("user", "media")))
-        options = prompt.model, prompt.max_output, repr(prompt.settings)
-        self.body = hash((self.form, self.follows, options, *map(content, prompt.pieces)))
+        options = prompt.model, prompt.max_output, prompt.tier, frozenset(prompt.unweighed)
+        pieces = [(content(x), x.unweighed) for x in prompt.pieces]
+        self.body = hash((self.form, self.follows, options, *pieces))
 
-    def close_keys(self) -> list[Hashable]:
-        """A candidate under one of these beats all that are under neither."""
-        return [self.body, (self.form, self.follows, self.turn, self.said)]
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """Of its newest message."""
+        return _words(self.newest)
+
+    @property
+    def chat(self) -> Hashable:
+        """Equal for requests at the same place in the same chat, whatever their instructions."""
+        return self.form, self.follows, self.turn, self.said
 
     def wide_keys(self) -> list[Hashable]:
         form, follows, turn = self.form, ("follows", self.follows), ("turn", self.turn)
@@ -48,7 +58,11 @@ class _Traits:
 
 
 class Matcher:
-    """Gives out the replies of one recording to one process."""
+    """Gives out recorded replies to one process.
+
+    A reply is given again only to a request equal to the one that first took it. Otherwise a new
+    call could borrow a similar one's reply, and be charged for that reply in place of its own.
+    """
 
     def __init__(self, originals: Sequence[Original]) -> None:
         calls = (call for x in originals if x.reply for call in x.reply.calls)
@@ -56,24 +70,47 @@ class Matcher:
         self._originals = {x.position: x for x in originals}
         self._traits = {x.position: _Traits(x.asked, self._issued) for x in originals}
         self._uses: Counter[int] = Counter()
+        self._taken_by: dict[int, int] = {}
+        """For each request's body, the reply that it first got."""
         self._unused: dict[Hashable, OrderedDict[int, None]] = defaultdict(OrderedDict)
-        self._used: dict[Hashable, OrderedDict[int, None]] = defaultdict(OrderedDict)
         for index in self._traits:
             for key in self._keys(index):
                 self._unused[key][index] = None
 
     def match(self, asked: Asked) -> Original | None:
         new = _Traits(asked, self._issued)
+        if (index := self._choose(new)) is None:
+            return None
+        self._uses[index] += 1
+        self._taken_by.setdefault(new.body, index)
+        if self._uses[index] == 1:
+            for key in self._keys(index):
+                del self._unused[key][index]
+        return self._originals[index]
+
+    def why_none(self, asked: Asked) -> Miss:
+        new = _Traits(asked, self._issued)
+        if new.body in self._taken_by:
+            return "exhausted"
+        recent = islice(reversed(self._uses), SHORTLIST**2)
+        return "taken" if self._fitting(new, recent) else "unknown"
+
+    def _choose(self, new: _Traits) -> int | None:
         if same := self._unused.get(new.body):
-            return self._take(next(iter(same)))
-        found = self._fitting(new, self._under(new.close_keys())) or self._fitting(
+            return next(iter(same))
+        if (taken := self._taken_by.get(new.body)) is not None:
+            # A repeat gets the next reply if the recording asked again too. It never gets that of
+            # a similar chat.
+            if found := self._fitting(new, self._under([self._traits[taken].chat])):
+                return self._best(new, found)
+            return taken if self._uses[taken] < MAX_USES else None
+        found = self._fitting(new, self._under([new.chat])) or self._fitting(
             new, [*self._under(new.wide_keys()), *self._sharing_rare_words(new)]
         )
-        return self._take(self._best(new, found)) if found else None
+        return self._best(new, found) if found else None
 
     def _fitting(self, new: _Traits, indexes: Iterable[int]) -> list[int]:
-        left = (index for index in set(indexes) if self._uses[index] < MAX_USES)
-        return [index for index in left if _fits(new, self._traits[index])]
+        return [index for index in set(indexes) if _fits(new, self._traits[index])]
 
     def _best(self, new: _Traits, found: list[int]) -> int:
         old = self._traits
@@ -85,14 +122,14 @@ class Matcher:
         preferences: list[Callable[[int], float]] = [
             lambda index: old[index].follows != new.follows,
             lambda index: abs(old[index].turn - new.turn),
-            # Before "unused", or a request made twice would take the reply of a similar chat.
             lambda index: old[index].said != new.said,
-            lambda index: self._uses[index] > 0,
-            lambda index: old[index].body != new.body,
+            lambda index: _unshared(old[index].words, new.words),
             distance("user"),
             distance("tool"),
             distance("system"),
             distance("result"),
+            lambda index: old[index].prompt.model != new.prompt.model,
+            lambda index: len({*old[index].prompt.unweighed} ^ {*new.prompt.unweighed}),
         ]
         for preference in preferences:
             if len(found) == 1:
@@ -102,39 +139,29 @@ class Matcher:
             found = [index for index, rank in zip(found, ranks, strict=True) if rank == best]
         return min(found)
 
-    def _take(self, index: int) -> Original:
-        self._uses[index] += 1
-        for key in self._keys(index):
-            if self._uses[index] == 1:
-                del self._unused[key][index]
-                self._used[key][index] = None
-                self._used[key].move_to_end(index, last=False)  # a repeat is of a recent request
-            if self._uses[index] == MAX_USES:
-                del self._used[key][index]
-        return self._originals[index]
-
     def _keys(self, index: int) -> list[Hashable]:
-        return self._traits[index].close_keys() + self._traits[index].wide_keys()
+        traits = self._traits[index]
+        return [traits.body, traits.chat, *traits.wide_keys()]
 
     def _under(self, keys: Iterable[Hashable]) -> Iterator[int]:
         for key in keys:
-            for shelf in self._unused, self._used:
-                yield from islice(shelf.get(key, ()), SHORTLIST)
+            yield from islice(self._unused.get(key, ()), SHORTLIST)
 
     def _sharing_rare_words(self, new: _Traits) -> list[int]:
         """Finds a reworded message among more similar ones than a shortlist holds."""
         votes: dict[int, float] = defaultdict(float)
-        for word in sorted(_words(new.newest)):
+        for word in sorted(new.words):
             holders = self._holders.get((new.follows, word), ())
             for index in holders:
-                votes[index] += 1 / len(holders)
+                if not self._uses[index]:
+                    votes[index] += 1 / len(holders)
         return sorted(votes, key=lambda index: -votes[index])[:SHORTLIST]
 
     @cached_property
     def _holders(self) -> dict[tuple[int, str], list[int]]:
         holders = defaultdict(list)
         for index, traits in self._traits.items():
-            for word in _words(traits.newest):
+            for word in traits.words:
                 holders[traits.follows, word].append(index)
         return {key: found for key, found in holders.items() if len(found) <= SHORTLIST}
 
@@ -158,7 +185,7 @@ def _fits(new: _Traits, old: _Traits) -> bool:
         return False
     if new.answers:
         return bool(new.answers & old.answers)
-    ours, theirs = _words(new.newest), _words(old.newest)
+    ours, theirs = new.words, old.words
     shared = len(ours & theirs)
     return ours == theirs or (shared > 0 and 2 * shared >= min(len(ours), len(theirs)))
 
@@ -181,7 +208,10 @@ def _words(texts: Texts) -> frozenset[str]:
 
 @lru_cache(maxsize=256)
 def _distance(ours: Texts, theirs: Texts) -> float:
+    return _unshared(_words(ours), _words(theirs))
+
+
+def _unshared(one: frozenset[str], other: frozenset[str]) -> float:
     """The share of their words that only one of them has."""
-    one, other = _words(ours), _words(theirs)
     shared = len(one & other)
     return 1 - shared / (len(one) + len(other) - shared) if one or other else 0

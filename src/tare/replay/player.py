@@ -1,62 +1,106 @@
 """Stands in for the provider while one process runs."""
 
-from collections import Counter, defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from tare.gateway import ModelRequest, RawReply, refusal
-from tare.gateway.recording import Unweighed
+from tare.gateway.apis import embeddings
+from tare.gateway.recording import RecordedEmbedding, Unweighed
+from tare.gateway.recording.accepted import KeptRequests
+from tare.replay import divergence
+from tare.replay.comparison import IgnoredFields
+from tare.replay.embeddings import EmbeddingReplies
 from tare.replay.matching import Matcher
-from tare.replay.steps import Keeper, Original, Step
+from tare.replay.result import Divergence
+from tare.replay.steps import Asked, Original, RequestReader, Run, Step
+from tare.replay.unread import UnreadReplies, named
 
 _NO_MATCH = "tare replay: no recorded reply fits this request; make a new recording if it is meant"
+
+
+class Playable(NamedTuple):
+    """The replies that one `Player` may give: a whole recording's, or a part's."""
+
+    originals: Sequence[Original]
+    embeddings: Sequence[RecordedEmbedding]
+    others: Sequence[Unweighed]
+    """Embeddings stand here too."""
+
+    @property
+    def unread(self) -> list[Unweighed]:
+        embedding = {x.number for x in self.embeddings}
+        return [x for x in self.others if x.number not in embedding]
 
 
 class Player:
     def __init__(
         self,
-        originals: Sequence[Original],
-        others: Sequence[Unweighed],
-        keeper: Keeper,
-        *,
-        keep_requests: bool,
+        playable: Playable,
+        reader: RequestReader,
+        count: Callable[[str], int],
+        ignored: IgnoredFields,
+        kept: KeptRequests | None = None,
     ) -> None:
-        self.steps: list[Step] = []
-        self.answered: list[tuple[ModelRequest, int]] = []
-        """Only with `keep_requests`."""
-        self.others: Counter[str] = Counter()
-        self.unanswered: list[str] = []
-        self._matcher, self._keeper, self._keep = Matcher(originals), keeper, keep_requests
-        self._replies: dict[tuple[str, bytes | None], deque[RawReply]] = defaultdict(deque)
-        for other in others:
-            for body in other.body, None:
-                self._replies[named(other.method, other.path), body].append(other.raw)
+        """`kept` takes each request that is answered, for `--accept`."""
+        self._originals, self._reader, self._kept = playable.originals, reader, kept
+        self._matcher = Matcher(playable.originals)
+        self._embeddings = EmbeddingReplies(playable.embeddings, count, ignored)
+        self.unread = UnreadReplies(playable.unread, ignored)
+        self._steps: list[Step] = []
+        self._unmatched: list[Asked] = []
+        self._oversized: list[str] = []
+        self._embedding_requests = 0
 
     def answer(self, request: ModelRequest) -> RawReply:
-        asked = self._keeper.asked(request)
-        original = self._matcher.match(asked)
-        self.steps.append(Step(asked, original))
-        if not original:
-            return refusal(400, _NO_MATCH)
-        self._keeper.answered(request, original.reply)
-        if self._keep:
-            self.answered.append((request, original.position))
+        return self.reply_to(request) or refusal(400, _NO_MATCH)
+
+    def reply_to(self, request: ModelRequest) -> RawReply | None:
+        """None if no recorded reply fits."""
+        asked = self._reader.asked(request)
+        if not (original := self._matcher.match(asked)):
+            self._unmatched.append(asked)
+            return None
+        self._steps.append(Step(asked, original))
+        self._reader.answered(request, original.reply)
+        if self._kept is not None:
+            self._kept.add(request, original.position)
         return original.raw
 
-    def answer_other(self, method: str, path: str, body: bytes) -> RawReply | None:
-        """The reply to the same body, or else the next for that path."""
-        name = named(method, path)
-        self.others[name] += 1
-        in_turn, same = self._replies.get((name, None)), self._replies.get((name, body))
-        if name.endswith("/count_tokens") and not same:
-            return None  # the gateway estimates it
-        if not in_turn:
-            self.unanswered += [name] * (method == "POST")
-            return refusal(400, _NO_MATCH)
-        reply = (same or in_turn)[0]
-        for replies in filter(None, (same, in_turn)):
-            replies.rotate(-1)
-        return reply
+    def answer_other(self, method: str, path: str, body: bytes) -> RawReply:
+        if method == "POST" and (request := embeddings.read_request(path, body)):
+            self._embedding_requests += 1
+            return self._embeddings.answer(request) or refusal(400, _NO_MATCH)
+        return self.unread.answer(method, path, body) or refusal(400, _NO_MATCH)
 
+    def note_oversized(self, method: str, path: str) -> None:
+        self._oversized.append(named(method, path))
 
-def named(method: str, path: str) -> str:
-    return f"{method} {path.partition('?')[0]}"
+    @property
+    def run(self) -> Run:
+        """What the process did."""
+        return Run(self._steps, self._embeddings.asked_tokens)
+
+    @property
+    def recorded_run(self) -> Run:
+        steps = [Step(original.asked, original) for original in self._originals]
+        return Run(steps, self._embeddings.recorded_tokens)
+
+    @property
+    def was_asked(self) -> bool:
+        """Whether the process sent anything that a provider would bill."""
+        attempts = self._steps, self._unmatched, self._oversized, self.unread.refused
+        return bool(self._embedding_requests or self.unread.answered or any(attempts))
+
+    @property
+    def ran_past_the_end(self) -> bool:
+        return len(self._steps) + len(self._unmatched) > len(self._originals)
+
+    def divergences(self) -> Iterator[Divergence]:
+        """Those that need no look at the cost: requests with no reply, and the reverse."""
+        yield from map(divergence.of_oversized, self._oversized)
+        forms = {original.asked.form for original in self._originals}
+        for asked in self._unmatched:
+            yield divergence.of_unmatched(asked, forms, self._matcher.why_none(asked))
+        yield from self._embeddings.divergences()
+        yield from self.unread.divergences()
+        yield from divergence.of_unused(self._originals, self._steps)

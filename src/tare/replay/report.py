@@ -1,5 +1,6 @@
 """The summary of a replay: one screen, and Markdown for a pull request."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 
 from tare.replay.causes import NAMES
@@ -41,6 +42,8 @@ def _answer(result: ReplayResult) -> str:
     basis = "the accepted run" if result.against_accepted else "the recording"
     known = old.cost_usd is not None and new.cost_usd is not None
     costs = f": an estimated {dollars(new.cost_usd)}, from {dollars(old.cost_usd)}" * known
+    if result.text_changed:
+        costs = f", if the replies stay as long{costs}"
     if result.verdict == "same":
         within = f"within {100 * result.threshold:g}% ({_signed(change or 0)})"
         return f"The agent costs the same as {basis}, {within}{costs}."
@@ -97,16 +100,17 @@ def _advice(result: ReplayResult) -> Iterator[str]:
     if (saving := result.caching_would_save_per_cent) is not None:
         effect = f"save {per_cent(saving)}" if saving > 0 else "save nothing on this run"
         yield f"Prompt caching is off. Switching it on would {effect}."
-    if result.unpriced and result.verdict != "diverged":
+    unpriced = [x for x in result.unpriced if x not in result.old.embedded_tokens]
+    if unpriced and result.verdict != "diverged":
         yield (
-            f"No price is known for {listed(result.unpriced)}, so input, cache writes, cache reads "
+            f"No price is known for {listed(unpriced)}, so input, cache writes, cache reads "
             "and output are weighed 1, 1.25, 0.1 and 5. Give prices with --prices."
         )
-    grown = [x for x in result.not_weighed if x.new > x.old and x.request.startswith("POST ")]
-    if grown and result.verdict != "diverged":
-        most = max(grown, key=lambda x: x.new - x.old)
-        times = f" was asked {counted(most.new, 'time')}, from {most.old:,}."
-        yield phrase("Not in this cost: ", Code(most.request), times)
+    elif result.unpriced and result.verdict != "diverged":
+        yield f"No price is known for {listed(result.unpriced)}. Give one with --prices."
+    if result.ignored_fields:
+        names = ", ".join(_first(result.ignored_fields, ON_SCREEN))
+        yield phrase("Changed, and ignored as you asked: ", Code(names))
     if result.verdict == "cheaper":
         yield "Quality was not checked: the replies are the recorded ones."
     if result.accepted:
@@ -114,6 +118,12 @@ def _advice(result: ReplayResult) -> Iterator[str]:
     elif result.verdict == "dearer":
         yield phrase("If the rise is intended, run this again with ", Code("--accept"), ".")
     elif result.divergences and result.divergences[0].id != "no-request":
+        if fields := [x.field for x in result.divergences if x.field]:
+            yield phrase(
+                "If that field changes neither the price nor the replies, add ",
+                Code(f"--ignore-field {shlex.quote(fields[0])}"),
+                ".",
+            )
         yield phrase(
             "Such a run cannot be accepted. If the change is intended, record again with ",
             Code("tare record"),
@@ -135,6 +145,7 @@ def _totals(result: ReplayResult) -> Table:
         ("… read from the cache", old.cache_read_tokens, new.cache_read_tokens),
         ("… written to the cache", old.cache_write_tokens, new.cache_write_tokens),
         ("Output tokens", old.output_tokens, new.output_tokens),
+        ("Tokens embedded", sum(old.embedded_tokens.values()), sum(new.embedded_tokens.values())),
     ]
     rows = [(name, f"{x:,}", f"{y:,}") for name, x, y in counts if x or y]
     if result.verdict != "diverged" and not result.unpriced:
@@ -147,8 +158,8 @@ def _method(result: ReplayResult) -> Iterator[str]:
     yield phrase(
         "The replies came from ",
         Code(result.recording),
-        f"{runs}. Both sides are counted with {result.tokenizer} and the same cache rules, "
-        "and nothing in the cache expires.",
+        f"{runs}. Each request has the provider's recorded count, moved by an estimate of the "
+        f"change with {result.tokenizer}. Both sides meet the same simulated cache.",
     )
     sources = sorted({f"{price.model} ({price.source})" for price in result.prices})
     if sources:

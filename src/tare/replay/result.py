@@ -8,9 +8,11 @@ from tare.prices import Price
 from tare.results import ResultFile
 
 ReplayVerdict = Literal["same", "cheaper", "dearer", "diverged"]
-PromptPart = Literal["tools", "system-prompt", "user-messages", "tool-results", "replies", "media"]
+PromptPart = Literal[
+    "tools", "system-prompt", "user-messages", "tool-results", "replies", "media", "unexplained"
+]
 CauseId = (
-    Literal["requests", "model", "service", "long-context", "history"]
+    Literal["requests", "model", "service", "long-context", "history", "embeddings"]
     | Literal["cache-prefix", "tool-order", "cache"]
     | PromptPart
 )
@@ -24,6 +26,12 @@ DivergenceId = Literal[
     "unpriced-model",
     "tool-error",
     "exit-status",
+    "model",
+    "unpriced-tier",
+    "unknown-cache",
+    "unread-request",
+    "refused",
+    "too-large",
 ]
 
 
@@ -41,6 +49,8 @@ class Weight(msgspec.Struct, frozen=True, kw_only=True):
     """The prompt tokens, by what they are."""
     models: dict[str, int]
     """The requests to each."""
+    embedded_tokens: dict[str, int] = {}
+    """By embedding model. They are in the cost, and in none of the other counts."""
 
 
 class CostCause(msgspec.Struct, frozen=True):
@@ -58,6 +68,8 @@ class Divergence(msgspec.Struct, frozen=True):
     quote: str = ""
     """From the first request that it is true of."""
     times: int = 1
+    field: str = ""
+    """The field of the request that changed, as `--ignore-field` takes it."""
 
 
 class NotWeighed(msgspec.Struct, frozen=True):
@@ -91,6 +103,10 @@ class ReplayResult(ResultFile, frozen=True, kw_only=True, tag="replay"):
     against_accepted: bool = False
     """Whether the old side is a run that was accepted, and not the recording's own requests."""
     accepted: bool = False
+    text_changed: bool = False
+    """If so, the verdict holds only if the replies stay as long."""
+    ignored_fields: tuple[str, ...] = ()
+    """Those that differed, and that `--ignore-field` excused."""
 
     @property
     def passed(self) -> bool:

@@ -4,7 +4,7 @@ import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import cycle, islice
+from itertools import cycle, islice, zip_longest
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,14 +14,16 @@ from tare.counting import tokenizer
 from tare.errors import InputError
 from tare.gateway.command import run_command
 from tare.gateway.recording import Recording, append_run, read_recording
+from tare.gateway.recording.accepted import KeptRequests
 from tare.prices import Prices
 from tare.replay import divergence
-from tare.replay.counting import Scales
+from tare.replay.comparison import IgnoredFields
 from tare.replay.matching import without_retried
-from tare.replay.player import Player, named
-from tare.replay.record import no_request
+from tare.replay.player import Playable, Player
+from tare.replay.pricing import RequestPricer
 from tare.replay.result import Divergence, NotWeighed, ReplayResult
-from tare.replay.steps import Keeper, Original, Step
+from tare.replay.steps import Original, RequestReader, Run, Step
+from tare.replay.unread import named
 from tare.replay.verdict import judge
 from tare.results import RoundSaver
 from tare.terminal import Lasting, Progress, quiet
@@ -37,54 +39,77 @@ def replay(
     threshold: float = THRESHOLD,
     runs: int = 1,
     accept: bool = False,
+    ignore_fields: Iterable[str] = (),
     prices: Path | None = None,
     stdout_to_stderr: bool = False,
     progress: Progress = quiet,
 ) -> ReplayResult:
     """All input is checked before the command starts, since its tools really run."""
     _check(path, command, threshold, runs, accept)
-    scales, keeper = Scales(tokenizer(), Prices.load(prices)), Keeper()
-    recording = read_recording(path)
-    if not recording.exchanges:
-        raise InputError(f"{path}: holds no request to a model; make another with `tare record`")
-    if not any(exchange.reply for exchange in recording.exchanges):
-        raise InputError(f"{path}: every request in it failed; make the app work, and record again")
-    if recording.is_cut:
-        progress(Lasting(f"warning: {path} was cut short; it is replayed up to the cut"))
-    originals = list(_originals(recording, keeper, scales))
-    playable = without_retried(originals)
+    ignored, pricer = IgnoredFields(ignore_fields), RequestPricer(tokenizer(), Prices.load(prices))
+    recording, reader = _open(path, progress), RequestReader()
+    originals = list(_originals(recording, reader, pricer))
+    playable = Playable(without_retried(originals), recording.embeddings, recording.others)
 
     players: list[Player] = []
+    kept: list[KeptRequests] = []
     signs: list[Divergence] = []
     while len(players) < runs and not signs:
         if runs > 1:
             progress(Lasting(f"run {len(players) + 1} of {runs}"))
-        players.append(player := Player(playable, recording.others, keeper, keep_requests=accept))
-        with gateway.serve(player.answer, others=player.answer_other, private=True) as to:
-            status = run_command(
-                command, to.url, dummy_keys=True, stdout_to_stderr=stdout_to_stderr
-            )
-            to.take()  # raises what the player raised
-        if player.steps:
-            signs += divergence.of_run(playable, player.steps, player.unanswered)
-            signs += divergence.of_ending(
-                recording.status, status, len(player.steps) > len(playable)
-            )
+        kept.append(KeptRequests())
+        player = Player(
+            playable,
+            RequestReader(reader),
+            pricer.tokenizer.count,
+            ignored,
+            kept[-1] if accept else None,
+        )
+        players.append(player)
+        status = _play(player, command, stdout_to_stderr)
+        if player.was_asked:
+            signs += player.divergences()
+            signs += divergence.of_ending(recording.status, status, player.ran_past_the_end)
         else:
-            signs.append(Divergence("no-request", str(no_request(command, status, player.others))))
+            signs.append(divergence.of_silence(command[0], recording.status, status))
 
-    accepted = [list(_steps(run, originals, keeper)) for run in recording.accepted]
-    old = islice(cycle(accepted or [[Step(x.asked, x) for x in playable]]), len(players))
+    recorded = players[0].recorded_run
+    accepted = list(_accepted_runs(recording, originals, reader, recorded))
+    old, new = list(islice(cycle(accepted or [recorded]), len(players))), [x.run for x in players]
     result = replace(
-        judge(list(old), [x.steps for x in players], signs, scales, threshold),
+        judge(old, new, signs, pricer, threshold, ignored),
         recording=path.name,
         against_accepted=bool(accepted),
-        not_weighed=_not_weighed(recording, players),
+        not_weighed=_not_weighed(playable, players),
     )
     if accept and result.verdict != "diverged":
-        append_run(path, [player.answered for player in players])
+        append_run(path, kept, [run.embedded for run in new])
         return replace(result, accepted=True)
     return result
+
+
+def _open(path: Path, progress: Progress) -> Recording:
+    recording = read_recording(path)
+    paid = [x.reply for x in recording.exchanges] + [x.vectors for x in recording.embeddings]
+    if not (any(paid) or any(x.may_be_paid for x in recording.others)):
+        if paid:
+            raise InputError(
+                f"{path}: every request in it failed; make the app work, and record again"
+            )
+        raise InputError(f"{path}: holds no request to a model; make another with `tare record`")
+    if recording.is_cut:
+        progress(Lasting(f"warning: {path} was cut short; it is replayed up to the cut"))
+    return recording
+
+
+def _play(player: Player, command: Sequence[str], stdout_to_stderr: bool) -> int:
+    """Runs the command against the player, and gives its status."""
+    with gateway.serve(
+        player.answer, others=player.answer_other, oversized=player.note_oversized, private=True
+    ) as to:
+        status = run_command(command, to.url, dummy_keys=True, stdout_to_stderr=stdout_to_stderr)
+        to.take()  # raises what the player raised
+    return status
 
 
 def saver_for(recording: Path, out: Path, progress: Progress) -> RoundSaver:
@@ -105,27 +130,32 @@ def _check(path: Path, command: Sequence[str], threshold: float, runs: int, acce
         raise InputError(f"{path}: --accept adds to this file; make it writable")
 
 
-def _originals(recording: Recording, keeper: Keeper, scales: Scales) -> Iterator[Original]:
+def _originals(
+    recording: Recording, reader: RequestReader, pricer: RequestPricer
+) -> Iterator[Original]:
     for index, exchange in enumerate(recording.exchanges):
-        request, reply = exchange.request, exchange.reply
-        output = 0
-        if reply:
-            output = reply.usage.output if reply.usage else sum(map(scales.tokens, reply.pieces))
-        yield Original(index, keeper.asked(request), exchange.raw, reply, output)
-        keeper.answered(request, reply)
+        request, reply, output = exchange.request, exchange.reply, 0
+        if reply and reply.usage:
+            output = reply.usage.output
+        elif reply:
+            output = sum(map(pricer.estimator.tokens, reply.pieces))
+        yield Original(index, reader.asked(request), exchange.raw, reply, output, exchange.started)
+        reader.answered(request, reply)
 
 
-def _steps(
-    answered: Iterable[tuple[gateway.ModelRequest, int]],
-    originals: Sequence[Original],
-    keeper: Keeper,
-) -> Iterator[Step]:
-    for request, index in answered:
-        yield Step(keeper.asked(request), originals[index])
-        keeper.answered(request, originals[index].reply)
+def _accepted_runs(
+    recording: Recording, originals: Sequence[Original], earlier: RequestReader, recorded: Run
+) -> Iterator[Run]:
+    """A run that 0.2.0 accepted did not count its embeddings, so it has the recording's."""
+    for answered, embedded in zip_longest(recording.accepted, recording.accepted_embeddings):
+        reader, steps = RequestReader(earlier), []
+        for request, index in answered or ():
+            steps.append(Step(reader.asked(request), originals[index]))
+            reader.answered(request, originals[index].reply)
+        yield Run(steps, recorded.embedded if embedded is None else embedded)
 
 
-def _not_weighed(recording: Recording, players: Sequence[Player]) -> tuple[NotWeighed, ...]:
-    old = Counter(named(x.method, x.path) for x in recording.others for _ in players)
-    new = sum((player.others for player in players), Counter())
+def _not_weighed(playable: Playable, players: Sequence[Player]) -> tuple[NotWeighed, ...]:
+    old = Counter(named(x.method, x.path) for x in playable.unread for _ in players)
+    new = sum((player.unread.asked for player in players), Counter())
     return tuple(NotWeighed(name, old[name], new[name]) for name in sorted(old | new))

@@ -1,18 +1,29 @@
 """The requests of a run, kept small, each with the recorded exchange that answered it."""
 
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from tare.gateway import Api, ModelRequest, Piece, Prompt, RawReply, Reply
+from tare.gateway.apis import DIALECTS
+from tare.gateway.apis.forms import Field
 from tare.gateway.metering import Held
+
+_VERSION_IN_PATH = re.compile(r"/(v\d\w*|models)(?=/|$)")
+"""Clients differ in how much of this their base address holds."""
 
 
 class Asked(NamedTuple):
+    """A request to a model, without its body."""
+
     api: Api
     stream: bool
     prompt: Prompt
     """With what the provider held from earlier requests."""
+    betas: tuple[str, ...] | None = None
+    """The values of its beta headers. None where they were not recorded."""
 
     @property
     def form(self) -> tuple[Api, bool, frozenset[str]]:
@@ -30,29 +41,49 @@ class Original(NamedTuple):
     """None for an error or a cut stream."""
     output: int
     """The reply's tokens. Only the provider's count has the thinking that it did not show."""
+    started: float = 0
+    """When it was sent, in seconds. Both sides of a replay meet the cache at these times."""
 
 
 class Step(NamedTuple):
+    """A request of a run, and the exchange whose reply it got."""
+
     asked: Asked
-    original: Original | None
-    """None if nothing in the recording matched."""
+    original: Original
 
 
-class Keeper:
-    """Holds each piece once, however many requests send it again."""
+class Run(NamedTuple):
+    """All that one process was, or would have been, billed for."""
 
-    def __init__(self) -> None:
-        self._pieces: dict[Piece, Piece] = {}
+    steps: Sequence[Step]
+    embedded: dict[str, int]
+    """The tokens that it had embedded, by model."""
+
+
+class RequestReader:
+    """Reads the requests of one run. It holds each piece once, however often that is sent again."""
+
+    def __init__(self, earlier: "RequestReader | None" = None) -> None:
+        """It shares the pieces of an `earlier` run, but not what the provider held for that."""
+        self._pieces: dict[Piece, Piece] = earlier._pieces if earlier else {}
         self._held = Held()
 
     def asked(self, request: ModelRequest) -> Asked:
         prompt = self._held.whole(request)
         pieces = tuple(self._pieces.setdefault(x, x) for x in prompt.pieces)
-        return Asked(request.api, request.stream, replace(prompt, pieces=pieces))
+        prompt = replace(prompt, pieces=pieces, unweighed=prompt.unweighed + _address(request))
+        return Asked(request.api, request.stream, prompt, request.betas)
 
     def answered(self, request: ModelRequest, reply: Reply | None) -> None:
         if reply:
             self._held.keep(request, reply)
+
+
+def _address(request: ModelRequest) -> tuple[Field, ...]:
+    """What the path says beside the API. On Azure, that chooses the model."""
+    before = re.sub(f"{DIALECTS[request.api].PATH}/?$", "", request.path)
+    rest = _VERSION_IN_PATH.sub("", before).strip("/")
+    return (Field("path", rest),) if rest else ()
 
 
 def content(piece: Piece) -> tuple[str, str, str]:

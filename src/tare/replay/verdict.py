@@ -1,47 +1,147 @@
 """The old side against the new."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from tare.replay import causes, divergence
-from tare.replay.counting import Scales
+from tare.replay.causes import Counterparts
+from tare.replay.comparison import IgnoredFields
+from tare.replay.pricing import Bill, RequestPricer
 from tare.replay.result import Divergence, ReplayResult, ReplayVerdict
-from tare.replay.steps import Step
+from tare.replay.steps import Run, Step, content
 
-Runs = Sequence[Sequence[Step]]
+UNEXPLAINED_READS = 0.2
+"""If the provider read this share of the input more from its cache than the simulation does, the
+simulation cannot tell what a change would lose."""
 
 
 def judge(
-    old_runs: Runs, new_runs: Runs, signs: Sequence[Divergence], scales: Scales, threshold: float
+    old_runs: Sequence[Run],
+    new_runs: Sequence[Run],
+    signs: Sequence[Divergence],
+    pricer: RequestPricer,
+    threshold: float,
+    ignored: IgnoredFields,
 ) -> ReplayResult:
-    old, new = scales.count(old_runs), scales.count(new_runs)
-    scales.price_the_rest_like({x.model for x in old})
-    unpriced = sorted(x for x in {x.model for x in old + new} if not scales.is_priced(x))
-    pairs = causes.counterparts(old, new)
-    signs = [*signs, *divergence.of_models(causes.model_changes(pairs), unpriced)]
+    """`signs` are those that the players saw. The runs may be any part of a recording's."""
+    old, new = pricer.bill(old_runs), pricer.bill(new_runs)
+    pricer.price_the_rest_like({x.model for x in old.requests})
+    models = {*(x.model for x in old.requests + new.requests), *old.embedded}
+    pairs = causes.counterparts(old.requests, new.requests)
+    before, after = pricer.cost(old), pricer.cost(new)
+    verdict = _verdict(before, after, threshold)
+    text_changed = any(_text_changed(pair) for pair in pairs)
+
+    signs = [*signs, *_of_steps(old_runs, new_runs, ignored), *_unpriced(old, new, pairs, pricer)]
+    if verdict != "dearer" and not signs:
+        signs += _of_models(pairs, ignored)
+        if (text_changed or _caching_changed(pairs)) and (reads := _unexplained_reads(old, pricer)):
+            signs.append(reads)
     diverged = ReplayResult(
         verdict="diverged",
         runs=len(new_runs),
         threshold=threshold,
-        old=scales.weight(old),
-        new=scales.weight(new),
+        old=pricer.weight(old),
+        new=pricer.weight(new),
         divergences=divergence.gathered(signs),
-        unpriced=tuple(unpriced),
-        prices=scales.prices.used(),
-        tokenizer=scales.tokenizer.name,
+        unpriced=tuple(sorted(x for x in models if not pricer.is_priced(x))),
+        prices=pricer.prices.used(),
+        tokenizer=pricer.tokenizer.name,
+        text_changed=text_changed,
+        ignored_fields=tuple(sorted(ignored.met)),
     )
     if signs:
         return diverged
-    before, after, cached = scales.cost(old), scales.cost(new), scales.cost_with_caching(new)
+    cached = pricer.cost_with_caching(new)
     return replace(
         diverged,
-        verdict=_verdict(before, after, threshold),
+        verdict=verdict,
         change_per_cent=_per_cent(after - before, before),
-        causes=causes.find(old, new, scales),
+        causes=causes.find(old, new, pricer),
         caching_would_save_per_cent=None if cached is None else _per_cent(after - cached, after),
         new_time_in_prompt=causes.new_time_in_prompt(pairs),
     )
+
+
+def _of_steps(
+    old_runs: Sequence[Run], new_runs: Sequence[Run], ignored: IgnoredFields
+) -> Iterator[Divergence]:
+    for old, new in zip(old_runs, new_runs, strict=True):
+        baselines = {step.original.position: step.asked for step in old.steps}
+        for step in new.steps:
+            recorded = step.original.asked
+            baseline = baselines.get(step.original.position, recorded)
+            if baseline.betas is None:  # an accepted run keeps no headers
+                baseline = baseline._replace(betas=recorded.betas)
+            yield from divergence.of_step(step, baseline, ignored)
+
+
+def _unpriced(
+    old: Bill, new: Bill, pairs: Sequence[Counterparts], pricer: RequestPricer
+) -> Iterator[Divergence]:
+    """Changes that would be weighed, if only there were a price."""
+    for before, after in causes.model_changes(pairs):
+        if unknown := [model for model in (before, after) if not pricer.is_priced(model)]:
+            text = f"The model changed from {before} to {after}, and {unknown[0]} has no price"
+            yield Divergence("unpriced-model", f"{text}; give one with --prices")
+    tiers = {
+        (x.model, x.prompt.tier)
+        for pair in pairs
+        for x in pair
+        if x.prompt.tier and pair.old.prompt.tier != pair.new.prompt.tier
+    }
+    for model, tier in sorted(tiers):
+        if not pricer.prices.lists_tier(model, tier):
+            text = f"The service_tier or speed changed, and {model} has no price in the {tier} tier"
+            yield Divergence("unpriced-tier", text)
+    for model, tokens in old.embedded.items():
+        if new.embedded[model] != tokens and not pricer.is_priced(model):
+            text = f"More or fewer texts are embedded, and {model} has no price"
+            yield Divergence("unpriced-model", f"{text}; give one with --prices")
+
+
+def _of_models(pairs: Sequence[Counterparts], ignored: IgnoredFields) -> Iterator[Divergence]:
+    """Another model writes and counts in its own way, so the old counts can only show a rise."""
+    for before, after in causes.model_changes(pairs):
+        if not ignored.excuses("model"):
+            text = f"The model changed from {before} to {after}, whose replies may cost more"
+            yield Divergence("model", text)
+
+
+def _text_changed(pair: Counterparts) -> bool:
+    old, new = (x.pieces for x in pair)
+    return old != new and [*map(content, old)] != [*map(content, new)]
+
+
+def _caching_changed(pairs: Sequence[Counterparts]) -> bool:
+    """A cache key's name is free. Which requests share one is not."""
+    keys = {(old.prompt.cache_key, new.prompt.cache_key) for old, new in pairs}
+    if any(len({pair[side] for pair in keys}) != len(keys) for side in (0, 1)):
+        return True
+    return any(
+        old.prompt.implicit_mark != new.prompt.implicit_mark
+        or [x.cache_seconds for x in old.pieces] != [x.cache_seconds for x in new.pieces]
+        for old, new in pairs
+    )
+
+
+def _unexplained_reads(old: Bill, pricer: RequestPricer) -> Divergence | None:
+    """The first request is left out, since half of real recordings start with a warm cache."""
+    originals = {x.place[1]: x.step.original for x in old.requests}.values()
+    recorded = pricer.bill([Run([Step(x.asked, x) for x in originals], {})]).requests
+    excess = sum(
+        reply.usage.cache_read - request.usage.cache_read
+        for request in recorded[1:]
+        if (reply := request.step.original.reply) and reply.usage
+    )
+    if excess <= UNEXPLAINED_READS * sum(request.usage.context for request in recorded):
+        return None
+    text = (
+        f"The prompt changed, and tare cannot tell what that does to the cache: the provider read "
+        f"{excess:,} tokens more from it than tare's rules explain"
+    )
+    return Divergence("unknown-cache", text)
 
 
 def _verdict(before: float, after: float, threshold: float) -> ReplayVerdict:

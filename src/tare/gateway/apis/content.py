@@ -139,7 +139,7 @@ def opaque(piece: Piece, where: str, block: Json) -> Piece:
     kind = string(block.get("type"))
     path = f"{where}.{kind}" if kind else where
     inside = unweighed.of_block(where if kind in block else path, block, "type", *_MARKS)
-    return replace(piece, unweighed=(Field(path, "present"), *inside), opaque=True)
+    return replace(piece, unweighed=(Field(path, unweighed.PRESENT), *inside), opaque=True)
 
 
 def output_format(schema: object) -> list[Piece]:

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 
 from tare.gateway.apis.forms import Field, Json, compact
 
+PRESENT = "present"
+"""The value under which a block that tare cannot weigh is listed, beside its own fields."""
 _SAMPLING = "temperature", "top_p", "seed"
 _BOOKKEEPING = "metadata", "client_metadata", "user", "safety_identifier", "labels", "store"
 FREE_IN_A_REQUEST = frozenset({*_SAMPLING, *_BOOKKEEPING, "stream_options"})

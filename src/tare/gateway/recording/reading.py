@@ -24,6 +24,7 @@ from tare.gateway.apis import (
 from tare.gateway.apis.content import at
 from tare.gateway.apis.forms import RawReply, Reply
 from tare.gateway.recording import rows
+from tare.gateway.recording.accepted import unpacked
 from tare.gateway.server import MAX_BODY_BYTES
 
 
@@ -100,7 +101,9 @@ class Recording:
     lines: int = 1
     whole_bytes: int = 0
     """Where the last whole line ends."""
-    _accepted: rows.AcceptRow | None = None
+    accepted_embeddings: list[dict[str, int]] = field(default_factory=list)
+    """For each accepted run, its embedded tokens by model. Release 0.2.0 did not count them."""
+    _accepted: list[list[tuple[str, rows.Spans, int]]] = field(default_factory=list)
 
     @property
     def is_cut(self) -> bool:
@@ -117,7 +120,7 @@ class Recording:
         places = {x.number: place for place, x in enumerate(self.exchanges)}
         return [
             ((_request(self.tape, path, spans), places[number]) for path, spans, number in run)
-            for run in (self._accepted.runs if self._accepted else ())
+            for run in self._accepted
         ]
 
 
@@ -209,14 +212,23 @@ def _add(recording: Recording, row: rows.RecordingRow, replies: dict[int, list[b
         case rows.ExitRow():
             recording.status = row.status
         case rows.AcceptRow():
-            numbers = {x.number for x in recording.exchanges}
-            for path, spans, number in (asked for run in row.runs for asked in run):
-                _request(recording.tape, path, spans)
-                if number not in numbers:
-                    raise ValueError(f"there is no exchange {number}")
-            recording._accepted = row
+            recording._accepted = [list(_accepted_run(recording, run)) for run in row.runs]
+            recording.accepted_embeddings = row.embedded
         case rows.HeadRow():
             raise ValueError("a second recording begins here")
+
+
+def _accepted_run(
+    recording: Recording, run: list[tuple[str, rows.PackedSpans, int]]
+) -> Iterator[tuple[str, rows.Spans, int]]:
+    numbers = {x.number for x in recording.exchanges}
+    earlier: list[rows.Spans] = []
+    for path, packed, number in run:
+        earlier.append(unpacked(packed, earlier))
+        _request(recording.tape, path, earlier[-1])
+        if number not in numbers:
+            raise ValueError(f"there is no exchange {number}")
+        yield path, earlier[-1], number
 
 
 def _add_exchange(recording: Recording, row: rows.ExchangeRow, reply: bytes) -> None:

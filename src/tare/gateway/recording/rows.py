@@ -9,6 +9,8 @@ FORMAT = 1
 _Offset = Annotated[int, msgspec.Meta(ge=0)]
 Spans = list[tuple[_Offset, _Offset]]
 """A request's body: where each of its stretches starts and ends in the bytes of all `TextRow`s."""
+PackedSpans = list[Annotated[tuple[_Offset, ...], msgspec.Meta(min_length=2, max_length=3)]]
+"""Spans, among which three numbers stand for some of an earlier request's. See `SpanPacker`."""
 Ending = Literal["whole", "cut", "hung-up"]
 
 
@@ -58,8 +60,10 @@ class ExitRow(msgspec.Struct, tag="exit"):
 
 
 class AcceptRow(msgspec.Struct, tag="accept"):
-    runs: list[list[tuple[str, Spans, int]]]
+    runs: list[list[tuple[str, PackedSpans, int]]]
     """For each process, its requests: the path, the body, and the exchange that answered."""
+    embedded: list[dict[str, _Offset]] = []
+    """For each process, the tokens that it had embedded, by model."""
 
 
 RecordingRow = HeadRow | TextRow | ReplyRow | ExchangeRow | ExitRow | AcceptRow

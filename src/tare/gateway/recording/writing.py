@@ -11,6 +11,7 @@ from typing import BinaryIO
 from tare.errors import InputError
 from tare.gateway.apis import ModelRequest
 from tare.gateway.recording import rows
+from tare.gateway.recording.accepted import SpanPacker
 from tare.gateway.recording.reading import read_recording
 from tare.gateway.recording.rows import RecordingRow, Spans, as_text, line_of
 from tare.gateway.recording.tape import Tape
@@ -83,8 +84,15 @@ def new_recording(path: Path) -> Iterator[RecordingWriter]:
         yield writer
 
 
-def append_run(path: Path, runs: Sequence[Sequence[tuple[ModelRequest, int]]]) -> None:
-    """Each request comes with the place, in `Recording.exchanges`, of the one that answered it."""
+def append_run(
+    path: Path,
+    runs: Sequence[Iterable[tuple[ModelRequest, int]]],
+    embedded: Sequence[dict[str, int]] = (),
+) -> None:
+    """Each request comes with the place, in `Recording.exchanges`, of the one that answered it.
+
+    A run is read twice, and never held whole.
+    """
     with _alone(path, path.open("r+b", buffering=0)) as file:
         recording = read_recording(path)
         file.truncate(recording.whole_bytes)  # half a line is lost already
@@ -93,11 +101,14 @@ def append_run(path: Path, runs: Sequence[Sequence[tuple[ModelRequest, int]]]) -
             file.write(b"\n")
         writer, exchanges = RecordingWriter(file, bytes(recording.tape)), recording.exchanges
         writer.hide({x.key for run in runs for x, _ in run})
-        stored = [
-            [(x.path, writer.request(x.body), exchanges[place].number) for x, place in run]
-            for run in runs
-        ]
-        writer.write(rows.AcceptRow(stored))
+        stored: list[list[tuple[str, rows.PackedSpans, int]]] = []
+        for run in runs:
+            packer = SpanPacker()
+            stored.append([])
+            for request, place in run:
+                spans = packer.pack(writer.request(request.body))
+                stored[-1].append((request.path, spans, exchanges[place].number))
+        writer.write(rows.AcceptRow(stored, list(embedded)))
         if writer.fault:
             raise writer.fault
 

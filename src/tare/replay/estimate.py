@@ -1,0 +1,129 @@
+"""How many tokens the provider would count for a request: its recorded count, moved by the change.
+
+The constants were fitted on about 1,600 real requests. docs/replay.md gives their error.
+"""
+
+import re
+from array import array
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tare.gateway import Piece, Prompt
+from tare.gateway.metering import in_context, tokens_of
+from tare.replay.steps import Original, content
+
+PART_TOKENS = 4
+"""What a provider wraps around each message, block or tool."""
+LEAST_TRUSTED = 1 / 3
+"""A count below this share of the estimate is a server's placeholder, and no anchor."""
+
+
+class Counting(NamedTuple):
+    """How a model's provider counts, beside the o200k tokenizer."""
+
+    text: float
+    """Its tokens for one of o200k's."""
+    tool_text: float
+    """The same in a tool's definition, which providers spell out in their own ways."""
+    call: int
+    """Around each call of a tool."""
+    having_tools: int
+    """The instructions that the provider adds if there is any tool."""
+
+
+_CLAUDE = Counting(text=1.1, tool_text=1.1, call=45, having_tools=500)
+_NEWER_CLAUDE = _CLAUDE._replace(text=1.4, tool_text=1.4)
+_OTHER = Counting(text=1, tool_text=0.7, call=8, having_tools=0)
+_FROM_OPUS_4_7 = re.compile(r"opus-4.[7-9]\b|claude-[a-z]+-[5-9]\b")
+
+
+@cache
+def counting_of(model: str) -> Counting:
+    if _FROM_OPUS_4_7.search(model.lower()):
+        return _NEWER_CLAUDE
+    return _CLAUDE if "claude" in model.lower() else _OTHER
+
+
+class Sized(NamedTuple):
+    """All that the model reads in one request."""
+
+    pieces: tuple[Piece, ...]
+    sizes: Sequence[int]
+    """In tokens, one for each piece."""
+    unexplained: int = 0
+    """What the provider counted and no text explains, such as the results of its web search."""
+
+    @property
+    def total(self) -> int:
+        return self.unexplained + sum(self.sizes)
+
+
+class Estimator:
+    def __init__(self, count: Callable[[str], int]) -> None:
+        self._count = cache(count)
+
+    def tokens(self, piece: Piece) -> int:
+        """By the tokenizer alone."""
+        return tokens_of(piece, self._count)
+
+    def anchored(self, prompt: Prompt, original: Original) -> Sized:
+        """The recorded input, plus the estimate of `prompt`, less that of the recorded request."""
+        new = self.unanchored(prompt, original)
+        if not (original.reply and original.reply.usage):
+            return new
+        unchanged = prompt.pieces == original.asked.prompt.pieces
+        old = new if unchanged else self.unanchored(original.asked.prompt, original)
+        counted = original.reply.usage.context
+        in_text = sum(x for piece, x in zip(*old[:2], strict=True) if piece.kind != "media")
+        if counted < LEAST_TRUSTED * in_text:
+            return new
+        if counted >= old.total:
+            return new._replace(unexplained=counted - old.total)
+        return _shrunk(new, old, counted / old.total)
+
+    def unanchored(self, prompt: Prompt, original: Original) -> Sized:
+        """Always as the recorded model counts, so that another model meets the old counts."""
+        reply = original.reply
+        counting = counting_of(f"{original.asked.prompt.model} {reply.model if reply else ''}")
+        pieces = _with_called_tools(prompt, original)
+        sizes = array("q", (self._size(piece, counting) for piece in pieces))
+        if pieces and pieces[0].kind == "tool":
+            sizes[0] += counting.having_tools
+        return Sized(pieces, sizes)
+
+    def _size(self, piece: Piece, counting: Counting) -> int:
+        if piece.kind == "media":
+            return self.tokens(piece)
+        factor = counting.tool_text if piece.kind == "tool" else counting.text
+        around = PART_TOKENS + (counting.call if piece.kind == "call" else 0)
+        return round(factor * self.tokens(piece)) + around
+
+
+def _with_called_tools(prompt: Prompt, original: Original) -> tuple[Piece, ...]:
+    """A deferred tool that the model called was loaded, if only on the provider's side."""
+    if not any(piece.deferred for piece in prompt.pieces):
+        return prompt.pieces
+    pieces = in_context(prompt)
+    said = (*prompt.pieces, *(original.reply.pieces if original.reply else ()))
+    unseen = {x.name for x in said if x.kind == "call"} - {x.name for x in pieces if x.deferred}
+    called = (x for x in prompt.pieces if x.deferred and x.name in unseen)
+    return *pieces, *(replace(x, cache_seconds=0) for x in called)
+
+
+def _shrunk(new: Sized, old: Sized, share: float) -> Sized:
+    """Where the provider counted only `share` of the estimate, each old piece gives up its part.
+
+    New text makes up for the old text that it replaces, so that the total moves by the estimate.
+    """
+    had, has = set(map(content, old.pieces)), set(map(content, new.pieces))
+    removed = sum(x for piece, x in zip(*old[:2], strict=True) if content(piece) not in has)
+    is_old = [content(piece) in had for piece in new.pieces]
+    added = sum(x for known, x in zip(is_old, new.sizes, strict=True) if not known)
+    of_new = max(share, 1 - (1 - share) * removed / added) if added else share
+    exact = (x * (share if known else of_new) for known, x in zip(is_old, new.sizes, strict=True))
+    ends = map(round, accumulate(exact, initial=0.0))
+    return Sized(new.pieces, array("q", (end - start for start, end in pairwise(ends))))

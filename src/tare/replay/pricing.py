@@ -1,0 +1,239 @@
+"""What the provider would bill for a run: anchored counts, through the one cache, at its prices."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import takewhile
+from typing import NamedTuple
+
+from msgspec.structs import asdict, replace
+
+from tare.conversation import WEIGHTS, Rates, Request, Usage, cost
+from tare.conversation.cache import MINUTE, PromptCache, Segment, rules_of
+from tare.conversation.reported import split_iterations
+from tare.counting import Tokenizer
+from tare.gateway import Piece, Prompt
+from tare.gateway.apis.content import CONTROL_SECONDS
+from tare.prices import Prices
+from tare.replay.estimate import Estimator, Sized
+from tare.replay.result import PromptPart, Weight
+from tare.replay.steps import Original, Run, Step, content
+
+PARTS: dict[str, PromptPart] = {
+    "tool": "tools",
+    "system": "system-prompt",
+    "user": "user-messages",
+    "result": "tool-results",
+    "assistant": "replies",
+    "thinking": "replies",
+    "call": "replies",
+    "media": "media",
+}
+_BLOCK = 512  # characters: a cache without marks matches in steps of about 128 tokens
+_FIXED = "tool", "system"
+_CONTROL_LIFETIMES = frozenset(CONTROL_SECONDS.values())
+
+
+class Counted(NamedTuple):
+    """A request that the provider would have billed."""
+
+    place: tuple[int, int, int]
+    """Its run, its reply, and how often that was given before. Its counterpart has the same."""
+    step: Step
+    model: str
+    """The one whose prices and cache it meets."""
+    sized: Sized
+    at: float
+    """When it is sent, in seconds."""
+    needs_marks: bool
+    usage: Usage = Usage()
+
+    @property
+    def prompt(self) -> Prompt:
+        return self.step.asked.prompt
+
+    @property
+    def pieces(self) -> tuple[Piece, ...]:
+        return self.sized.pieces
+
+    @property
+    def service(self) -> tuple[str, str]:
+        """Its tier and region. An account's own setting shows only in the reply."""
+        old, reply = self.step.original.asked.prompt, self.step.original.reply
+        tier, region = self.prompt.tier, self.prompt.region
+        if reply:
+            tier = reply.tier or tier if tier == old.tier else tier
+            region = reply.region or region if region == old.region else region
+        return tier, region
+
+
+class Bill(NamedTuple):
+    """One side of a replay, over all its runs."""
+
+    requests: list[Counted]
+    embedded: Counter[str]
+    """Tokens, by model."""
+
+
+class RequestPricer:
+    """One tokenizer and one table of prices, for both sides."""
+
+    def __init__(self, tokenizer: Tokenizer, prices: Prices) -> None:
+        self.tokenizer, self.prices = tokenizer, prices
+        self.estimator = Estimator(tokenizer.count)
+        self._blocks = cache(_blocks)
+        self._stand_in = WEIGHTS
+
+    def bill(self, runs: Sequence[Run]) -> Bill:
+        """The runs share one cache. Concurrent requests are taken in the recording's order."""
+        embedded: Counter[str] = Counter()
+        for run in runs:
+            embedded.update(run.embedded)
+        return Bill(self._sent(self._counted(runs)), embedded)
+
+    def is_priced(self, model: str) -> bool:
+        return self.prices.of(model) is not None
+
+    def price_the_rest_like(self, models: Iterable[str]) -> None:
+        """So that a change between priced models still shows beside a model with no price."""
+        known = [rates.input for model in models if (rates := self.prices.of(model))]
+        unit = max(known, default=0) or 1
+        self._stand_in = Rates(**{name: x * unit for name, x in asdict(WEIGHTS).items()})
+
+    def rates(self, request: Counted) -> Rates:
+        tier, region = request.service
+        listed = self.prices.of(request.model, request.usage.context, tier=tier, region=region)
+        return listed or self._stand_in
+
+    def cost(self, bill: Bill) -> float:
+        """Dollars only if every model has a price."""
+        return sum(map(self._request_cost, bill.requests)) + self.embedding_cost(bill)
+
+    def embedding_cost(self, bill: Bill) -> float:
+        """A model with no price is left out, since a guess could drown a rise elsewhere."""
+        priced = ((self.prices.of(model), tokens) for model, tokens in bill.embedded.items())
+        return sum(cost(Usage(input=tokens), rates) for rates, tokens in priced if rates)
+
+    def weight(self, bill: Bill) -> Weight:
+        usage = Usage.sum(request.usage for request in bill.requests)
+        models = Counter(request.model for request in bill.requests)
+        parts: Counter[PromptPart] = Counter()
+        for request in bill.requests:
+            parts["unexplained"] += request.sized.unexplained
+            for piece, size in zip(request.pieces, request.sized.sizes, strict=True):
+                parts[PARTS[piece.kind]] += size
+        priced = all(map(self.is_priced, [*models, *bill.embedded]))
+        return Weight(
+            requests=len(bill.requests),
+            prompt_tokens=usage.context,
+            cache_read_tokens=usage.cache_read,
+            cache_write_tokens=usage.cache_write,
+            output_tokens=usage.output,
+            cost_usd=round(self.cost(bill), 9) if priced else None,
+            parts=dict(+parts),
+            models=dict(models),
+            embedded_tokens=dict(bill.embedded),
+        )
+
+    def cost_with_caching(self, bill: Bill) -> float | None:
+        """With the better of the two usual markings. None unless caching is off."""
+        markable = [x for x in bill.requests if x.needs_marks]
+        if not markable or any(x.cache_seconds for request in markable for x in request.pieces):
+            return None
+        others = [x for x in bill.requests if not x.needs_marks]
+        markings = (self._sent(_marked(x, end) for x in markable) for end in (False, True))
+        return min(self.cost(Bill(others + marked, bill.embedded)) for marked in markings)
+
+    def _request_cost(self, request: Counted) -> float:
+        rates = self.rates(request)
+        asides = _asides(request.step.original, request.model)
+        return cost(request.usage, rates) + sum(
+            cost(x.usage, self.prices.rates(x) or rates) for x in asides
+        )
+
+    def _counted(self, runs: Sequence[Run]) -> Iterator[Counted]:
+        now = 0.0
+        for number, run in enumerate(runs):
+            uses: Counter[int] = Counter()
+            steps = sorted(run.steps, key=lambda step: step.original.position)
+            start = now - steps[0].original.started if steps else 0  # right after the run before
+            for step in (x for x in steps if x.original.raw.status < 400):
+                original, model = step.original, self._model(step)
+                place = number, original.position, uses[original.position]
+                uses[original.position] += 1
+                now = max(now, start + original.started)
+                sized = self.estimator.anchored(step.asked.prompt, original)
+                yield Counted(place, step, model, sized, now, _needs_marks(step, model))
+
+    def _model(self, step: Step) -> str:
+        """On Azure and behind a proxy, only the reply tells which model a name stands for."""
+        asked, recorded = step.asked.prompt.model, step.original.asked.prompt.model
+        answered = step.original.reply.model if step.original.reply else ""
+        if asked not in (recorded, answered):
+            return asked
+        return recorded if self.is_priced(recorded) or not answered else answered
+
+    def _sent(self, requests: Iterable[Counted]) -> list[Counted]:
+        prompt_cache = PromptCache()
+        return [x._replace(usage=self._send(prompt_cache, x)) for x in requests]
+
+    def _send(self, to: PromptCache, request: Counted) -> Usage:
+        prompt = request.prompt
+        return to.send(
+            request.model,
+            list(self._segments(request)),
+            request.step.original.output,
+            marks=request.needs_marks,
+            at=request.at,
+            partition=prompt.tier if request.needs_marks else prompt.cache_key,
+            implicit_mark=prompt.implicit_mark,
+        )
+
+    def _segments(self, request: Counted) -> Iterator[Segment]:
+        yield Segment("unexplained", request.sized.unexplained)
+        # At Anthropic, other settings keep the tools and the system prompt, and lose the messages.
+        settings = repr(request.prompt.settings) if request.needs_marks else ""
+        for piece, size in zip(request.pieces, request.sized.sizes, strict=True):
+            # Each provider takes only its own kind of mark.
+            is_control = piece.cache_seconds in _CONTROL_LIFETIMES
+            mark = piece.cache_seconds if is_control == request.needs_marks else 0
+            if request.needs_marks or len(piece.text) <= _BLOCK:
+                key = hash((content(piece), "" if piece.kind in _FIXED else settings))
+                yield Segment(key, size, mark, piece.kind * (piece.kind in ("call", "result")))
+                continue
+            keys, length = self._blocks(piece.kind, piece.text), len(piece.text)
+            for index, block_key in enumerate(keys):
+                start, end = index * _BLOCK, min(length, (index + 1) * _BLOCK)
+                tokens = size * end // length - size * start // length
+                yield Segment(block_key, tokens, mark if end == length else 0)
+
+
+def _blocks(kind: str, text: str) -> list[Hashable]:
+    return [hash((kind, text[at : at + _BLOCK])) for at in range(0, len(text), _BLOCK)]
+
+
+def _needs_marks(step: Step, model: str) -> bool:
+    """A model that tare does not know needs them if its API has them, or its app sent them."""
+    if rules_of(model).needs_marks or not rules_of(model, marks=True).needs_marks:
+        return rules_of(model).needs_marks
+    recorded = step.original.asked.prompt.pieces
+    return step.asked.api == "anthropic" or any(
+        x.cache_seconds in _CONTROL_LIFETIMES for x in recorded
+    )
+
+
+def _asides(original: Original, model: str) -> Sequence[Request]:
+    """What the reply cost beside its own counts, such as a compaction. Both sides pay it."""
+    reply = original.reply
+    if not (reply and reply.iterations):
+        return ()
+    _, asides = split_iterations(reply.as_request(model), reply.iterations)
+    return [x for x in asides if x.billed]
+
+
+def _marked(request: Counted, at_the_end: bool) -> Counted:
+    pieces = list(request.pieces)
+    head = len(list(takewhile(lambda x: x.kind in _FIXED, pieces)))
+    for end in {head, len(pieces) * at_the_end} - {0}:
+        pieces[end - 1] = replace(pieces[end - 1], cache_seconds=5 * MINUTE)
+    return request._replace(sized=request.sized._replace(pieces=tuple(pieces)))

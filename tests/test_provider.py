@@ -3,7 +3,6 @@
 import time
 from email.utils import formatdate
 
-import httpx2
 import pytest
 
 from tare.errors import InputError
@@ -65,10 +64,10 @@ def test_only_passing_faults_are_retried_and_not_for_long(status, retry_after, w
 
 def test_retry_after_may_be_a_date():
     headers = {"retry-after": formatdate(time.time() + 1000, usegmt=True)}
-    error = Provider(LOCAL, "").refused(httpx2.Response(429, headers=headers))
+    error = Provider(LOCAL, "").refused(429, b"", headers)
     assert error.retry_after == pytest.approx(1000, abs=100)
 
 
 def test_a_key_is_hidden_even_where_a_long_page_is_cut():
-    page = httpx2.Response(502, text="x" * 290 + "sk-dummy-0123456789")
-    assert str(Provider(LOCAL, "sk-dummy-0123456789").refused(page)).endswith("x[key]")
+    page = b"x" * 290 + b"sk-dummy-0123456789"
+    assert str(Provider(LOCAL, "sk-dummy-0123456789").refused(502, page, {})).endswith("x[key]")

@@ -1,18 +1,28 @@
 """The real model provider: where it is, its key, and what its errors mean."""
 
+import json
 import os
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
-from typing import Any
+from typing import Any, Literal
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import httpx2
 
 from tare.errors import InputError, TareError
 
+Vendor = Literal["anthropic", "openai"]
 DEFAULT_URL = "https://api.anthropic.com"
 KEY_VARIABLE = "ANTHROPIC_API_KEY"
-URL_VARIABLE = "ANTHROPIC_BASE_URL"
+_USUAL: dict[Vendor, tuple[str, str, str]] = {
+    "anthropic": (DEFAULT_URL, "ANTHROPIC_BASE_URL", KEY_VARIABLE),
+    "openai": ("https://api.openai.com", "OPENAI_BASE_URL", "OPENAI_API_KEY"),
+}
+"""Each vendor's address, and the variables in which its SDK looks for another and for the key."""
+ANTHROPIC_VERSION = {"anthropic-version": "2023-06-01"}
 RETRIES = 3
 FIRST_WAIT_SECONDS = 1.0
 MAX_WAIT_SECONDS = 60.0
@@ -21,7 +31,6 @@ TIMEOUT_SECONDS = 60.0
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _REMEDIES = {
-    401: f"check {KEY_VARIABLE}",
     402: "check the account's billing",
     403: "the key may not use this model",
     404: "check the model's name and the endpoint",
@@ -54,13 +63,22 @@ class Provider:
     url: str
     """Without /v1."""
     key: str = field(repr=False)
+    vendor: Vendor = "anthropic"
+
+    def key_headers(self) -> dict[str, str]:
+        if not self.key:
+            return {}
+        is_bearer = self.vendor == "openai"
+        return {"authorization": f"Bearer {self.key}"} if is_bearer else {"x-api-key": self.key}
+
+    def proxy(self) -> str | None:
+        return proxy_for(self.url)
 
     def client_options(self) -> dict[str, Any]:
         """For an httpx2 client, which follows no redirect, so the key goes nowhere else."""
-        key = {"x-api-key": self.key} if self.key else {}
         return {
             "base_url": self.url,
-            "headers": {"anthropic-version": "2023-06-01", **key},
+            "headers": ANTHROPIC_VERSION | self.key_headers(),
             "timeout": TIMEOUT_SECONDS,
             "trust_env": httpx2.URL(self.url).host not in LOOPBACK,
         }
@@ -69,19 +87,18 @@ class Provider:
         # Local servers take keys such as "x", which are no secret and occur in any text.
         return text.replace(self.key, "[key]") if len(self.key) >= 8 else text
 
-    def refused(self, response: httpx2.Response) -> ProviderError:
+    def refused(self, status: int, body: bytes, headers: Mapping[str, str]) -> ProviderError:
         """What a reply with an error status means."""
-        status = response.status_code
         try:
-            error = response.json()["error"]
+            error = json.loads(body)["error"]
             said = f"{error['type']}: {error['message']}"
         except (ValueError, KeyError, TypeError):
-            said = response.text
-        retry_after = _seconds(response.headers.get("retry-after", ""))
+            said = body.decode(errors="replace")
+        retry_after = _seconds(headers.get("retry-after", ""))
         parts = [
             f"{self.url} answered {status} {' '.join(self.redact(said).split())[:300]}".rstrip(),
             f"it asks for a wait of {retry_after:.0f} s" if retry_after else "",
-            _REMEDIES.get(status, ""),
+            f"check {_USUAL[self.vendor][2]}" if status == 401 else _REMEDIES.get(status, ""),
         ]
         return ProviderError("; ".join(filter(None, parts)), status, retry_after)
 
@@ -90,32 +107,42 @@ class Provider:
         return ProviderError(f"no whole reply came from {self.url}: {said}")
 
 
-def find_provider(endpoint: str | None = None) -> Provider:
+def find_provider(endpoint: str | None = None, *, vendor: Vendor = "anthropic") -> Provider:
     """The provider at `endpoint`, else where the official SDKs would look, with the user's key."""
-    text = (endpoint or os.environ.get(URL_VARIABLE) or DEFAULT_URL).strip()
-    source = "--endpoint" if endpoint else URL_VARIABLE
+    default, url_variable, key_variable = _USUAL[vendor]
+    text = (endpoint or os.environ.get(url_variable) or default).strip()
+    source = "--endpoint" if endpoint else url_variable
     try:
         url = httpx2.URL(text)
     except httpx2.InvalidURL:
         url = httpx2.URL()
     if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65535:
-        raise InputError(f"{source} must be an address such as {DEFAULT_URL}")
+        raise InputError(f"{source} must be an address such as {default}")
     if url.userinfo or url.query or url.fragment:
         raise InputError(
             f"{source} is written into results, so it may hold no password or query; "
-            f"put the key in {KEY_VARIABLE}"
+            f"put the key in {key_variable}"
         )
     address = text.rstrip("/").removesuffix("/v1/messages").removesuffix("/v1")
-    key = os.environ.get(KEY_VARIABLE, "").strip()
-    if not key and address == DEFAULT_URL:
-        raise InputError(f"set {KEY_VARIABLE} to a key for {address}")
+    key = os.environ.get(key_variable, "").strip()
+    if not key and address == default:
+        raise InputError(f"set {key_variable} to a key for {address}")
     if not (key.isascii() and key.isprintable()):
-        raise InputError(f"{KEY_VARIABLE} holds a character that no key has; copy it again")
+        raise InputError(f"{key_variable} holds a character that no key has; copy it again")
     if key and url.scheme == "http" and url.host not in LOOPBACK:
         raise InputError(
-            f"{address} would get the key unencrypted; use https, or unset {KEY_VARIABLE}"
+            f"{address} would get the key unencrypted; use https, or unset {key_variable}"
         )
-    return Provider(address, key)
+    return Provider(address, key, vendor)
+
+
+def proxy_for(address: str) -> str | None:
+    """The user's proxy for it. This machine is always reached directly."""
+    url, proxies = urlsplit(address), getproxies()
+    if url.hostname in LOOPBACK or proxy_bypass(url.hostname or ""):
+        return None
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    return proxy and (proxy if "://" in proxy else f"http://{proxy}")
 
 
 def _seconds(retry_after: str) -> float | None:

@@ -69,7 +69,7 @@ class ProviderCount:
         except httpx2.HTTPError as error:
             raise self._provider.broken(error) from None
         if response.status_code != 200:
-            raise self._provider.refused(response)
+            raise self._provider.refused(response.status_code, response.content, response.headers)
         try:
             return int(response.json()["input_tokens"])
         except (ValueError, KeyError, TypeError):

@@ -3,21 +3,19 @@
 import re
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import partial
 from itertools import count
 
-import aiohttp
-import httpx2
 from aiohttp import web
-from yarl import URL
 
 from tare.gateway.apis import api_at, refusal
 from tare.gateway.apis.forms import RawReply
 from tare.gateway.destinations import Destination
 from tare.gateway.recording.rows import ExchangeRow
 from tare.gateway.recording.writing import RecordingWriter
+from tare.gateway.relay.forwarding import Client, Outgoing, Relay, Response, passed_on
 from tare.gateway.server import (
     SCOPE,
     VARIABLE,
@@ -28,10 +26,6 @@ from tare.gateway.server import (
     wrong_address,
 )
 
-_OF_ONE_HOP = re.compile(
-    r"(?i)connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|host|expect"
-    r"|(accept|content)-encoding"
-)
 _HOLDS_A_KEY = re.compile(r"(?i).*(api.?key|subscription-key|authorization|token|secret)|key")
 
 
@@ -43,26 +37,12 @@ class Recorder:
     def __init__(self, writer: RecordingWriter, destinations: Mapping[str, Destination]) -> None:
         self._writer, self._destinations = writer, destinations
         self._numbers = count()
-        self._tls = httpx2.create_ssl_context()
+        self.relay = Relay()
         self.requests = 0
         """To a model."""
         self.failed = 0
         """Those of them that got an error, or that the provider cut short."""
         self.not_weighed: Counter[str] = Counter()
-
-    @cached_property
-    def _client(self) -> aiohttp.ClientSession:
-        """Not httpx2's, which would take half of the time that a first byte may lose."""
-        return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=self._tls),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(),  # how long to wait is the client's choice
-            headers={"accept-encoding": "identity"},
-            skip_auto_headers=("accept", "content-type", "user-agent"),
-        )
-
-    async def close(self) -> None:
-        await self._client.close()
 
     async def handle(self, http: web.BaseRequest, path: str) -> web.StreamResponse:
         if not (destination := self._destinations.get(http[VARIABLE])):
@@ -96,56 +76,20 @@ class Recorder:
     async def _relay(
         self, http: web.BaseRequest, body: bytes, destination: Destination, row: ExchangeRow
     ) -> web.StreamResponse:
-        address = URL(destination.address(row.path, http.rel_url.raw_query_string), encoded=True)
+        address = destination.address(row.path, http.rel_url.raw_query_string)
+        outgoing = Outgoing(address, passed_on(http.headers), body, http.method, destination.proxy)
+        got, client = Response(), Client(http)
         try:
-            source = await self._client.request(
-                http.method,
-                address,
-                data=body or None,
-                headers=_passed_on(http.headers),
-                proxy=destination.proxy,
-                allow_redirects=False,
-            )
-        except (aiohttp.ClientError, ValueError) as error:
-            cause = getattr(error, "strerror", None) or type(error).__name__
-            said = refusal(502, f"tare got no reply from {address.host}: {cause}")
-            row.status, row.content_type, row.ended = said.status, said.content_type, "whole"
-            self._writer.reply(row.number, said.body)
-            return response(RawReply(said.status, said.content_type, said.body))
-        async with source:
-            kind = source.headers.get("content-type", "")
-            row.status, row.content_type = source.status, re.sub(r"[^ -~]", "?", kind)
-            return await self._pass_back(source, http, row)
-
-    async def _pass_back(
-        self, source: aiohttp.ClientResponse, http: web.BaseRequest, row: ExchangeRow
-    ) -> web.StreamResponse:
-        answer = web.StreamResponse(status=source.status, headers=_passed_on(source.headers))
-        try:
-            await answer.prepare(http)
-            async for chunk in _chunks(source.content):
-                self._writer.reply(row.number, chunk)
-                await answer.write(chunk)
-        except ConnectionError:
-            return answer
-        row.ended = "cut" if source.content.exception() else "whole"
-        if row.ended == "cut" and http.transport:
-            http.transport.close()
-        return answer
-
-
-async def _chunks(content: aiohttp.StreamReader) -> AsyncIterator[bytes]:
-    try:
-        async for chunk in content.iter_any():
-            yield chunk
-    except aiohttp.ClientError:
-        yield b"".join(content._buffer)  # aiohttp raises before it gives up what came before a cut
-
-
-def _passed_on(headers: Mapping[str, str]) -> list[tuple[str, str]]:
-    """aiohttp unpacks a compressed body, which changes its length."""
-    stale = "content-length" if "content-encoding" in headers else ""
-    return [x for x in headers.items() if not _OF_ONE_HOP.fullmatch(x[0]) and x[0].lower() != stale]
+            await self.relay.send(outgoing, got, client, partial(self._writer.reply, row.number))
+        finally:
+            row.status, row.content_type = got.status or row.status, got.raw.content_type
+            row.ended = got.ended
+        if client.answer is not None:
+            return client.answer
+        said = refusal(502, f"tare got no reply from {destination.base.hostname}: {got.error}")
+        row.status, row.content_type, row.ended = said.status, said.content_type, "whole"
+        self._writer.reply(row.number, said.body)
+        return response(RawReply(said.status, said.content_type, said.body))  # may be retried
 
 
 @contextmanager
@@ -153,6 +97,8 @@ def recording(
     writer: RecordingWriter, destinations: Mapping[str, Destination]
 ) -> Iterator[Recorder]:
     recorder = Recorder(writer, destinations)
-    with listen(recorder.handle, private=True, cancels=True, closing=recorder.close) as server:
+    with listen(
+        recorder.handle, private=True, cancels=True, closing=recorder.relay.close
+    ) as server:
         recorder.url = server.url
         yield recorder

@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from aiohttp import web
@@ -17,6 +18,8 @@ from tare.gateway.apis import FaultyRequest, ModelRequest, as_json, read_request
 from tare.gateway.apis.forms import RawReply
 
 MAX_BODY_BYTES = 256 * 2**20
+MAX_HEADER_BYTES = 2**20
+"""Far above any provider's limit. aiohttp's own, 8,190, is less than some clouds' tokens."""
 VARIABLE = web.RequestKey("variable", str)
 """The base-URL variable that the client read, which `run_command` makes a part of the path."""
 SCOPE = web.RequestKey("scope", str)
@@ -57,10 +60,12 @@ def listen(
     private: bool = False,
     cancels: bool = False,
     closing: Callable[[], Coroutine[Any, Any, None]] | None = None,
+    socket: Path | None = None,
 ) -> Iterator[Listener]:
     """A `private` server answers only under a random path, which other users cannot know.
 
     One that `cancels` stops a handler whose client has left. `closing` runs after the last handler.
+    With `socket`, it answers on that unix socket too.
     """
     root = f"/{secrets.token_hex(12)}" if private else ""
     below = re.compile(f"{root}(?:/([A-Z][A-Z0-9_]*))?(/.*)")
@@ -75,7 +80,7 @@ def listen(
     thread = threading.Thread(target=loop.run_forever, name="gateway", daemon=True)
     thread.start()
     try:
-        runner = asyncio.run_coroutine_threadsafe(_start(enter, cancels), loop).result()
+        runner = asyncio.run_coroutine_threadsafe(_start(enter, cancels, socket), loop).result()
         server = Listener(f"http://127.0.0.1:{runner.addresses[0][1]}{root}", loop)
         try:
             yield server
@@ -90,17 +95,26 @@ def listen(
 
 
 async def _start(
-    handler: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]], cancels: bool
+    handler: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]],
+    cancels: bool,
+    socket: Path | None,
 ) -> web.ServerRunner:
     loop = asyncio.get_running_loop()
     request = partial(web.BaseRequest, loop=loop, client_max_size=MAX_BODY_BYTES)
     server = web.Server(
-        handler, request_factory=request, access_log=None, handler_cancellation=cancels
+        handler,
+        request_factory=request,
+        access_log=None,
+        handler_cancellation=cancels,
+        max_line_size=MAX_HEADER_BYTES,
+        max_field_size=MAX_HEADER_BYTES,
     )
     # aiohttp sets TCP_NODELAY. Its time limit of 0 would mean none.
     runner = web.ServerRunner(server, shutdown_timeout=0.01)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0, backlog=4096).start()
+    if socket:
+        await web.UnixSite(runner, socket).start()
     return runner
 
 

@@ -1,8 +1,8 @@
 import pytest
 
+from tare.frameworks.live.relay import Relayed
+from tare.frameworks.live.relay.retries import ProviderAnswer
 from tare.frameworks.live.samples import sample
-from tare.gateway.relay import Relayed
-from tare.gateway.relay.upstream import ProviderAnswer
 
 
 def request(arrived, model, own=0.0, lost=0.0, cost=0.001):

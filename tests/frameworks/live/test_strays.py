@@ -8,14 +8,14 @@ import pytest
 from tare.frameworks.adapter import bundled
 from tare.frameworks.job import run_frameworks
 from tare.frameworks.live.proof import ModelStrayed, first_stray, prove
+from tare.frameworks.live.relay import Relayed
+from tare.frameworks.live.relay.retries import ProviderAnswer
 from tare.frameworks.live.settings import LiveSettings
 from tare.frameworks.plan import MatrixPlan
 from tare.frameworks.proof import Disproved
 from tare.frameworks.workload import Workload, fixture
 from tare.gateway import Call, Reply, read_request
 from tare.gateway.apis import as_json
-from tare.gateway.relay import Relayed
-from tare.gateway.relay.upstream import ProviderAnswer
 from tests.upstream import reply, text
 
 GRANITE = json.loads(Path(__file__).with_name("granite.json").read_bytes())

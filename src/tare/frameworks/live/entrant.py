@@ -11,6 +11,7 @@ from tare.frameworks.adapter import Adapter
 from tare.frameworks.base_entrant import BaseEntrant
 from tare.frameworks.dimensions import CONVERSATION, T_TURNS
 from tare.frameworks.live.proof import ModelStrayed, first_stray, prove
+from tare.frameworks.live.relay import PinnedRelay, Pins, Relayed
 from tare.frameworks.live.result import LEGENDS, LiveFigures
 from tare.frameworks.live.samples import sample
 from tare.frameworks.live.settings import task
@@ -19,7 +20,6 @@ from tare.frameworks.result import Dimension, Row
 from tare.frameworks.wire import ScriptedModel
 from tare.frameworks.workers import Assignment, Burst, Endpoint, Worker, WorkerFailed
 from tare.frameworks.workload import Workload, fixture
-from tare.gateway.relay import Pins, Relay, Relayed
 
 SECONDS_A_REQUEST = 30
 """Added to the adapter's time limit, for the model and the relay's waits."""
@@ -28,7 +28,9 @@ SECONDS_A_REQUEST = 30
 class LiveEntrant(BaseEntrant):
     """A fault ends this entrant. Its earlier samples stay, unless its work was disproved."""
 
-    def __init__(self, adapter: Adapter, workload: Workload, relay: Relay, pins: Pins) -> None:
+    def __init__(
+        self, adapter: Adapter, workload: Workload, relay: PinnedRelay, pins: Pins
+    ) -> None:
         limit = adapter.settings.timeout + SECONDS_A_REQUEST * (workload.T + 1)
         settings = replace(adapter.settings, timeout=limit)
         super().__init__(dataclasses.replace(adapter, settings=settings), "B", workload)

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from tare.frameworks.adapter import TextProtocol
+from tare.frameworks.live.relay import Relayed
 from tare.frameworks.proof import Disproved
 from tare.frameworks.workers import WorkerFailed
 from tare.frameworks.workload import TOOL
 from tare.gateway import Prompt, Reply
-from tare.gateway.relay import Relayed
 
 _DESCRIPTION = "echoes its input"
 _AT_ONCE = "the model made several calls in one reply, where one a turn was asked for"

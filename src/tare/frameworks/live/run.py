@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from tare.frameworks.adapter import Adapter
 from tare.frameworks.live.entrant import LiveEntrant
+from tare.frameworks.live.relay import Pins, least_temperature, pinned_relay
 from tare.frameworks.live.result import LiveRun
 from tare.frameworks.live.settings import LiveSettings, task
 from tare.frameworks.result import FrameworksResult
 from tare.frameworks.workload import SYSTEM
-from tare.gateway.relay import Budget, Pins, least_temperature, relay
+from tare.gateway.relay import Budget
 from tare.provider import find_provider
 from tare.terminal import Lasting, Progress, advance
 
@@ -38,7 +39,7 @@ class LiveMode:
         cap = f"at most ${limit:g}" if math.isfinite(limit) else "with no cost limit"
         progress(Lasting(f"Mode B: {model} at {self._provider.url}, {cap}"))
         with (
-            relay(self._provider, self._pins, self._budget, progress) as gateway,
+            pinned_relay(self._provider, self._pins, self._budget, progress) as gateway,
             ExitStack() as stack,
         ):
             entrants = [LiveEntrant(x, workload, gateway, self._pins) for x in field]

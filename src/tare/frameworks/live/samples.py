@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from statistics import median
 
+from tare.frameworks.live.relay import Relayed
 from tare.frameworks.live.result import COST, FIRST_TURN, OWN_SHARE, OWN_TIME, PER_TURN
-from tare.gateway.relay import Relayed
 
 
 def sample(

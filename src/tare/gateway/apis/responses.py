@@ -130,7 +130,8 @@ def assemble(events: Iterable[Json], partial: bool) -> Json:
             case "response.completed" | "response.incomplete":
                 return {**event["response"], "output": event["response"].get("output") or items}
             case "response.failed" | "error":
-                raise ValueError(f"the stream ended in {event['type']}")
+                code = string(at(event, "response", "error", "code") or event.get("code"))
+                raise ValueError(f"the stream ended in {event['type']} {code}".strip())
     if partial and (opening or items):
         return {**opening, "output": items}
     raise ValueError("the stream ended before response.completed")

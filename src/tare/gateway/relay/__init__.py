@@ -1,7 +1,16 @@
-"""The gateway as a relay to a real model. It alone holds the key, and it keeps the budget."""
+"""The one way from tare's gateway to a real provider, with an optional spending cap."""
 
-from tare.gateway.relay.budget import Budget
-from tare.gateway.relay.pins import Pins, least_temperature
-from tare.gateway.relay.service import Fault, Relay, Relayed, relay
+from tare.gateway.relay.budget import Budget, OverBudget
+from tare.gateway.relay.capped import AgentRun, CappedRelay, capped_relay
+from tare.gateway.relay.forwarding import Outgoing, Relay, Response
 
-__all__ = ["Budget", "Fault", "Pins", "Relay", "Relayed", "least_temperature", "relay"]
+__all__ = [
+    "AgentRun",
+    "Budget",
+    "CappedRelay",
+    "Outgoing",
+    "OverBudget",
+    "Relay",
+    "Response",
+    "capped_relay",
+]

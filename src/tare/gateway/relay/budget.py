@@ -1,70 +1,114 @@
-"""The cost limit. A request is sent only if the most that it could cost still fits."""
+"""The spending cap. A request is sent only if the most that it could cost still fits."""
 
+import asyncio
 import math
-import re
+from collections import defaultdict
+from collections.abc import Callable
 
-from tare.conversation import Usage, cost
-from tare.errors import InputError
-from tare.prices import Prices
+from tare.conversation import Request, cost
+from tare.errors import InputError, TareError
+from tare.gateway.apis import ModelRequest
+from tare.gateway.apis.forms import Reply
+from tare.gateway.relay.bounds import dearest_usages
+from tare.prices import Prices, undated
 
-HIDDEN_TOKENS = 1000
-"""Room for the provider's own prompt about tools, which is a few hundred tokens."""
+
+class OverBudget(TareError):
+    pass
 
 
 class Budget:
+    """`counted_usd` and `uncounted_usd` together stay within `limit_usd`."""
+
     def __init__(self, model: str, limit_usd: float, prices: Prices | None = None) -> None:
         if not limit_usd > 0:
             raise InputError(f"--max-cost must be more than 0 dollars, not {limit_usd:g}")
         self.model, self.limit_usd = model, limit_usd
         self.prices = prices or Prices()
-        self.answering: set[str] = set()
-        """The models whose prices apply: a server may answer with another than was asked for."""
+        self._served: defaultdict[str, set[tuple[str, str, str]]] = defaultdict(set)
+        """By the model that was asked for: the model, tier and region that answered."""
         if not self.has_price and math.isfinite(limit_usd):
             raise InputError(
                 f"no price is known for the model {model!r}, so --max-cost cannot be kept; "
-                "check the name, or run without a limit with --max-cost inf"
+                "check the name, give it a price with --prices FILE, or run without a limit "
+                "with --max-cost inf"
             )
         self.counted_usd = 0.0
-        """What the provider's usage adds up to. A model without a price counts as `model` would."""
-        self.uncounted_usd = 0.0
-        """The most that requests under way, and those whose usage never came, can have cost."""
+        """What the provider's counts add up to. An unpriced stand-in counts as the asked model."""
+        self.on_change: Callable[[float], object] = lambda committed_usd: None
+        """Hears what may have been spent, before each request is sent and after its reply."""
+        self._lost_usd = 0.0
+        self._in_flight: list[float] = []
+        self._settled = asyncio.Event()
+
+    @property
+    def uncounted_usd(self) -> float:
+        """The most that requests under way, and those whose counts never came, can have cost."""
+        return self._lost_usd + sum(self._in_flight)
+
+    @property
+    def answering(self) -> set[str]:
+        """The models whose prices apply: a server may answer with another than was asked for."""
+        return {model for served in self._served.values() for model, _, _ in served}
 
     @property
     def has_price(self) -> bool:
         return all(self.prices.of(model) for model in self.answering or {self.model})
 
-    def ceiling(self, body: bytes, max_tokens: int) -> float:
-        """No token is shorter than a byte, and the dearest input is an hour's cache write."""
-        tokens = len(body) + HIDDEN_TOKENS
-        known = [
-            x for model in {self.model, *self.answering} if (x := self.prices.of(model, tokens))
-        ]
-        cached = tokens if b'"cache_control"' in body else 0
-        worst = Usage(tokens, 0, 0, max_tokens), Usage(0, cached, 0, max_tokens, cached)
-        return max((cost(usage, rates) for usage in worst for rates in known), default=0.0)
+    def ceiling(self, request: ModelRequest) -> float:
+        """The most that it can cost, as it was asked or as such requests have been served."""
+        asked = request.model, request.prompt.tier, request.prompt.region
+        costs = (
+            cost(usage, rates)
+            for usage in dearest_usages(request)
+            for model, tier, region in {asked, *self._served[request.model]}
+            if (rates := self.prices.of(model, usage.context, None, tier, region))
+        )
+        return max(costs, default=0.0)
 
-    def reserve(self, ceiling: float) -> bool:
-        fits = self.counted_usd + self.uncounted_usd + ceiling <= self.limit_usd
-        if fits:
-            self.uncounted_usd += ceiling
-        return fits
+    async def reserve(self, request: ModelRequest) -> float:
+        """Holds its ceiling. If only requests in flight are in the way, it waits for them."""
+        while True:
+            ceiling, spent = self.ceiling(request), self.counted_usd + self._lost_usd
+            if spent + ceiling > self.limit_usd:
+                raise OverBudget(
+                    f"the next request could cost ${ceiling:.4f}, which with ${spent:.4f} so far "
+                    f"would pass --max-cost {self.limit_usd:g}"
+                )
+            if spent + sum(self._in_flight) + ceiling <= self.limit_usd:
+                self.on_change(spent + sum(self._in_flight) + ceiling)
+                self._in_flight.append(ceiling)
+                return ceiling
+            await self._settled.wait()
 
-    def release(self, ceiling: float) -> None:
-        self.uncounted_usd = max(0.0, round(self.uncounted_usd - ceiling, 12))
+    def settle(
+        self, request: ModelRequest, ceiling: float, reply: Reply | None, uncounted_usd: float
+    ) -> float | None:
+        """Puts a reply's cost in the place of its ceiling, and gives it if it is known."""
+        self._in_flight.remove(ceiling)
+        self._lost_usd += uncounted_usd
+        dollars = self._count(request, reply) if reply else None
+        self._settled.set()
+        self._settled = asyncio.Event()
+        self.on_change(self.counted_usd + self.uncounted_usd)
+        return dollars
 
-    def settle(self, ceiling: float, usage: Usage | None, answered_as: str) -> float | None:
-        """Put a reply's cost in the place of its ceiling. None if the cost is unknown."""
-        model = self.model if _undated(answered_as) in ("", _undated(self.model)) else answered_as
-        self.answering.add(model)
-        if not usage:
-            return None
-        self.release(ceiling)
-        own = self.prices.of(model, usage.context)
-        if rates := own or self.prices.of(self.model, usage.context):
-            self.counted_usd += cost(usage, rates)
-        return cost(usage, own) if own else None
+    def _count(self, request: ModelRequest, reply: Reply) -> float | None:
+        model = served_model(request, reply)
+        self._served[request.model].add((model, reply.tier, reply.region))
+        paid, before = reply.paid(model), self.counted_usd
+        self.counted_usd += sum(self.cost_of(x, request.model) for x in paid)
+        is_known = reply.usage and all(self.prices.of(x.model) for x in paid)
+        return self.counted_usd - before if is_known else None
+
+    def cost_of(self, paid: Request, asked_model: str) -> float:
+        """What counts against the cap for it."""
+        terms = paid.usage.context, None, paid.tier, paid.region
+        rates = self.prices.of(paid.model, *terms) or self.prices.of(asked_model, *terms)
+        return cost(paid.usage, rates) if rates else 0.0
 
 
-def _undated(model: str) -> str:
-    """An alias is answered by the version that it stands for."""
-    return re.sub(r"(-0)?[-@](\d{8}|latest)$|-0$", "", model.lower())
+def served_model(request: ModelRequest, reply: Reply) -> str:
+    """The asked one, unless the reply names more than a dated version of it."""
+    is_same = undated(reply.model) in ("", undated(request.model))
+    return request.model if is_same else reply.model

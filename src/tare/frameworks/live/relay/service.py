@@ -9,11 +9,11 @@ from functools import partial
 
 from aiohttp import web
 
+from tare.frameworks.live.relay.pins import Pins, enforce
+from tare.frameworks.live.relay.retries import ProviderAnswer, Upstream
+from tare.frameworks.live.relay.translation import to_messages
 from tare.gateway.apis import ModelRequest, refusal, write_reply
-from tare.gateway.relay.budget import Budget
-from tare.gateway.relay.pins import Pins, enforce
-from tare.gateway.relay.translation import to_messages
-from tare.gateway.relay.upstream import OverBudget, ProviderAnswer, Upstream
+from tare.gateway.relay import Budget, OverBudget
 from tare.gateway.scripted import Responder, Script
 from tare.gateway.server import Listener, listen, response, route, send
 from tare.provider import Provider, ProviderError
@@ -121,7 +121,7 @@ class _Desk:
         return taken
 
 
-class Relay:
+class PinnedRelay:
     def __init__(self, server: Listener, desk: _Desk) -> None:
         self._server, self._desk = server, desk
         self.url = server.url
@@ -148,9 +148,9 @@ class Relay:
 
 
 @contextmanager
-def relay(
+def pinned_relay(
     provider: Provider, pins: Pins, budget: Budget, progress: Progress = quiet
-) -> Iterator[Relay]:
+) -> Iterator[PinnedRelay]:
     desk = _Desk(Upstream(provider, budget, progress), pins)
-    with listen(partial(route, desk.handle), closing=desk.upstream.client.aclose) as server:
-        yield Relay(server, desk)
+    with listen(partial(route, desk.handle), closing=desk.upstream.relay.close) as server:
+        yield PinnedRelay(server, desk)

@@ -1,6 +1,6 @@
 import pytest
 
-from tare.gateway.relay.pins import Pins, enforce, least_temperature
+from tare.frameworks.live.relay.pins import Pins, enforce, least_temperature
 from tests.upstream import text
 
 PINS = Pins("m", 64, 0, 'Be "brief".')

@@ -16,9 +16,10 @@ import pytest
 from tare import provider
 from tare.conversation import Usage
 from tare.errors import InputError
+from tare.frameworks.live.relay import Pins, pinned_relay
 from tare.gateway import Call, Reply
 from tare.gateway.apis import as_json
-from tare.gateway.relay import Budget, Pins, relay
+from tare.gateway.relay import Budget
 from tare.provider import Provider
 from tests.upstream import KEY, REQUEST_USD, USAGE, error, reply, serve_upstream, text
 
@@ -41,7 +42,7 @@ def start(upstream):
     def start(limit=1.0, key=KEY, model=PINS.model, url=upstream.url):
         budget = Budget(model, limit)
         pins = Pins(model, 64, 0, PINS.system)
-        gateway = stack.enter_context(relay(Provider(url, key), pins, budget))
+        gateway = stack.enter_context(pinned_relay(Provider(url, key), pins, budget))
         gateway.allow(100)
         return gateway, budget
 
@@ -206,7 +207,7 @@ OVERLOADED = b'data: {"type": "error", "error": {"type": "overloaded_error", "me
 @pytest.mark.parametrize(
     ("broken", "cause"),
     [
-        (reply(cut=True), "peer closed connection"),
+        (reply(cut=True), "the connection closed before"),
         (reply(edit=lambda events: events[:-1]), "ended before message_stop"),
         (reply(edit=lambda events: [*events[:3], OVERLOADED]), "ended in overloaded_error"),
         (reply(edit=lambda events: events[1:]), "out of order"),

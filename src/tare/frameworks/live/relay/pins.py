@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from tare.gateway.apis.forms import Json
+from tare.gateway.relay.bounds import provider_side_work
 
 # These would change the sampling, or the price of a token.
 _REMOVED = ("top_p", "top_k", "speed", "inference_geo", "service_tier")
@@ -66,8 +67,10 @@ def enforce(pins: Pins, asked: Json) -> tuple[Json, list[str]]:
     Raises `ValueError` for a request whose cost has no upper limit.
     """
     body, changes = dict(asked), []
-    if body.get("mcp_servers") or any(map(_runs_at_provider, body.get("tools") or ())):
-        raise ValueError("it offers a tool of the provider's own, whose cost has no limit")
+    if work := provider_side_work(body):
+        raise ValueError(f"it holds {work}, whose cost has no limit")
+    if not all(isinstance(tool, dict) for tool in body.get("tools") or ()):
+        raise ValueError("its tools are malformed")
     for name in ("model", "max_tokens", "temperature"):
         pinned = getattr(pins, name)
         if body.get(name) != pinned:
@@ -92,10 +95,6 @@ def enforce(pins: Pins, asked: Json) -> tuple[Json, list[str]]:
         # One call a turn, for every framework alike.
         body["tool_choice"] = {**choice, "disable_parallel_tool_use": True}
     return body, changes
-
-
-def _runs_at_provider(tool: Json) -> bool:
-    return tool.get("type") not in (None, "custom")
 
 
 def _holds(body: Json, prompt: str) -> bool:

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from tare.frameworks.live.relay import translation
 from tare.gateway import read_request
-from tare.gateway.relay import translation
 from tests.upstream import text
 
 TOOLS = [{"type": "function", "function": {"name": "echo"}}]

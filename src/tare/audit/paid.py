@@ -4,22 +4,33 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tare.audit.result import AuditResult, Paid
+from tare.conversation.record import Unrecorded
 from tare.prices import OWN
 from tare.reporting import Table
 from tare.wording import counted, dollars, listed
 
 _SUPPLY = "give one with --prices FILE"
+_UNDERCOUNTS = {Unrecorded.INPUT, Unrecorded.CACHE_WRITES}
+_NOT_RECORDED: dict[str, str] = {
+    Unrecorded.INPUT: "The input of {} is not recorded, so only their output is counted.",
+    Unrecorded.CACHE_WRITES: "The cache writes of {} are not recorded, and count as plain input.",
+    Unrecorded.CONTEXT: (
+        "Of {}, only a total is recorded: where it went and what would lower it are not."
+    ),
+}
 
 
 def opening(result: AuditResult) -> str:
     """The report's first sentence."""
     tokens, history = result.totals.tokens, result.history
     if not tokens:
-        return "These transcripts record no token counts for this period."
+        return f"These transcripts record no token counts for this period{passed_over(result)}."
     files = counted(sum(history.transcripts.values()), "transcript")
     narrowed = history.since or history.until or history.project
     where = f"in {counted(history.conversations, 'conversation') if narrowed else files}"
-    at_least = "at least " if result.shortfall or history.skipped else ""
+    where += passed_over(result)
+    is_short = result.shortfall or history.skipped or history.not_recorded.keys() & _UNDERCOUNTS
+    at_least = "at least " if is_short else ""
     if 2 * result.unpriced_tokens > tokens:
         share = min(round(100 * result.unpriced_tokens / tokens), 99 if result.known_cost else 100)
         return (
@@ -30,12 +41,20 @@ def opening(result: AuditResult) -> str:
     return f"You used {at_least}{dollars(result.known_cost)} at API prices, {where}."
 
 
+def passed_over(result: AuditResult) -> str:
+    """A clause for the first sentence: the total may lack a whole agent."""
+    others = result.history.other_files
+    return f" ({counted(others, 'file')} of an unknown kind passed over)" if others else ""
+
+
 def caveats(result: AuditResult) -> Iterator[str]:
     """A short line for each reason to doubt the total."""
     if result.priced and result.unpriced_tokens:
         yield f"Left out, with no price: {_unpriced(result, 2)}; {_SUPPLY}."
     elif result.unpriced_tokens:
         yield "Shares are of tokens, not of the bill."
+    for what, requests in result.history.not_recorded.items():
+        yield _NOT_RECORDED[what].format(counted(requests, "request"))
     if not (short := result.shortfall):
         return
     if short.sessions:
@@ -80,8 +99,6 @@ def notes(result: AuditResult) -> Iterator[str]:
     history = result.history
     if history.skipped:
         yield f"The audit {history.skipped}."
-    if history.other_files:
-        yield f"Passed over: {counted(history.other_files, 'JSONL file')} of another kind."
     if history.other_rows:
         yield f"Passed over: {counted(history.other_rows, 'row')} of unknown type, with no counts."
 

@@ -107,6 +107,9 @@ class History(Record, frozen=True, kw_only=True):
     transcripts: dict[str, int] = {}
     """The number of files, by host."""
     other_files: int = 0
+    """Of unknown kinds."""
+    not_recorded: dict[str, int] = {}
+    """The number of requests whose `input`, `cache writes` or `context` the host left out."""
     other_rows: int = 0
     """Of unknown types, with no token counts."""
     conversations: int = 0

@@ -14,7 +14,7 @@ from tare.histories.forks import aside, usable_cores
 from tare.histories.narrowing import narrow
 from tare.histories.reading import reading
 from tare.histories.resuming import link_resumed
-from tare.histories.transcript import RECORDING, Detail, Skipped, Transcript
+from tare.histories.transcript import RECORDING, WHOLE_FILE, Detail, Skipped, Transcript
 from tare.terminal import Progress, quiet
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def audit(
     progress: Progress = quiet,
     warn: Progress = quiet,
 ) -> "AuditResult":
-    """Audit the transcripts at `paths`, or else those in Claude Code's and Codex's usual folders.
+    """Audit the transcripts at `paths`, or else those in each coding agent's usual folder.
 
     `savers` are names or paths, judged each alone and as one stack; without them, the default ones
     are. `sample_factor` multiplies the number of results that each is tried on.
@@ -48,8 +48,7 @@ def audit(
     if sample_factor < 1:
         raise InputError(f"--sample-factor must be 1 or more, not {sample_factor}")
     named = [Path(path) for path in paths]
-    places = named or discovery.usual_folders()
-    found = discovery.find(named or [folder for folder in places if folder.is_dir()])
+    found = discovery.find(named or discovery.usual_places())
     with reading(
         found.sizes, Detail.USAGE if totals_only else Detail.SIZES, progress
     ) as transcripts:
@@ -64,7 +63,12 @@ def audit(
             from tare.savers import select
 
             chosen = select(savers)
-    if skipped := _skipped(transcripts, found, places):
+    transcripts = [
+        x
+        for x in transcripts
+        if x.host or Path(x.path) in named or not _is_clutter(x.path, found.sizes[x.path])
+    ]
+    if skipped := _skipped(transcripts, found, named):
         warn(str(skipped))
     everything = [conversation for x in transcripts for conversation in x.conversations]
     mark_copies(everything)
@@ -81,7 +85,7 @@ def audit(
         project=project and Path(project).absolute().name,
     )
     result = replace(result, history=history)
-    if totals_only or not conversations:
+    if totals_only or not any(x.requests for x in conversations):
         return result
     fork = result.totals.requests >= MIN_FORKED_REQUESTS and usable_cores() > 1
     with aside(lambda: with_advice(result, conversations, table), type(result), fork=fork) as wait:
@@ -106,23 +110,25 @@ def audit(
     )
 
 
+def _is_clutter(path: str, size: int) -> bool:
+    """Whether a file that no agent recognised is plainly no history, and so not worth a word."""
+    return not size or discovery.is_companion(path)
+
+
 def _skipped(
-    transcripts: Sequence[Transcript], found: discovery.Found, places: Sequence[Path]
+    transcripts: Sequence[Transcript], found: discovery.Found, named: Sequence[Path]
 ) -> Skipped | None:
     """What could not be read. If that is everything, it is an error."""
     faults = [x.skipped for x in transcripts if x.skipped] + found.skipped
-    named = set(map(str, places))
     faults += [
-        Skipped(1, x.path, 1, "not a transcript")
+        Skipped(1, x.path, WHOLE_FILE, "not a transcript")
         for x in transcripts
-        if x.path in named and not (x.host or x.skipped)
+        if not (x.host or x.skipped) and Path(x.path) in named
     ]
     if not any(x.conversations or x.uncounted for x in transcripts):
         if unread := next((x.skipped for x in transcripts if x.host == RECORDING), None):
             raise InputError(f"{unread.file}: {unread.cause}")
-        looked = ", ".join(map(str, places))
+        looked = ", ".join(map(str, named or discovery.usual_folders()))
         cause = f" ({faults[0].place})" if faults else ""
-        raise InputError(
-            f"no Claude Code or Codex transcripts in {looked}{cause}; name their folder"
-        )
+        raise InputError(f"no transcripts that tare can read in {looked}{cause}; name their folder")
     return replace(faults[0], lines=sum(x.lines for x in faults)) if faults else None

@@ -44,8 +44,9 @@ def command(
 ) -> None:
     """Show what you paid, and what to change to pay less.
 
-    Reads Claude Code and Codex transcripts from each PATH, or else from those tools' usual
-    folders. It changes none of them, sends nothing, and never runs a recorded command.
+    Reads the histories at each PATH, or else finds those of Claude Code, Codex, pi, opencode,
+    Gemini CLI and Copilot CLI. It changes none of them, sends nothing, and never runs a recorded
+    command.
     """
     from tare import results
     from tare.audit.run import audit

@@ -75,7 +75,7 @@ class _Step(msgspec.Struct, frozen=True, gc=False):
 
 
 def attribute(conversation: Conversation, pricing: Pricing) -> Ledger:
-    steps = list(_steps(conversation.requests))
+    steps = list(_steps(conversation.requests)) if conversation.requests else []
     charges = []
     fixed_tokens = fixed_cost = prefix_cost = output_tokens = output_cost = 0.0
     later_requests = later_cost = 0.0  # for a token that is in the context now
@@ -94,7 +94,8 @@ def attribute(conversation: Conversation, pricing: Pricing) -> Ledger:
         prefix_cost += fixed_rate
         output_tokens += request.usage.output * billed
         output_cost += request.usage.output * output_rate
-    charges.append(Charge(source(Kind.FIXED), steps[0].fixed, fixed_tokens, fixed_cost))
+    first_fixed = steps[0].fixed if steps else 0
+    charges.append(Charge(source(Kind.FIXED), first_fixed, fixed_tokens, fixed_cost))
     charges.append(Charge(source(Kind.OUTPUT), output_tokens, output_tokens, output_cost))
     for request in conversation.asides:
         if request.billed:

@@ -101,6 +101,16 @@ class BreakCause(StrEnum):
     CUT = "a rewind, or old text dropped"
 
 
+class Unrecorded(StrEnum):
+    """What a host left out of its record of a request."""
+
+    INPUT = "input"
+    CACHE_WRITES = "cache writes"
+    """They are counted as plain input."""
+    CONTEXT = "context"
+    """Its tokens are an even share of a total that several requests made up."""
+
+
 class Usage(msgspec.Struct, frozen=True, gc=False, array_like=True):
     input: int = 0
     """Excludes both caches."""
@@ -162,6 +172,7 @@ class Request(msgspec.Struct, gc=False, array_like=True):
     """False for a copy of another request, and for one outside the period."""
     started: datetime | None = None
     """When it was sent, where `time` is when its reply was noted."""
+    unrecorded: Unrecorded | None = None
 
 
 class Conversation(msgspec.Struct, gc=False):

@@ -1,18 +1,15 @@
 """Requests that are recorded more than once, and paid for once."""
 
 from collections.abc import Hashable, Sequence
-from datetime import timedelta
-from itertools import pairwise
 
 from tare.conversation import Conversation, Request, requests_of
-
-_REPLAY_GAP = timedelta(seconds=1)
-"""No model answers twice within this, so such counts were copied."""
+from tare.histories.agents import AGENTS
 
 
 def mark_copies(conversations: Sequence[Conversation]) -> None:
     """Leave one of each request billed: the parent's, else the largest, else the first."""
-    _mark_inherited(conversations)
+    for host in {conversation.host for conversation in conversations} & AGENTS.keys():
+        AGENTS[host].mark_copies(conversations)
     kept: dict[Hashable, Request] = {}
     shared = _shared_ids(conversations)
     for conversation in sorted(conversations, key=lambda x: x.subagent):
@@ -48,25 +45,3 @@ def _reuses_id(request: Request, rival: Request) -> bool:
     """Some gateways give one id to many messages. A side chain's copy has a new request id too."""
     ids = {request.request_id, rival.request_id}
     return len(ids) == 2 and None not in ids and not request.by_subagent
-
-
-def _mark_inherited(conversations: Sequence[Conversation]) -> None:
-    """A Codex fork begins with some or all of its parent's counts, under new times."""
-    by_id = {conversation.id: conversation for conversation in conversations}
-    for fork in conversations:
-        if fork.forked_from is None:
-            continue
-        parent = by_id.get(fork.forked_from)
-        paid = {x.usage for x in requests_of([parent])} if parent and parent is not fork else set()
-        copies = [x for x in requests_of([fork]) if x.usage in paid]
-        for request in copies if paid else fork.requests[: _opening_burst(fork.requests)]:
-            request.billed = False
-
-
-def _opening_burst(requests: Sequence[Request]) -> int:
-    length = 0
-    for index, (earlier, later) in enumerate(pairwise(requests)):
-        if not (earlier.time and later.time and later.time - earlier.time <= _REPLAY_GAP):
-            break
-        length = index + 2
-    return length

@@ -1,6 +1,7 @@
 """Finding the files that may be transcripts."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,9 +9,10 @@ from typing import NamedTuple
 
 from tare.errors import InputError
 from tare.histories.agents import AGENTS
-from tare.histories.transcript import Skipped
+from tare.histories.transcript import WHOLE_FILE, Skipped
 
-_ENDINGS = (".jsonl", ".jsonl.gz", ".jsonl.zst", ".tare")
+_HISTORY = re.compile(r"\.((jsonl?|ndjson)(\.gz|\.zst)?|db|sqlite3?|tare)\Z", re.I)
+"""The endings of the files that are opened in a folder. A file that is named may have any."""
 
 
 class Found(NamedTuple):
@@ -21,6 +23,27 @@ class Found(NamedTuple):
 
 def usual_folders() -> list[Path]:
     return [folder for agent in AGENTS.values() for folder in agent.folders()]
+
+
+def usual_places() -> list[Path]:
+    """The files and folders that hold the agents' histories on this machine."""
+    return [
+        place
+        for agent in AGENTS.values()
+        for folder in agent.folders()
+        if os.path.isdir(folder)  # noqa: PTH112 (pathlib's raises where it may not look)
+        for place in _matches(folder, agent.patterns)
+    ]
+
+
+def _matches(folder: Path, patterns: Sequence[str]) -> list[Path]:
+    found = (path for pattern in patterns for path in folder.glob(pattern) if path.exists())
+    return sorted(found) if patterns else [folder]
+
+
+def is_companion(path: str) -> bool:
+    """Whether some agent keeps such a file beside its histories."""
+    return any(Path(path).match(x) for agent in AGENTS.values() for x in agent.companions)
 
 
 def find(paths: Sequence[Path]) -> Found:
@@ -59,8 +82,10 @@ def _walk(
                     wanted = [x for x in entries if _wanted(x)]
                 stack.extend(sorted(wanted, key=os.fspath, reverse=True))
         except OSError as error:
-            skipped.append(Skipped(1, os.fspath(entry), 1, error.strerror or "cannot be read"))
+            skipped.append(
+                Skipped(1, os.fspath(entry), WHOLE_FILE, error.strerror or "cannot be read")
+            )
 
 
 def _wanted(entry: os.DirEntry[str]) -> bool:
-    return entry.name.lower().endswith(_ENDINGS) or entry.is_dir()
+    return bool(_HISTORY.search(entry.name)) or entry.is_dir()

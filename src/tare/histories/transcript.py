@@ -11,6 +11,10 @@ RECORDING = "recording"
 """In the place of a host, for a file of `tare record`."""
 
 
+WHOLE_FILE = 0
+"""In the place of a line's number, for a fault of a file or of a database's row."""
+
+
 class Detail(IntEnum):
     """How much of a transcript is read. Each takes longer than the one before."""
 
@@ -29,9 +33,13 @@ class Skipped(msgspec.Struct, frozen=True):
 
     @property
     def place(self) -> str:
-        return f"{self.file}:{self.line}: {self.cause}"
+        line = "" if self.line == WHOLE_FILE else f":{self.line}"
+        return f"{self.file}{line}: {self.cause}"
 
     def __str__(self) -> str:
+        if self.line == WHOLE_FILE:
+            more = f" (and {self.lines - 1:,} more)" if self.lines > 1 else ""
+            return f"skipped all or part of {self.place}{more}"
         if self.lines == 1:
             return f"skipped 1 line, at {self.place}"
         return f"skipped {self.lines:,} lines, the first at {self.place}"
@@ -46,7 +54,7 @@ class HostTotal(msgspec.Struct, frozen=True):
 
 class Transcript(msgspec.Struct):
     host: str | None
-    """None for a JSONL file that is no transcript."""
+    """None for a file that is no transcript."""
     conversations: list[Conversation]
     skipped: Skipped | None = None
     path: str = ""
@@ -57,6 +65,11 @@ class Transcript(msgspec.Struct):
     """Of unknown types, with no token counts."""
     miscounted: int = 0
     """Replies whose own total disagrees with its parts. The parts are what is counted."""
+
+    def without_empty(self) -> "Transcript":
+        return replace(
+            self, conversations=[x for x in self.conversations if x.requests or x.asides]
+        )
 
     def found_at(self, path: str) -> "Transcript":
         """Paths are filled in last: one that is not UTF-8 cannot come back from a worker."""

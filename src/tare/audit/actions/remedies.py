@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 
 from tare.audit.actions.result import UNRECORDED, Cause, Remedy
 from tare.conversation.record import BreakCause
+from tare.histories.agents import AGENTS
 from tare.wording import dollars
 
 CLAUDE_CODE, CODEX = "claude-code", "codex"
-HOSTS = {CLAUDE_CODE: "Claude Code", CODEX: "Codex"}
+HOSTS = {host: agent.title for host, agent in AGENTS.items()}
 """Any other host is a recording of some app."""
 SETTINGS_FILE, CONFIG_FILE = "~/.claude/settings.json", "~/.codex/config.toml"
-_NEW_CONVERSATION = {CLAUDE_CODE: "/clear", CODEX: "/new"}
+_NEW_CONVERSATION = {host: agent.new_conversation for host, agent in AGENTS.items()}
 _HABITS: dict[str, tuple[str, str]] = {
     BreakCause.MODEL: (
         "keep one model for a whole conversation",

@@ -2,11 +2,11 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
-from tare.conversation import Kind
+from tare.conversation import Conversation, Kind
 from tare.histories.readers.file import HistoryFile, Outline
 from tare.histories.transcript import Transcript
 
@@ -48,6 +48,10 @@ class Agent(ABC):
     @abstractmethod
     def read(self, file: HistoryFile) -> Transcript:
         """Reads a file that it recognised. Raises `Unreadable` if none of it can be read."""
+
+    def mark_copies(self, conversations: Sequence[Conversation]) -> None:
+        """Unbills those of its requests that are copies, where their ids cannot show it."""
+        return None
 
 
 def folders_in(variable: str) -> list[Path]:

@@ -8,7 +8,7 @@ import msgspec
 from tare.histories.readers.base import Reader
 from tare.histories.readers.file import HistoryFile, Sweep, cause_of
 from tare.histories.readers.lines import BROKEN_ARCHIVE, Unreadable
-from tare.histories.transcript import Detail, Skipped, Transcript
+from tare.histories.transcript import WHOLE_FILE, Detail, Skipped, Transcript
 
 _RECORDING = re.compile(rb'[^\n]{0,80}"type": ?"tare-recording"')
 
@@ -39,11 +39,11 @@ def read_transcript(
                     return agent.read(file)
         return Transcript(None, []) if foreign else file.read_rows(_NoReader(detail))
     except (*BROKEN_ARCHIVE, OSError, Unreadable) as error:
-        return Transcript(host, [], Skipped(1, "", 1, cause_of(error)))
+        return Transcript(host, [], Skipped(1, "", WHOLE_FILE, cause_of(error)))
 
 
 class _NoReader(Reader[object]):
-    """For a file with no JSON object in it, to learn what is wrong with its lines."""
+    """For a file with no JSON in it, to learn what is wrong with its lines."""
 
     decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
 

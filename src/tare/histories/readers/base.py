@@ -21,6 +21,8 @@ NOTHING = msgspec.Raw(b"null")
 IMAGE_SIZE = 3000
 """An image stands for as much text as costs the same: roughly 750 to 2,000 tokens."""
 
+_FIRST_MILLISECOND, _LAST_MILLISECOND = 3.2e10, 2.5e14
+"""About 1971 and 9900: any time between can be shown in any zone."""
 _UNKNOWN_CALL = source(Kind.OTHER_TOOL, "unknown tool"), None
 _SHELL, _REPLY = Kind.SHELL, source(Kind.REPLY)
 _NAME = re.compile(r"[\w<][\w.:/@<>\[\]-]{0,127}")
@@ -28,7 +30,6 @@ _RTK_HINT = re.compile(r"rtk recall [0-9a-f]{6}|full output: \S*/rtk/tee/")
 
 
 class Reader(ABC, Generic[RowT]):
-    host: ClassVar[str]
     decoder: ClassVar[msgspec.json.Decoder[Any]]
 
     def __init__(self, detail: Detail) -> None:
@@ -139,6 +140,12 @@ def size_of(text: str) -> int:
 def name(text: str | None, otherwise: str) -> str:
     """A tool's or a model's name, unless it looks like some other text."""
     return sys.intern(text) if text and _NAME.fullmatch(text) else otherwise
+
+
+def from_milliseconds(stamp: object) -> datetime | None:
+    if isinstance(stamp, int | float) and _FIRST_MILLISECOND < stamp < _LAST_MILLISECOND:
+        return datetime.fromtimestamp(stamp / 1000, UTC)
+    return None
 
 
 def parse_time(stamp: object) -> datetime | None:

@@ -1,4 +1,4 @@
-"""One file that may be a history: what it looks like, and its rows, with their faults counted."""
+"""One file that may be a history: JSON Lines, one JSON document, or a database."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -12,89 +12,142 @@ from msgspec.structs import replace
 from tare.conversation import Conversation
 from tare.histories.readers.base import Reader
 from tare.histories.readers.lines import (
+    ANY,
     BROKEN_ARCHIVE,
+    UnknownFormat,
     UnknownRow,
     Unreadable,
+    decode,
     filled_lines,
     first_line,
     read_blocks,
+    read_whole,
     rows_in,
 )
-from tare.histories.transcript import Detail, Skipped, Transcript
+from tare.histories.transcript import WHOLE_FILE, Detail, Skipped, Transcript
 
 Sweep = Callable[[Sequence[Conversation]], object]
 
 _FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
-_COUNT = re.compile(rb'put_?tokens"\s*:\s*"?[1-9]', re.I)
+_VALUE = msgspec.json.Decoder(msgspec.Raw)
+_DATABASE = b"SQLite format 3\0"
+_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*[{\[]")
+_UNINDENTED = re.compile(rb"^(?:\xef\xbb\xbf)?[{\[].*", re.M)
+_COUNT = re.compile(rb'(?:put_?tokens"|"(?:usage|tokens)"\s*:\s*\{\s*"\w+")\s*:\s*"?[1-9]', re.I)
 
 
 class Outline(NamedTuple):
-    """The top level of a row, by which an agent knows its own."""
+    """What an agent knows its own by: the top level of a row or a document, or the tables."""
 
-    fields: dict[str, msgspec.Raw]
-    type: str
+    fields: dict[str, msgspec.Raw] = {}
+    tables: frozenset[str] = frozenset()
 
-    @staticmethod
-    def of(fields: dict[str, msgspec.Raw]) -> "Outline":
-        return Outline(fields, bytes(fields.get("type", b"")).decode(errors="replace").strip('"'))
+    def has(self, *keys: str) -> bool:
+        return all(key in self.fields for key in keys)
+
+    def text(self, key: str) -> str:
+        """The field's value, if that is a string."""
+        raw = self.fields.get(key)
+        return str(decode(ANY, raw)) if raw and memoryview(raw)[:1] == b'"' else ""
 
 
 class HistoryFile:
+    """A document counts as a file of one row, so a reader need not know which it has."""
+
     def __init__(
         self, path: str, detail: Detail, advance: Callable[[int], object], sweep: Sweep | None
     ) -> None:
         self.path, self.detail = path, detail
         self._advance, self._sweep = advance, sweep
         self._blocks = read_blocks(path)
-        self.head = next(self._blocks, b"")
-        """The first lines, or None if the very first is past the limit."""
+        self.head = next(self._blocks, b"") or b""
+        """The first lines."""
+        self.is_database = self.head.startswith(_DATABASE)
+        self._document = None
+        if _opens_document(self.head):
+            self._document = self.head if next(self._blocks, b"") == b"" else read_whole(path)
         self._faults = self._harmless = 0
         self._first_fault: tuple[int, str] | None = None
 
     def outlines(self) -> Iterator[Outline]:
-        """Of each row that is a JSON object."""
-        for block in chain([self.head], islice(read_blocks(self.path), 1, None)):
-            for line in BytesIO(block or b""):
-                for row in rows_in(line, _FIELDS):
-                    if isinstance(row, dict):
-                        yield Outline.of(row)
+        """One for each row that is JSON."""
+        if self.is_database:
+            from tare.histories.readers.database import tables_in  # few audits need SQLite
+
+            yield Outline(tables=tables_in(self.path))
+        elif self._document:
+            is_object = self.head.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] == b"{"
+            yield Outline(decode(_FIELDS, self._document) if is_object else {})
+        else:
+            for block in chain([self.head], islice(read_blocks(self.path), 1, None)):
+                for line in BytesIO(block or b""):
+                    for row in rows_in(line, _FIELDS):
+                        if isinstance(row, dict):
+                            yield Outline(row)
+                        elif _is_json(line):
+                            yield Outline()
 
     def read_rows(self, reader: Reader[Any]) -> Transcript:
         try:
-            for ordinal, block in enumerate(chain([self.head], self._blocks)):
-                errors = {}
-                for index, row in enumerate(rows_in(block, reader.decoder)):
-                    try:
-                        if type(row) is Unreadable:
-                            raise row
-                        reader.read(row)
-                    except Unreadable as error:
-                        errors[index] = error
-                if errors:
-                    self._skip_rows(errors, block, ordinal)
-                self._advance(len(block or b""))
-                if self._sweep:
-                    self._sweep(reader.so_far())
+            if self._document:
+                reader.read(decode(reader.decoder, self._document))
+            else:
+                for ordinal, block in enumerate(chain([self.head], self._blocks)):
+                    self._read_block(reader, block, ordinal)
+                    self.passed(len(block or b""), reader.so_far())
         except (*BROKEN_ARCHIVE, OSError) as error:
             self.skip(cause_of(error))
-        return replace(reader.finish(), skipped=self.skipped(), other_rows=self._harmless)
+        except (UnknownFormat, Unreadable) as error:
+            self.skip(str(error) or "a document of unknown shape")
+        return self.with_faults(reader.finish())
 
-    def skip(self, cause: str, line: int = 1) -> None:
+    def passed(self, size: int, conversations: Sequence[Conversation]) -> None:
+        """Tells of `size` more bytes read, and lets the caller drop text that it does not want."""
+        self._advance(size)
+        if self._sweep:
+            self._sweep(conversations)
+
+    def skip(self, cause: str, line: int = WHOLE_FILE) -> None:
         self._faults += 1
         self._first_fault = self._first_fault or (line, cause)
 
-    def skipped(self) -> Skipped | None:
-        return self._first_fault and Skipped(self._faults, "", *self._first_fault)
+    def with_faults(self, transcript: Transcript) -> Transcript:
+        skipped = self._first_fault and Skipped(self._faults, "", *self._first_fault)
+        return replace(transcript, skipped=skipped, other_rows=self._harmless)
 
-    def _skip_rows(self, errors: dict[int, Unreadable], block: bytes | None, ordinal: int) -> None:
-        lines = filled_lines(block)
-        for index, error in errors.items():
+    def _read_block(self, reader: Reader[Any], block: bytes | None, ordinal: int) -> None:
+        errors = {}
+        for index, row in enumerate(rows_in(block, reader.decoder)):
+            try:
+                if type(row) is Unreadable:
+                    raise row
+                reader.read(row)
+            except Unreadable as error:
+                errors[index] = error
+        lines = filled_lines(block) if errors else []
+        for index, fault in errors.items():
             at, line = lines[min(index, len(lines) - 1)]
-            if isinstance(error, UnknownRow) and not _COUNT.search(line):
+            if isinstance(fault, UnknownRow) and not _COUNT.search(line):
                 self._harmless += 1
             else:
-                cause = str(error) or "a row of unknown type that holds token counts"
+                cause = str(fault) or "a row of unknown type that holds token counts"
                 self.skip(cause, 0 if self._first_fault else first_line(self.path, ordinal) + at)
+
+
+def _opens_document(head: bytes) -> bool:
+    """Whether JSON runs over many lines. It is then indented, so no line stands as a row."""
+    if not _OPENING.match(head) or any(_is_json(x[0]) for x in _UNINDENTED.finditer(head)):
+        return False
+    lines = head.strip().split(b"\n", 1)
+    return len(lines) > 1 and not _is_json(lines[0])
+
+
+def _is_json(line: bytes) -> bool:
+    try:
+        decode(_VALUE, line)
+    except Unreadable:
+        return False
+    return True
 
 
 def cause_of(error: Exception) -> str:

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import sys
 import zlib
 from collections.abc import Iterator, Sequence
@@ -19,6 +20,8 @@ else:
 T = TypeVar("T")
 
 MAX_LINE_BYTES = 64 << 20
+MAX_DOCUMENT_BYTES = 200 << 20
+"""A document is held whole, and an audit keeps under 300 MB."""
 BLOCK_BYTES = 256 << 10
 ANY: msgspec.json.Decoder[object] = msgspec.json.Decoder(object)
 BROKEN_ARCHIVE = EOFError, zlib.error, zstd.ZstdError
@@ -31,6 +34,22 @@ class Unreadable(Exception):
 
 class UnknownRow(Unreadable):
     """Hosts add kinds of row with every release. Such a row matters only if it holds a count."""
+
+
+class UnknownFormat(Exception):
+    """A version of a host's format that is newer than tare. The rest of the file is not read."""
+
+    def __init__(self, host: str, version: object) -> None:
+        shown = f"version {version}" if re.fullmatch(r"[\d.]{1,12}", str(version)) else "a version"
+        super().__init__(f"{shown} of {host}'s format, which tare does not know; upgrade tare")
+
+
+def read_whole(path: str) -> bytes:
+    with _open(path) as file:
+        document = file.read(MAX_DOCUMENT_BYTES + 1)
+    if len(document) > MAX_DOCUMENT_BYTES:
+        raise Unreadable(f"a document larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB")
+    return document
 
 
 def read_blocks(path: str) -> Iterator[bytes | None]:

@@ -24,7 +24,13 @@ class ClaudeCode(Agent):
     tools = TOOLS
     defers_schemas = True
     new_conversation = "/clear"
-    companions = "*.meta.json", "sessions-index.json", "tool-results/*", "workflows/*.json"
+    companions = (
+        "*.meta.json",
+        "sessions-index.json",
+        "tool-results/*",
+        "workflows/*.json",
+        "workflows/*/journal.jsonl",
+    )
     settings_file = "~/.claude/settings.json"
     caches_its_summary_request = True
 
@@ -37,7 +43,10 @@ class ClaudeCode(Agent):
         return [x if x.name == "projects" else x / "projects" for x in homes]
 
     def recognises(self, outline: Outline) -> bool:
-        return outline.type in ROW_TYPES
+        # Gemini CLI and its forks have rows of the type `user` too, in forms of their own.
+        if outline.has("id", "content") or outline.has("usageMetadata"):
+            return False
+        return outline.text("type") in ROW_TYPES
 
     def read(self, file: HistoryFile) -> Transcript:
         from tare.histories.agents.claude_code.reader import ClaudeCodeReader

@@ -1,9 +1,11 @@
 """Codex."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from tare.conversation import Kind
+from tare.conversation import Conversation, Kind
 from tare.histories.agents.codex import settings
+from tare.histories.agents.codex.forks import mark_inherited
 from tare.histories.agents.codex.rows import ROW_TYPES
 from tare.histories.agents.interface import Agent, folders_in
 from tare.histories.readers.file import HistoryFile, Outline
@@ -34,9 +36,12 @@ class Codex(Agent):
         return [home / part for home in homes for part in ("sessions", "archived_sessions")]
 
     def recognises(self, outline: Outline) -> bool:
-        return outline.type in ROW_TYPES
+        return outline.text("type") in ROW_TYPES
 
     def read(self, file: HistoryFile) -> Transcript:
         from tare.histories.agents.codex.reader import CodexReader
 
         return file.read_rows(CodexReader(file.detail))
+
+    def mark_copies(self, conversations: Sequence[Conversation]) -> None:
+        mark_inherited(conversations)

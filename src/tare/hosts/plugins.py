@@ -4,7 +4,7 @@ import json
 import re
 import uuid
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -21,13 +21,11 @@ _FRAME = " hook additional context: "
 _DESCRIPTION = re.compile(r"^description: *(?:[|>]-?\n)?(.*?)^\S", re.MULTILINE | re.DOTALL)
 
 
-def skill_listing(plugin: Plugin) -> str:
-    lines = []
+def skills_of(plugin: Plugin) -> Iterator[tuple[str, str]]:
+    """Each one's name and description."""
     for path in sorted(plugin.skills.glob("*/SKILL.md")) if plugin.skills else ():
         found = _DESCRIPTION.search(path.read_text(encoding="utf-8"))
-        description = " ".join(found[1].split()) if found else ""
-        lines.append(f"- {plugin.saver}:{path.parent.name}: {description}")
-    return "\n".join(lines)
+        yield path.parent.name, " ".join(found[1].split()) if found else ""
 
 
 def added_context(answer: str) -> str:
@@ -51,13 +49,13 @@ def without_words(text: str, said: Iterable[Words]) -> str:
 class HookWords:
     """What hooks have added to the calls of one conversation."""
 
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        self._count = tokenizer.count
+    def __init__(self, tokenizer: Tokenizer, frame: Callable[[str, str], str] = framed) -> None:
+        self._count, self._frame = tokenizer.count, frame
         self._tokens: Counter[str] = Counter()
 
     def add(self, call: ToolCall, said: Iterable[Words]) -> None:
         for saver, words in said:
-            self._tokens[saver] += self._count(framed(f"PreToolUse:{call.tool}", words))
+            self._tokens[saver] += self._count(self._frame(f"PreToolUse:{call.tool}", words))
 
     def costs(self) -> Iterator[StandingCost]:
         return (StandingCost("hook", name, name, x) for name, x in sorted(self._tokens.items()))

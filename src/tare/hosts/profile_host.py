@@ -19,7 +19,7 @@ from tare.hosts.interface import (
     StandingCost,
     ToolCall,
 )
-from tare.hosts.plugins import HookRunner, HookWords, Words, framed, skill_listing
+from tare.hosts.plugins import HookRunner, HookWords, Words, skills_of
 from tare.hosts.profiles import Profile, Shown
 from tare.hosts.shell import read_lines, run_shell
 from tare.inputs import MIB
@@ -43,7 +43,7 @@ class _ProfileHost:
         self._last_output = last_output
         self.prompt_tokens = profile.prompt_tokens
         self._hooks = HookRunner(setup.plugins, setup.cwd)
-        self._hook_words = HookWords(setup.tokenizer)
+        self._hook_words = HookWords(setup.tokenizer, profile.hook_words)
         self.backlog = ThreadPoolExecutor(1)
         """Runs, in the order of the calls, the hooks that may lag."""
         self._unheard: list[tuple[ToolCall, Future[list[Words]]]] = []
@@ -62,9 +62,10 @@ class _ProfileHost:
             tokens[item.saver] += count(item.text) + self._profile.heading_tokens
             tokens[item.saver] += 0 if index else self._profile.preamble_tokens
         for plugin in setup.plugins:
-            tokens[plugin.saver] += count(skill_listing(plugin))
+            lines = (self._profile.skill(plugin.saver, *skill) for skill in skills_of(plugin))
+            tokens[plugin.saver] += count("\n".join(lines))
         for saver, words in self._hooks.at_start():
-            tokens[saver] += count(framed("SessionStart", words))
+            tokens[saver] += count(self._profile.hook_words("SessionStart", words))
         return [StandingCost("instructions", name, name, x) for name, x in tokens.items() if x]
 
     def call(

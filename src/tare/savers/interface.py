@@ -83,6 +83,8 @@ class Workplace:
     """The user's MCP catalogue."""
     fingerprint: str = ""
     """Set only for the sample, which nothing changes, so that what is built from it may be kept."""
+    host: str = "claude-code"
+    """The coding agent to set the saver up for. Only `codex` has set-ups of its own."""
 
 
 @dataclass(frozen=True, kw_only=True)

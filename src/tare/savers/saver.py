@@ -143,12 +143,13 @@ class _OnlyInstructions(Driver):
 
 
 @contextmanager
-def empty_workplace() -> Iterator[Workplace]:
+def empty_workplace(host: str = "claude-code") -> Iterator[Workplace]:
     """An empty folder, with a scratch HOME and no network."""
     with isolate() as isolation:
         folder = isolation.home.with_name("project")
         folder.mkdir()
-        yield Workplace(folder, isolation.env([Path(entry) for entry in os.get_exec_path()]))
+        env = isolation.env([Path(entry) for entry in os.get_exec_path()])
+        yield Workplace(folder, env, host=host)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""What a saver adds to Claude Code's requests, whether or not it is called.
+"""What a saver adds to a host's requests, whether or not it is called.
 
 A locked saver ships this as data. Its test writes that anew under UPDATE_GOLDEN=1.
 """
@@ -8,11 +8,13 @@ from collections.abc import Iterator
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from tare import counting
 from tare.errors import SetupError
 from tare.hosts import HostSetup, Instructions, ToolCall
-from tare.hosts.plugins import HookRunner, framed
+from tare.hosts.plugins import HookRunner
+from tare.hosts.profiles import PROFILES
 from tare.hosts.registry import open_host
 from tare.inputs import read_text
 from tare.savers.interface import Driver, Task
@@ -45,6 +47,8 @@ class HookCost(msgspec.Struct, frozen=True):
 
 
 class SaverStanding(msgspec.Struct, frozen=True):
+    """On Claude Code, which also stands for any host that was not measured."""
+
     version: str
     deferred_tokens: int
     """Its instructions, its skills and its tools' names."""
@@ -53,6 +57,10 @@ class SaverStanding(msgspec.Struct, frozen=True):
     lookup_tokens: dict[str, int] = {}
     """By strategy: what its first call loads, where schemas are deferred."""
     hook_words: tuple[HookCost, ...] = ()
+    other_hosts: dict[str, "SaverStanding"] = {}
+
+    def on(self, host: str) -> "SaverStanding":
+        return self.other_hosts.get(host, self)
 
 
 def standing(saver: Saver, progress: Progress = quiet) -> SaverStanding:
@@ -64,7 +72,12 @@ def standing(saver: Saver, progress: Progress = quiet) -> SaverStanding:
 
 
 def measure_standing(saver: Saver, progress: Progress = quiet) -> SaverStanding:
-    with empty_workplace() as workplace:
+    usual, on_codex = (_measure_on(host, saver, progress) for host in ("claude-code", "codex"))
+    return replace(usual, other_hosts={"codex": on_codex})
+
+
+def _measure_on(profile: str, saver: Saver, progress: Progress) -> SaverStanding:
+    with empty_workplace(profile) as workplace:
         (workplace.repository / "main.py").write_text("def main():\n    pass\n")
         with saver.start(workplace, progress) as driver:
             if saver.role == "graph":  # its hooks say more once it has read the code
@@ -78,16 +91,16 @@ def measure_standing(saver: Saver, progress: Progress = quiet) -> SaverStanding:
                 added.servers,
                 plugins=(added.plugin,) if added.plugin else (),
             )
-            return _measure(saver, driver, setup)
+            return _measure(profile, saver, driver, setup)
 
 
-def _measure(saver: Saver, driver: Driver, setup: HostSetup) -> SaverStanding:
+def _measure(profile: str, saver: Saver, driver: Driver, setup: HostSetup) -> SaverStanding:
     with open_host("raw", setup) as host:
         schemas = [x.input_tokens for x in host.standing() if x.kind == "tools"]
     if len(schemas) < len(setup.servers):
         raise SetupError(f"the MCP server of {saver.name} did not start")
     lookups = dict.fromkeys(saver.strategies, 0)
-    with open_host("claude-code", setup) as host:
+    with open_host(profile, setup) as host:
         costs = host.standing()
         for strategy in saver.strategies if saver.role == "sandbox" else ():
             task = Task(keywords="result", run="true", noise="high", strategy=strategy)
@@ -98,18 +111,19 @@ def _measure(saver: Saver, driver: Driver, setup: HostSetup) -> SaverStanding:
         deferred_tokens=sum(x.input_tokens for x in costs),
         loaded_tokens=sum(x.input_tokens for x in costs if x.kind != "tools") + sum(schemas),
         lookup_tokens=lookups,
-        hook_words=tuple(_hook_costs(setup)),
+        hook_words=tuple(_hook_costs(profile, setup)),
     )
 
 
-def _hook_costs(setup: HostSetup) -> Iterator[HookCost]:
+def _hook_costs(profile: str, setup: HostSetup) -> Iterator[HookCost]:
     """The kinds take turns in one conversation, since a hook may have one budget for them all."""
     hooks, rounds, tokens = HookRunner(setup.plugins, setup.cwd), defaultdict(list), {}
     for number in range(_ROUNDS):
         for kind, call in _PROBES.items():
             if words := "\n".join(words for _, words in hooks.before(call)):
                 rounds[kind].append(number)
-                tokens[kind] = setup.tokenizer.count(framed(f"PreToolUse:{call.tool}", words))
+                shown = PROFILES[profile].hook_words(f"PreToolUse:{call.tool}", words)
+                tokens[kind] = setup.tokenizer.count(shown)
     for kind, spoke in rounds.items():
         every = spoke[1] - spoke[0] if len(spoke) > 1 else 1
         stopped = spoke[-1] + every < _ROUNDS

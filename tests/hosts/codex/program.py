@@ -30,7 +30,9 @@ stream_max_retries = 0
 """
 
 
-def run_codex(url, codex_home, cwd, prompt="Begin.", *, model=None, settings="", arguments=()):
+def run_codex(
+    url, codex_home, cwd, prompt="Begin.", *, model=None, settings="", arguments=(), env=None
+):
     """Runs `codex exec` to its end. Its transcripts are then in `codex_home / "sessions"`.
 
     `url` is the server's, without /v1. `settings` are more lines of config.toml, and `arguments`
@@ -45,7 +47,7 @@ def run_codex(url, codex_home, cwd, prompt="Begin.", *, model=None, settings="",
     argv = [environment.program("codex"), "exec", "--skip-git-repo-check"]
     argv += [*(("--model", model) if model else ()), *arguments, prompt]
     with isolate() as isolation:
-        env = isolation.env(environment.path)
+        env = isolation.env(environment.path) | (env or {})
         env |= {"CODEX_HOME": str(codex_home), "LOOPBACK_KEY": "tare-dummy-key"}
         finished = processes.run(argv, env=env, cwd=cwd, timeout=300)
     assert finished.ok, finished.complaint()

@@ -18,6 +18,13 @@ _HEAD = "Script completed\nWall time 0.1 seconds\nOutput:\n"
 class CodexProfile(Profile):
     prompt_tokens = 9_100
     defers_schemas = True
+    preamble_tokens = 20
+
+    def skill(self, plugin: str, name: str, description: str) -> str:
+        return f"- {plugin}:{name}: (file: r1/{name}/SKILL.md)"
+
+    def hook_words(self, event: str, words: str) -> str:
+        return words
 
     def command(self, output: Capture, exit_code: int | None, command: str) -> Shown:
         text, cut = self.reply(output)

@@ -8,6 +8,7 @@ import msgspec
 from tare.hosts.capture import Capture
 from tare.hosts.interface import ToolCall
 from tare.hosts.mcp_client import McpReply, McpTool
+from tare.hosts.plugins import framed
 
 
 class Shown(NamedTuple):
@@ -30,6 +31,14 @@ class Profile:
     """What it says once, before any files of instructions."""
     heading_tokens = 0
     """What it says before each of them."""
+
+    def skill(self, plugin: str, name: str, description: str) -> str:
+        """A skill's line in the context."""
+        return f"- {plugin}:{name}: {description}"
+
+    def hook_words(self, event: str, words: str) -> str:
+        """As it passes them on to the model."""
+        return framed(event, words)
 
     def command(self, output: Capture, exit_code: int | None, command: str) -> Shown:
         return Shown(None)

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import mkdtemp
 
-from tare.hosts import Plugin, Server, ToolCall
+from tare.hosts import Plugin, Server, ToolCall, codex_cli
 from tare.hosts.mcp_client import McpClient, McpError, McpServer
 from tare.savers import Driver, Installation, RecordedResult, Replayed, SaverFault, Site, Task
 
@@ -41,6 +41,10 @@ class ContextMode(Driver):
         self._hook = root / "hooks/pretooluse.mjs"
         env = site.env | {"CLAUDE_PLUGIN_ROOT": str(root)}
         plugin = Plugin(site.name, hooks, env, skills=root / "skills", watches_calls=False)
+        name = _SERVER
+        if site.workplace.host == "codex":
+            name, plugin = site.name, _for_codex(plugin, site, root)
+            env = dict(plugin.env)
         # The server keeps a scratch HOME; its shell gives commands the baseline's environment.
         # It copies its own PATH into every script, so that is the baseline's too.
         commands = site.workplace.env
@@ -49,7 +53,7 @@ class ContextMode(Driver):
         # Each conversation begins with an empty index.
         script = 'rm -rf "$CONTEXT_MODE_DIR/content"; exec "$@"'
         program = str(site.environment.program("node")), str(root / "cli.bundle.mjs")
-        self._server = Server(_SERVER, ("/bin/sh", "-c", script, "-", *program), env, site.name)
+        self._server = Server(name, ("/bin/sh", "-c", script, "-", *program), env, site.name)
         self.installation = Installation(servers=(self._server,), plugin=plugin)
 
     def twin(self) -> Driver:
@@ -59,12 +63,12 @@ class ContextMode(Driver):
         if not task.run:
             return []
         # Without the redirection it drops stderr, which a host's own shell tool shows.
-        return [_call(f"exec 2>&1; {task.run}", task.keywords, task.strategy)]
+        return [self._call(f"exec 2>&1; {task.run}", task.keywords, task.strategy)]
 
     def follow_up(self, task: Task, reply: str) -> ToolCall | None:
         if indexed := _INDEXED.search(reply):
             arguments = {"queries": [task.keywords], "source": indexed[1]}
-            return ToolCall.mcp(_SERVER, "ctx_search", arguments)
+            return ToolCall.mcp(self._server.name, "ctx_search", arguments)
         return None
 
     def offers_more(self, reply: str) -> bool:
@@ -90,7 +94,7 @@ class ContextMode(Driver):
         file = self._site.scratch / "recorded"
         stand_in = 'cat "$TARE_RECORDED"'
         query = re.sub("[\0\ud800-\udfff]", " ", result.query)  # either would end its search
-        call = _call(stand_in, query, result.strategy)
+        call = self._call(stand_in, query, result.strategy)
         tool = call.tool.rpartition("__")[2]
         with self._replaying:
             file.write_text(result.text, encoding="utf-8", errors="replace")
@@ -98,7 +102,7 @@ class ContextMode(Driver):
         if reply.is_error:
             raise SaverFault(reply.text, "timed out" if reply.fault == "timeout" else "crashed")
         echo = (result.command or stand_in)[: _ECHO_LIMITS[tool]]
-        wrapping = _call("", query, result.strategy).written()
+        wrapping = self._call("", query, result.strategy).written()
         return Replayed(reply.text.replace(stand_in, echo), self.answer(call, reply.text), wrapping)
 
     def enforces(self, call: ToolCall, *, in_subagent: bool) -> bool:
@@ -126,13 +130,21 @@ class ContextMode(Driver):
         except McpError as error:
             raise SaverFault(str(error)) from error
 
+    def _call(self, command: str, query: str, strategy: str) -> ToolCall:
+        if strategy == "batch":
+            batch = {"commands": [{"label": _LABEL, "command": command}], "queries": [query]}
+            return ToolCall.mcp(self._server.name, "ctx_batch_execute", batch)
+        arguments = {"language": "shell", "code": command, "intent": query}
+        return ToolCall.mcp(self._server.name, "ctx_execute", arguments)
 
-def _call(command: str, query: str, strategy: str) -> ToolCall:
-    if strategy == "batch":
-        batch = {"commands": [{"label": _LABEL, "command": command}], "queries": [query]}
-        return ToolCall.mcp(_SERVER, "ctx_batch_execute", batch)
-    arguments = {"language": "shell", "code": command, "intent": query}
-    return ToolCall.mcp(_SERVER, "ctx_execute", arguments)
+
+def _for_codex(plugin: Plugin, site: Site, root: Path) -> Plugin:
+    hooks = json.loads((root / ".codex-plugin/hooks.json").read_bytes())["hooks"]
+    # Its hook is silent unless it finds a recent Codex, which a profile does not install.
+    codex = site.launcher("codex", ["echo", codex_cli.VERSION], {})
+    env = {**plugin.env, "PLUGIN_ROOT": str(root), "CONTEXT_MODE_PLATFORM": "codex"}
+    env["PATH"] += f":{codex.parent}"
+    return replace(plugin, hooks=hooks, env=env)
 
 
 def _echo(command: str) -> str:

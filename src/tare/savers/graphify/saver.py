@@ -30,11 +30,13 @@ class Graphify(Driver):
         self._graph = Path(site.settings["GRAPHIFY_OUT"], "graph.json")
         self._graph.parent.mkdir()
         self._graph.write_text("{}")
-        site.run("claude", "install")
+        on_codex = site.workplace.host == "codex"
+        site.run("codex" if on_codex else "claude", "install")
+        instructions = site.scratch / ("AGENTS.md" if on_codex else "CLAUDE.md")
         self.installation = Installation(
-            instructions=(site.scratch / "CLAUDE.md").read_text(encoding="utf-8"),
+            instructions=instructions.read_text(encoding="utf-8"),
             programs={"graphify": site.restorer("graphify", site.env, [site.program])},
-            plugin=self._plugin(),
+            plugin=None if on_codex else self._plugin(),  # its hook for Codex does nothing
             setup='rm "$GRAPHIFY_OUT/graph.json"; graphify update .',
         )
 

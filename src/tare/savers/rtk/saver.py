@@ -26,16 +26,11 @@ class Rtk(Rewriter):
         super().__init__(site)
         self._rewritten = lru_cache(4096)(self._ask_hook)
         self._replay = RtkReplay(site, self._executable)
-        claude = Path(site.settings["CLAUDE_CONFIG_DIR"])
-        # Older releases write to ~/.claude, whatever the variable says.
-        (site.isolation.home / ".claude").symlink_to(claude)
-        claude.mkdir()
-        site.run("init", "-g", "--auto-patch")
-        own_hook = shlex.join([str(self.programs["rtk"]), "hook", "claude"])
-        main, imported = ((claude / x).read_text(encoding="utf-8") for x in ("CLAUDE.md", "RTK.md"))
+        agent = "codex" if site.workplace.host == "codex" else "claude"
+        own_hook = shlex.join([str(self.programs["rtk"]), "hook", agent])
         self.installation = replace(
             self.installation,
-            instructions=f"{main}\n{_IMPORT_HEADING}\n\n{imported}",
+            instructions=_init_codex(site) if agent == "codex" else _init_claude_code(site),
             hook=Hook(site.name, self.rewrite, command=own_hook, bypass=self.bypass),
         )
 
@@ -72,6 +67,24 @@ class Rtk(Rewriter):
             return Claim(summary["total_input"], summary["total_output"])
         except (SetupError, ValueError, KeyError):  # the user's own may be of any version
             return None
+
+
+def _init_claude_code(site: Site) -> str:
+    claude = Path(site.settings["CLAUDE_CONFIG_DIR"])
+    # Older releases write to ~/.claude, whatever the variable says.
+    (site.isolation.home / ".claude").symlink_to(claude)
+    claude.mkdir()
+    site.run("init", "-g", "--auto-patch")
+    main, imported = ((claude / x).read_text(encoding="utf-8") for x in ("CLAUDE.md", "RTK.md"))
+    return f"{main}\n{_IMPORT_HEADING}\n\n{imported}"
+
+
+def _init_codex(site: Site) -> str:
+    """Codex imports nothing, so the model sees only the path of rtk's instructions."""
+    home = site.isolation.home
+    (home / ".codex").mkdir()
+    site.run("init", "-g", "--codex")
+    return (home / ".codex/AGENTS.md").read_text(encoding="utf-8").replace(str(home), "~")
 
 
 def start(site: Site) -> Driver:

@@ -80,7 +80,7 @@ def _round(
     """Every arm once, with fresh savers. The stack alone needs the baseline too, for what fails."""
     wanted = () if plan.mode == "baseline" else savers
     fingerprint = tree.fingerprint if plan.sample and bench.read_only else ""
-    with start_stack(wanted, workspace, bench.progress, fingerprint) as stack:
+    with start_stack(wanted, workspace, bench.progress, fingerprint, plan.host) as stack:
         baseline = bench.baseline(stack)
         tree.require_same(read_tree(workspace.git))
         if plan.mode == "baseline":

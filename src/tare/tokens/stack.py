@@ -126,14 +126,14 @@ class Stack:
 
 @contextmanager
 def start_stack(
-    savers: Sequence[Saver], workspace: Workspace, progress: Progress, fingerprint: str = ""
+    savers: Sequence[Saver], workspace: Workspace, progress: Progress, fingerprint: str, host: str
 ) -> Iterator[Stack]:
     """A saver that cannot start is `unavailable`, and costs the others nothing."""
     catalogue = tuple(
         Server(name, (server.command, *server.args), {**workspace.env, **server.env})
         for name, server in workspace.servers.items()
     )
-    workplace = Workplace(workspace.repository, workspace.env, catalogue, fingerprint)
+    workplace = Workplace(workspace.repository, workspace.env, catalogue, fingerprint, host)
     drivers, states = [], {}
     with ExitStack() as running:
         for saver in savers:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from tare.audit import report as audit_report
-from tare.audit.comparison import AuditComparison, render_audit_comparison
+from tare.audit.comparison import AuditComparison
+from tare.audit.comparison_report import render_audit_comparison
 from tare.audit.result import AuditResult
 from tare.errors import InputError, unknown_name
 from tare.frameworks import report as frameworks_report

@@ -1,21 +1,14 @@
-"""`tare compare` on two audits: each action's share of the bill, before and after."""
+"""`tare compare` on two audits: the settings that changed, and each action's share of the bill."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
-from tare.audit.actions.result import TOPICS, UNRECORDED, ActionId
+from tare.audit.actions.result import TOPICS, ActionId
 from tare.audit.result import AuditResult
-from tare.reporting import Answer, Block, Notes, Table, to_markdown
+from tare.audit.setting_changes import SettingChange, setting_changes
 from tare.results import ResultFile, read_result
-from tare.wording import counted, dollars, per_cent
-
-_UNPAIRED = (
-    "The two are unpaired: the work differed too, so a change is no proof that a step caused it. "
-    "The shares are estimates, and they overlap."
-)
 
 
 class AuditPeriod(msgspec.Struct, frozen=True):
@@ -53,6 +46,7 @@ class AuditComparison(ResultFile, frozen=True, kw_only=True, tag="audit-comparis
     shares_of: Literal["the bill", "all tokens"]
     actions: tuple[ActionShift, ...]
     paired: bool = False
+    settings: tuple[SettingChange, ...] = ()
 
 
 def compare_audits(before: Path, after: Path) -> AuditComparison:
@@ -68,6 +62,7 @@ def compare_audits(before: Path, after: Path) -> AuditComparison:
             for name in TOPICS
             if name != "cache-off" or name in found
         ),
+        settings=tuple(setting_changes(old, new)),
     )
 
 
@@ -96,63 +91,3 @@ def _share(result: AuditResult, name: ActionId, priced: bool) -> ActionShare | N
     )
     share = None if part is None or not whole else round(100 * part / whole, 4)
     return ActionShare(share, action.cost_usd)
-
-
-def render_audit_comparison(result: AuditComparison) -> str:
-    return to_markdown("Two audits", comparison_layout(result))
-
-
-def comparison_layout(result: AuditComparison) -> Iterator[Block]:
-    yield Answer(_answer(result))
-    rows = [
-        (
-            TOPICS[x.id],
-            _cell(x.before),
-            _cell(x.after),
-            "-" if x.points is None else f"{round(x.points, 1) + 0.0:+.1f}",
-        )
-        for x in result.actions
-    ]
-    yield Table((f"Share of {result.shares_of}", "Before", "After", "Points"), rows, where="both")
-    notes = [_describe("Before", result.before), _describe("After", result.after), _UNPAIRED]
-    if _overlap(result.before, result.after):
-        notes.append("The periods overlap. Part them with --until and --since on tare audit.")
-    if any(all(getattr(x, side) is None for x in result.actions) for side in ("before", "after")):
-        notes.append(
-            "An audit by tare 0.1.0, with --totals or of no requests has no actions: audit again."
-        )
-    yield Notes(notes, where="both")
-
-
-def _answer(result: AuditComparison) -> str:
-    known = [x for x in result.actions if x.points is not None]
-    if not known:
-        return "No action is recorded in both audits, so there is nothing to compare."
-    most = max(known, key=lambda x: abs(x.points or 0))
-    if not round(most.points or 0, 1):
-        return f"No recorded action's share of {result.shares_of} changed."
-    way = "fell" if (most.points or 0) < 0 else "rose"
-    return (
-        f"{TOPICS[most.id]} changed most: the share of {result.shares_of} {way} "
-        f"from {_cell(most.before)} to {_cell(most.after)}."
-    )
-
-
-def _cell(share: ActionShare | None) -> str:
-    if share is None:
-        return UNRECORDED
-    return "no price" if share.per_cent is None else per_cent(share.per_cent)
-
-
-def _describe(side: str, period: AuditPeriod) -> str:
-    paid = f"{dollars(period.cost_usd)} at API prices" if period.cost_usd else ""
-    unpriced = f"{period.unpriced_tokens:,} tokens with no price" if period.unpriced_tokens else ""
-    days = " to ".join(sorted({day for day in (period.first_day, period.last_day) if day}))
-    facts = days, counted(period.requests, "request"), paid, unpriced
-    return f"{side}: {', '.join(filter(None, facts))}."
-
-
-def _overlap(one: AuditPeriod, other: AuditPeriod) -> bool:
-    if not (one.first_day and one.last_day and other.first_day and other.last_day):
-        return False
-    return one.first_day <= other.last_day and other.first_day <= one.last_day

@@ -47,7 +47,8 @@ def command(old: str, new: str, out: Path | None, as_json: bool, **flags: Any) -
     if all(files) and flags["strict"]:
         raise InputError("--strict needs two things to run; leave it out for result files")
     if files[0] and files[1] and read_document(files[0])["kind"] == "audit":
-        from tare.audit.comparison import compare_audits, comparison_layout, render_audit_comparison
+        from tare.audit.comparison import compare_audits
+        from tare.audit.comparison_report import comparison_layout, render_audit_comparison
 
         shifts = compare_audits(files[0], files[1])
         if out:

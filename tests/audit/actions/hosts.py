@@ -79,10 +79,10 @@ def plant_pause(folder, minutes):
         path.write_text("".join(f"{line}\n" for line in lines))
 
 
-def add_skill(home, name):
+def add_skill(home, name, fields=""):
     (home / "skills" / name).mkdir(parents=True)
     about = "Use this when the user asks to release the shop, and follow its steps in order."
-    text = f"---\nname: {name}\ndescription: {about}\n---\nRun the tests first.\n"
+    text = f"---\nname: {name}\ndescription: {about}\n{fields}---\nRun the tests first.\n"
     (home / "skills" / name / "SKILL.md").write_text(text)
 
 

@@ -1,42 +1,17 @@
 """Sonnet 4.6 costs $3 a million tokens, 3.75 or 6 to write, 0.30 to read, and 15 for output."""
 
 import json
-from datetime import UTC, date, datetime, timedelta
+from datetime import date
 
 import pytest
 from pytest import approx
 
-from tare.audit.actions.advice import with_advice
 from tare.audit.report import layout, render
-from tare.audit.result import AuditResult, Paid
 from tare.audit.run import audit
-from tare.conversation import Conversation, Request, Usage
-from tare.prices import Prices
 from tare.reporting import to_screen
 from tests.audit import rows
-from tests.audit.rows import attachment, call, claude, needs_samples, prompt, write
-
-SONNET = "claude-sonnet-4-6"
-NOON = datetime(2026, 6, 5, 12, tzinfo=UTC)
-
-
-def turn(minute, read, written, *, hour=False, model=SONNET, **fields):
-    split = {f"ephemeral_{'1h' if hour else '5m'}_input_tokens": written}
-    fields.setdefault("timestamp", (NOON + timedelta(minutes=minute)).isoformat())
-    counts = {"write": written, "read": read, "usage": {"cache_creation": split}}
-    return rows.reply(f"m{minute}", 0, 100, model=model, **counts, **fields)
-
-
-@pytest.fixture
-def run(tmp_path):
-    def run(*lines, **options):
-        return audit([write(tmp_path / "a.jsonl", *lines)], replay=False, **options)
-
-    return run
-
-
-def action(result, name):
-    return next((x for x in result.actions if x.id == name), None)
+from tests.audit.actions.turns import SONNET, action, turn
+from tests.audit.rows import attachment, call, claude, needs_samples, prompt
 
 
 def test_a_clean_conversation_has_nothing_to_change(run):
@@ -255,12 +230,11 @@ def test_an_action_below_one_per_cent_is_only_in_the_report(run):
     assert "Context above" not in to_screen(layout(result))
 
 
-def test_a_recording_without_caching_is_told_what_caching_would_save():
-    requests = [Request(SONNET, Usage(input=10_000 + 1000 * n), NOON) for n in range(3)]
-    empty = AuditResult(totals=Paid(**dict.fromkeys(Paid.__struct_fields__, 0)))
-    off = action(with_advice(empty, [Conversation("recording", requests)], Prices()), "cache-off")
+def test_an_agent_without_caching_is_told_what_caching_would_save(run):
+    lines = (rows.reply(str(n), 10_000 + 1000 * n, model=SONNET) for n in range(3))
+    off = action(run(*lines), "cache-off")
     assert off.saving_usd == approx((33_000 * 3 - 12_000 * 3.75 - 21_000 * 0.3) / 1e6)
-    assert "cache_control" in off.steps[0].paste
+    assert off.steps[0].paste == "unset DISABLE_PROMPT_CACHING"
 
 
 @needs_samples

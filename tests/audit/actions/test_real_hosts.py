@@ -1,7 +1,11 @@
 """Costs are planted in the real hosts' transcripts, and the advised steps are really taken."""
 
 import json
+import os
 import shlex
+import shutil
+import time
+import uuid
 
 import pytest
 
@@ -50,6 +54,10 @@ def actions(host):
     return {x.id: x for x in audit([host.transcripts], replay=False).actions}
 
 
+def cache_actions(host):
+    return {name: x for name, x in actions(host).items() if name != "unused-context"}
+
+
 def close_to(dollars):
     assert dollars > 0
     return pytest.approx(dollars, rel=0.05)
@@ -85,7 +93,7 @@ def test_claude_codes_pause_model_switch_and_subagent(claude, provider):
     provider.script = [agent("Explore")]
     claude.say("Finish.", "--continue", model=OPUS)
     subagent = provider.log[-2:-1]
-    found = actions(claude)
+    found = cache_actions(claude)
     assert found.keys() == {"cache-expired", "cache-lost", "subagent-model"}
     assert found["cache-expired"].cost_usd == close_to(expired)
     assert found["cache-lost"].cost_usd == close_to(lost)
@@ -118,7 +126,7 @@ def test_claude_codes_unused_server_costs_what_its_removal_saves(claude, provide
     provider.script = list(calls)
     claude.say("Begin.")
     unused, carried = actions(claude)["unused-context"], bill(provider.log)
-    assert unused.title == "1 MCP server never used"
+    assert unused.title.startswith("1 MCP server and")
     claude.paste(unused.steps[0])
     provider.forget()
     provider.script, provider.log = list(calls), []
@@ -152,7 +160,7 @@ def test_claude_code_drops_unused_skills_agents_and_plugins(claude, provider):
 def test_codexs_pause_model_switch_and_compaction(codex, provider):
     provider.script = [script('text((await tools.exec_command({cmd: "seq 300"})).output)')]
     codex.say("Begin.")
-    assert actions(codex) == {}
+    assert cache_actions(codex) == {}
     plant_pause(codex.transcripts, 40)
     provider.forget()
     codex.say("I am back.", resume=True)
@@ -162,7 +170,7 @@ def test_codexs_pause_model_switch_and_compaction(codex, provider):
     codex.settings = "model_auto_compact_token_limit = 1000\n"
     codex.say("Finish.", resume=True, model="gpt-5.6-sol")
     assert audit([codex.transcripts], replay=False).history.compactions == 1
-    found = actions(codex)
+    found = cache_actions(codex)
     assert found.keys() == {"cache-expired", "cache-lost"}
     assert found["cache-expired"].cost_usd == close_to(expired)
     assert found["cache-expired"].saving_usd is None
@@ -170,7 +178,19 @@ def test_codexs_pause_model_switch_and_compaction(codex, provider):
     assert "another model (1)" in found["cache-lost"].evidence
 
 
-def test_codexs_unused_server_costs_what_its_removal_saves(codex, provider):
+def test_codexs_bundled_skills_and_unused_server_cost_what_their_removal_saves(codex, provider):
+    codex.say("Begin.")
+    bundled, carried = actions(codex)["unused-context"], bill(provider.log)
+    codex.paste(bundled.steps[0])
+    shutil.rmtree(codex.transcripts)
+    provider.forget()
+    provider.log = []
+    codex.say("Begin.")
+    assert 0 < bundled.saving_usd <= carried - bill(provider.log)  # their heading goes too
+
+    shutil.rmtree(codex.transcripts)
+    provider.forget()
+    provider.log = []
     codex.add_server("idle")
     codex.add_server("busy")
     calls = [script("text(await tools.mcp__busy__find_order({}))")]
@@ -200,3 +220,43 @@ def test_codex_drops_an_unused_skill_and_takes_a_small_model_for_subagents(codex
     codex.say("Again.")
     assert [x in provider.requests[0].body for x in (b"- idle-skill", b"- deploy")] == [False, True]
     assert "gpt-6-luna" in {x.model for x in provider.requests}
+
+
+def test_claude_codes_bundled_skills_cost_what_their_removal_saves(claude, provider):
+    claude.say("Begin.")
+    unused, carried = actions(claude)["unused-context"], bill(provider.log)
+    claude.paste(unused.steps[0])
+    provider.forget()
+    provider.log = []
+    claude.say("Begin.")
+    assert unused.saving_usd == pytest.approx(carried - bill(provider.log), rel=0.1)
+
+
+def test_a_skill_with_a_model_of_its_own_is_named(claude, provider):
+    add_skill(claude.home, "deploy", f"model: {OPUS}\n")
+    claude.say("Begin.")
+    claude.say("/deploy", "--continue")
+    assert provider.log[-1][0] == OPUS
+    assert actions(claude)["cache-lost"].steps[0].brief == "see whether /deploy sets its own model"
+
+
+def test_claude_code_deletes_old_transcripts_unless_told_not_to(claude, provider):
+    claude.say("Begin.")
+    [path] = claude.transcripts.rglob("*.jsonl")
+
+    def survivors(settings, *ages):
+        """The host cleans up some seconds after its start, so a command waits for the oldest."""
+        copies = {days: path.with_stem(str(uuid.uuid4())) for days in ages}
+        for days, copy in copies.items():
+            copy.write_bytes(path.read_bytes())
+            os.utime(copy, (time.time() - days * 86_400,) * 2)
+        (claude.home / "settings.json").write_text(json.dumps(settings))
+        done = claude.home / ".last-cleanup"
+        done.unlink(missing_ok=True)
+        wait = f"until [ -e {done} ] && [ ! -e {copies[max(ages)]} ]; do sleep 1; done"
+        provider.script = [Call("Bash", {"command": wait})]
+        claude.say("Wait.")
+        return [days for days, copy in copies.items() if copy.exists()]
+
+    assert survivors({}, 29, 31) == [29]
+    assert survivors({"cleanupPeriodDays": 365}, 31, 400) == [31]

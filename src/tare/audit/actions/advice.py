@@ -11,6 +11,7 @@ from tare.audit.observed import observe
 from tare.audit.result import AuditResult
 from tare.conversation import Conversation
 from tare.conversation.breaks import CacheBreak, cache_breaks
+from tare.histories.transcript import RECORDING
 from tare.prices import Prices
 
 
@@ -33,7 +34,12 @@ def with_advice(
         oversize.long_context(history),
         oversize.subagent_model(history, pricing),
     ]
-    ranked = sorted(filter(None, found), key=lambda x: (-(x.cost_usd or 0), -(x.tokens or 0)))
+    actions = [action for action in found if action]
+    if all(x.host == RECORDING for x in conversations):
+        from tare.audit.actions.app.advice import App  # the gateway is slow to import
+
+        actions = App(conversations, pricing).revised(actions)
+    ranked = sorted(actions, key=lambda x: (-(x.cost_usd or 0), -(x.tokens or 0)))
     return replace(
         result,
         actions=tuple(ranked),

@@ -16,8 +16,11 @@ from tare.audit.actions.costs import (
 )
 from tare.audit.actions.model_switches import cheaper_switches
 from tare.audit.actions.result import TOPICS, Action, ActionId
-from tare.conversation import Pricing, Rates, Request
+from tare.conversation import Conversation, Pricing
 from tare.conversation.cache import HOUR, MINUTE, rules_of
+from tare.conversation.simulator import bill
+from tare.conversation.steps import steps_of
+from tare.histories.transcript import RECORDING
 from tare.wording import counted, dollars
 
 _MINOR_CAUSE = 0.1
@@ -39,7 +42,7 @@ def actions(history: Sequence[PricedConversation], pricing: Pricing) -> Iterator
             "do not show whether it had expired."
         )
     found_actions: dict[ActionId, Action | None] = {
-        "cache-expired": _expired(misses["expired"], history, pricing),
+        "cache-expired": _expired(misses["expired"], history),
         "cache-lost": _lost(misses["lost"], history, pricing),
     }
     for name, action in found_actions.items():
@@ -48,7 +51,7 @@ def actions(history: Sequence[PricedConversation], pricing: Pricing) -> Iterator
         elif untimed:
             yield Action(id=name, title=TOPICS[name], evidence=untimed)
     if misses["off"]:
-        yield _off(misses["off"], history)
+        yield _off(misses["off"], pricing)
 
 
 def _by_host(misses: Sequence[PaidBreak]) -> tuple[CostSum, Iterator[str]]:
@@ -58,18 +61,12 @@ def _by_host(misses: Sequence[PaidBreak]) -> tuple[CostSum, Iterator[str]]:
     return CostSum.sum(hosts.values()), dearest_first(hosts)
 
 
-def _expired(
-    misses: Sequence[PaidBreak], history: Sequence[PricedConversation], pricing: Pricing
-) -> Action | None:
+def _expired(misses: Sequence[PaidBreak], history: Sequence[PricedConversation]) -> Action | None:
     if not misses:
         return None
     whole, hosts = _by_host(misses)
     pauses = [miss.found.pause or 0 for miss in misses]
     minutes = round(median(pauses) / MINUTE)
-    savings = {host: _hour_savings(host, misses, history, pricing) for host in hosts}
-    known = [x for by_role in savings.values() for x in by_role.values() if x is not None]
-    # Each setting is advised only where it pays, so a loss counts only if none does.
-    saving = sum(x for x in known if x > 0) or sum(known)
     return Action(
         id="cache-expired",
         title=f"Cache expired in {counted(whole.count, 'pause')}",
@@ -80,9 +77,8 @@ def _expired(
             f"{_hour_already(history)}"
         ),
         cost_usd=whole.cost_usd,
-        saving_usd=round(saving, 8) if known else None,
         tokens=round(whole.tokens),
-        steps=tuple(remedies.longer_cache(host, by_role) for host, by_role in savings.items()),
+        steps=tuple(map(remedies.start_afresh, hosts)),
     )
 
 
@@ -92,38 +88,6 @@ def _hour_already(history: Sequence[PricedConversation]) -> str:
         return ""
     share = hour / sum(x.cache_write for x in usages)
     return f" Of all that was cached, {share:.0%} had the one-hour cache already."
-
-
-def _hour_savings(
-    host: str, misses: Sequence[PaidBreak], history: Sequence[PricedConversation], pricing: Pricing
-) -> dict[bool, float | None]:
-    """What the one-hour cache would have saved where it is offered, by whether in subagents."""
-    ours = [x for x in misses if x.conversation.host == host and _offers_an_hour(x.request)]
-    roles = {miss.conversation.subagent for miss in ours}
-    savings = dict.fromkeys(roles, 0.0)
-    unpriced = set()
-    for conversation, billed, _ in history:
-        if conversation.host == host and (role := conversation.subagent) in roles:
-            for request, rates in billed:
-                short = request.usage.cache_write - request.usage.cache_write_1h
-                # With no price of its own, an hour's write is given that of a short one.
-                if rates and rates.cache_write_1h != rates.cache_write:
-                    savings[role] -= short * (rates.cache_write_1h - rates.cache_write) / 1e6
-                elif short:
-                    unpriced.add(role)
-    for conversation, request, found, _ in ours:
-        if (found.pause or 0) <= HOUR and not found.change and (rates := pricing(request)):
-            spared = min(found.tokens, request.usage.cache_write)
-            savings[conversation.subagent] += spared * _hour_over_read(rates)
-    return {role: None if role in unpriced else savings[role] for role in sorted(roles)}
-
-
-def _offers_an_hour(request: Request) -> bool:
-    return rules_of(request.model).needs_marks
-
-
-def _hour_over_read(rates: Rates) -> float:
-    return (rates.cache_write_1h - rates.cache_read) / 1e6
 
 
 def _lost(
@@ -164,13 +128,16 @@ def _lost(
     )
 
 
-def _off(misses: Sequence[PaidBreak], history: Sequence[PricedConversation]) -> Action:
+def _off(misses: Sequence[PaidBreak], pricing: Pricing) -> Action:
     whole, hosts = _by_host(misses)
-    uncached = {id(miss.conversation) for miss in misses}
-    needs_marks = all(_offers_an_hour(miss.request) for miss in misses)
+    uncached = {id(miss.conversation): miss.conversation for miss in misses}
     saving = None
-    if needs_marks and not whole.unpriced:
-        saving = whole.known_usd - sum(_write_premium(x) for x in history if id(x[0]) in uncached)
+    # An agent marks its requests in one way. Where an app should is found from their text.
+    marks_would_do = all(
+        rules_of(x.request.model).needs_marks and x.conversation.host != RECORDING for x in misses
+    )
+    if marks_would_do and not whole.unpriced:
+        saving = sum(_saved_by_caching(x, pricing) for x in uncached.values())
     return Action(
         id="cache-off",
         title="Caching is off",
@@ -181,15 +148,11 @@ def _off(misses: Sequence[PaidBreak], history: Sequence[PricedConversation]) -> 
         cost_usd=whole.cost_usd,
         saving_usd=saving and round(saving, 8),
         tokens=round(whole.tokens),
-        steps=tuple(remedies.switch_cache_on(host, needs_marks, saving) for host in hosts),
+        steps=tuple(remedies.switch_cache_on(host, saving) for host in hosts),
     )
 
 
-def _write_premium(priced: PricedConversation) -> float:
-    """What it would cost to write to the cache all that could not be read from it."""
-    read = {id(priced.conversation.requests[x.at]): x.tokens for x in priced.breaks}
-    return sum(
-        (request.usage.context - read.get(id(request), 0)) * (rates.cache_write - rates.input) / 1e6
-        for request, rates in priced.billed
-        if rates and request.usage.context >= rules_of(request.model).smallest
-    )
+def _saved_by_caching(conversation: Conversation, pricing: Pricing) -> float:
+    steps = steps_of(conversation)
+    cached = [replace(x, lifetime=0, reports_writes=True, observed=None) for x in steps]
+    return bill(steps, pricing) - bill(cached, pricing)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -38,11 +39,13 @@ def cheaper_switches(misses: Sequence[PaidBreak], pricing: Pricing) -> CheaperSw
 
 
 def _saving(switches: Sequence[PaidBreak], pricing: Pricing) -> float | None:
-    """Of one conversation's switches. None if a model among them has no price."""
+    """Of one conversation's switches. None if a model has no price, or none went to a cheaper."""
     requests = switches[0].conversation.requests
     rates = [pricing(x) for x in requests]
     prices = {x.model: own.input for x, own in zip(requests, rates, strict=True) if own}
     if None in rates:
+        return None
+    if not any(prices[later.model] < prices[x.model] for x, later in pairwise(requests)):
         return None
     dearest = max(prices, key=prices.__getitem__)
     breaks = {x.found.at: x.found for x in switches}

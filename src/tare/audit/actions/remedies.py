@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from tare.audit.actions.result import UNRECORDED, Cause, Remedy
 from tare.conversation.record import BreakCause
 from tare.histories.agents import AGENTS
+from tare.histories.transcript import RECORDING
 from tare.wording import dollars
 
 CLAUDE_CODE, CODEX = "claude-code", "codex"
 HOSTS = {host: agent.title for host, agent in AGENTS.items()}
 """Any other host is a recording of some app."""
 SETTINGS_FILE, CONFIG_FILE = "~/.claude/settings.json", "~/.codex/config.toml"
-_NEW_CONVERSATION = {host: agent.new_conversation for host, agent in AGENTS.items()}
 _HABITS: dict[str, tuple[str, str]] = {
     BreakCause.MODEL: (
         "keep one model for a whole conversation",
@@ -49,40 +49,15 @@ _SET_BY_SKILLS: dict[str, str] = {BreakCause.MODEL: "model", BreakCause.EFFORT: 
 _HOSTS_OWN_SWITCHES = ("/model", "/effort", "/fast")
 
 
-def longer_cache(host: str, savings: Mapping[bool, float | None]) -> Remedy:
-    """`savings` are the one-hour cache's, by whether in subagents. Empty if it is not offered."""
-    gains = {role: x for role, x in savings.items() if x and x > 0}
-    if not gains:
-        return _no_longer_cache(host, list(savings.values()))
-    saved = dollars(sum(gains.values()))
-    worth = f"The one-hour cache would have saved {saved}, net of its dearer writes."
-    if host != CLAUDE_CODE:
-        mark = '"cache_control": {"type": "ephemeral", "ttl": "1h"}'
-        brief = f"the one-hour cache would have saved {saved}"
-        return Remedy(host, brief, f"{worth} Ask for it in each cache mark:", mark, "json")
-    keys = ["subagentPromptCacheTtl" if subagent else "promptCacheTtl" for subagent in gains]
-    brief = f'"{keys[0]}": "1h" would have saved {dollars(next(iter(gains.values())))}'
-    return claude_code_setting(
-        brief, f"{worth} Add this to {SETTINGS_FILE}:", dict.fromkeys(keys, "1h")
-    )
-
-
-def _no_longer_cache(host: str, savings: Sequence[float | None]) -> Remedy:
-    if not savings:
-        reason = "tare knows no setting that makes this cache last longer."
-    elif None in savings:
-        reason = (
-            "Whether the one-hour cache would pay is unknown until every model has a price for it: "
-            "give cache_write_1h with --prices."
-        )
-    elif loss := -sum(x or 0 for x in savings):
-        reason = f"Do not switch to the one-hour cache: it would have cost {dollars(loss)} more."
-    else:
-        reason = "The one-hour cache was on already."
-    new = _NEW_CONVERSATION.get(host)
+def start_afresh(host: str) -> Remedy:
+    new = _new_conversation(host)
     habit = "After a long pause, begin a new conversation unless the task needs the old one"
     brief = f"after a long pause, {new or 'start afresh'} if the task is done"
-    return Remedy(host, brief, f"{reason} {habit}{':' if new else '.'}", new or "")
+    return Remedy(host, brief, f"{habit}{':' if new else '.'}", new)
+
+
+def _new_conversation(host: str) -> str:
+    return AGENTS[host].new_conversation if host in AGENTS else ""
 
 
 def steady_prefix(host: str, causes: Sequence[Cause]) -> Remedy:
@@ -115,35 +90,32 @@ def _habit(cause: Cause) -> tuple[str, str]:
     return f"run {cause.after} early in a conversation", f"{text} {check}, so run that early."
 
 
-def switch_cache_on(host: str, needs_marks: bool, saving: float | None) -> Remedy:
+def switch_cache_on(host: str, saving: float | None) -> Remedy:
     if saving is not None and saving <= 0:
         text = f"Leave it off: its dearer writes would have cost {dollars(-saving)} more."
         return Remedy(host, "leave it off: caching would have cost more", text)
-    saved = f" would have saved {dollars(saving)}" if saving else ""
-    worth = f"Caching{saved}, net of its dearer writes. " if saving else ""
+    worth = f"Caching would have saved {dollars(saving)}, net of its writes. " if saving else ""
     if host == CLAUDE_CODE:
         text = "Check that any relay passes cache marks on, and that your shell and settings do not"
         brief, paste = "unset DISABLE_PROMPT_CACHING; check any relay", "DISABLE_PROMPT_CACHING"
         return Remedy(host, brief, f"{worth}{text} set this variable:", f"unset {paste}", "sh")
-    if needs_marks:
-        text = f"{worth}Add this to each request, beside its messages:"
-        mark = '"cache_control": {"type": "ephemeral"}'
-        return Remedy(
-            host, f"adding cache_control{saved or ' to each request'}", text, mark, "json"
-        )
     text = (
-        "Check that the endpoint caches prompts, and that every request begins with the same text."
+        f"{worth}Check that the endpoint caches prompts, that any relay passes cache marks on, and "
+        "that every request begins with the same text."
     )
+    if host == RECORDING:
+        text += " An audit of the recording alone says where marks would pay."
     return Remedy(host, "check that the endpoint caches prompts", text)
 
 
 def shorter_context(host: str) -> Remedy:
     doubt = "What that saves is unknown: the agent may have to read some things again."
-    if new := _NEW_CONVERSATION.get(host):
+    if host in (CLAUDE_CODE, CODEX):
+        new = _new_conversation(host)
         text = f"{doubt} Between tasks, use the first of these; within a long one, the second:"
         return Remedy(host, f"{new} between tasks, /compact within one", text, f"{new}\n/compact")
-    text = f"Drop or summarise old turns and tool results. {doubt}"
-    return Remedy(host, "drop or summarise old turns", text)
+    text = f"Summarise old turns in one go, since each edit of them breaks the cache. {doubt}"
+    return Remedy(host, "summarise old turns, in one go", text)
 
 
 def smaller_subagents(host: str) -> Remedy:

@@ -42,6 +42,8 @@ class Recorded:
     """The client left before the reply's end."""
     finished: Reply | None = None
     """For a response that ran in the background: what a later request fetched."""
+    seconds: float = 0
+    """From the request's start to the reply's end."""
 
     @property
     def request(self) -> ModelRequest:
@@ -238,7 +240,15 @@ def _add_exchange(recording: Recording, row: rows.ExchangeRow, reply: bytes) -> 
             request = partial(_recorded_request, recording.tape, row)
             hung_up = row.ended == "hung-up"
             recording.exchanges.append(
-                Recorded(row.number, request().api, raw, row.started, request, hung_up)
+                Recorded(
+                    row.number,
+                    request().api,
+                    raw,
+                    row.started,
+                    request,
+                    hung_up,
+                    seconds=row.seconds,
+                )
             )
             return
     body = _body(recording.tape, row.request)

@@ -65,9 +65,14 @@ def read(path: str, detail: Detail) -> Transcript:
     return Transcript(RECORDING, conversations, skipped, uncounted=uncounted, miscounted=miscounted)
 
 
+def exchange_id(started: float, number: int) -> str:
+    """Stands for a reply's own id, which some servers repeat."""
+    return f"{started} {number}"
+
+
 def _stamp(request: Request, started: float, number: int) -> Request:
     request.time = datetime.fromtimestamp(started, UTC)
-    request.message_id = f"{started} {number}"  # some servers repeat their own ids
+    request.message_id = exchange_id(started, number)
     return request
 
 

@@ -1,0 +1,188 @@
+"""An app's actions. A step is advised only if it saves under every doubt that tare can price."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from tare.audit.actions.app import marks, prefix, tools
+from tare.audit.actions.app.pricing import AppPricer, AppRequest, app_requests
+from tare.audit.actions.costs import CostSum
+from tare.audit.actions.result import Action, ActionId, Remedy
+from tare.conversation import WEIGHTS, Conversation, Pricing, Usage, cost
+from tare.conversation.breaks import SMALLEST_BREAK
+from tare.conversation.cost import context_cost
+from tare.conversation.record import BreakCause
+from tare.histories.readers.base import name
+from tare.histories.transcript import RECORDING
+from tare.wording import counted, listed
+
+_LEAST_SAVING = 0.01
+"""Of the bill. A change to the cache that saves less is within the estimate's error."""
+_SIZE_ERRORS = (0.85, 1.15)
+"""A part's size is estimated, and a prefix near the least that is cached may fall either side."""
+_UNEXPLAINED_READS = 0.2
+"""If the simulation reads this share of the input more than the provider did, it is not trusted."""
+_NAMES_SHOWN = 10
+
+
+class App:
+    def __init__(self, conversations: Sequence[Conversation], pricing: Pricing) -> None:
+        self._requests = app_requests(conversations)
+        self._priced = any(pricing(x.request) for x in self._requests)
+        self._pricing: Pricing = pricing if self._priced else lambda _: WEIGHTS
+        self._pricer = AppPricer(self._pricing)
+        self._usage = Usage.sum(self._pricer.usages(self._requests))
+        self._cost = self._pricer.cost(self._requests)
+        paid = Usage.sum(x.request.usage for x in self._requests)
+        self._cache_works = (
+            self._usage.cache_read - paid.cache_read <= _UNEXPLAINED_READS * paid.context
+        )
+
+    def revised(self, actions: Sequence[Action]) -> list[Action]:
+        """`actions` go by the token counts alone. What the requests' text shows replaces them."""
+        found: dict[ActionId, Action | None] = {x.id: x for x in actions}
+        found["unused-context"] = self._unused_tools()
+        if self._cache_works and self._cost:
+            found["cache-off"] = marking = self._marks()
+            found["cache-lost"] = self._prefix(marking) or found.get("cache-lost")
+        revised = [action for action in found.values() if action]
+        if self._priced:
+            return revised
+        return [replace(action, cost_usd=None, saving_usd=None) for action in revised]
+
+    def _saving(self, changed: Sequence[AppRequest], least: float = 0) -> float | None:
+        """None unless it exceeds `least`, and is no loss in a replay or at slightly other sizes."""
+        price = self._pricer.cost
+        saving = self._cost - price(changed)
+        if saving <= least or price(changed, clock=False) > price(self._requests, clock=False):
+            return None
+        for error in _SIZE_ERRORS:
+            if price(_resized(changed, error)) > price(_resized(self._requests, error)):
+                return None
+        return round(saving, 8)
+
+    def _newly_read(self, changed: Sequence[AppRequest]) -> int:
+        return max(0, Usage.sum(self._pricer.usages(changed)).cache_read - self._usage.cache_read)
+
+    def _marks(self) -> Action | None:
+        if not (marking := marks.cheapest_marking(self._requests, self._pricer)):
+            return None
+        changed = marking.applied(self._requests)
+        if not (saving := self._saving(changed, _LEAST_SAVING * self._cost)):
+            return None
+        read, title = self._newly_read(changed), "Caching is off"
+        if marks.has_marks(self._requests):
+            title = "Cache marks are misplaced"
+        elif not any(x.needs_marks for x in self._requests):
+            title = "A cache mark is missing"
+        evidence = f"{read:,} more tokens would have been read from the cache."
+        if not read:
+            evidence = "The app pays for writes to the cache that no later request reads."
+        return Action(
+            id="cache-off",
+            title=title,
+            evidence=f"{evidence} Of the usual places for marks, the step's cost least.",
+            cost_usd=saving,
+            saving_usd=saving,
+            tokens=read or self._usage.cache_write,
+            steps=tuple(marks.steps(marking, self._requests)),
+        )
+
+    def _unused_tools(self) -> Action | None:
+        if not (unused := tools.never_called(self._requests)):
+            return None
+        changed = tools.without(self._requests, set(unused))
+        tokens = self._usage.context - Usage.sum(self._pricer.usages(changed)).context
+        names = [name(x, "an unnamed tool") for x in unused]
+        shown = names[:_NAMES_SHOWN]
+        if more := len(names) - len(shown):
+            shown.append(f"{more:,} more")
+        requests = counted(len(self._requests), "request")
+        text = "Leave them out, unless other inputs than these need them:"
+        step = Remedy(
+            RECORDING, "leave them out, unless other inputs need them", text, "\n".join(names)
+        )
+        saving = self._saving(changed)
+        if self._cost and not saving:
+            text = "Keep them: without them, the prompt may be too short for the provider to cache."
+            step, saving = Remedy(RECORDING, "keep them", text), 0.0
+        offered = counted(len(tools.offered(self._requests)), "tool")
+        return Action(
+            id="unused-context",
+            title=f"{len(unused):,} of {offered} never called",
+            evidence=f"Offered, and never called in {requests}: {listed(shown)}.",
+            cost_usd=saving,
+            saving_usd=saving,
+            tokens=tokens,
+            steps=(step,),
+        )
+
+    def _prefix(self, marks_alone: Action | None) -> Action | None:
+        """Marks are part of the step where a steady prefix pays only with them."""
+        fixes, changed = [], self._requests
+        for find in prefix.steady_tools, prefix.steady_system_prompt:
+            if fix := find(changed):
+                fixes.append(fix)
+                changed = fix.requests
+        steps = [fix.step for fix in fixes]
+        if fixes and (marking := marks.cheapest_marking(changed, self._pricer)):
+            marked = marking.applied(changed)
+            if self._pricer.cost(changed) - self._pricer.cost(marked) > _LEAST_SAVING * self._cost:
+                steps += marks.steps(marking, changed)
+                changed = marked
+        least = _LEAST_SAVING * self._cost + ((marks_alone and marks_alone.saving_usd) or 0)
+        window = self._window()
+        if not (fixes and (saving := self._saving(changed, least))):
+            return window
+        what = listed(_CHANGES[fix.cause] for fix in fixes)
+        read = self._newly_read(changed)
+        brief = ", and ".join(dict.fromkeys(step.brief for step in steps))
+        counts = listed(f"{_CHANGES[fix.cause]} {counted(fix.count, 'time')}" for fix in fixes)
+        return Action(
+            id="cache-lost",
+            title=f"Changes of {what} break the cache",
+            evidence=(
+                f"The app changed {counts}. With all of the step, {read:,} more tokens would have "
+                f"been read from the cache. {window.evidence if window else ''}"
+            ).strip(),
+            cost_usd=saving,
+            saving_usd=saving,
+            tokens=read,
+            steps=tuple(replace(step, brief=brief) for step in steps),
+        )
+
+    def _window(self) -> Action | None:
+        """To keep the old turns would be other work, so no saving is claimed."""
+        resent = CostSum()
+        for sent, first, last in prefix.moving_window(self._requests):
+            usage, rates = sent.request.usage, self._pricing(sent.request)
+            start, end = (self._pricer.tokens(sent, sent.pieces[:x]) for x in (first, last))
+            start = min(max(start, usage.cache_read), end)
+            read = Usage(cache_read=end - start)
+            extra = context_cost(usage, rates, start, end) - cost(read, rates) if rates else None
+            resent.add(end - start, extra)
+        if resent.tokens < SMALLEST_BREAK:
+            return None
+        text = (
+            "Each request begins with other turns than the one before, so the cache can hold only "
+            "what comes before them. A mark at such a request's end is paid for and never read."
+        )
+        tokens = round(resent.tokens)
+        return Action(
+            id="cache-lost",
+            title="A moving window of turns breaks the cache",
+            evidence=(
+                f"The app keeps a moving window of turns. {counted(resent.count, 'request')} "
+                f"dropped the oldest, and sent {tokens:,} tokens again that no cache could serve."
+            ),
+            cost_usd=resent.cost_usd,
+            tokens=tokens,
+            steps=(Remedy(RECORDING, "only what comes before the turns can be cached", text),),
+        )
+
+
+_CHANGES = {BreakCause.TOOLS: "the tools' order", BreakCause.PROMPT: "the system prompt"}
+
+
+def _resized(requests: Sequence[AppRequest], factor: float) -> list[AppRequest]:
+    return [x._replace(scale=x.scale * factor) for x in requests]

@@ -1,0 +1,114 @@
+"""Where an app should put its cache marks."""
+
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tare.audit.actions.app.pricing import AppPricer, AppRequest
+from tare.audit.actions.result import Remedy
+from tare.conversation.cache import MINUTE
+from tare.gateway import Piece
+from tare.gateway.apis.forms import BY_MODEL
+from tare.histories.transcript import RECORDING
+from tare.wording import listed
+
+_MARK = '"cache_control": {"type": "ephemeral"}'
+_BREAKPOINT = '"prompt_cache_breakpoint": {"mode": "explicit"}'
+_MOST_BLOCKS = 4
+"""How many of the first blocks of a system prompt, or of a first message, are tried."""
+_SIMPLER_WINS = 1.005
+"""A marking that costs at most this many times the cheapest is as good."""
+
+
+class Place(NamedTuple):
+    """A block of the opening that requests share. Position -1 is the last of its kind."""
+
+    kind: str
+    position: int
+
+    def __str__(self) -> str:
+        if self.kind == "tool":
+            return "the last tool"
+        whole = "the system prompt" if self.kind == "system" else "the first message"
+        return whole if self.position < 0 else f"block {self.position + 1} of {whole}"
+
+
+class Marking(NamedTuple):
+    place: Place | None
+    at_the_end: bool
+
+    def applied(self, requests: Sequence[AppRequest]) -> list[AppRequest]:
+        """In place of the app's own marks."""
+        return [x._replace(pieces=self._marked(x.pieces)) if x.markable else x for x in requests]
+
+    def _marked(self, pieces: Sequence[Piece]) -> tuple[Piece, ...]:
+        marked = [replace(x, cache_seconds=0) if x.cache_seconds else x for x in pieces]
+        ends = [len(pieces) - 1] if self.at_the_end and pieces else []
+        if self.place:
+            ends += _blocks(pieces, self.place.kind)[self.place.position :][:1]
+        for at in ends:
+            marked[at] = replace(marked[at], cache_seconds=5 * MINUTE)
+        return tuple(marked)
+
+
+def cheapest_marking(requests: Sequence[AppRequest], pricer: AppPricer) -> Marking | None:
+    """None if no request is to a model that takes marks."""
+    markable = [x for x in requests if x.markable]
+    if not markable:
+        return None
+    places = [None, *_places(markable)]
+    if not any(x.needs_marks for x in markable):  # OpenAI's tools take no breakpoint
+        places = [x for x in places if not (x and x.kind == "tool")]
+    markings = [Marking(place, at_the_end) for at_the_end in (False, True) for place in places]
+    markings.sort(key=lambda x: bool(x.place) + x.at_the_end)
+    costs = {marking: pricer.cost(marking.applied(markable)) for marking in markings}
+    return next(x for x in markings if costs[x] <= _SIMPLER_WINS * min(costs.values()))
+
+
+def _places(requests: Sequence[AppRequest]) -> Iterator[Place]:
+    for kind in ("system", "tool", "user"):
+        most = max(len(_blocks(x.pieces, kind)) for x in requests)
+        if most and kind != "user":  # a first message's last block is the question
+            yield Place(kind, -1)
+        if kind != "tool":
+            yield from (Place(kind, at) for at in range(min(most - 1, _MOST_BLOCKS)))
+
+
+def _blocks(pieces: Sequence[Piece], kind: str) -> list[int]:
+    """Those before the model's first reply. An output's schema is no tool that can be marked."""
+    opening = takewhile(lambda x: x.kind not in BY_MODEL, pieces)
+    kinds = (kind, "media") if kind == "user" else (kind,)
+    return [at for at, x in enumerate(opening) if x.kind in kinds and (x.name or kind != "tool")]
+
+
+def has_marks(requests: Sequence[AppRequest]) -> bool:
+    return any(piece.cache_seconds for x in requests if x.markable for piece in x.pieces)
+
+
+def steps(marking: Marking, requests: Sequence[AppRequest]) -> Iterator[Remedy]:
+    replaces_marks = has_marks(requests)
+    places = [str(marking.place)] if marking.place else []
+    places += ["each request's end"] if marking.at_the_end else []
+    if not places:
+        text = "Remove the cache marks: their writes cost more than their reads save."
+        yield Remedy(RECORDING, "remove the cache marks", text)
+        return
+    brief = f"mark {'only ' if replaces_marks else ''}{listed(places)}"
+    if replaces_marks:
+        yield Remedy(RECORDING, brief, "Remove the cache marks that the app sets now.")
+    if marking.place and any(x.markable and not x.needs_marks for x in requests):
+        text = f"For OpenAI, send {marking.place} as a block of a message, and add this to it:"
+        yield Remedy(RECORDING, brief, text, _BREAKPOINT, "json")
+    if not any(x.needs_marks for x in requests):
+        return
+    if marking.place == Place("system", -1):
+        text = "Mark the system prompt, by sending it as a block. Of several blocks, mark the last:"
+        paste = f'"system": [{{"type": "text", "text": "YOUR SYSTEM PROMPT", {_MARK}}}]'
+        yield Remedy(RECORDING, brief, text, paste, "json")
+    elif marking.place:
+        yield Remedy(RECORDING, brief, f"Add this to {marking.place}:", _MARK, "json")
+    if marking.at_the_end:
+        text = "Add this to each request, beside its messages. It marks the request's end:"
+        yield Remedy(RECORDING, brief, text, _MARK, "json")

@@ -1,0 +1,154 @@
+"""An app's recorded requests, whole, and what they or changed ones cost through the one cache."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tare.conversation import Conversation, Pricing, Request, Usage, cost
+from tare.conversation.cache import PromptCache, Segment, rules_of
+from tare.counting.rough import rough_count
+from tare.gateway import Piece
+from tare.gateway.metering import Held, in_context, tokens_of
+from tare.gateway.recording import read_recording
+from tare.histories.readers.recording import exchange_id
+
+_LARGEST_SCALE = 1.8
+"""No tokenizer is denser. What a provider counted beyond it is other text, as from a search."""
+_BLOCK = 512
+"""In characters. A cache that needs no marks matches a text in steps of about 128 tokens."""
+_RUNS = ("call", "result")
+
+
+class AppRequest(NamedTuple):
+    request: Request
+    pieces: tuple[Piece, ...]
+    """All that the model reads."""
+    scale: float
+    """The provider's tokens for one of the estimate's."""
+    trailing: int
+    """Tokens that follow the pieces, and that no cache holds."""
+    takes_marks: bool
+    """Whether its API has cache marks, whatever the model."""
+    implicit_mark: bool
+    partition: str
+    called: tuple[str, ...]
+    """The tools that its reply called."""
+    previous: int | None = None
+    """The position of the request before it in its conversation."""
+
+    @property
+    def needs_marks(self) -> bool:
+        return rules_of(self.request.model, marks=self.takes_marks).needs_marks
+
+    @property
+    def markable(self) -> bool:
+        """Whether its cache holds only what is marked, by the app or at its end by the provider."""
+        return self.needs_marks or rules_of(self.request.model).marks_its_end
+
+
+def app_requests(conversations: Sequence[Conversation]) -> list[AppRequest]:
+    """Those of the period, in the order in which they were sent."""
+    by_file: defaultdict[str, dict[str | None, Request]] = defaultdict(dict)
+    for conversation in conversations:
+        by_file[conversation.path] |= {x.message_id: x for x in conversation.requests if x.billed}
+    found = [x for path, billed in by_file.items() for x in _read(path, billed)]
+    found.sort(key=lambda x: _started(x.request))
+    places = {id(x.request): at for at, x in enumerate(found)}
+    previous = {
+        id(later): places.get(id(earlier))
+        for conversation in conversations
+        for earlier, later in pairwise(conversation.requests)
+    }
+    return [x._replace(previous=previous.get(id(x.request))) for x in found]
+
+
+def _read(path: str, billed: dict[str | None, Request]) -> Iterator[AppRequest]:
+    held, count = Held(), cache(rough_count)
+    shared: dict[Piece, Piece] = {}  # each request repeats the last, so keep each text once
+    first_ends: dict[str, float] = {}
+    for exchange in sorted(read_recording(Path(path)).exchanges, key=lambda x: x.started):
+        if not (reply := exchange.reply):
+            continue
+        asked = exchange.request
+        prompt = held.whole(asked)
+        held.keep(asked, reply)
+        if not (request := billed.get(exchange_id(exchange.started, exchange.number))):
+            continue
+        pieces = tuple(shared.setdefault(x, x) for x in in_context(prompt))
+        estimate = sum(tokens_of(x, count) for x in pieces) or 1
+        scale = min(request.usage.context / estimate, _LARGEST_SCALE)
+        # Nothing is cached until a first reply, so requests sent beside the first pay in full.
+        beside_first = exchange.started < first_ends.get(request.model, 0)
+        first_ends.setdefault(request.model, exchange.started + exchange.seconds)
+        yield AppRequest(
+            request,
+            pieces,
+            scale,
+            trailing=request.usage.context - round(estimate * scale),
+            takes_marks=asked.api == "anthropic",
+            implicit_mark=prompt.implicit_mark,
+            partition=f"alone {request.message_id}" if beside_first else prompt.cache_key,
+            called=(*(x.name for x in reply.calls), prompt.forced_tool),
+        )
+
+
+def _started(request: Request) -> float:
+    return request.time.timestamp() if request.time else 0
+
+
+class AppPricer:
+    def __init__(self, pricing: Pricing) -> None:
+        self._pricing = pricing
+        self._count = cache(rough_count)
+        self._segments = cache(self._split)
+
+    def tokens(self, request: AppRequest, pieces: Sequence[Piece]) -> int:
+        return round(request.scale * sum(tokens_of(x, self._count) for x in pieces))
+
+    def cost(self, requests: Sequence[AppRequest], *, clock: bool = True) -> float:
+        """In dollars, of those whose model has a price."""
+        dollars = 0.0
+        for sent, usage in zip(requests, self.usages(requests, clock=clock), strict=True):
+            if rates := self._pricing(replace(sent.request, usage=usage)):
+                dollars += cost(usage, rates)
+        return dollars
+
+    def usages(self, requests: Sequence[AppRequest], *, clock: bool = True) -> Iterator[Usage]:
+        prompt_cache = PromptCache()
+        for sent in requests:
+            whole, scale = sent.markable, sent.scale
+            segments = [
+                Segment(x.key, round(x.tokens * scale), x.mark, x.run)
+                for piece in sent.pieces
+                for x in self._segments(piece, whole)
+            ]
+            usage = prompt_cache.send(
+                sent.request.model,
+                segments,
+                sent.request.usage.output,
+                marks=sent.takes_marks,
+                at=_started(sent.request) if clock else None,
+                partition=sent.partition,
+                implicit_mark=sent.implicit_mark,
+            )
+            yield replace(usage, input=usage.input + sent.trailing)
+
+    def _split(self, piece: Piece, whole: bool) -> list[Segment]:
+        tokens, size = tokens_of(piece, self._count), len(piece.text)
+        run = piece.kind if piece.kind in _RUNS else ""
+        if whole or size <= _BLOCK:
+            key = hash((piece.kind, piece.name, piece.text))
+            return [Segment(key, tokens, piece.cache_seconds, run)]
+        return [
+            Segment(
+                hash((piece.kind, piece.text[at : at + _BLOCK])),
+                tokens * min(size, at + _BLOCK) // size - tokens * at // size,
+                piece.cache_seconds if at + _BLOCK >= size else 0,
+            )
+            for at in range(0, size, _BLOCK)
+        ]

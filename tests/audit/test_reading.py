@@ -125,7 +125,7 @@ def test_a_broken_link_is_reported(tmp_path):
 
 def test_rows_with_no_request_are_no_transcript(tmp_path):
     write(tmp_path / "chat.jsonl", {"type": "user", "name": "a"}, {"type": "user", "name": "b"})
-    with pytest.raises(InputError, match="no Claude Code or Codex transcripts in"):
+    with pytest.raises(InputError, match="no transcripts that tare can read in"):
         totals(tmp_path)
 
 

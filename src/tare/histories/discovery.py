@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from tare.errors import InputError
 from tare.histories.agents import AGENTS
+from tare.histories.readers.file import cause_of
 from tare.histories.transcript import WHOLE_FILE, Skipped
 
 _HISTORY = re.compile(r"\.((jsonl?|ndjson)(\.gz|\.zst)?|db|sqlite3?|tare)\Z", re.I)
@@ -82,9 +83,7 @@ def _walk(
                     wanted = [x for x in entries if _wanted(x)]
                 stack.extend(sorted(wanted, key=os.fspath, reverse=True))
         except OSError as error:
-            skipped.append(
-                Skipped(1, os.fspath(entry), WHOLE_FILE, error.strerror or "cannot be read")
-            )
+            skipped.append(Skipped(1, os.fspath(entry), WHOLE_FILE, cause_of(error)))
 
 
 def _wanted(entry: os.DirEntry[str]) -> bool:

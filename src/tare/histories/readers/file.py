@@ -48,7 +48,7 @@ class Outline(NamedTuple):
     def text(self, key: str) -> str:
         """The field's value, if that is a string."""
         raw = self.fields.get(key)
-        return str(decode(ANY, raw)) if raw and memoryview(raw)[:1] == b'"' else ""
+        return str(decode(ANY, raw)) if raw and memoryview(raw)[0] == ord('"') else ""
 
 
 class HistoryFile:

@@ -20,6 +20,7 @@ class Pi(Agent):
     tools = TOOLS
     defers_schemas = True
     new_conversation = "/new"
+    companions = (".pi/agent/*.json",)
 
     def folders(self) -> list[Path]:
         homes = folders_in("PI_CODING_AGENT_DIR") or [Path.home() / ".pi/agent"]

@@ -196,7 +196,8 @@ class PiReader(Reader[_Row]):
     def _change_prompt(self, message: _Message) -> None:
         """A system message holds only what changed: sections by name, tools, or more text."""
         fixed = self._context.fixed
-        self._prompt |= decode(_SECTIONS, message.sections) or {}
+        sections = decode(_SECTIONS, message.sections)
+        self._prompt |= sections or {}
         if more := calls.text_and_images(decode(ANY, message.content))[0]:
             self._prompt[f"text {len(self._prompt)}"] = more
         for tool, _ in loaded_tools(message.tools_removed):

@@ -70,7 +70,9 @@ def test_anthropics_sdk_streams_and_counts_with_a_key_that_is_not_the_providers(
     with relay.run() as run, anthropic.Anthropic(base_url=relay.url, api_key=run.key) as client:
         with client.beta.messages.stream(**CLAUDE, betas=["new"]) as events:
             assert events.get_final_text() == "Done."
-        assert client.beta.messages.count_tokens(model="m", messages=SAID).input_tokens == 7
+        query = {"beta": "true", "other": "1"}
+        tokens = client.messages.count_tokens(model="m", messages=SAID, extra_query=query)
+        assert tokens.input_tokens == 7
     [(_, headers), (path, _)] = provider.requests
     assert (path, headers["anthropic-beta"]) == ("/v1/messages/count_tokens?beta=true", "new")
     assert (headers["x-api-key"], run.key in str(headers)) == (KEY, False)

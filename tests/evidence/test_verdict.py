@@ -28,7 +28,6 @@ def figures(verdict):
         ({"saved": 7, "error": 1.5}, (4.5, 6, 7.5, "unclear")),
         ({"saved": 1, "unreplayed": 4}, (0, 0, 4, "no-gain")),
         ({"saved": -5}, (-6, -6, -6, "costs")),
-        ({"saved": 7, "schemas": 3}, (3, 6, 6, "unclear")),
         ({"prose": 9}, (-1, None, 8, "unclear")),
         ({"saved": 0, "used_well": 30}, (-1, -1, 29, "unclear")),
         ({"saved": 20, "standing": None}, (None, None, 20, "unclear")),

@@ -85,7 +85,7 @@ def test_a_saver_named_after_a_program_is_not_taken_to_be_in_use(tmp_path):
     assert audit(history(tmp_path / "history"), savers=[file]).findings["cat"].tried == 30
 
 
-def test_hooks_and_schemas_are_in_the_range(tmp_path):
+def test_hooks_are_paid_and_schemas_are_deferred_as_on_todays_hosts(tmp_path):
     rows = one_call("make", "x" * 4000)
     old = audit([write(tmp_path / "a.jsonl", *rows)], replay=False)
     deferring = write(tmp_path / "b.jsonl", attachment("deferred_tools_delta"), *rows)
@@ -94,9 +94,10 @@ def test_hooks_and_schemas_are_in_the_range(tmp_path):
     token = new.mix.standing_token
     hook = new.findings["context-mode"].standing - deferred * token
     assert hook == pytest.approx(163 * new.mix.slices[0].added_token, rel=0.001)
-    before, after = old.verdicts["context-mode"], new.verdicts["context-mode"]
-    assert before.high == after.high
-    assert after.low - before.low == pytest.approx((loaded - deferred) * token, abs=0.02)
+    assert old.verdicts["context-mode"] == new.verdicts["context-mode"]
+    more = old.findings["context-mode"].loaded_schemas
+    assert more == pytest.approx((loaded - deferred) * token, abs=0.02)
+    assert "up front adds" in render(old) and "up front adds" not in render(new)
 
 
 def test_the_mix_holds_counts_and_no_names(tmp_path):

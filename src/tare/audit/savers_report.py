@@ -68,6 +68,7 @@ def savers_section(result: AuditResult) -> list[Block]:
             *on_screen,
             Paragraph(answer),
             table,
+            Paragraph(_members(result)),
             Notes(urgent),
             Paragraph(LEGEND),
             _coverage(verdicts, findings),
@@ -96,10 +97,15 @@ def _answer(result: AuditResult) -> str:
     if stack.fault:
         why = shorten(stack.fault, _NOTES_WIDTH // 2, placeholder="...")
         return f"The token savers could not be judged: {sentence(why)}"
-    name = f"The stack of savers ({', '.join(stack.savers)})"
+    name = "The stack of savers"
     if stack.is_bound:
         return f"{name} was not replayed, so it has only a bound: see the report."
     return f"{in_a_clause(stack, name)}. {if_used_well(result.verdicts)}".strip()
+
+
+def _members(result: AuditResult) -> str:
+    savers = result.stack_verdict.savers if result.stack_verdict else ()
+    return f"The stack is {listed(savers)}, installed together." if len(savers) > 1 else ""
 
 
 def _condition(result: AuditResult) -> str:
@@ -164,6 +170,11 @@ def _notes(name: str, result: AuditResult, outlook: Outlook) -> Iterator[str]:
             f"If the agent sent {name} every result in its reach, and wrote no filter of its own, "
             f"the saving would likely be {figure(always.likely)} ({range_in_words(always)}). "
             "Its cuts below are of that case."
+        )
+    if found.loaded_schemas:
+        yield (
+            f"These figures are for a host that defers MCP schemas. One that loads those of {name} "
+            f"up front adds {per_cent(found.loaded_schemas)} more to the bill."
         )
     if reason := outlook.savers[name].reason:
         yield f"{name} could not be started, so its standing cost is left out: {sentence(reason)}"

@@ -43,6 +43,8 @@ class SaverFindings(msgspec.Struct, frozen=True, kw_only=True):
     replayed: float = 0.0
     """The part of its reach whose text could go through it."""
     standing: float | None = None
+    loaded_schemas: float = 0.0
+    """What more would stand if the host loaded its MCP schemas up front."""
     results: int = 0
     """All those within its reach."""
     tried: int = 0

@@ -12,6 +12,7 @@ MARGIN = 5.0
 """Per cent of the bill: one more step in twenty erases a saving smaller than this."""
 
 Doubt = Literal["unchecked", "unreplayed", "optional", "prose", "sampling", "schemas"]
+"""Only release 0.2.0 wrote `schemas`."""
 
 
 class Verdict(msgspec.Struct, frozen=True, kw_only=True):
@@ -58,7 +59,6 @@ def verdict_of(
     unreplayed: float = 0.0,
     prose: float = 0.0,
     error: float = 0.0,
-    schemas: float = 0.0,
     used_well: float | None = None,
     has_optional_tools: bool = False,
     replayed: bool = True,
@@ -70,9 +70,9 @@ def verdict_of(
     `standing` is paid whether or not a saver is called; None if it is unknown. `saved` is what
     the hooks took off, misses paid; None if that is unknown. The cuts that nothing tested likely
     cost `likely_misses`, and at worst `unchecked`. `unreplayed` and `prose` may vanish or stay.
-    `error` is the sample's, either way. `schemas` is what more would stand if the host loaded
-    them up front. `used_well` is the most that an optional tool could take off; a stack
-    only says that it `has_optional_tools`. `trials` default to those that ship for these savers.
+    `error` is the sample's, either way. `used_well` is the most that an optional tool could take
+    off; a stack only says that it `has_optional_tools`. `trials` default to those that ship for
+    these savers.
     """
     net = (saved or 0.0) - (standing or 0.0)
     high = net + unreplayed + prose + error
@@ -83,11 +83,10 @@ def verdict_of(
         "optional": at_best - high,
         "prose": prose,
         "sampling": 2 * error,
-        "schemas": schemas,
     }
     return decided(
         Verdict(
-            low=None if standing is None else net - unchecked - error - schemas,
+            low=None if standing is None else net - unchecked - error,
             likely=None if standing is None or saved is None else net - likely_misses,
             high=at_best,
             verdict="unclear",

@@ -46,7 +46,7 @@ def in_words(verdict: Verdict) -> str:
 def in_a_clause(verdict: Verdict, subject: str) -> str:
     """What a stack with a range does to the bill, with its condition. `subject` is singular."""
     low, likely, high = verdict.low or 0.0, verdict.likely, verdict.high or 0.0
-    guess = "" if likely is None else f" (it likely {_effect(likely, about='')})"
+    facts = [] if likely is None else [f"likely {_effect(likely, about='')}"]
     if verdict.verdict == "saves":
         words = f"{in_words(verdict)} of the bill"
     elif verdict.overruled_by:
@@ -54,25 +54,29 @@ def in_a_clause(verdict: Verdict, subject: str) -> str:
     elif high < 0:
         words = f"saves nothing: it {in_words(verdict)}"
     elif high < MARGIN and low >= -MARGIN:
-        words = f"makes no difference that matters to the bill{guess}"
+        words = ": it ".join(["makes no difference that matters to the bill", *facts])
     elif high < MARGIN:
-        words = f"shows no saving{guess}, and may cost up to {_size(low)} more"
+        facts.append(f"may add up to {_size(low)} to the bill")
+        words = f"shows no saving: it {', and '.join(facts)}"
     else:
-        worst = f"may cost up to {_size(low)} more" if low < 0 else f"saves at least {_size(low)}"
-        words = f"is not settled{guess}: it {worst}, and saves at most {_size(high)}"
-    return (
-        f"{subject} {words}, {CONDITION}" if has_optional_tools(verdict) else f"{subject} {words}"
-    )
+        facts.append(f"takes at most {_size(high)} off the bill")
+        words = f"is not settled: it {', and '.join(facts)}"
+    condition = f", {CONDITION}" if has_optional_tools(verdict) else ""
+    return f"{subject} {words}{condition}"
 
 
 def if_used_well(verdicts: Mapping[str, Verdict]) -> str:
     """A sentence on the most that the optional tools among them could save; empty without any."""
     best = [
-        f"{name} at most {_size(x.high)}"
+        (name, _size(x.high))
         for name, x in sorted(verdicts.items())
         if x.optional and x.high and x.high > 0
     ]
-    return f"Used well, they could save: {listed(best)}." if best else ""
+    words = [
+        f"{name} {size}" if n else f"{name} saves at most {size}"
+        for n, (name, size) in enumerate(best)
+    ]
+    return f"Used well, {listed(words)}." if words else ""
 
 
 def range_in_words(verdict: Verdict) -> str:

@@ -91,6 +91,7 @@ class SaverCase:
             reach=reach,
             replayed=round(reach * shown.coverage, 4),
             standing=self._standing,
+            loaded_schemas=self._schemas,
             results=sum(x.count for _, kind, x in self.within_reach() if kind.kind != Kind.FIXED),
             tried=len(shown.outcomes),
             stretches=len(shown.draws) if self.saver.role == "proxy" else 0,
@@ -119,7 +120,7 @@ class SaverCase:
         # Without a result in reach, a replay would have had nothing to find.
         if estimate.replayed or (self.draws and not self.results):
             return self._verdict(estimate, used_well=used_well)
-        judged = partial(verdict_of, self.names, standing=self._standing, schemas=self._schemas)
+        judged = partial(verdict_of, self.names, standing=self._standing)
         if role == "graph":  # its hooks only add words, so that as installed it takes nothing
             return judged(saved=0.0, replayed=False, used_well=used_well)
         if role == "instructions":
@@ -139,7 +140,6 @@ class SaverCase:
         return verdict_of(
             self.names,
             standing=self._standing,
-            schemas=self._schemas,
             saved=estimate.saved - extra_cost,
             likely_misses=estimate.likely_misses,
             unchecked=estimate.unchecked,
@@ -177,7 +177,7 @@ class SaverCase:
 
     @cached_property
     def _schemas(self) -> float:
-        """What more would stand where the host may have loaded schemas up front."""
+        """What more would stand where the host defers schemas today, and did not show it then."""
         total = 0.0
         for member in self.members:
             for costs in self.conversations:

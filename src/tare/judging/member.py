@@ -50,7 +50,7 @@ class Member:
         return self.measured or SaverStanding("", 0, 0)
 
     def prompt_tokens(self, conversation: Conversation) -> tuple[int, int]:
-        """What it adds to each request: likely, and at most."""
+        """What it adds to each request: on that host today, and as it was when it was recorded."""
         measured, loading = self.standing_in(conversation), loading_of(conversation)
         likely = measured.loaded_tokens if loading == "loaded" else measured.deferred_tokens
         return likely, measured.deferred_tokens if loading == "deferred" else measured.loaded_tokens

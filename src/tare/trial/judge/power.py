@@ -9,10 +9,13 @@ from tare.wording import counted
 
 POWER = 0.8
 """A saving counts as detectable if this share of trials would find it."""
-TYPICAL_PAIR_USD = 1.8
+TYPICAL_PAIR_USD = 1.2
 """Both arms of one SWE-bench task, in the billed runs of docs/trial-verdicts.md."""
-PAIR_SPREAD = 0.51
-"""The standard deviation of a pair's plain score in those runs."""
+PAIR_SPREAD = 0.63
+"""The forfeit score's standard deviation in those runs, over the share of pairs that both solve.
+
+A saving moves that score only in such pairs, so it is the harder of the two to get past the line.
+"""
 
 
 class Detectable(NamedTuple):

@@ -20,9 +20,9 @@ from tare.trial.judge.result import ArmResult, Change, DryRun, TaskPair, Totals,
 from tare.trial.judge.rule import FEWEST_TASKS
 from tare.wording import counted, dollars, listed
 
-_SCREEN_ARMS = 6
-_SCREEN_NOTES = 4
-"""With the answer and the table, these fill a terminal's 24 lines."""
+_SCREEN_ARMS = 4
+_SCREEN_ROWS = 7
+"""Arms and notes together. Each may take two lines, and with the rest they fill a terminal's 24."""
 _SCREEN_NAME = 22
 _TASKS_IN_CHART = 20
 
@@ -43,7 +43,8 @@ def layout(result: TrialResult) -> list[Block]:
         return _dry_run(result, result.dry_run)
     arms = sorted(result.arms.items(), key=lambda x: (x[1].verdict == "unclear", x[0]))
     notes = list(_notes(result))
-    unseen = len(arms) > _SCREEN_ARMS or len(notes) > _SCREEN_NOTES
+    notes_shown = _SCREEN_ROWS - min(len(arms), _SCREEN_ARMS)
+    unseen = len(arms) > _SCREEN_ARMS or len(notes) > notes_shown
     header = ["Arm", "Verdict", "Change", "Interval", "Tasks", "Dollars", "Solved"]
     on_screen = [_row(_short(name), arm) for name, arm in arms[:_SCREEN_ARMS]]
     blocks: list[Block] = [
@@ -52,7 +53,7 @@ def layout(result: TrialResult) -> list[Block]:
         Table(header, on_screen, text_columns=2, where="screen"),
         Paragraph(_legend(result), where="both"),
         Notes(notes),
-        Notes([_short(note, 200) for note in notes[:_SCREEN_NOTES]], where="screen"),
+        Notes([_short(note, 180) for note in notes[:notes_shown]], where="screen"),
         Paragraph("The report has the rest." if unseen else "", where="screen"),
         Paragraph(_QUALITY, where="both"),
         *section("Both scores", Paragraph(_METHOD), _scores(arms)),
@@ -243,7 +244,7 @@ def _tasks(baseline: str, name: str, arm: ArmResult) -> list[Block]:
     header = ["Task", baseline, "Solved", name, "Solved", "Change", "Forfeit score"]
     return [
         *charts[:1],
-        Folded("The cheaper tasks", charts[1:]),
+        Folded("The other tasks", charts[1:]),
         Folded("As a table", [Table(header, [_task_row(pair) for pair in pairs])]),
     ]
 

@@ -23,6 +23,7 @@ _TITLE_ROWS = 20
 _DELIMITERS = ",;\t|"
 _SOLVED = dict.fromkeys(("1", "true", "yes"), True) | dict.fromkeys(("0", "false", "no"), False)
 _NO_COST = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none", "unknown")
+_TOTALS = ("total", "totals", "grand total", "sum")
 _AROUND_DIGITS = re.compile(r"us\$|usd|[$\s'\u2019]")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
@@ -45,7 +46,7 @@ def read_csv(path: Path) -> list[Run]:
 def _lines(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     for cells in reader:
-        yield reader.line_num, [" ".join(unicodedata.normalize("NFC", x).split()) for x in cells]
+        yield reader.line_num, [" ".join(unicodedata.normalize("NFKC", x).split()) for x in cells]
 
 
 def _column_names(cells: list[str]) -> list[str]:
@@ -75,6 +76,7 @@ def _rows(
     text: str, delimiter: str, header_line: int, header: list[str]
 ) -> Iterator[tuple[int, Row]]:
     width = max(at for at, name in enumerate(header, 1) if name)
+    arms: dict[str, str] = {}  # a spreadsheet capitalises some of the words that are typed in
     for line, cells in _lines(text, delimiter):
         if line <= header_line or not any(cells):
             continue
@@ -84,7 +86,9 @@ def _rows(
             )
         row = dict.fromkeys(COLUMNS, "") | dict(zip(header, cells, strict=False))
         is_header_again = row["solved"].lower() == "solved"
-        if not is_header_again:
+        is_total = not row["task"] and next(filter(None, cells)).lower() in _TOTALS
+        if not (is_header_again or is_total):
+            row["arm"] = arms.setdefault(row["arm"].casefold(), row["arm"])
             yield line, row
 
 

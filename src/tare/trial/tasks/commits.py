@@ -77,7 +77,7 @@ def candidates(git: Git) -> Iterator[Commit]:
     listing = git.must("rev-list", "--no-merges", "--parents", f"-{MAX_COMMITS}", "HEAD", "--")
     for commit_id, *parents in map(str.split, listing.splitlines()):
         if parents:
-            names = git.must("diff-tree", "-rz", "--name-only", parents[0], commit_id)
+            names = git.must("diff-tree", "-r", "-z", "--name-only", parents[0], commit_id)
             commit = Commit(git, commit_id, parents[0], tuple(names.split("\0")[:-1]))
             if commit.tests and commit.sources:
                 yield commit
@@ -102,7 +102,5 @@ def start_repository(folder: Path) -> Git:
     git.must("init", "--quiet", "--template=", "--initial-branch=main")
     git.must("add", "--all", "--force")
     git.must("-c", "gc.auto=0", "commit", "--quiet", "--allow-empty", "--message=Start")
-    git.must(
-        "repack", "-adq"
-    )  # each run copies the folder, and one pack is quicker than many files
+    git.must("repack", "-adq")  # one pack is quicker to copy for each run than many files
     return git

@@ -33,7 +33,7 @@ class Draft:
         after = folder / "after"
         export(commit.git, commit.parent, self.app)
         export(commit.git, commit.id, after)
-        files = commit.git.must("ls-tree", "-rz", "--name-only", commit.id).split("\0")[:-1]
+        files = commit.git.must("ls-tree", "-r", "-z", "--name-only", commit.id).split("\0")[:-1]
         self._deleted = set(commit.paths) - set(files)
         # Every test is put back for grading, since an agent may have weakened any of them.
         _copy(after, filter(is_test, files), folder / "tests/files")

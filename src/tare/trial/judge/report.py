@@ -23,6 +23,7 @@ from tare.wording import counted, dollars, listed
 _SCREEN_ARMS = 4
 _SCREEN_ROWS = 7
 """Arms and notes together. Each may take two lines, and with the rest they fill a terminal's 24."""
+_SCREEN_LEFT_OUT = 4
 _SCREEN_NAME = 22
 _TASKS_IN_CHART = 20
 
@@ -71,8 +72,8 @@ def _dry_run(result: TrialResult, dry_run: DryRun) -> list[Block]:
         reach = f"{_short(dry_run.arm, 60)} reaches the model"
     total = counted(dry_run.tasks + len(result.left_out), "task")
     left_out = [f"Left out {name}: {cause}." for name, cause in result.left_out.items()]
-    on_screen = [_short(note, 190) for note in left_out[:_SCREEN_NOTES]]
-    if len(left_out) > _SCREEN_NOTES:
+    on_screen = [_short(note, 190) for note in left_out[:_SCREEN_LEFT_OUT]]
+    if len(left_out) > _SCREEN_LEFT_OUT:
         on_screen.append("The report names the other tasks that were left out.")
     reserve = f"The last {dollars(dry_run.reserve_usd)} or more of the cap will stay unspent"
     return [

@@ -1,6 +1,7 @@
 """Where a conversation paid again for text that the provider had already cached."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -33,6 +34,9 @@ class CacheBreak(NamedTuple):
 
 def cache_breaks(requests: Sequence[Request]) -> list[CacheBreak]:
     """A first request, a compaction and a rewind send new text, and so break nothing."""
+    # Most conversations read all that they could, and making their steps takes time.
+    if all(x.usage.context - y.usage.cache_read < SMALLEST_BREAK for x, y in pairwise(requests)):
+        return []
     return breaks_in(steps_of(Conversation("", list(requests)), largest_fixed=0))
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -26,10 +27,18 @@ def answer(request):
 
 
 class Recorded:
-    def __init__(self, folder, **habits):
+    def __init__(self, folder, minutes_apart=0, warm=False, **habits):
         self._file, self._habits = folder / "app.tare", {"rules": 300, **habits}
         with provider(answer):
+            if warm:
+                api.record(self._command(), out=folder / "earlier.tare")
             api.record(self._command(), out=self._file)
+        if minutes_apart:
+            starts = (b'"started":%d' % (1_790_000_000 + 60 * minutes_apart * n) for n in count())
+            timed = re.sub(
+                rb'"started":[^,]+(?=,"seconds")', lambda _: next(starts), self._file.read_bytes()
+            )
+            self._file.write_bytes(timed)
         self.result = audit([self._file], replay=False)
         self.actions = {x.id: x for x in self.result.actions if x.tokens}
         self.screen = to_screen(layout(self.result))
@@ -65,6 +74,14 @@ def test_one_shot_questions_are_told_to_mark_the_system_prompt(tmp_path):
     assert "mark the system prompt" in app.screen
 
 
+def test_questions_ten_minutes_apart_are_told_to_mark_for_an_hour(tmp_path):
+    app = Recorded(tmp_path, minutes_apart=10, chats=10)
+    [paste] = app.pasted("cache-off")
+    assert system_mark(paste)["cache_control"]["ttl"] == "1h"
+    assert app.replayed(system_mark=system_mark(paste)) == approx(app.promised("cache-off"), abs=1)
+    assert app.replayed(system_mark=MARK) < -20
+
+
 def test_a_growing_conversation_is_told_to_mark_its_end(tmp_path):
     app = Recorded(tmp_path, turns=10, words=100)
     [paste] = app.pasted("cache-off")
@@ -97,9 +114,10 @@ def test_openais_breakpoint_is_advised_where_the_cache_matches_only_at_one(tmp_p
         {"chats": 10, "system_mark": MARK},
         {"chats": 10, "rules": 20},
         {"chats": 10, "model": "gpt-5"},
-        {"chats": 1},
+        {"chats": 1, "system_mark": MARK},
+        {"chats": 5, "minutes_apart": 90},
     ],
-    ids=["marked already", "too short to cache", "needs no marks", "one request"],
+    ids=["marked already", "too short to cache", "needs no marks", "one request", "too far apart"],
 )
 def test_an_app_that_cannot_gain_gets_no_advice(tmp_path, habits):
     app = Recorded(tmp_path, **habits)
@@ -111,6 +129,12 @@ def test_questions_that_are_all_sent_at_once_gain_nothing_from_a_mark(tmp_path):
     file = tmp_path / "app.tare"
     file.write_bytes(re.sub(rb'"seconds":[^,]+', b'"seconds":3600', file.read_bytes()))
     assert not [x for x in audit([file], replay=False).actions if x.tokens]
+
+
+def test_a_recording_that_begins_with_a_warm_cache_keeps_its_marks(tmp_path):
+    app = Recorded(tmp_path, warm=True, chats=2, idle_tools=5, system_mark=MARK)
+    assert app.actions.keys() == {"unused-context"}
+    assert app.promised("unused-context") < 30
 
 
 def test_a_moving_window_is_named_and_its_end_is_not_marked(tmp_path):

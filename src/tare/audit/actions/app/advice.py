@@ -21,7 +21,7 @@ _LEAST_SAVING = 0.01
 _SIZE_ERRORS = (0.85, 1.15)
 """A part's size is estimated, and a prefix near the least that is cached may fall either side."""
 _UNEXPLAINED_READS = 0.2
-"""If the simulation reads this share of the input more than the provider did, it is not trusted."""
+"""If simulated and real reads differ by this share of the input, this cache is not understood."""
 _NAMES_SHOWN = 10
 
 
@@ -33,16 +33,21 @@ class App:
         self._pricer = AppPricer(self._pricing)
         self._usage = Usage.sum(self._pricer.usages(self._requests))
         self._cost = self._pricer.cost(self._requests)
+        self._paid = sum(
+            cost(x.request.usage, rates)
+            for x in self._requests
+            if (rates := self._pricing(x.request))
+        )
         paid = Usage.sum(x.request.usage for x in self._requests)
-        self._cache_works = (
-            self._usage.cache_read - paid.cache_read <= _UNEXPLAINED_READS * paid.context
+        self._knows_the_cache = (
+            abs(self._usage.cache_read - paid.cache_read) <= _UNEXPLAINED_READS * paid.context
         )
 
     def revised(self, actions: Sequence[Action]) -> list[Action]:
         """`actions` go by the token counts alone. What the requests' text shows replaces them."""
         found: dict[ActionId, Action | None] = {x.id: x for x in actions}
         found["unused-context"] = self._unused_tools()
-        if self._cache_works and self._cost:
+        if self._knows_the_cache and self._cost:
             found["cache-off"] = marking = self._marks()
             found["cache-lost"] = self._prefix(marking) or found.get("cache-lost")
         revised = [action for action in found.values() if action]
@@ -54,12 +59,12 @@ class App:
         """None unless it exceeds `least`, and is no loss in a replay or at slightly other sizes."""
         price = self._pricer.cost
         saving = self._cost - price(changed)
-        if saving <= least or price(changed, clock=False) > price(self._requests, clock=False):
+        if saving <= least or price(_in_turn(changed)) > price(_in_turn(self._requests)):
             return None
         for error in _SIZE_ERRORS:
             if price(_resized(changed, error)) > price(_resized(self._requests, error)):
                 return None
-        return round(saving, 8)
+        return round(saving * min(1, self._paid / self._cost), 8)
 
     def _newly_read(self, changed: Sequence[AppRequest]) -> int:
         return max(0, Usage.sum(self._pricer.usages(changed)).cache_read - self._usage.cache_read)
@@ -72,7 +77,7 @@ class App:
             return None
         read, title = self._newly_read(changed), "Caching is off"
         if marks.has_marks(self._requests):
-            title = "Cache marks are misplaced"
+            title = "Other cache marks would cost less"
         elif not any(x.needs_marks for x in self._requests):
             title = "A cache mark is missing"
         evidence = f"{read:,} more tokens would have been read from the cache."
@@ -182,6 +187,11 @@ class App:
 
 
 _CHANGES = {BreakCause.TOOLS: "the tools' order", BreakCause.PROMPT: "the system prompt"}
+
+
+def _in_turn(requests: Sequence[AppRequest]) -> list[AppRequest]:
+    """As a replay sees them, which does not know that calls made at once miss the cache."""
+    return [x._replace(beside_first=False) for x in requests]
 
 
 def _resized(requests: Sequence[AppRequest], factor: float) -> list[AppRequest]:

@@ -1,20 +1,22 @@
 """Where an app should put its cache marks."""
 
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from tare.audit.actions.app.pricing import AppPricer, AppRequest
 from tare.audit.actions.result import Remedy
-from tare.conversation.cache import MINUTE
+from tare.conversation.cache import HOUR, MINUTE
 from tare.gateway import Piece
 from tare.gateway.apis.forms import BY_MODEL
 from tare.histories.transcript import RECORDING
 from tare.wording import listed
 
 _MARK = '"cache_control": {"type": "ephemeral"}'
+_HOURS_MARK = '"cache_control": {"type": "ephemeral", "ttl": "1h"}'
+_USUAL = 5 * MINUTE
 _BREAKPOINT = '"prompt_cache_breakpoint": {"mode": "explicit"}'
 _MOST_BLOCKS = 4
 """How many of the first blocks of a system prompt, or of a first message, are tried."""
@@ -38,6 +40,7 @@ class Place(NamedTuple):
 class Marking(NamedTuple):
     place: Place | None
     at_the_end: bool
+    lifetime: int = _USUAL
 
     def applied(self, requests: Sequence[AppRequest]) -> list[AppRequest]:
         """In place of the app's own marks."""
@@ -49,20 +52,23 @@ class Marking(NamedTuple):
         if self.place:
             ends += _blocks(pieces, self.place.kind)[self.place.position :][:1]
         for at in ends:
-            marked[at] = replace(marked[at], cache_seconds=5 * MINUTE)
+            marked[at] = replace(marked[at], cache_seconds=self.lifetime)
         return tuple(marked)
 
 
 def cheapest_marking(requests: Sequence[AppRequest], pricer: AppPricer) -> Marking | None:
-    """None if no request is to a model that takes marks."""
+    """None without two requests that take marks: one alone says nothing of what is shared."""
     markable = [x for x in requests if x.markable]
-    if not markable:
+    if len(markable) < 2:
         return None
     places = [None, *_places(markable)]
     if not any(x.needs_marks for x in markable):  # OpenAI's tools take no breakpoint
         places = [x for x in places if not (x and x.kind == "tool")]
     markings = [Marking(place, at_the_end) for at_the_end in (False, True) for place in places]
     markings.sort(key=lambda x: bool(x.place) + x.at_the_end)
+    pauses = any(later.started - x.started > _USUAL for x, later in pairwise(markable))
+    if pauses and all(x.needs_marks and pricer.prices_an_hour(x) for x in markable):
+        markings += [x._replace(lifetime=HOUR) for x in markings[1:]]
     costs = {marking: pricer.cost(marking.applied(markable)) for marking in markings}
     return next(x for x in markings if costs[x] <= _SIMPLER_WINS * min(costs.values()))
 
@@ -96,6 +102,9 @@ def steps(marking: Marking, requests: Sequence[AppRequest]) -> Iterator[Remedy]:
         yield Remedy(RECORDING, "remove the cache marks", text)
         return
     brief = f"mark {'only ' if replaces_marks else ''}{listed(places)}"
+    mark = _MARK
+    if marking.lifetime == HOUR:
+        brief, mark = f"{brief}, for an hour", _HOURS_MARK
     if replaces_marks:
         yield Remedy(RECORDING, brief, "Remove the cache marks that the app sets now.")
     if marking.place and any(x.markable and not x.needs_marks for x in requests):
@@ -105,10 +114,10 @@ def steps(marking: Marking, requests: Sequence[AppRequest]) -> Iterator[Remedy]:
         return
     if marking.place == Place("system", -1):
         text = "Mark the system prompt, by sending it as a block. Of several blocks, mark the last:"
-        paste = f'"system": [{{"type": "text", "text": "YOUR SYSTEM PROMPT", {_MARK}}}]'
+        paste = f'"system": [{{"type": "text", "text": "YOUR SYSTEM PROMPT", {mark}}}]'
         yield Remedy(RECORDING, brief, text, paste, "json")
     elif marking.place:
-        yield Remedy(RECORDING, brief, f"Add this to {marking.place}:", _MARK, "json")
+        yield Remedy(RECORDING, brief, f"Add this to {marking.place}:", mark, "json")
     if marking.at_the_end:
         text = "Add this to each request, beside its messages. It marks the request's end:"
-        yield Remedy(RECORDING, brief, text, _MARK, "json")
+        yield Remedy(RECORDING, brief, text, mark, "json")

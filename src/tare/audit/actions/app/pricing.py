@@ -35,11 +35,17 @@ class AppRequest(NamedTuple):
     takes_marks: bool
     """Whether its API has cache marks, whatever the model."""
     implicit_mark: bool
-    partition: str
+    cache_key: str
+    beside_first: bool
+    """Nothing is cached until a model's first reply, so a request sent before that pays in full."""
     called: tuple[str, ...]
     """The tools that its reply called."""
     previous: int | None = None
     """The position of the request before it in its conversation."""
+
+    @property
+    def started(self) -> float:
+        return self.request.time.timestamp() if self.request.time else 0
 
     @property
     def needs_marks(self) -> bool:
@@ -57,7 +63,7 @@ def app_requests(conversations: Sequence[Conversation]) -> list[AppRequest]:
     for conversation in conversations:
         by_file[conversation.path] |= {x.message_id: x for x in conversation.requests if x.billed}
     found = [x for path, billed in by_file.items() for x in _read(path, billed)]
-    found.sort(key=lambda x: _started(x.request))
+    found.sort(key=lambda x: x.started)
     places = {id(x.request): at for at, x in enumerate(found)}
     previous = {
         id(later): places.get(id(earlier))
@@ -82,7 +88,6 @@ def _read(path: str, billed: dict[str | None, Request]) -> Iterator[AppRequest]:
         pieces = tuple(shared.setdefault(x, x) for x in in_context(prompt))
         estimate = sum(tokens_of(x, count) for x in pieces) or 1
         scale = min(request.usage.context / estimate, _LARGEST_SCALE)
-        # Nothing is cached until a first reply, so requests sent beside the first pay in full.
         beside_first = exchange.started < first_ends.get(request.model, 0)
         first_ends.setdefault(request.model, exchange.started + exchange.seconds)
         yield AppRequest(
@@ -92,13 +97,10 @@ def _read(path: str, billed: dict[str | None, Request]) -> Iterator[AppRequest]:
             trailing=request.usage.context - round(estimate * scale),
             takes_marks=asked.api == "anthropic",
             implicit_mark=prompt.implicit_mark,
-            partition=f"alone {request.message_id}" if beside_first else prompt.cache_key,
+            cache_key=prompt.cache_key,
+            beside_first=beside_first,
             called=(*(x.name for x in reply.calls), prompt.forced_tool),
         )
-
-
-def _started(request: Request) -> float:
-    return request.time.timestamp() if request.time else 0
 
 
 class AppPricer:
@@ -107,20 +109,27 @@ class AppPricer:
         self._count = cache(rough_count)
         self._segments = cache(self._split)
 
+    def prices_an_hour(self, request: AppRequest) -> bool:
+        """With no price of its own, an hour's write is given that of a short one."""
+        rates = self._pricing(request.request)
+        return bool(rates and rates.cache_write_1h > rates.cache_write)
+
     def tokens(self, request: AppRequest, pieces: Sequence[Piece]) -> int:
         return round(request.scale * sum(tokens_of(x, self._count) for x in pieces))
 
-    def cost(self, requests: Sequence[AppRequest], *, clock: bool = True) -> float:
+    def cost(self, requests: Sequence[AppRequest]) -> float:
         """In dollars, of those whose model has a price."""
         dollars = 0.0
-        for sent, usage in zip(requests, self.usages(requests, clock=clock), strict=True):
+        for sent, usage in zip(requests, self.usages(requests), strict=True):
             if rates := self._pricing(replace(sent.request, usage=usage)):
                 dollars += cost(usage, rates)
         return dollars
 
-    def usages(self, requests: Sequence[AppRequest], *, clock: bool = True) -> Iterator[Usage]:
+    def usages(self, requests: Sequence[AppRequest]) -> Iterator[Usage]:
         prompt_cache = PromptCache()
-        for sent in requests:
+        # A recording whose first request read from the cache began after an earlier run.
+        warming = [x for x in requests[:1] if x.request.usage.cache_read]
+        for at, sent in enumerate([*warming, *requests]):
             whole, scale = sent.markable, sent.scale
             segments = [
                 Segment(x.key, round(x.tokens * scale), x.mark, x.run)
@@ -132,11 +141,12 @@ class AppPricer:
                 segments,
                 sent.request.usage.output,
                 marks=sent.takes_marks,
-                at=_started(sent.request) if clock else None,
-                partition=sent.partition,
+                at=sent.started,
+                partition=id(sent) if sent.beside_first else sent.cache_key,
                 implicit_mark=sent.implicit_mark,
             )
-            yield replace(usage, input=usage.input + sent.trailing)
+            if at >= len(warming):
+                yield replace(usage, input=usage.input + sent.trailing)
 
     def _split(self, piece: Piece, whole: bool) -> list[Segment]:
         tokens, size = tokens_of(piece, self._count), len(piece.text)

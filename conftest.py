@@ -10,7 +10,17 @@ from tare.environments import cache_folder
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
-PRIVATE_PREFIXES = ("ANTHROPIC_", "CLAUDE", "CODEX_", "OPENAI_", "RTK_", "XDG_")
+PRIVATE_PREFIXES = (
+    "ANTHROPIC_",
+    "CLAUDE",
+    "CODEX_",
+    "COPILOT_",
+    "GEMINI_",
+    "OPENAI_",
+    "PI_",
+    "RTK_",
+    "XDG_",
+)
 
 
 @pytest.fixture(scope="session", autouse=True)

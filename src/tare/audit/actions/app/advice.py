@@ -142,7 +142,7 @@ class App:
         what = listed(_CHANGES[fix.cause] for fix in fixes)
         read = self._newly_read(changed)
         brief = ", and ".join(dict.fromkeys(step.brief for step in steps))
-        counts = listed(f"{_CHANGES[fix.cause]} {counted(fix.count, 'time')}" for fix in fixes)
+        counts = listed(f"{_CHANGES[fix.cause]} {counted(fix.changes, 'time')}" for fix in fixes)
         return Action(
             id="cache-lost",
             title=f"Changes of {what} break the cache",

@@ -23,8 +23,8 @@ _RECENT_PROMPTS = 20
 
 class Fix(NamedTuple):
     cause: BreakCause
-    count: int
-    """Of requests that differ in this from the last one like them."""
+    changes: int
+    """How many requests differ in this from the last one like them."""
     requests: list[AppRequest]
     """All of them, with the fix made."""
     step: Remedy

@@ -100,7 +100,7 @@ class SessionWatch:
         """Of the context that the file ends with. After a compaction, none has a cache to share."""
         turn = len(context.conversation.requests)
         rows = takewhile(lambda x: self._turn_of[x] == turn, reversed(self._turn_of))
-        return [] if context.compacted else list(rows)
+        return [] if context.compacted else [row for row in rows if row]
 
 
 def miss_reason(diagnostics: object) -> BreakCause | None:

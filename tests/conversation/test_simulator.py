@@ -61,7 +61,7 @@ def test_with_no_change_any_history_gives_back_its_own_counts(requests):
 @given(st.lists(any_request(), min_size=1, max_size=8), st.integers(-99_000, 99_000), st.data())
 def test_no_change_gives_a_negative_count(requests, growth, data):
     at = data.draw(st.integers(0, len(requests) - 1))
-    changed = resize_fixed(resize(steps(*requests), {at: growth}), growth // 2)
+    changed = resize_fixed(resize(steps(*requests), {at: growth}), [growth // 2] * len(requests))
     for usage in [*simulate(changed), *simulate(unanchored(changed))]:
         assert min(usage.input, usage.cache_read, usage.cache_write - usage.cache_write_1h) >= 0
 
@@ -80,7 +80,7 @@ def test_a_shorter_text_is_written_once_and_read_until_a_compaction():
 def test_a_real_miss_stays_a_miss_and_costs_what_is_then_there():
     history = steps(sent(0, 0, 20_000), sent(1, 20_000, 9000), sent(2, 0, 29_500))
     assert reads_and_writes(resize(history, {1: -5000}))[2] == (0, 24_500)
-    assert reads_and_writes(resize_fixed(history, -1000))[1:] == [(19_000, 9000), (0, 28_500)]
+    assert reads_and_writes(resize_fixed(history, [-1000] * 3))[1:] == [(19_000, 9000), (0, 28_500)]
 
 
 def test_without_the_anchor_the_clock_decides():

@@ -6,6 +6,7 @@ from dataclasses import replace
 from tare.audit import paid
 from tare.audit.actions import layout as advice
 from tare.audit.actions.screen import actions_on_screen
+from tare.audit.plan import report as plan
 from tare.audit.result import Amount, AuditResult, History, Line
 from tare.audit.savers_report import savers_section
 from tare.histories.transcript import RECORDING
@@ -28,20 +29,21 @@ def render(result: AuditResult) -> str:
 
 
 def layout(result: AuditResult) -> Iterator[Block]:
-    yield Answer(paid.opening(result) + advice.paid_again(result))
+    yield Answer(paid.opening(result) + plan.answer(result))
     yield Notes(list(paid.caveats(result)), where="both")
     yield Paragraph(_scope(result.history) + _SUBSCRIPTION * result.priced)
+    yield from plan.plan_section(result)
     yield from advice.actions_section(result)
     yield from advice.spending_section(result)
     if result.totals.tokens:
         table = paid.paid_table(result)
-        if not result.attribution:
+        if result.actions is None:
             table = replace(table, where="both", screen_columns=range(7))
         yield from section("What was paid, by model (the provider's counts)", table)
     yield from _where_it_went(result)
     yield from advice.fixed_prompt_section(result)
-    yield from savers_section(result)
     yield from actions_on_screen(result)
+    yield from savers_section(result)
     method = _METHOD if result.attribution else _METHOD[:1]
     made = f"tare {result.tare_version}, {result.created}."
     yield from section("Method and versions", Notes([*method, *paid.notes(result), made]))

@@ -6,6 +6,7 @@ import msgspec
 
 from tare.audit.actions.result import Action, FixedLine, Spending
 from tare.audit.observed import Observed
+from tare.audit.plan.result import Plan, WhatIf, WindowCurve
 from tare.evidence import Mix, Verdict
 from tare.evidence.findings import SaverFindings
 from tare.histories.transcript import Skipped
@@ -155,6 +156,11 @@ class AuditResult(ResultFile, frozen=True, kw_only=True, tag="audit"):
     """The release of genai-prices."""
     history: History = History()
     shortfall: Shortfall | None = None
+    plan: Plan | None = None
+    """None if nothing is advised, and nothing that was asked for could be priced."""
+    what_ifs: tuple[WhatIf, ...] = ()
+    windows: tuple[WindowCurve, ...] = ()
+    """One for each agent for which a plan was looked for."""
     actions: tuple[Action, ...] | None = None
     """Dearest first, without those that cost nothing. None if they were not looked for."""
     fixed_prompt: tuple[FixedLine, ...] = ()

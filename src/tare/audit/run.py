@@ -1,7 +1,8 @@
 """The audit, from paths to a result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from tare.histories.reading import reading
 from tare.histories.resuming import link_resumed
 from tare.histories.transcript import RECORDING, WHOLE_FILE, Detail, Skipped, Transcript
 from tare.terminal import Progress, quiet
+from tare.whatifs import parse_choices
 
 if TYPE_CHECKING:
     from tare.audit.result import AuditResult
@@ -33,18 +35,26 @@ def audit(
     replay: bool = True,
     savers: Sequence[str | Path] = (),
     sample_factor: int = 1,
+    what_ifs: Sequence[str] = (),
+    plan: bool = True,
     prices: str | Path | None = None,
     progress: Progress = quiet,
     warn: Progress = quiet,
+    on_plan: Callable[["AuditResult"], object] = lambda _: None,
 ) -> "AuditResult":
     """Audit the transcripts at `paths`, or else those in each coding agent's usual folder.
 
     `savers` are names or paths, judged each alone and as one stack; without them, the default ones
     are. `sample_factor` multiplies the number of results that each is tried on.
+    `what_ifs`, such as "compact-at=150k", are priced together in place of tare's own plan.
+    `on_plan` gets the result as it stands before the savers are replayed, if they are.
     `warn` hears of skipped lines with their whole path; the result keeps only the file's name.
     """
     if totals_only and savers:
         raise InputError("--totals judges no saver; leave out --totals or --with")
+    if what_ifs and (totals_only or not plan):
+        raise InputError("--what-if needs the plan; leave out --totals and --no-plan")
+    choices = parse_choices(what_ifs)
     if sample_factor < 1:
         raise InputError(f"--sample-factor must be 1 or more, not {sample_factor}")
     named = [Path(path) for path in paths]
@@ -60,9 +70,11 @@ def audit(
         if not totals_only:
             from tare.audit.actions.advice import with_advice
             from tare.audit.outlook import with_savers
+            from tare.audit.plan.planning import Planned, check_choices, make_plan, with_plan
             from tare.savers import select
 
             chosen = select(savers)
+            check_choices(choices, Prices.load(prices))
     transcripts = [
         x
         for x in transcripts
@@ -88,8 +100,21 @@ def audit(
     if totals_only or not any(x.requests for x in conversations):
         return result
     fork = result.totals.requests >= MIN_FORKED_REQUESTS and usable_cores() > 1
-    with aside(lambda: with_advice(result, conversations, table), type(result), fork=fork) as wait:
-        weighed = with_savers(
+
+    def find_plan() -> Planned:
+        # A table of its own keeps the prices of models that were only tried out of the result.
+        rates = Prices.load(prices).rates
+        return make_plan(result, conversations, rates, choices) if plan else Planned()
+
+    with (
+        aside(lambda: with_advice(result, conversations, table), type(result), fork=fork) as advice,
+        aside(find_plan, Planned, fork=fork and plan) as planned,
+    ):
+        # The replay takes longest, so the plan comes before it. Otherwise all three run at once.
+        finished_plan = cache(lambda: with_plan(advice(), planned()))
+        if replay:
+            on_plan(finished_plan())
+        judged = with_savers(
             result,
             conversations,
             chosen,
@@ -99,9 +124,12 @@ def audit(
             asked_for=bool(savers),
             progress=progress,
         )
-        advised = wait()
+        advised = finished_plan()
     return replace(
-        weighed,
+        judged,
+        plan=advised.plan,
+        what_ifs=advised.what_ifs,
+        windows=advised.windows,
         actions=advised.actions,
         fixed_prompt=advised.fixed_prompt,
         spending=advised.spending,

@@ -2,13 +2,16 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from tare import terminal
 from tare.cli import options
 from tare.errors import InputError
+
+if TYPE_CHECKING:
+    from tare.audit.result import AuditResult
 
 _DAY = click.DateTime(["%Y-%m-%d", "%Y%m%d"])
 
@@ -18,6 +21,15 @@ _DAY = click.DateTime(["%Y-%m-%d", "%Y%m%d"])
 @click.option("--since", type=_DAY, metavar="YYYY-MM-DD", help="From this day on, in local time.")
 @click.option("--until", type=_DAY, metavar="YYYY-MM-DD", help="Up to the end of this day.")
 @click.option("--project", metavar="NAME|DIR", help="Only conversations held in this folder.")
+@click.option(
+    "--what-if",
+    "what_ifs",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Price this in place of tare's own plan: compact-at=TOKENS, cache=5m|1h, "
+    "output-cap=TOKENS or model=NAME. Repeat it to price several together.",
+)
+@click.option("--no-plan", is_flag=True, help="Do not look for settings to change.")
 @click.option("--totals", "totals_only", is_flag=True, help="Only what was paid.")
 @click.option(
     "--with",
@@ -38,6 +50,7 @@ def command(
     since: datetime | None,
     until: datetime | None,
     no_replay: bool,
+    no_plan: bool,
     out: Path | None,
     as_json: bool,
     **flags: Any,
@@ -57,22 +70,36 @@ def command(
     if since and until and until < since:
         raise InputError(f"--until {until.date()} is before --since {since.date()}; swap them")
     saver = out and results.RoundSaver(out, terminal.progress)
+    shown_early = False
+
+    def show_plan(so_far: "AuditResult") -> None:
+        nonlocal shown_early
+        if not as_json:
+            from tare import reporting
+            from tare.audit.report import layout
+
+            reporting.show(layout(so_far))
+            shown_early = True
+
     result = audit(
         paths,
         since=since.date() if since else None,
         until=until.date() if until else None,
         replay=not no_replay,
+        plan=not no_plan,
+        on_plan=show_plan,
         progress=terminal.progress,
         warn=terminal.warn,
         **flags,
     )
     from tare import reporting
     from tare.audit.report import layout, render
+    from tare.audit.savers_report import savers_section
 
     if as_json:
         terminal.emit(results.to_json(result))
     else:
-        reporting.show(layout(result))
+        reporting.show(savers_section(result) if shown_early else layout(result))
     try:
         saver = saver or results.RoundSaver(
             results.new_run_folder("audit") / "audit.json", terminal.progress

@@ -25,11 +25,11 @@ def resize(steps: Sequence[Step], growth: Mapping[int, float]) -> list[Step]:
     return changed
 
 
-def resize_fixed(steps: Sequence[Step], growth: int) -> list[Step]:
-    """The fixed prompt of every request is longer by so many tokens, or shorter if negative."""
+def resize_fixed(steps: Sequence[Step], growth: Sequence[int]) -> list[Step]:
+    """The fixed prompt of each step is longer by so many tokens, or shorter if negative."""
     changed = []
-    for step in steps:
-        more = max(growth, -step.fixed)
+    for step, tokens in zip(steps, growth, strict=True):
+        more = max(tokens, -step.fixed)
         changed.append(
             replace(
                 step, fixed=step.fixed + more, kept=step.kept + more, context=step.context + more

@@ -32,6 +32,10 @@ class Observed(msgspec.Struct, frozen=True, gc=False):
     """The share of the writes that was for an hour. None leaves that to the step's lifetime."""
 
 
+HIT = Observed(1, 1, 0, 0, None)
+MISS = Observed(0, 0, 0, 0, None)
+
+
 class Step(msgspec.Struct, gc=False):
     """One request: the fixed prompt, then what is kept of the request before, then new text."""
 
@@ -50,6 +54,10 @@ class Step(msgspec.Struct, gc=False):
     """False where the history counts all that was not read as plain input."""
     observed: Observed | None = None
     """Without it, the cache and its clock decide."""
+    compacted: bool = False
+    """Whether a summary replaced the context just before."""
+    times: float = 1
+    """How many such requests are billed. A fraction is the chance of one."""
 
 
 def simulate(steps: Iterable[Step]) -> Iterator[Usage]:
@@ -98,9 +106,9 @@ def simulated_requests(steps: list[Step]) -> Iterator[Request]:
 def bill(steps: list[Step], pricing: Pricing) -> float:
     """In dollars. A request that was not billed, or that has no price, adds nothing."""
     dollars = 0.0
-    for request in simulated_requests(steps):
+    for step, request in zip(steps, simulated_requests(steps), strict=True):
         if request.billed and (rates := pricing(request)):
-            dollars += cost(request.usage, rates)
+            dollars += step.times * cost(request.usage, rates)
     return dollars
 
 

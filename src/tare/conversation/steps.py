@@ -33,7 +33,9 @@ def steps_of(conversation: Conversation, largest_fixed: int | None = None) -> li
         if usage.cache_write:
             lifetime = HOUR if usage.cache_write_1h else 0
         seen = _observed(usage, fixed, kept)
-        steps.append(Step(request, fixed, kept, context, usage.output, lifetime, at, writes, seen))
+        step = Step(request, fixed, kept, context, usage.output, lifetime, at, writes, seen)
+        step.compacted = request.compacted and bool(steps)
+        steps.append(step)
         previous = context
     return steps
 

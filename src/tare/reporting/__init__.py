@@ -2,6 +2,7 @@
 
 from tare.reporting.blocks import (
     Answer,
+    Band,
     Bars,
     Block,
     Code,
@@ -22,6 +23,7 @@ from tare.reporting.screen import show, to_screen
 
 __all__ = [
     "Answer",
+    "Band",
     "Bars",
     "Block",
     "Code",

@@ -108,6 +108,20 @@ class Curve(Block):
 
 
 @dataclass(frozen=True)
+class Band(Block):
+    """A likely value between a low and a high one, at each of some labelled places."""
+
+    title: str
+    place: str
+    unit: str
+    points: Sequence[tuple[str, float, float, float]]
+    """The label, then the low, the likely and the high value."""
+
+    def __bool__(self) -> bool:
+        return len(self.points) > 1
+
+
+@dataclass(frozen=True)
 class Folded(Block):
     """What few readers need: Markdown shows the title, and the rest on a click."""
 

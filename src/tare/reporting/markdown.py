@@ -38,6 +38,8 @@ def _block(block: blocks.Block) -> str:
             return f"<details>{summary}\n\n{_blocks(inside)}\n\n</details>"
         case blocks.Bars():
             return mermaid.bar_chart(block)
+        case blocks.Band():
+            return mermaid.band_chart(block)
         case blocks.Curve():
             return mermaid.line_chart(block)
     raise TypeError(block)

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
-from tare.reporting.blocks import Bars, Curve
+from tare.reporting.blocks import Band, Bars, Curve
 from tare.terminal import one_line
 
 MAX_LABEL = 32  # with longer ones, Mermaid may find no room and drop every label
@@ -71,6 +71,27 @@ def line_chart(chart: Curve) -> str:
         # On an axis of numbers, Mermaid makes a bar as wide as many steps.
         *([f"  line {points(chart.spikes)}"] if chart.spikes else []),
         f"  line {points(chart.values)}",
+    ]
+    return "\n".join([*lines, "```"])
+
+
+def band_chart(chart: Band) -> str:
+    """A grey line at zero, two light lines for the range, and a dark one for the likely value."""
+    labels, lows, likelies, highs = zip(*chart.points, strict=True)
+    bottom, top = min(0, *lows) * 1.05, max(0, *highs) * 1.05
+    categories = ", ".join(f'"{_label(label, MAX_LABEL)}"' for label in labels)
+    lines = [
+        "```mermaid",
+        "---",
+        "config:",
+        "  xyChart: {width: 800, height: 360}",
+        '  themeVariables: {xyChart: {plotColorPalette: "#999999, #a9c6e3, #a9c6e3, #1f4e79"}}',
+        "---",
+        "xychart-beta",
+        f'  title "{_label(chart.title, 80)}"',
+        f'  x-axis "{_label(chart.place, MAX_LABEL)}" [{categories}]',
+        f'  y-axis "{_label(chart.unit, MAX_LABEL)}" {_number(bottom)} --> {_number(top or 1)}',
+        *(f"  line {_numbers(line)}" for line in ([0] * len(labels), lows, highs, likelies)),
     ]
     return "\n".join([*lines, "```"])
 

@@ -36,7 +36,7 @@ def test_a_step_that_would_have_cost_more_is_not_advised(run, second):
     result = run(turn(0, 0, 50_000, version="1"), second)
     assert action(result, "cache-expired").saving_usd == approx(-101_000 * (6 - 3.75) / 1e6)
     assert "promptCacheTtl" not in render(result) + to_screen(layout(result))
-    assert "Do not switch to the one-hour cache" in render(result)
+    assert "Not advised: Keep the cache for an hour" in render(result)
 
 
 def test_the_one_hour_cache_is_not_advised_without_its_own_price(run, tmp_path):
@@ -45,14 +45,14 @@ def test_the_one_hour_cache_is_not_advised_without_its_own_price(run, tmp_path):
     result = run(turn(0, 0, 50_000), turn(20, 0, 51_000), prices=prices)
     expired = action(result, "cache-expired")
     assert (expired.cost_usd, expired.saving_usd) == (approx(50_000 * (3.75 - 0.3) / 1e6), None)
-    assert "cache_write_1h" in expired.steps[0].text
+    assert "cache_write_1h" in expired.evidence
 
 
 def test_the_one_hour_cache_is_not_advised_twice(run):
     result = run(turn(0, 0, 50_000, hour=True), turn(90, 0, 51_000, hour=True))
     expired = action(result, "cache-expired")
     assert (expired.cost_usd, expired.saving_usd) == (approx(50_000 * (6 - 0.3) / 1e6), 0)
-    assert "on already" in expired.steps[0].text
+    assert "the lifetime that was in use" in expired.evidence
 
 
 def shape(tools, system="Be brief."):
@@ -98,10 +98,8 @@ def test_a_compaction_a_rewind_and_a_new_subagent_lose_nothing(run, between, fie
 
 def test_long_context_is_the_cost_of_carrying_the_excess(run):
     found = action(run(turn(0, 0, 120_000), turn(1, 120_000, 30_000)), "long-context")
-    assert (found.cost_usd, found.saving_usd) == (
-        approx((20_000 * 3.75 + 50_000 * 0.3) / 1e6),
-        None,
-    )
+    assert found.cost_usd == approx((20_000 * 3.75 + 50_000 * 0.3) / 1e6)
+    assert found.saving_usd < 0  # compacting for the last request would not have paid
 
 
 def test_a_subagent_costs_what_it_took_beyond_the_small_model(run):

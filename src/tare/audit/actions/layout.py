@@ -24,14 +24,6 @@ def share_of(result: AuditResult, spent: Action | Cause | Subtotal) -> float | N
     return result.share(Amount(tokens=spent.tokens, cost_usd=spent.cost_usd or 0))
 
 
-def paid_again(result: AuditResult) -> str:
-    """The answer's second sentence."""
-    breaks = [x for x in result.actions or () if x.id in _CACHE_ACTIONS]
-    if not result.priced or sum(share_of(result, x) or 0 for x in breaks) < SMALLEST_SHARE:
-        return ""
-    return f" About {dollars(sum(x.cost_usd or 0 for x in breaks))} was cache paid for again."
-
-
 def ranked(result: AuditResult) -> list[Action]:
     found = [x for x in result.actions or () if x.tokens is not None]
     return sorted(found, key=lambda x: -(share_of(result, x) or 0))

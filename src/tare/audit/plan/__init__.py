@@ -1,0 +1,1 @@
+"""The settings that would have lowered a history's bill, and what they save together."""

@@ -1,0 +1,171 @@
+"""The plan, on the screen and in the report."""
+
+from collections.abc import Iterator
+
+from tare.audit.plan.result import UNUSED, Plan, WhatIf, WindowCurve
+from tare.audit.plan.wording import range_of, share, title_of
+from tare.audit.result import AuditResult
+from tare.histories.agents import AGENTS
+from tare.reporting import Band, Block, Listing, Notes, Paragraph, Table, section
+from tare.whatifs.choices import COMPACT_AT, MODEL
+from tare.wording import counted, dollars, listed
+
+_FEW_SESSIONS_SHARE = 50
+"""A saving is said to rest on three sessions if they carry more than this per cent of it."""
+_LIMITS = (
+    "This simulates the same work, and cannot tell whether the answers would get worse. "
+    "On a subscription, the saving is in your limits and not in dollars."
+)
+_WINDOW_CHART = (
+    "The window is the size of context at which the agent compacts. The dark line is the likely "
+    "saving, and the light lines are the worst and the best case. Below the grey line it is a "
+    "loss. tare advises the largest window whose worst case comes within a fifth of the best one."
+)
+
+
+def answer(result: AuditResult) -> str:
+    """What follows the sentence on the bill. Empty if no plan was looked for."""
+    plan, asked = result.plan, _was_asked(result)
+    if not plan:
+        if asked:
+            return " What you asked for cannot be priced on it."
+        return " No setting is worth changing." if result.windows else ""
+    count = len(_in_plan(result))
+    subject = "One setting" if count == 1 else f"{count} changes together"
+    if asked:
+        subject = "Your change" if count == 1 else "Your changes together"
+    if not plan.likely:
+        return f"{' ' + subject} would have made no difference."
+    amount = share(abs(plan.likely))
+    if plan.saving_usd is not None:
+        amount = f"{dollars(abs(plan.saving_usd))} ({amount})"
+    outcome = f"saved about {amount}" if plan.likely > 0 else f"cost about {amount} more"
+    return f" {subject} would have {outcome}."
+
+
+def plan_section(result: AuditResult) -> list[Block]:
+    if not result.windows:
+        return []
+    return [
+        *section("The plan", *_plan(result)),
+        *section("The saving at each window", *_charts(result), level=3),
+        *section("Also priced, and not advised", _not_advised(result), level=3),
+    ]
+
+
+def _was_asked(result: AuditResult) -> bool:
+    return any(x.asked for x in result.what_ifs)
+
+
+def _in_plan(result: AuditResult) -> list[WhatIf]:
+    chosen = [x for x in result.what_ifs if x.advised or (x.asked and x.likely is not None)]
+    return sorted(chosen, key=lambda x: -(x.likely or 0))
+
+
+def _title(result: AuditResult, what_if: WhatIf) -> str:
+    several = len({x.host for x in result.what_ifs}) > 1
+    title = title_of(what_if)
+    return f"{AGENTS[what_if.host].title}: {title[0].lower()}{title[1:]}" if several else title
+
+
+def _plan(result: AuditResult) -> Iterator[Block]:
+    unknown = [x for x in result.what_ifs if x.asked and x.likely is None]
+    if plan := result.plan:
+        chosen = _in_plan(result)
+        rows = [
+            (f"{number}. {_title(result, x)}", range_of(x), _how(x))
+            for number, x in enumerate(chosen, 1)
+        ]
+        if len(rows) > 1:
+            rows.append(("Together", range_of(plan), ""))
+        yield Table(("Change", "Saves", "How"), rows, text_columns=3, where="both")
+        if plan.settings:
+            files = listed(x.file for x in plan.settings)
+            yield Paragraph(f"Settings go in {files}.", where="screen")
+        for settings in plan.settings:
+            yield Paragraph(f"For {AGENTS[settings.host].title}, add this to {settings.file}:")
+            yield Listing(settings.paste, settings.file.rpartition(".")[2])
+        if any(x.key == UNUSED for x in chosen):
+            yield Paragraph("What to drop, and how, is under What to change.")
+        yield Paragraph(_doubts(plan), where="both")
+        yield Notes([f"{_title(result, x)}. {x.note}" for x in chosen if x.note])
+        yield Paragraph(_LIMITS, where="both")
+    elif not unknown:
+        yield Paragraph(_nearest(result), where="both")
+    yield Notes([f"{_title(result, x)}: unknown. {x.note}" for x in unknown], where="both")
+    yield Paragraph(_smaller_model(result), where="both")
+
+
+def _how(what_if: WhatIf) -> str:
+    if what_if.key == UNUSED:
+        return "in the report, ready to paste"
+    return what_if.setting or "tare knows no such setting"
+
+
+def _doubts(plan: Plan) -> str:
+    sentences = []
+    if plan.steps_to_erase and plan.compactions:
+        sentences.append(
+            f"It would take {counted(plan.steps_to_erase, 'extra step')} after each of "
+            f"{counted(plan.compactions, 'compaction')} to erase the window's saving."
+        )
+    if plan.top_three_share is not None:
+        if plan.sessions <= 3:
+            sentences.append(f"The saving comes from only {counted(plan.sessions, 'session')}.")
+        else:
+            only = "Beware: the" if plan.top_three_share > _FEW_SESSIONS_SHARE else "The"
+            carried = share(plan.top_three_share)
+            sentences.append(f"{only} three dearest sessions carry {carried} of the saving.")
+    return " ".join(sentences)
+
+
+def _nearest(result: AuditResult) -> str:
+    """Why there is no plan."""
+    tried = [x for x in result.what_ifs if x.key != MODEL and (x.likely or 0) >= 1]
+    if not tried:
+        return "tare tried earlier compaction, the cache's lifetime and a cap on shell output."
+    best = max(tried, key=lambda x: x.likely or 0)
+    title = _title(result, best)
+    return f"The nearest was this, at {range_of(best)}: {title}. {best.note}"
+
+
+def _smaller_model(result: AuditResult) -> str:
+    models = [x for x in result.what_ifs if x.key == MODEL and not x.asked and (x.likely or 0) >= 1]
+    if not models:
+        return ""
+    best = max(models, key=lambda x: x.likely or 0)
+    return (
+        f"The same tokens on {best.value} would cost {share(best.likely or 0)} less. "
+        "Only tare trial can show if it would do."
+    )
+
+
+def _charts(result: AuditResult) -> Iterator[Block]:
+    charts = [x for x in (_chart(result, curve) for curve in result.windows) if x]
+    if charts:
+        yield Paragraph(_WINDOW_CHART)
+    yield from charts
+
+
+def _chart(result: AuditResult, curve: WindowCurve) -> Band:
+    chosen = [
+        x.value
+        for x in result.what_ifs
+        if (x.host, x.key, x.advised) == (curve.host, COMPACT_AT, True)
+    ]
+    advice = f", advised: {chosen[0]:,}" if chosen else ""
+    return Band(
+        f"{AGENTS[curve.host].title}'s saving by window{advice}",
+        "window, in thousands of tokens",
+        "per cent off the bill",
+        [(str(x.window // 1000), x.low, x.likely, x.high) for x in curve.points],
+    )
+
+
+def _not_advised(result: AuditResult) -> Table:
+    rows = [
+        (_title(result, x), range_of(x), "" if x.likely is None else share(x.likely), x.note)
+        for x in result.what_ifs
+        if not (x.advised or x.asked)
+    ]
+    return Table(("Change", "Saves", "Likely", "Why not"), rows, text_columns=(0, 3))

@@ -1,0 +1,68 @@
+"""The plan's part of an audit's result. Savings are in per cent of the whole bill."""
+
+import msgspec
+
+UNUSED = "drop-unused"
+"""The key of the what-if that leaves out unused skills, agents and MCP servers."""
+
+
+class WhatIf(msgspec.Struct, frozen=True, kw_only=True):
+    """One change to one agent's settings, priced alone. Positive saves, and None is unknown."""
+
+    host: str
+    key: str
+    value: int | str
+    low: float | None = None
+    likely: float | None = None
+    high: float | None = None
+    saving_usd: float | None = None
+    """In the likely case."""
+    advised: bool = False
+    asked: bool = False
+    """Whether it is the user's own choice, from --what-if."""
+    with_subagents: bool = True
+    setting: str = ""
+    """The entries that bring it about, on one line. Empty if tare has tried none."""
+    note: str = ""
+    """Why it is not advised, or what the figures rest on."""
+
+
+class SettingsText(msgspec.Struct, frozen=True):
+    host: str
+    file: str
+    paste: str
+
+
+class Plan(msgspec.Struct, frozen=True, kw_only=True):
+    """The advised changes, or those asked for, simulated together."""
+
+    low: float
+    likely: float
+    high: float
+    saving_usd: float | None
+    """In the likely case. None if most tokens have no price."""
+    settings: tuple[SettingsText, ...] = ()
+    compactions: int | None = None
+    """How many there would have been, if the plan moves the window."""
+    steps_to_erase: int | None = None
+    """So many extra steps after each compaction would use up what the window saves."""
+    sessions: int = 0
+    """Those whose bill it changes."""
+    top_three_share: float | None = None
+    """The per cent of the saving that comes from the three dearest sessions."""
+
+
+class WindowPoint(msgspec.Struct, frozen=True):
+    window: int
+    low: float
+    likely: float
+    high: float
+
+
+class WindowCurve(msgspec.Struct, frozen=True):
+    """The saving of `compact-at` at each window that was tried."""
+
+    host: str
+    points: tuple[WindowPoint, ...]
+    if_later: tuple[tuple[int, float], ...] = ()
+    """The likely saving at windows above the history's own, with its real compactions taken out."""

@@ -1,0 +1,74 @@
+"""The search for the window at which an agent should compact."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+from statistics import median
+
+from tare.whatifs.change import Case, Saving, saving, saving_in
+from tare.whatifs.compact_at import RECOVERY, CompactAt, CompactionSizes
+from tare.whatifs.history import AgentHistory
+
+FIRST_WINDOW, WINDOW_STEP = 110_000, 50_000
+SMALL_WINDOW = 80_000
+"""Never advised. It is priced so that the chart shows where a small window turns into a loss."""
+PUBLISHED_EXTRA_STEPS = 28
+"""After each compaction, in LangWatch's study of one engineer's 873 compactions."""
+_LEAST_SAVING = 0.05
+_NEAR_THE_BEST = 0.8
+"""A larger window loses less of the conversation, which is worth a fifth of the saving."""
+_LATER_WINDOWS = 160_000, 240_000, 460_000, 960_000
+"""About where the agents compact by default, with the usual sizes of context window."""
+
+
+class WindowSearch:
+    def __init__(self, history: AgentHistory) -> None:
+        self._history = history
+        self.sizes = CompactionSizes.of(history)
+        largest = max((step.context for step in history.steps), default=0)
+        windows = SMALL_WINDOW, *range(FIRST_WINDOW, largest, WINDOW_STEP)
+        self.savings: dict[int, Saving] = {
+            window: saving(history, [self.change(window)]) for window in windows if window < largest
+        }
+
+    def change(self, window: int) -> CompactAt:
+        return CompactAt(window, self.sizes)
+
+    def best(self) -> int | None:
+        """Of those that may be advised, the one that saves most in the likely case."""
+        windows = [x for x in self.savings if x >= FIRST_WINDOW]
+        return max(windows, key=lambda x: self.savings[x].likely, default=None)
+
+    def advised(self) -> int | None:
+        """The largest safe window whose worst case comes near that of the best safe one."""
+        by_saving = sorted(self.savings, key=lambda x: -self.savings[x].low)
+        best = next((x for x in by_saving if not self.objection(x)), None)
+        if best is None:
+            return None
+        enough = _NEAR_THE_BEST * self.savings[best].low
+        near = [x for x in self.savings if x > best and self.savings[x].low >= enough]
+        return next((x for x in reversed(near) if not self.objection(x)), best)
+
+    def objection(self, window: int) -> str:
+        """Why a window that was tried is not safe to advise, or nothing if it is."""
+        if window < max(FIRST_WINDOW, 2 * self._size_after_compacting()):
+            return "It leaves too little room above what a compaction keeps."
+        if self.savings[window].low < _LEAST_SAVING * self._history.bill:
+            return f"Its worst case saves under {_LEAST_SAVING:.0%}."
+        wandering = replace(self.change(window), extra_steps=PUBLISHED_EXTRA_STEPS)
+        if saving_in(self._history, [wandering], Case.WORST) <= 0:
+            return f"It would lose money with {PUBLISHED_EXTRA_STEPS} extra steps a compaction."
+        return ""
+
+    def if_later(self) -> Iterator[tuple[int, float]]:
+        """What windows above the history's own would have saved, which is usually a loss."""
+        timelines = (pairwise(x.steps) for x in self._history.timelines)
+        reached = [x.context for pairs in timelines for x, after in pairs if after.compacted]
+        for window in _LATER_WINDOWS:
+            if reached and window > median(reached):
+                later = replace(self.change(window), keeps_real=False)
+                yield window, saving_in(self._history, [later], Case.LIKELY)
+
+    def _size_after_compacting(self) -> float:
+        long = [x.fixed for x in self._history.steps if x.context > FIRST_WINDOW]
+        return median(long or [0]) + self.sizes.kept + RECOVERY[Case.LIKELY].reread_tokens

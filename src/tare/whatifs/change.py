@@ -1,0 +1,73 @@
+"""What every what-if is, and how several are priced together."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Sequence
+from enum import Enum, IntEnum
+from typing import ClassVar, NamedTuple
+
+from tare.conversation.simulator import Step, bill
+from tare.whatifs.history import AgentHistory, Timeline
+
+
+class Case(Enum):
+    """A set of assumptions about what a history cannot show."""
+
+    WORST = "worst"
+    LIKELY = "likely"
+    BEST = "best"
+
+
+class Stage(IntEnum):
+    """The order in which changes apply. The first two find a step by its position."""
+
+    FIXED_PROMPT = 0
+    RESULTS = 1
+    PRICES = 2
+    CONTEXT = 3
+
+
+class Change(ABC):
+    stage: ClassVar[Stage]
+
+    @abstractmethod
+    def apply(self, timeline: Timeline, steps: list[Step], case: Case) -> list[Step]:
+        """`steps` are the timeline's after earlier changes. Give them back if nothing changes."""
+
+    def unrecorded(self, timeline: Timeline, case: Case) -> list[Step]:
+        """Real requests that the history lacks, and whose like `apply` adds to the other side."""
+        return []
+
+
+class Saving(NamedTuple):
+    """In dollars. `low` and `high` are the least and the most of the three cases."""
+
+    low: float
+    likely: float
+    high: float
+
+
+def saving_by_session(
+    history: AgentHistory, changes: Sequence[Change], case: Case
+) -> dict[object, float]:
+    ordered = sorted(changes, key=lambda change: change.stage)
+    saved: defaultdict[object, float] = defaultdict(float)
+    for timeline in history.timelines:
+        steps, before = timeline.steps, timeline.bill
+        for change in ordered:
+            changed = change.apply(timeline, steps, case)
+            if changed is not steps:
+                before += bill(change.unrecorded(timeline, case), history.pricing)
+            steps = changed
+        if steps is not timeline.steps:
+            saved[timeline.session] += before - bill(steps, history.pricing)
+    return saved
+
+
+def saving_in(history: AgentHistory, changes: Sequence[Change], case: Case) -> float:
+    return sum(saving_by_session(history, changes, case).values())
+
+
+def saving(history: AgentHistory, changes: Sequence[Change]) -> Saving:
+    by_case = {case: saving_in(history, changes, case) for case in Case}
+    return Saving(min(by_case.values()), by_case[Case.LIKELY], max(by_case.values()))

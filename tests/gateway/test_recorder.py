@@ -183,6 +183,28 @@ def test_other_paths_are_relayed_and_kept_apart_and_no_redirect_is_followed(file
     assert ([(x.method, x.path) for x in recorded.others], recorded.exchanges) == (asked, [])
 
 
+def test_a_long_header_passes_both_ways(file):
+    token = "t0" * 20_000
+
+    async def provider(http, path):
+        return web.Response(headers={"x-echo": http.headers["authorization"]})
+
+    with relaying(provider, file) as url, asking(url, headers={"authorization": token}) as got:
+        assert (got.status, got.headers["x-echo"]) == (200, token)
+
+
+def test_of_the_headers_only_the_betas_are_kept(file):
+    async def provider(http, path):
+        return web.Response()
+
+    headers = {"anthropic-beta": "new, b", "OpenAI-Beta": "a", "x-team": "acme"}
+    with relaying(provider, file) as url, asking(url, headers=headers):
+        pass
+    request = read_recording(file).exchanges[0].request
+    assert (request.betas, request.variable) == (("a", "b", "new"), "OPENAI_BASE_URL")
+    assert b"acme" not in file.read_bytes()
+
+
 def test_a_provider_that_is_not_there_is_a_502_that_may_be_tried_again(file):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
@@ -212,6 +234,10 @@ class TestDestinations:
         [
             ("ANTHROPIC_BASE_URL", "/v1/messages", "api.anthropic.com/v1/messages"),
             ("ANTHROPIC_BASE_URL", "/messages", "api.anthropic.com/v1/messages"),
+            ("OPENROUTER_API_BASE", "/chat/completions", "openrouter.ai/api/v1/chat/completions"),
+            ("OPENROUTER_BASE_URL", "/v1/messages", "openrouter.ai/api/v1/messages"),
+            ("GROQ_API_BASE", "/embeddings", "api.groq.com/openai/v1/embeddings"),
+            ("GROQ_BASE_URL", "/openai/v1/embeddings", "api.groq.com/openai/v1/embeddings"),
             ("OPENAI_API_BASE", "/responses", "api.openai.com/v1/responses"),
             ("GEMINI_API_BASE", "/models/m", "generativelanguage.googleapis.com/v1beta/models/m"),
             ("GOOGLE_GEMINI_BASE_URL", "/v1/files", "generativelanguage.googleapis.com/v1/files"),

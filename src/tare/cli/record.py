@@ -1,4 +1,5 @@
 import shlex
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -6,12 +7,13 @@ from typing import TYPE_CHECKING
 import click
 
 from tare.terminal import tell
-from tare.wording import counted
+from tare.wording import counted, listed
 
 if TYPE_CHECKING:
     from tare.replay.record import RecordResult
 
 _SHOWN_PATHS = 5
+_WIDTH = 100
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -22,19 +24,36 @@ _SHOWN_PATHS = 5
     metavar="RECORDING",
     help="The file to write. It must not exist yet.",
 )
+@click.option(
+    "--route",
+    "routes",
+    multiple=True,
+    metavar="VARIABLE",
+    help="Also record the provider whose address this variable holds. May be repeated.",
+)
+@click.option(
+    "--redact",
+    multiple=True,
+    metavar="PATTERN",
+    help="Mask what this regular expression matches. May be repeated.",
+)
 @click.argument("words", nargs=-1, metavar="-- COMMAND...")
-def command(out: Path, words: tuple[str, ...]) -> int:
+def command(
+    out: Path, routes: tuple[str, ...], redact: tuple[str, ...], words: tuple[str, ...]
+) -> int:
     """Run an app unchanged, with your own provider and key, and record what it asks the model.
 
-    The recording holds your prompts, tool results and replies, so only you may read it. It holds
-    no key. The exit status is the command's.
+    The recording holds your prompts, tool results and replies, so only you may read it. Keys in
+    headers, in the environment and in credential fields are masked; use --redact for other secrets.
+    tare sees only clients that take their address from a variable. The exit status is the
+    command's.
 
     \b
     tare record --out agent.tare -- python app.py
     """
     from tare.replay.record import record
 
-    result = record(words, out=out)
+    result = record(words, out=out, routes=routes, redact=redact)
     tell("\n".join(_summary(result, shlex.quote(str(out)), shlex.join(words))))
     return result.status
 
@@ -43,12 +62,22 @@ def _summary(result: "RecordResult", path: str, words: str) -> Iterator[str]:
     """For stderr, since stdout is the command's."""
     failed = f", of which {result.failed:,} failed" if result.failed else ""
     ended = f" The command ended with status {result.status}." if result.status else ""
-    yield f"\nRecorded {counted(result.requests, 'request')} to a model{failed}.{ended}"
-    others = sorted(result.not_weighed.items(), key=lambda x: -x[1])
+    embedded = f", and {result.embeddings:,} for embeddings" if result.embeddings else ""
+    yield f"\nRecorded {counted(result.requests, 'request')} to a model{failed}{embedded}.{ended}"
+    others = sorted(result.not_weighed.items(), key=lambda x: (x[0] not in result.unread, -x[1]))
     for name, times in others[:_SHOWN_PATHS]:
         yield f"Relayed, but not weighed: {name[:55]} ({counted(times, 'request')})"
     if rest := others[_SHOWN_PATHS:]:
         yield f"Relayed, but not weighed: {counted(len(rest), 'other path')}"
+    if result.unread:
+        yield "What tare cannot read has no price in an audit, and a change in it fails a replay."
+    if result.unseen_keys:
+        warning = (
+            f"warning: no request came through tare for {listed(result.unseen_keys)}. If the app "
+            "calls that provider, those calls are not recorded: let it read the address from a "
+            "variable, and name that with --route."
+        )
+        yield textwrap.fill(warning, _WIDTH)
     yield f"\nTo see where the tokens went:  tare audit {path}"
     one_line = len(words) < 45 and words.isprintable()
     yield f"To weigh a change:             tare replay {path} -- {words if one_line else 'COMMAND'}"

@@ -1,6 +1,5 @@
 """The gateway between a client and its provider. It changes nothing, and writes all of it down."""
 
-import re
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -10,7 +9,7 @@ from itertools import count
 
 from aiohttp import web
 
-from tare.gateway.apis import api_at, refusal
+from tare.gateway.apis import api_at, embeddings, is_free, refusal
 from tare.gateway.apis.forms import RawReply
 from tare.gateway.destinations import Destination
 from tare.gateway.recording.rows import ExchangeRow
@@ -26,8 +25,6 @@ from tare.gateway.server import (
     wrong_address,
 )
 
-_HOLDS_A_KEY = re.compile(r"(?i).*(api.?key|subscription-key|authorization|token|secret)|key")
-
 
 class Recorder:
     """Only the server's thread may touch it while that runs."""
@@ -42,7 +39,13 @@ class Recorder:
         """To a model."""
         self.failed = 0
         """Those of them that got an error, or that the provider cut short."""
+        self.embeddings = 0
         self.not_weighed: Counter[str] = Counter()
+        """The other requests, by method and path."""
+        self.unread: set[str] = set()
+        """Those of them that may have been billed."""
+        self.used_variables: set[str] = set()
+        self.sent_keys: set[str] = set()
 
     async def handle(self, http: web.BaseRequest, path: str) -> web.StreamResponse:
         if not (destination := self._destinations.get(http[VARIABLE])):
@@ -52,7 +55,8 @@ class Recorder:
         except web.HTTPRequestEntityTooLarge:
             return response(too_large())
         given = *http.headers.items(), *http.query.items()
-        self._writer.hide(x.rpartition(" ")[2] for name, x in given if _HOLDS_A_KEY.fullmatch(name))
+        self.sent_keys.update(self._writer.mask.learn_from_headers(given))
+        self.used_variables.add(http[VARIABLE])
         row = ExchangeRow(
             number=next(self._numbers),
             started=round(time.time(), 3),
@@ -67,11 +71,23 @@ class Recorder:
         finally:  # also when the client hangs up, which cancels this task
             row.seconds = round(time.time() - row.started, 3)
             self._writer.exchange(row, body)
-            if http.method == "POST" and api_at(path):
-                self.requests += 1
-                self.failed += row.status != 200 or row.ended == "cut"
-            else:
-                self.not_weighed[f"{row.method} {row.path}"] += 1
+            self._count(row)
+
+    @property
+    def has_paid_traffic(self) -> bool:
+        return bool(self.requests or self.embeddings or self.unread)
+
+    def _count(self, row: ExchangeRow) -> None:
+        name = f"{row.method} {row.path}"
+        if row.method == "POST" and api_at(row.path):
+            self.requests += 1
+            self.failed += row.status != 200 or row.ended == "cut"
+        elif row.method == "POST" and embeddings.is_embedding_path(row.path):
+            self.embeddings += 1
+        else:
+            self.not_weighed[name] += 1
+            if row.status == 200 and not is_free(row.method, row.path):
+                self.unread.add(name)
 
     async def _relay(
         self, http: web.BaseRequest, body: bytes, destination: Destination, row: ExchangeRow

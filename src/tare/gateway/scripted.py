@@ -12,7 +12,7 @@ from aiohttp import web
 from tare.gateway.apis import EVENTS, JSON, ModelRequest, filled, refusal, write_chunks, write_reply
 from tare.gateway.apis.forms import Pacing, RawReply, Reply
 from tare.gateway.metering import Meter
-from tare.gateway.server import Listener, Others, Oversized, listen, response, route, send
+from tare.gateway.server import Listener, Others, Oversized, Rewrite, listen, response, route, send
 
 Responder = Callable[[ModelRequest], Reply | RawReply | Awaitable[Reply | RawReply]]
 """A script gives a `Reply`, and a recording its `RawReply`.
@@ -114,11 +114,11 @@ def serve(
     cache: bool = False,
     others: Others | None = None,
     oversized: Oversized | None = None,
+    rewrite: Rewrite | None = None,
     private: bool = False,
 ) -> Iterator[Gateway]:
     """With `cache`, replies report usage as the provider would. For `private`, see `listen`."""
     script = Script(responder, Meter() if cache else None)
-    with listen(
-        partial(route, script.handle, others=others, oversized=oversized), private=private
-    ) as server:
+    handler = partial(route, script.handle, others=others, oversized=oversized, rewrite=rewrite)
+    with listen(handler, private=private) as server:
         yield Gateway(server, script)

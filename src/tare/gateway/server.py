@@ -33,6 +33,8 @@ Others = Callable[[str, str, bytes], RawReply | None]
 """Answers a request that asks no model, by its method, path and body."""
 Oversized = Callable[[str, str], None]
 """Is told the method and path of a request that was refused for its size."""
+Rewrite = Callable[[list[tuple[str, str]], bytes], bytes]
+"""From a request's headers, query and body, gives the body that is read in its place."""
 Answerer = Callable[[ModelRequest, web.BaseRequest, float], Awaitable[web.StreamResponse]]
 """Takes the request, its connection, and the `perf_counter` at which its last byte came."""
 
@@ -68,7 +70,7 @@ def listen(
     With `socket`, it answers on that unix socket too.
     """
     root = f"/{secrets.token_hex(12)}" if private else ""
-    below = re.compile(f"{root}(?:/([A-Z][A-Z0-9_]*))?(/.*)")
+    below = re.compile(f"{root}(?:/([A-Z_][A-Z0-9_]*))?(/.*)")
 
     async def enter(http: web.BaseRequest) -> web.StreamResponse:
         if not (found := below.fullmatch(http.rel_url.raw_path)):
@@ -124,6 +126,7 @@ async def route(
     path: str,
     others: Others | None = None,
     oversized: Oversized | None = None,
+    rewrite: Rewrite | None = None,
 ) -> web.StreamResponse:
     """A `Handler`, once it is given what answers the requests for a model."""
     try:
@@ -135,6 +138,8 @@ async def route(
     except ConnectionError:
         return response(refusal(400, "the request was cut short"))
     arrived = time.perf_counter()
+    if rewrite:
+        body = rewrite([*http.headers.items(), *http.query.items()], body)
     try:
         if http.method == "POST" and (request := model_request(http, path, body)):
             return await answerer(request, http, arrived)

@@ -10,6 +10,9 @@ import signal
 import sys
 from contextlib import suppress
 
+ADDRESS = "http://"
+"""A watched text that begins so is a mark in processes' variables, and no folder."""
+
 
 def kill_tree(leader: int) -> None:
     """Kill a process group, and the descendants that have left it."""
@@ -27,16 +30,25 @@ def kill_tree(leader: int) -> None:
 
 def kill_strays(folder: str) -> None:
     """Kill what has left its parent too, as by `setsid`. Its variables still name its folder."""
+    kill_marked(os.path.realpath(folder) + os.sep)
+
+
+def kill_marked(mark: str, grace_seconds: float = 0) -> None:
+    """Kill each newer process with a variable that begins with `mark`, and its descendants."""
     import psutil
 
-    me, inside = psutil.Process(), os.path.realpath(folder) + os.sep
+    me = psutil.Process()
+    strays: list[psutil.Process] = []
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             is_younger = process != me and process.create_time() >= me.create_time()
-            if is_younger and any(x.startswith(inside) for x in process.environ().values()):
-                for stray in (*process.children(recursive=True), process):
-                    with suppress(psutil.Error):
-                        stray.kill()
+            if is_younger and any(x.startswith(mark) for x in process.environ().values()):
+                strays += *process.children(recursive=True), process
+    if grace_seconds:
+        _, strays = psutil.wait_procs(strays, grace_seconds)
+    for stray in strays:
+        with suppress(psutil.Error):
+            stray.kill()
 
 
 def main() -> None:
@@ -52,7 +64,9 @@ def main() -> None:
     for leader in leaders:
         kill_tree(leader)
     for target in watched:
-        if isinstance(target, str):
+        if isinstance(target, str) and target.startswith(ADDRESS):
+            kill_marked(target)
+        elif isinstance(target, str):
             kill_strays(target)
             shutil.rmtree(target, ignore_errors=True)
 

@@ -92,6 +92,10 @@ class Player:
         return bool(self._embedding_requests or self.unread.answered or any(attempts))
 
     @property
+    def has_replies_left(self) -> bool:
+        return any(True for _ in divergence.of_unused(self._originals, self._steps))
+
+    @property
     def ran_past_the_end(self) -> bool:
         return len(self._steps) + len(self._unmatched) > len(self._originals)
 

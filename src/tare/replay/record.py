@@ -8,10 +8,12 @@ import msgspec
 
 from tare.errors import InputError, TareError
 from tare.gateway.command import no_request_error, run_command
-from tare.gateway.destinations import find_destinations
+from tare.gateway.destinations import find_destinations, find_routes
 from tare.gateway.recorder import recording
+from tare.gateway.recording.masking import Mask
 from tare.gateway.recording.rows import ExitRow
 from tare.gateway.recording.writing import new_recording
+from tare.gateway.routes import unseen_keys
 
 
 class RecordResult(msgspec.Struct, frozen=True):
@@ -23,36 +25,66 @@ class RecordResult(msgspec.Struct, frozen=True):
     """Those of them that got an error, or that the provider cut short."""
     not_weighed: dict[str, int]
     """The other requests, by method and path."""
+    embeddings: int = 0
+    """Requests for embeddings."""
+    unread: tuple[str, ...] = ()
+    """Those of `not_weighed` that may have been billed, in an API that tare cannot read."""
+    unseen_keys: tuple[str, ...] = ()
+    """Variables that hold a provider's key, though no request to it came through tare."""
 
 
-def record(command: Sequence[str], *, out: str | os.PathLike[str]) -> RecordResult:
+def record(
+    command: Sequence[str],
+    *,
+    out: str | os.PathLike[str],
+    routes: Sequence[str] = (),
+    redact: Sequence[str] = (),
+) -> RecordResult:
     """Run `command` with its own provider and key, and write what passes to the new file `out`.
 
+    `routes` names further variables that hold a provider's address. What a regular expression in
+    `redact` matches is masked, as keys are.
     If the command asks no model, this raises `TareError` and leaves no file.
     """
     if not command or isinstance(command, str):
         raise InputError("name the command, word by word: tare record --out FILE -- python app.py")
-    path, destinations = Path(out).expanduser(), find_destinations()
-    with new_recording(path) as writer:
+    if isinstance(routes, str) or isinstance(redact, str):
+        raise InputError("`routes` and `redact` are lists, even of one")
+    path, mask, rerouted = Path(out).expanduser(), Mask.of_environment(redact), find_routes(routes)
+    destinations = find_destinations(rerouted)
+    with new_recording(path, mask, rerouted) as writer:
         recorder = None
         try:
             with recording(writer, destinations) as recorder:
-                status = run_command(command, recorder.url)
+                ended = run_command(command, recorder.url, routes=rerouted)
         finally:
-            if not (recorder and recorder.requests):
+            if not (recorder and recorder.has_paid_traffic):
                 path.unlink(missing_ok=True)
-        writer.write(ExitRow(status))
-    if not recorder.requests:
-        raise no_request(command, status, recorder.not_weighed)
+        writer.write(ExitRow(ended.status, ended.stopped))
+    unseen = unseen_keys(recorder.used_variables, recorder.sent_keys)
+    if not recorder.has_paid_traffic:
+        raise _no_request(command, ended.status, recorder.not_weighed, unseen)
     if writer.fault:
         raise TareError(
             f"{path} is incomplete: {writer.fault.strerror}; make room, and record again"
         )
-    return RecordResult(status, recorder.requests, recorder.failed, dict(recorder.not_weighed))
+    return RecordResult(
+        status=ended.status,
+        requests=recorder.requests,
+        failed=recorder.failed,
+        not_weighed=dict(recorder.not_weighed),
+        embeddings=recorder.embeddings,
+        unread=tuple(sorted(recorder.unread)),
+        unseen_keys=tuple(unseen),
+    )
 
 
-def no_request(command: Sequence[str], status: int, others: dict[str, int]) -> TareError:
+def _no_request(
+    command: Sequence[str], status: int, others: dict[str, int], unseen: Sequence[str]
+) -> TareError:
     error = no_request_error(command)
+    if unseen:
+        error = TareError(f"{error}. It may have gone straight to the provider of {unseen[0]}")
     if status:
         error = TareError(
             f"{command[0]} failed with status {status}, and made no request to a model"
@@ -61,6 +93,6 @@ def no_request(command: Sequence[str], status: int, others: dict[str, int]) -> T
     elif others:
         error = TareError(
             f"{command[0]} made no request that tare can weigh, only such as {next(iter(others))}; "
-            "tare reads Messages, Chat Completions, Responses and Gemini's generateContent"
+            "tare reads Messages, Chat Completions, Responses, generateContent and embeddings"
         )
     return error

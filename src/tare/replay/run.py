@@ -2,8 +2,10 @@
 
 import math
 import os
+import signal
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import cycle, islice, zip_longest
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from tare.errors import InputError
 from tare.gateway.command import run_command
 from tare.gateway.recording import Recording, append_run, read_recording
 from tare.gateway.recording.accepted import KeptRequests
+from tare.gateway.recording.masked_bodies import masked_live_request
 from tare.prices import Prices
 from tare.replay import divergence
 from tare.replay.comparison import IgnoredFields
@@ -66,7 +69,7 @@ def replay(
             kept[-1] if accept else None,
         )
         players.append(player)
-        status = _play(player, command, stdout_to_stderr)
+        status = _play(player, recording, command, stdout_to_stderr)
         if player.was_asked:
             signs += player.divergences()
             signs += divergence.of_ending(recording.status, status, player.ran_past_the_end)
@@ -102,14 +105,34 @@ def _open(path: Path, progress: Progress) -> Recording:
     return recording
 
 
-def _play(player: Player, command: Sequence[str], stdout_to_stderr: bool) -> int:
-    """Runs the command against the player, and gives its status."""
+def _play(
+    player: Player, recording: Recording, command: Sequence[str], stdout_to_stderr: bool
+) -> int:
+    """Runs the command against the player, and gives its status.
+
+    Ctrl-C raises `KeyboardInterrupt`, unless it stops a server that has had all of its replies.
+    """
     with gateway.serve(
-        player.answer, others=player.answer_other, oversized=player.note_oversized, private=True
+        player.answer,
+        others=player.answer_other,
+        oversized=player.note_oversized,
+        rewrite=partial(masked_live_request, recording.mask()),
+        private=True,
     ) as to:
-        status = run_command(command, to.url, dummy_keys=True, stdout_to_stderr=stdout_to_stderr)
+        ended = run_command(
+            command,
+            to.url,
+            routes=recording.options.routes,
+            dummy_keys=True,
+            stdout_to_stderr=stdout_to_stderr,
+            interruptible=not recording.stopped,
+        )
         to.take()  # raises what the player raised
-    return status
+    if ended.stop_signal not in (None, signal.SIGTERM) and player.has_replies_left:
+        raise KeyboardInterrupt
+    if recording.status is not None and recording.stopped and ended.stopped:
+        return recording.status  # which signal stopped a server says nothing about it
+    return ended.status
 
 
 def saver_for(recording: Path, out: Path, progress: Progress) -> RoundSaver:

@@ -156,6 +156,7 @@ def test_the_recording_of_release_0_2_0_opens_whole():
         (x, "In Lyon.") for x in apis
     ] * 2
     assert {x.request.prompt.pieces[-1].text for x in recording.exchanges[4:]} == {"Merci ☺"}
+    assert {x.request.betas for x in recording.exchanges} == {None}
     assert [x.path for x in recording.others] == ["/v1/messages/count_tokens"] * 2
     [[(accepted, place)]] = map(list, recording.accepted)
     assert (b"now?" in accepted.body, place, recording.status) == (True, 0, 0)

@@ -25,7 +25,9 @@ from tare.gateway.apis.content import at
 from tare.gateway.apis.forms import RawReply, Reply
 from tare.gateway.recording import rows
 from tare.gateway.recording.accepted import unpacked
+from tare.gateway.recording.masking import Mask
 from tare.gateway.server import MAX_BODY_BYTES
+from tare.processes.foreground import STOPPED_STATUSES
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,10 @@ class Recording:
     others: list[Unweighed] = field(default_factory=list)
     status: int | None = None
     """The command's. None if the recording was cut short."""
+    stopped: bool = False
+    """Whether the command ran until Ctrl-C or SIGTERM, as a server does."""
+    options: rows.OptionsRow = field(default_factory=rows.OptionsRow)
+    fingerprints: list[rows.FingerprintRow] = field(default_factory=list, repr=False)
     tape: bytearray = field(default_factory=bytearray, repr=False)
     lines: int = 1
     whole_bytes: int = 0
@@ -110,6 +116,10 @@ class Recording:
     @property
     def is_cut(self) -> bool:
         return self.status is None
+
+    def mask(self) -> Mask:
+        """A new one, which masks a live request as this recording's were masked."""
+        return Mask.of_environment(self.options.redact, self.fingerprints)
 
     @cached_property
     def embeddings(self) -> list[RecordedEmbedding]:
@@ -213,6 +223,11 @@ def _add(recording: Recording, row: rows.RecordingRow, replies: dict[int, list[b
             _add_exchange(recording, row, b"".join(replies.pop(row.number, ())))
         case rows.ExitRow():
             recording.status = row.status
+            recording.stopped = row.stopped or row.status in STOPPED_STATUSES
+        case rows.OptionsRow():
+            recording.options = row
+        case rows.FingerprintRow():
+            recording.fingerprints.append(row)
         case rows.AcceptRow():
             recording._accepted = [list(_accepted_run(recording, run)) for run in row.runs]
             recording.accepted_embeddings = row.embedded

@@ -19,6 +19,23 @@ class HeadRow(msgspec.Struct, tag="tare-recording"):
     tare: str
 
 
+class OptionsRow(msgspec.Struct, tag="options"):
+    """What a replay must do as `record` did. Written only if there is any."""
+
+    routes: dict[Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*\Z")], str] = {}
+    """Further variables to point at the gateway, each with the path that follows its address."""
+    redact: list[str] = []
+
+
+class FingerprintRow(msgspec.Struct, tag="fingerprint"):
+    """Enough to recognise a redacted text whose pattern could not be saved."""
+
+    first: Annotated[str, msgspec.Meta(min_length=1)]
+    length: Annotated[int, msgspec.Meta(ge=1)]
+    salt: str
+    digest: str
+
+
 class TextRow(msgspec.Struct, tag="text"):
     """What no earlier request held."""
 
@@ -55,8 +72,10 @@ class ExchangeRow(msgspec.Struct, tag="exchange", kw_only=True):
     ended: Ending = "hung-up"
 
 
-class ExitRow(msgspec.Struct, tag="exit"):
+class ExitRow(msgspec.Struct, tag="exit", omit_defaults=True):
     status: int
+    stopped: bool = False
+    """It ran until it was told to stop, as a server does."""
 
 
 class AcceptRow(msgspec.Struct, tag="accept"):
@@ -66,7 +85,9 @@ class AcceptRow(msgspec.Struct, tag="accept"):
     """For each process, the tokens that it had embedded, by model."""
 
 
-RecordingRow = HeadRow | TextRow | ReplyRow | ExchangeRow | ExitRow | AcceptRow
+RecordingRow = (
+    HeadRow | OptionsRow | FingerprintRow | TextRow | ReplyRow | ExchangeRow | ExitRow | AcceptRow
+)
 
 
 def as_text(data: bytes | bytearray) -> str:

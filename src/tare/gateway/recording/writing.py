@@ -2,7 +2,8 @@
 
 import fcntl
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -12,65 +13,69 @@ from tare.errors import InputError
 from tare.gateway.apis import ModelRequest
 from tare.gateway.recording import rows
 from tare.gateway.recording.accepted import SpanPacker
+from tare.gateway.recording.masked_bodies import masked_reply, masked_request
+from tare.gateway.recording.masking import Mask
 from tare.gateway.recording.reading import read_recording
 from tare.gateway.recording.rows import RecordingRow, Spans, as_text, line_of
 from tare.gateway.recording.tape import Tape
 
-HELD_BYTES = 1 << 16
-"""How much of a reply is kept in memory before it is written."""
-SHORTEST_KEY = 8
-"""Local servers take keys such as "x", which are no secret and occur in any text."""
+HELD_BYTES = 1 << 20
+"""How much of a stream is kept in memory before most of it is written."""
+_HELD_BACK_BYTES = 1 << 17
+"""What stays then: room for a key of some hundred characters, at one character an event."""
 
 
 class RecordingWriter:
-    def __init__(self, file: BinaryIO, earlier: bytes = b"") -> None:
+    """All that it writes has passed through its mask."""
+
+    def __init__(self, file: BinaryIO, earlier: bytes = b"", mask: Mask | None = None) -> None:
         self._file, self._tape = file, Tape(earlier)
-        self._keys: set[bytes] = set()
-        self._replies: dict[int, bytes] = {}
+        self.mask = mask or Mask()
+        self._replies: defaultdict[int, bytearray] = defaultdict(bytearray)
+        self._next_write_at: dict[int, int] = {}
         self.fault: OSError | None = None
         """Why nothing more is written. The command should not fail for a full disk."""
 
     def hide(self, keys: Iterable[str]) -> None:
         """A provider's error may quote a key, and a tool may print one."""
-        self._keys.update(rows.as_bytes(key) for key in keys if len(key) >= SHORTEST_KEY)
+        self.mask.add_keys(keys)
 
     def reply(self, number: int, chunk: bytes) -> None:
-        held = self._replies.get(number, b"") + chunk
-        if len(held) > HELD_BYTES:
-            held = self._hidden(held)
-            end = max(0, len(held) - max(map(len, self._keys), default=0))  # a key may begin here
-            self.write(rows.ReplyRow(number, as_text(held[:end])))
-            held = held[end:]
-        self._replies[number] = held
+        held = self._replies[number]
+        held += chunk
+        if len(held) > self._next_write_at.get(number, HELD_BYTES):
+            ready, held[:] = masked_reply(self.mask, bytes(held), _HELD_BACK_BYTES)
+            # One long document cannot be written in parts, and is not looked at for each chunk.
+            self._next_write_at[number] = max(HELD_BYTES, 2 * len(held))
+            self.write(rows.ReplyRow(number, as_text(ready)))
 
     def exchange(self, row: rows.ExchangeRow, request: bytes) -> None:
         row.request = self.request(request)
-        row.path = as_text(self._hidden(rows.as_bytes(row.path)))
-        rest = self._hidden(self._replies.pop(row.number, b""))
+        row.path = self.mask.without_keys(row.path)
+        self._next_write_at.pop(row.number, None)
+        rest, _ = masked_reply(self.mask, bytes(self._replies.pop(row.number, b"")))
         self.write(rows.ReplyRow(row.number, as_text(rest)), row)
 
     def request(self, body: bytes) -> Spans:
-        spans, new = self._tape.store(self._hidden(body))
+        spans, new = self._tape.store(masked_request(self.mask, body))
         if new:
             self.write(rows.TextRow(len(new), as_text(new)))
         return spans
 
     def write(self, *lines: RecordingRow) -> None:
-        left = memoryview(b"".join(map(line_of, lines)))
+        fingerprints, self.mask.new_fingerprints = self.mask.new_fingerprints, []
+        left = memoryview(b"".join(map(line_of, (*fingerprints, *lines))))
         try:
             while left and not self.fault:
                 left = left[self._file.write(left) :]
         except OSError as error:
             self.fault = error
 
-    def _hidden(self, data: bytes) -> bytes:
-        for key in self._keys:
-            data = data.replace(key, b"[key]")
-        return data
-
 
 @contextmanager
-def new_recording(path: Path) -> Iterator[RecordingWriter]:
+def new_recording(
+    path: Path, mask: Mask | None = None, routes: Mapping[str, str] | None = None
+) -> Iterator[RecordingWriter]:
     """Only its owner may read it, since it holds prompts."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -79,8 +84,10 @@ def new_recording(path: Path) -> Iterator[RecordingWriter]:
         cause = "it exists" if os.path.lexists(path) else error.strerror
         raise InputError(f"cannot record to {path}: {cause}; name another file") from None
     with _alone(path, os.fdopen(descriptor, "wb", buffering=0)) as file:
-        writer = RecordingWriter(file)
+        writer = RecordingWriter(file, mask=mask)
         writer.write(rows.HeadRow(rows.FORMAT, version("agent-tare")))
+        if routes or writer.mask.saved_patterns:
+            writer.write(rows.OptionsRow(dict(routes or {}), writer.mask.saved_patterns))
         yield writer
 
 

@@ -86,7 +86,7 @@ class App:
         return Action(
             id="cache-off",
             title=title,
-            evidence=f"{evidence} Of the usual places for marks, the step's cost least.",
+            evidence=f"{evidence} Of the markings that tare tried, this one cost least.",
             cost_usd=saving,
             saving_usd=saving,
             tokens=read or self._usage.cache_write,
@@ -145,7 +145,7 @@ class App:
         counts = listed(f"{_CHANGES[fix.cause]} {counted(fix.changes, 'time')}" for fix in fixes)
         return Action(
             id="cache-lost",
-            title=f"Changes of {what} break the cache",
+            title=f"A change of {what} breaks the cache",
             evidence=(
                 f"The app changed {counts}. With all of the step, {read:,} more tokens would have "
                 f"been read from the cache. {window.evidence if window else ''}"

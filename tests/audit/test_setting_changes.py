@@ -110,6 +110,27 @@ def test_dropped_skills_are_priced_on_the_later_periods_requests(compared, tmp_p
     assert changed(comparison)["unused"].extra_usd.likely == approx(idle.cost_usd, rel=0.01)
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "key", "least"),
+    [
+        ({}, {"window": 105_000}, "compact-at", 0.5),
+        ({"window": 105_000}, {}, "compact-at", 0.5),
+        ({}, {"hour": True}, "cache", 0.99),
+        ({}, {"model": "claude-opus-4-6"}, "model", 0.99),
+    ],
+)
+def test_the_later_work_is_priced_under_the_earlier_setting(compared, before, after, key, least):
+    """The work is the same in both, but these compactions lack the costs that tare allows for."""
+    comparison = compared(session(**before), session(**after))
+    real = comparison.before.cost_usd - comparison.after.cost_usd
+    assert least < changed(comparison)[key].extra_usd.likely / real < 1.01
+
+
+def test_a_model_that_was_not_priced_comes_with_the_command(compared):
+    comparison = compared(session(model="claude-opus-4-6"), session())
+    assert "--what-if model=claude-opus-4-6" in render_audit_comparison(comparison)
+
+
 def test_every_change_at_once_fits_the_terminal(compared):
     after = session(window=105_000, hour=True, model="claude-opus-4-6")
     comparison = compared(session(skills=["idle"], output=4900), after)

@@ -99,7 +99,8 @@ def _extra(change: SettingChange) -> str:
     if extra.low * extra.high < 0:
         return f"{dollars(-extra.low)} less to {dollars(extra.high)} more"
     sizes = dict.fromkeys(map(dollars, sorted((abs(extra.low), abs(extra.high)))))
-    return f"{' to '.join(sizes)} {'less' if extra.low < 0 else 'more'}"
+    about = "about " if len(sizes) == 1 else ""
+    return f"{about}{' to '.join(sizes)} {'less' if extra.low < 0 else 'more'}"
 
 
 def _settings_notes(

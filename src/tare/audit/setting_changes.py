@@ -4,14 +4,17 @@ The work differs between any two periods, so each rule asks for a sign that othe
 would not give. Without one the answer is "unknown".
 """
 
+import math
 from collections.abc import Iterator
 from statistics import median
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from tare.audit.actions.result import FixedLine
 from tare.audit.observed import Observed
+from tare.audit.plan.result import WindowCurve
 from tare.audit.result import AuditResult
 from tare.conversation.record import ItemKind
 from tare.wording import counted
@@ -46,7 +49,7 @@ class SettingChange(msgspec.Struct, frozen=True):
     before: str
     after: str
     earlier_value: int | str | None = None
-    """The earlier setting, as `--what-if` takes it."""
+    """The earlier setting as `--what-if` takes it, where that can price it."""
     extra_usd: CostUnderEarlier | None = None
 
 
@@ -55,24 +58,52 @@ def setting_changes(old: AuditResult, new: AuditResult) -> Iterator[SettingChang
     earlier = {x.host: x for x in old.observed}
     for after in new.observed:
         if before := earlier.get(after.host):
-            yield _window(before, after)
+            yield _window(before, after, new)
             if before.written_tokens or after.written_tokens:
-                yield _lifetime(before, after)
+                yield _priced(_lifetime(before, after), new)
             yield _output_cap(before, after)
             yield _unused(before, after, old, new)
-            yield _model(before, after)
+            yield _priced(_model(before, after), new)
 
 
-def _window(before: Observed, after: Observed) -> SettingChange:
+def _priced(change: SettingChange, later: AuditResult) -> SettingChange:
+    """By the later audit's what-if of the earlier setting, if it has one."""
+    wanted = change.host, change.key, change.earlier_value
+    for x in later.what_ifs if change.verdict == "changed" else ():
+        if (x.host, x.key, x.value) == wanted and x.likely is not None:
+            return replace(change, extra_usd=_extra(later, x.low, x.likely, x.high))
+    return change
+
+
+def _extra(
+    later: AuditResult, low: float | None, likely: float, high: float | None
+) -> CostUnderEarlier | None:
+    """From savings in per cent of the later bill."""
+    if not later.priced or low is None or high is None:
+        return None
+    usd = (round(-x * later.known_cost / 100, 8) + 0.0 for x in (high, likely, low))
+    return CostUnderEarlier(*usd)
+
+
+def _window(before: Observed, after: Observed, later: AuditResult) -> SettingChange:
     old, new = _window_of(before), _window_of(after)
-    verdict: Literal["changed", "same", "unknown"] = "unknown"
-    if (new and _passed(before, new)) or (old and _passed(after, old)):
-        verdict = "changed"
-    elif old and new:
-        verdict = "same"
     words = _window_words(before, old), _window_words(after, new)
-    value = old or round(before.largest_contexts[0], -3)
-    return SettingChange(after.host, "compact-at", verdict, *words, value)
+    changed = SettingChange(after.host, "compact-at", "changed", *words)
+    curve = next((x for x in later.windows if x.host == after.host), WindowCurve(after.host, ()))
+    if new and _passed(before, new):
+        # With no compactions of its own, the earlier window is only known to be past its contexts.
+        least = old / _SPREAD if old else before.largest_contexts[0]
+        most = old * _SPREAD if old else math.inf
+        if savings := [saved for window, saved in curve.if_later if least <= window <= most]:
+            return replace(changed, extra_usd=_extra(later, min(savings), savings[0], max(savings)))
+        return changed
+    if old and _passed(after, old):
+        changed = _priced(replace(changed, earlier_value=old), later)
+        near = min(curve.points, key=lambda x: abs(x.window - old), default=None)
+        if near and not changed.extra_usd and old / _SPREAD <= near.window <= old * _SPREAD:
+            return replace(changed, extra_usd=_extra(later, near.low, near.likely, near.high))
+        return changed
+    return replace(changed, verdict="same" if old and new else "unknown")
 
 
 def _window_of(period: Observed) -> int | None:

@@ -15,7 +15,7 @@ from tare.audit.actions.costs import (
     paid_again,
 )
 from tare.audit.actions.model_switches import cheaper_switches
-from tare.audit.actions.result import TOPICS, Action, ActionId
+from tare.audit.actions.result import TOPICS, Action, ActionId, sizes_of
 from tare.conversation import Conversation, Pricing
 from tare.conversation.cache import HOUR, MINUTE, rules_of
 from tare.conversation.simulator import bill
@@ -24,7 +24,7 @@ from tare.histories.transcript import RECORDING
 from tare.wording import counted, dollars
 
 _MINOR_CAUSE = 0.1
-"""A cause of less than this share of the lost tokens gets no step."""
+"""A cause of less than this share of the loss gets no step."""
 
 
 def actions(history: Sequence[PricedConversation], pricing: Pricing) -> Iterator[Action]:
@@ -112,8 +112,9 @@ def _lost(
     steps = []
     for host in hosts:
         own = causes.causes([x for x in misses if x.conversation.host == host], history)
-        least = _MINOR_CAUSE * sum(x.tokens for x in own)
-        steps.append(remedies.steady_prefix(host, [x for x in own if x.tokens >= least]))
+        sizes = sizes_of(own)
+        main = [x for x, size in zip(own, sizes, strict=True) if size >= _MINOR_CAUSE * sum(sizes)]
+        steps.append(remedies.steady_prefix(host, main))
     return Action(
         id="cache-lost",
         title=f"Cache lost {counted(whole.count, 'time')}",

@@ -1,5 +1,6 @@
 """The part of an audit's result that says what to change. Unknown is None, and never zero."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import msgspec
@@ -50,6 +51,12 @@ class Cause(msgspec.Struct, frozen=True, kw_only=True):
     def likely_command(self) -> str | None:
         """A command that mostly runs without this effect is no likely cause of it."""
         return self.after if (self.after_runs or 0) <= 2 * self.after_count else None
+
+
+def sizes_of(causes: Sequence[Cause]) -> list[float]:
+    """In dollars, or in tokens unless all have a price."""
+    priced = all(x.cost_usd is not None for x in causes)
+    return [(x.cost_usd or 0) if priced else x.tokens for x in causes]
 
 
 class Action(msgspec.Struct, frozen=True, kw_only=True):

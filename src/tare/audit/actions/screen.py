@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tare.audit.actions.layout import SMALLEST_SHARE, ranked, share_of
-from tare.audit.actions.result import UNRECORDED, Action, Cause
+from tare.audit.actions.result import UNRECORDED, Action, Cause, sizes_of
 from tare.audit.result import AuditResult
 from tare.audit.retention import deletion_warning
 from tare.conversation.record import BreakCause
@@ -66,8 +66,7 @@ def _sentence(result: AuditResult, action: Action) -> str:
 
 def _mostly(causes: tuple[Cause, ...]) -> str:
     """The dearest cause, or the two dearest if it takes both to make most of the cost."""
-    priced = all(x.cost_usd is not None for x in causes)
-    sizes = [(x.cost_usd or 0) if priced else x.tokens for x in causes]
+    sizes = sizes_of(causes)
     main = causes[:1] if 2 * sizes[0] > sum(sizes) else causes[:2]
     mostly = "mostly " if len(main) < len(causes) else ""
     if main[0].name == UNRECORDED:

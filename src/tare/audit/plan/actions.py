@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from tare.audit.actions.result import Action, Remedy
-from tare.audit.plan.result import WhatIf
+from tare.audit.plan.result import UNUSED, WhatIf
 from tare.audit.plan.wording import title_of
 from tare.histories.agents import AGENTS
 from tare.whatifs.choices import CACHE, COMPACT_AT
@@ -18,6 +18,11 @@ def with_savings(actions: Sequence[Action], what_ifs: Sequence[WhatIf]) -> tuple
         "cache-expired": [x for x in own if (x.key, x.value) == (CACHE, "1h")],
         "long-context": [x for x in own if x.key == COMPACT_AT],
     }
+    unused = [x.saving_usd for x in own if x.key == UNUSED and x.saving_usd is not None]
+    actions = [
+        replace(x, saving_usd=round(sum(unused), 8)) if unused and x.id == "unused-context" else x
+        for x in actions
+    ]
     return tuple(_with_saving(x, settings.get(x.id, [])) if x.tokens else x for x in actions)
 
 

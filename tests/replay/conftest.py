@@ -4,6 +4,7 @@ from functools import cache
 import pytest
 
 from tare import api
+from tests.replay.posting import PostingApp
 from tests.replay.shop import app, record
 
 
@@ -25,3 +26,8 @@ def changed(recorded):
     return lambda change, base="", **options: api.replay(
         recorded(base), app(f"{base} {change}"), **options
     )
+
+
+@pytest.fixture
+def posting(tmp_path, monkeypatch):
+    return PostingApp(tmp_path, monkeypatch)

@@ -88,10 +88,15 @@ def tokens_of(piece: Piece, count: Callable[[str], int]) -> int:
     return count(piece.name + piece.text if piece.kind == "call" else piece.text)
 
 
+def run_of(piece: Piece) -> str:
+    """Its `Segment.run`: parallel calls are one place in Anthropic's look-back, as are results."""
+    return piece.kind if piece.kind in ("call", "result") else ""
+
+
 def segments(prompt: Prompt, count: Callable[[str], int]) -> list[Segment]:
     """One for each of `in_context`. Ids are no part of a key, since some clients make them up."""
     return [
-        Segment((x.kind, x.name, x.text), tokens_of(x, count), x.cache_seconds)
+        Segment((x.kind, x.name, x.text), tokens_of(x, count), x.cache_seconds, run_of(x))
         for x in in_context(prompt)
     ]
 

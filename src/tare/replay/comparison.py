@@ -5,7 +5,7 @@ The readers keep every such field (see `gateway.apis.unweighed`), so no list her
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tare.errors import InputError
@@ -70,8 +70,8 @@ def differences(old: Prompt, new: Prompt, ignored: IgnoredFields) -> list[Differ
     gone, come = [*(before - after)], [*(after - before)]
     if old_pieces or new_pieces:
         dropped_turns = new.turn < old.turn
-        for piece, field, whole in _only_in(old_pieces, old, new_pieces, new):
-            leaves_with_it = piece.kind == "tool" or (dropped_turns and piece.kind != "system")
+        for kind, field, whole in _only_in(old_pieces, old, new_pieces, new):
+            leaves_with_it = kind == "tool" or (dropped_turns and kind != "system")
             gone += [field] * (not (whole and leaves_with_it))
         for _, field, whole in _only_in(new_pieces, new, old_pieces, old):
             come += [field] * (not (whole and field.name == "tools.strict"))
@@ -98,29 +98,26 @@ def _exact(prompt: Prompt, pieces: list[Piece]) -> Counter[Field]:
 
 def _only_in(
     pieces: list[Piece], prompt: Prompt, other_pieces: list[Piece], other: Prompt
-) -> Iterator[tuple[Piece, Field, bool]]:
-    """The fields of weighed pieces that the other side lacks, and whether it lacks the piece too.
+) -> Iterator[tuple[str, Field, bool]]:
+    """Each field that the other side lacks, with its piece's kind, and whether it lacks that.
 
     A piece that was added, dropped or reworded may have any field that the other side has.
     """
-    theirs = {(_identity(x), field) for x in other_pieces for field in x.unweighed}
-    missing = [
-        (x, field)
-        for x in pieces
-        for field in x.unweighed
-        if not x.opaque and (_identity(x), field) not in theirs
-    ]
-    if missing:
+    ours, theirs = (
+        Counter((_identity(x), field) for x in side if not x.opaque for field in x.unweighed)
+        for side in (pieces, other_pieces)
+    )
+    if missing := ours - theirs:
         known = {field for _, field in theirs}
         extra = Counter(map(_identity, prompt.pieces)) - Counter(map(_identity, other.pieces))
-        for piece, field in missing:
-            whole = _identity(piece) in extra
+        for identity, field in missing:
+            whole = identity in extra
             if not (whole and field in known):
-                yield piece, field, whole
+                yield identity[0], field, whole
 
 
-def _identity(piece: Piece) -> Hashable:
-    return piece.name if piece.kind == "tool" else content(piece)
+def _identity(piece: Piece) -> tuple[str, ...]:
+    return (piece.kind, piece.name) if piece.kind == "tool" else content(piece)
 
 
 def _paired(gone: list[Field], come: list[Field], ignored: IgnoredFields) -> list[Difference]:

@@ -12,6 +12,7 @@ from tare.gateway import Api, Piece, Prompt
 from tare.gateway.server import MAX_BODY_BYTES
 from tare.replay import comparison
 from tare.replay.comparison import Difference, IgnoredFields
+from tare.replay.estimate import read_by_model
 from tare.replay.matching import MAX_USES, Miss
 from tare.replay.quoting import opening
 from tare.replay.result import Divergence
@@ -130,6 +131,10 @@ def _of_reply(original: Original, new: Prompt) -> Iterator[Divergence]:
     if called := {call.name for call in reply.calls}:
         for name in sorted(called & {*old.tools} - {*new.tools}):
             yield Divergence("missing-tool", f"A reply calls {name}, which is no longer offered")
+    if any(piece.deferred for piece in old.pieces):
+        loaded = {x.name for x in read_by_model(old, original) if x.deferred}
+        for name in sorted(loaded - {*new.tools, *called}):
+            yield Divergence("missing-tool", f"A search found {name}, which is no longer offered")
     if new.max_output == old.max_output:
         return
     if new.max_output is not None and original.output > new.max_output:

@@ -89,7 +89,7 @@ class Estimator:
         """Always as the recorded model counts, so that another model meets the old counts."""
         reply = original.reply
         counting = counting_of(f"{original.asked.prompt.model} {reply.model if reply else ''}")
-        pieces = _with_called_tools(prompt, original)
+        pieces = read_by_model(prompt, original)
         sizes = array("q", (self._size(piece, counting) for piece in pieces))
         if pieces and pieces[0].kind == "tool":
             sizes[0] += counting.having_tools
@@ -100,10 +100,11 @@ class Estimator:
             return self.tokens(piece)
         factor = counting.tool_text if piece.kind == "tool" else counting.text
         around = PART_TOKENS + (counting.call if piece.kind == "call" else 0)
-        return round(factor * self.tokens(piece)) + around
+        name = self._count(piece.name) if piece.kind == "result" else 0  # Gemini repeats it
+        return round(factor * (self.tokens(piece) + name)) + around
 
 
-def _with_called_tools(prompt: Prompt, original: Original) -> tuple[Piece, ...]:
+def read_by_model(prompt: Prompt, original: Original) -> tuple[Piece, ...]:
     """A deferred tool that the model called was loaded, if only on the provider's side."""
     if not any(piece.deferred for piece in prompt.pieces):
         return prompt.pieces

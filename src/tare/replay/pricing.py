@@ -14,6 +14,7 @@ from tare.conversation.reported import split_iterations
 from tare.counting import Tokenizer
 from tare.gateway import Piece, Prompt
 from tare.gateway.apis.content import CONTROL_SECONDS
+from tare.gateway.metering import run_of
 from tare.prices import Prices
 from tare.replay.estimate import Estimator, Sized
 from tare.replay.result import PromptPart, Weight
@@ -169,7 +170,7 @@ class RequestPricer:
         """On Azure and behind a proxy, only the reply tells which model a name stands for."""
         asked, recorded = step.asked.prompt.model, step.original.asked.prompt.model
         answered = step.original.reply.model if step.original.reply else ""
-        if asked not in (recorded, answered):
+        if asked not in (recorded, answered or recorded):
             return asked
         return recorded if self.is_priced(recorded) or not answered else answered
 
@@ -199,7 +200,7 @@ class RequestPricer:
             mark = piece.cache_seconds if is_control == request.needs_marks else 0
             if request.needs_marks or len(piece.text) <= _BLOCK:
                 key = hash((content(piece), "" if piece.kind in _FIXED else settings))
-                yield Segment(key, size, mark, piece.kind * (piece.kind in ("call", "result")))
+                yield Segment(key, size, mark, run_of(piece))
                 continue
             keys, length = self._blocks(piece.kind, piece.text), len(piece.text)
             for index, block_key in enumerate(keys):

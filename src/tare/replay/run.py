@@ -85,6 +85,8 @@ def replay(
         against_accepted=bool(accepted),
         not_weighed=_not_weighed(playable, players),
     )
+    for model in pricer.prices.unused():
+        progress(Lasting(f"warning: --prices names {model}, which no request uses"))
     if accept and result.verdict != "diverged":
         append_run(path, kept, [run.embedded for run in new])
         return replace(result, accepted=True)

@@ -8,12 +8,14 @@ from tare.replay import causes, divergence
 from tare.replay.causes import Counterparts
 from tare.replay.comparison import IgnoredFields
 from tare.replay.pricing import Bill, RequestPricer
+from tare.replay.quoting import opening
 from tare.replay.result import Divergence, ReplayResult, ReplayVerdict
 from tare.replay.steps import Run, Step, content
 
 UNEXPLAINED_READS = 0.2
 """If the provider read this share of the input more from its cache than the simulation does, the
 simulation cannot tell what a change would lose."""
+_TIER_FIELDS = {"anthropic": "speed", "gemini": "serviceTier"}
 
 
 def judge(
@@ -33,7 +35,8 @@ def judge(
     verdict = _verdict(before, after, threshold)
     text_changed = any(_text_changed(pair) for pair in pairs)
 
-    signs = [*signs, *_of_steps(old_runs, new_runs, ignored), *_unpriced(old, new, pairs, pricer)]
+    signs = [*signs, *_of_steps(old_runs, new_runs, ignored)]
+    signs += _unpriced(old, new, pairs, pricer, ignored)
     if verdict != "dearer" and not signs:
         signs += _of_models(pairs, ignored)
         if (text_changed or _caching_changed(pairs)) and (reads := _unexplained_reads(old, pricer)):
@@ -78,7 +81,11 @@ def _of_steps(
 
 
 def _unpriced(
-    old: Bill, new: Bill, pairs: Sequence[Counterparts], pricer: RequestPricer
+    old: Bill,
+    new: Bill,
+    pairs: Sequence[Counterparts],
+    pricer: RequestPricer,
+    ignored: IgnoredFields,
 ) -> Iterator[Divergence]:
     """Changes that would be weighed, if only there were a price."""
     for before, after in causes.model_changes(pairs):
@@ -86,15 +93,15 @@ def _unpriced(
             text = f"The model changed from {before} to {after}, and {unknown[0]} has no price"
             yield Divergence("unpriced-model", f"{text}; give one with --prices")
     tiers = {
-        (x.model, x.prompt.tier)
+        (x.model, x.prompt.tier, _TIER_FIELDS.get(x.step.asked.api, "service_tier"))
         for pair in pairs
         for x in pair
         if x.prompt.tier and pair.old.prompt.tier != pair.new.prompt.tier
     }
-    for model, tier in sorted(tiers):
-        if not pricer.prices.lists_tier(model, tier):
-            text = f"The service_tier or speed changed, and {model} has no price in the {tier} tier"
-            yield Divergence("unpriced-tier", text)
+    for model, tier, field in sorted(tiers):
+        if not (pricer.prices.lists_tier(model, tier) or ignored.excuses(field)):
+            text = f"The field {field} changed, and {model} has no price in this tier"
+            yield Divergence("unpriced-tier", text, opening(tier), field=field)
     for model, tokens in old.embedded.items():
         if new.embedded[model] != tokens and not pricer.is_priced(model):
             text = f"More or fewer texts are embedded, and {model} has no price"

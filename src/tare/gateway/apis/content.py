@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from tare.conversation.cache import HOUR, MINUTE
 from tare.conversation.reported import tier_of
 from tare.gateway.apis import unweighed
-from tare.gateway.apis.forms import Field, Json, Piece, PieceKind, Prompt, compact
+from tare.gateway.apis.forms import BY_MODEL, Field, Json, Piece, PieceKind, Prompt, compact
 
 _ROLES: dict[str, PieceKind] = {
     "system": "system",
@@ -48,7 +48,7 @@ def listed(value: object) -> list[Json]:
 def messages(value: object) -> list[Json]:
     """As a list of messages, in which a bare string is the user's."""
     values = value if isinstance(value, list) else [value] if value else []
-    return [x if isinstance(x, dict) else {"content": x} for x in values]
+    return [x if isinstance(x, dict) else {"role": "user", "content": x} for x in values]
 
 
 def at(value: Any, *keys: str) -> Any:
@@ -117,6 +117,8 @@ def marked(pieces: Iterable[Piece], block: Json, where: str = "") -> list[Piece]
     key, usual, lifetimes = _MARKS[name]
     ttl = string(at(mark, "ttl"))
     taken = [f"{name}.{key}"] * (at(mark, key) == usual) + [f"{name}.ttl"] * (ttl in lifetimes)
+    if isinstance(mark, dict) and mark.get(key) is None:
+        marks[name] = {**mark, key: "missing"}
     pieces[-1] = replace(
         pieces[-1],
         cache_seconds=lifetimes.get(ttl, min(lifetimes.values())),
@@ -293,11 +295,18 @@ def message(said: Json, *taken: str, where: str = "messages") -> list[Piece]:
     if role == "assistant" and not (pieces or said.get("tool_calls")):
         pieces = [Piece("assistant", "")]
     rest = unweighed.of_block(where, said, "content", *["role"] * (role in _ROLES), *taken)
-    return keeping(pieces, rest, _ROLES.get(role, "user"))
+    kind = _ROLES.get(role, "user")
+    return keeping(pieces, rest + misplaced(pieces, kind, where), kind)
+
+
+def misplaced(pieces: Iterable[Piece], role: PieceKind, where: str) -> tuple[Field, ...]:
+    """A call or a thought has its kind whatever its message's role, so a wrong role is kept."""
+    is_wrong = role != "assistant" and any(piece.kind in BY_MODEL for piece in pieces)
+    return (Field(f"{where}.role", role),) if is_wrong else ()
 
 
 def media(block: Json) -> Piece:
-    digest = hashlib.sha256(compact(without(block, *_MARKS)).encode())
+    digest = hashlib.sha256(compact(sorted(unweighed.of_block("", block, *_MARKS))).encode())
     return Piece("media", digest.hexdigest()[:16])
 
 

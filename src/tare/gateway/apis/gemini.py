@@ -65,7 +65,8 @@ def _content(said: Json, kind: PieceKind) -> list[Piece]:
     where = "systemInstruction" if kind == "system" else HISTORY
     known = kind == "system" or said.get("role") in ("user", "model")
     rest = unweighed.of_block(where, said, "parts", *["role"] * known)
-    return content.keeping(_pieces(kind, said.get("parts"), f"{where}.parts"), rest, kind)
+    pieces = list(_pieces(kind, said.get("parts"), f"{where}.parts"))
+    return content.keeping(pieces, rest + content.misplaced(pieces, kind, where), kind)
 
 
 def _role(said: Json) -> PieceKind:

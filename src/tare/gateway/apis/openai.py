@@ -54,6 +54,8 @@ def _pieces(said: Json) -> list[Piece]:
         pieces = [Piece("thinking", thought)] * bool(thought)
         pieces += content.message(said, "tool_calls", "reasoning_content", "cache_control")
         pieces += (x for call in listed(said.get("tool_calls")) for x in _call(call))
+        if said.get("role") != "assistant":
+            pieces = content.keeping(pieces, content.misplaced(pieces, "user", HISTORY), "user")
     return content.marked(pieces, {"cache_control": said.get("cache_control")}, HISTORY)
 
 

@@ -1,9 +1,7 @@
 """The requests of an accepted run, kept in a size that grows only with what is new in each."""
 
-from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 
 from tare.gateway.apis import ModelRequest, read_request
 from tare.gateway.recording.rows import PackedSpans, Spans
@@ -11,6 +9,8 @@ from tare.gateway.recording.tape import Tape
 
 SHORTEST_COPY = 3
 """Fewer spans take no more room than a reference to them."""
+RECENT_REQUESTS = 16
+"""How far back a copy reaches: enough for the chats that an app runs at once."""
 MOST_SPANS = 2**23
 """More than the largest request has. Copies of copies could otherwise fill all memory."""
 
@@ -19,24 +19,25 @@ class KeptRequests:
     """Holds a run's requests until its verdict, each with the place of its recorded reply."""
 
     def __init__(self) -> None:
-        self._tape, self._bytes = Tape(), bytearray()
-        self._requests: list[tuple[str, str, array[int], int]] = []
+        self._tape, self._bytes, self._packer = Tape(), bytearray(), SpanPacker()
+        self._requests: list[tuple[str, str, PackedSpans, int]] = []
 
     def add(self, request: ModelRequest, place: int) -> None:
         spans, new = self._tape.store(request.body)
         self._bytes += new
-        self._requests.append((request.path, request.key, array("q", chain(*spans)), place))
+        self._requests.append((request.path, request.key, self._packer.pack(spans), place))
 
     def __iter__(self) -> Iterator[tuple[ModelRequest, int]]:
-        for path, key, edges, place in self._requests:
-            spans = zip(edges[::2], edges[1::2], strict=True)
+        earlier: list[Spans] = []
+        for path, key, packed, place in self._requests:
+            _remember(earlier, spans := unpacked(packed, earlier))
             request = read_request(path, b"".join(self._bytes[start:end] for start, end in spans))
             assert request
             yield replace(request, key=key), place
 
 
 class SpanPacker:
-    """Writes a stretch of spans that an earlier request had as `(request, offset, count)`.
+    """Writes a stretch of spans that a recent request had as `(request, offset, count)`.
 
     A changed history alternates between old text and new, so each turn adds spans. Listing them
     all again for each request would make the file grow with the square of the turns.
@@ -45,7 +46,6 @@ class SpanPacker:
     def __init__(self) -> None:
         self._earlier: list[Spans] = []
         self._places: dict[tuple[int, int], tuple[int, int]] = {}
-        self._shared: dict[tuple[int, int], tuple[int, int]] = {}
 
     def pack(self, spans: Spans) -> PackedSpans:
         packed: PackedSpans = []
@@ -60,8 +60,14 @@ class SpanPacker:
             at += count if count >= SHORTEST_COPY else 1
         for offset, span in reversed(list(enumerate(spans))):
             self._places[span] = len(self._earlier), offset
-        self._earlier.append([self._shared.setdefault(span, span) for span in spans])
+        _remember(self._earlier, spans)
         return packed
+
+
+def _remember(earlier: list[Spans], spans: Spans) -> None:
+    earlier.append(spans)
+    if len(earlier) > RECENT_REQUESTS:
+        earlier[-RECENT_REQUESTS - 1] = []
 
 
 def unpacked(packed: PackedSpans, earlier: Sequence[Spans]) -> Spans:

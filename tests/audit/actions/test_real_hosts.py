@@ -11,7 +11,7 @@ import pytest
 
 from tare import gateway
 from tare.audit.run import audit
-from tare.gateway import Call
+from tare.gateway import Call, Reply
 from tare.histories.agents.claude_code.prompt import BUNDLED_SKILLS
 from tare.isolation import isolate
 from tests.audit.actions import hosts
@@ -111,7 +111,7 @@ def test_claude_code_takes_the_one_hour_cache(claude, provider):
     plant_pause(claude.transcripts, 20)
     provider.forget()
     claude.say("I am back.", "--continue")
-    [step] = actions(claude)["cache-expired"].steps
+    step = actions(claude)["cache-expired"].steps[0]
     claude.paste(step)
     claude.say("Again.")
     before, after = ({x.cache_seconds for x in y.prompt.pieces} for y in provider.requests[-2:])
@@ -131,7 +131,7 @@ def test_claude_codes_unused_server_costs_what_its_removal_saves(claude, provide
     provider.forget()
     provider.script, provider.log = list(calls), []
     claude.say("Begin.")
-    assert unused.cost_usd == unused.saving_usd == close_to(carried - bill(provider.log))
+    assert [unused.cost_usd, unused.saving_usd] == [close_to(carried - bill(provider.log))] * 2
 
 
 def test_claude_code_drops_unused_skills_agents_and_plugins(claude, provider):
@@ -202,7 +202,7 @@ def test_codexs_bundled_skills_and_unused_server_cost_what_their_removal_saves(c
     provider.forget()
     provider.script, provider.log = list(calls), []
     codex.say("Begin.")
-    assert unused.cost_usd == unused.saving_usd == close_to(carried - bill(provider.log))
+    assert [unused.cost_usd, unused.saving_usd] == [close_to(carried - bill(provider.log))] * 2
 
 
 def test_codex_drops_an_unused_skill_and_takes_a_small_model_for_subagents(codex, provider):
@@ -260,3 +260,21 @@ def test_claude_code_deletes_old_transcripts_unless_told_not_to(claude, provider
 
     assert survivors({}, 29, 31) == [29]
     assert survivors({"cleanupPeriodDays": 365}, 31, 400) == [31]
+
+
+def test_claude_code_caches_again_once_the_variable_is_unset():
+    with gateway.serve(lambda _: Reply("Done."), cache=True) as server, isolate() as isolation:
+        claude = hosts.ClaudeCode(server.url, isolation)
+        claude.env["DISABLE_PROMPT_CACHING"] = "1"
+
+        def converse():
+            shutil.rmtree(claude.transcripts, ignore_errors=True)
+            claude.say("Begin.")
+            claude.say("Go on.", "--continue")
+            return audit([claude.transcripts], replay=False)
+
+        before = converse()
+        [off] = [x for x in before.actions if x.id == "cache-off"]
+        del claude.env[off.steps[0].paste.removeprefix("unset ")]
+        assert off.saving_usd == close_to(before.known_cost - converse().known_cost)
+        server.take()

@@ -17,7 +17,8 @@ from tare.gateway.recording.rows import ExchangeRow, ExitRow
 from tare.gateway.recording.writing import new_recording
 from tare.replay.report import lay_out
 from tare.reporting import to_screen
-from tests.checks import ROOT
+from tests.checks import ROOT, code_blocks
+from tests.golden import check_golden
 from tests.replay.posting import CHAT, GEMINI, MESSAGES, RESPONSES, Post
 
 MARK = {"cache_control": {"type": "ephemeral"}}
@@ -126,6 +127,7 @@ def tool(name="find", **more):
             chat()._replace(path=f"/openai/deployments/large{CHAT}"),
             "path",
         ),
+        (chat(), chat()._replace(variable="OPENROUTER_API_BASE"), "provider"),
     ],
 )
 def test_what_cannot_be_weighed_diverges_by_name_until_the_user_vouches(
@@ -138,6 +140,15 @@ def test_what_cannot_be_weighed_diverges_by_name_until_the_user_vouches(
     vouched = posting.replay([after], ignore_fields=[field])
     assert vouched.verdict != "diverged" and field in vouched.ignored_fields
     assert "ignored as you asked" in api.report(vouched)
+
+
+def test_the_manual_shows_what_a_changed_field_prints(posting):
+    result = posting.record([responses()]).replay([responses(reasoning={"summary": "auto"})])
+    guide = ROOT / "docs/replay.md"
+    [shown] = [x for x in code_blocks(guide.read_text(), "console") if "reasoning.summary" in x]
+    check_golden(
+        guide, guide.read_text().replace(shown, f"{to_screen(lay_out(result)).rstrip()}\n")
+    )
 
 
 def test_an_ignored_field_excuses_only_itself_by_any_part_of_its_path(posting):
@@ -186,6 +197,7 @@ def test_an_ignored_field_excuses_only_itself_by_any_part_of_its_path(posting):
             claude(output_format={"type": "json_schema", "schema": {"a": 1}}),
             claude(output_config={"format": {"schema": {"a": 1}, "type": "json_schema"}}),
         ),
+        (chat(), chat()._replace(variable="OPENAI_API_BASE")),
         (claude(), claude()._replace(path="/messages", headers={"user-agent": "newer"})),
     ],
 )
@@ -325,6 +337,13 @@ THOUGHT = {"role": "assistant", "content": "So.", "reasoning_content": prose(50)
             "definitions grew",
         ),
         ([chat(model="gpt-4.1-mini")], [chat()], "Another model"),
+        (
+            *(
+                [chat(user(QUESTION * n))._replace(variable="OPENROUTER_API_BASE")]
+                for n in (1, 1000)
+            ),
+            "messages grew",
+        ),
     ],
 )
 def test_what_can_be_weighed_is_dearer_with_its_cause(posting, before, after, why):

@@ -101,8 +101,8 @@ def of_step(step: Step, baseline: Asked, ignored: IgnoredFields) -> Iterator[Div
         yield Divergence("tool-error", "A tool's result is newly an error", opening(first.text))
     if (fault := _fault_in_marks(new)) and not _fault_in_marks(original.asked.prompt):
         yield Divergence("refused", f"The provider would refuse a request: {fault}")
-    yield from map(_of_difference, comparison.differences(baseline.prompt, new, ignored))
-    yield from map(_of_difference, comparison.beta_differences(baseline, step.asked, ignored))
+    yield from map(of_difference, comparison.differences(baseline.prompt, new, ignored))
+    yield from map(of_difference, comparison.beta_differences(baseline, step.asked, ignored))
 
 
 def gathered(found: Iterable[Divergence]) -> tuple[Divergence, ...]:
@@ -118,7 +118,7 @@ def gathered(found: Iterable[Divergence]) -> tuple[Divergence, ...]:
     return tuple(replace(x, times=times[x.text]) for x in ordered)
 
 
-def _of_difference(difference: Difference) -> Divergence:
+def of_difference(difference: Difference) -> Divergence:
     field = opening(comparison.without_indexes(difference.field))
     before, after = (opening(x) or "unset" for x in difference[1:])
     text = f"The field {field} changed, and tare cannot tell what that costs"

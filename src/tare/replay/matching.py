@@ -36,7 +36,13 @@ class _Traits:
         self.turn = prompt.turn
         self.newest = _texts(_last(prompt, ("user",)))
         self.said = hash(_texts(prompt.of("user", "media")))
-        options = prompt.model, prompt.max_output, prompt.tier, frozenset(prompt.unweighed)
+        options = (
+            prompt.model,
+            asked.path,
+            prompt.max_output,
+            prompt.tier,
+            frozenset(prompt.unweighed),
+        )
         pieces = [(content(x), x.unweighed) for x in prompt.pieces]
         self.body = hash((self.form, self.follows, options, *pieces))
 

@@ -8,11 +8,12 @@ from msgspec.structs import replace
 
 from tare.gateway import Api, ModelRequest, Piece, Prompt, RawReply, Reply
 from tare.gateway.apis import DIALECTS
-from tare.gateway.apis.forms import Field
 from tare.gateway.metering import Held
+from tare.gateway.routes import PROVIDERS
 
 _VERSION_IN_PATH = re.compile(r"/(v\d\w*|models)(?=/|$)")
 """Clients differ in how much of this their base address holds."""
+_PROVIDERS = {name: x.variables[0] for x in PROVIDERS for name in x.variables}
 
 
 class Asked(NamedTuple):
@@ -24,6 +25,10 @@ class Asked(NamedTuple):
     """With what the provider held from earlier requests."""
     betas: tuple[str, ...] | None = None
     """The values of its beta headers. None where they were not recorded."""
+    path: str = ""
+    """What its path says beside the API. On Azure, that chooses the model."""
+    provider: str = ""
+    """The first of that provider's base-URL variables. Empty where it was not recorded."""
 
     @property
     def form(self) -> tuple[Api, bool, frozenset[str]]:
@@ -71,19 +76,23 @@ class RequestReader:
     def asked(self, request: ModelRequest) -> Asked:
         prompt = self._held.whole(request)
         pieces = tuple(self._pieces.setdefault(x, x) for x in prompt.pieces)
-        prompt = replace(prompt, pieces=pieces, unweighed=prompt.unweighed + _address(request))
-        return Asked(request.api, request.stream, prompt, request.betas)
+        return Asked(
+            request.api,
+            request.stream,
+            replace(prompt, pieces=pieces),
+            request.betas,
+            _path_beside_the_api(request),
+            _PROVIDERS.get(request.variable, request.variable),
+        )
 
     def answered(self, request: ModelRequest, reply: Reply | None) -> None:
         if reply:
             self._held.keep(request, reply)
 
 
-def _address(request: ModelRequest) -> tuple[Field, ...]:
-    """What the path says beside the API. On Azure, that chooses the model."""
+def _path_beside_the_api(request: ModelRequest) -> str:
     before = re.sub(f"{DIALECTS[request.api].PATH}/?$", "", request.path)
-    rest = _VERSION_IN_PATH.sub("", before).strip("/")
-    return (Field("path", rest),) if rest else ()
+    return _VERSION_IN_PATH.sub("", before).strip("/")
 
 
 def content(piece: Piece) -> tuple[str, str, str]:

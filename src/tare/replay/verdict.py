@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from tare.replay import causes, divergence
 from tare.replay.causes import Counterparts
-from tare.replay.comparison import IgnoredFields
+from tare.replay.comparison import Difference, IgnoredFields
 from tare.replay.pricing import Bill, RequestPricer
 from tare.replay.quoting import opening
 from tare.replay.result import Divergence, ReplayResult, ReplayVerdict
@@ -109,11 +109,21 @@ def _unpriced(
 
 
 def _of_models(pairs: Sequence[Counterparts], ignored: IgnoredFields) -> Iterator[Divergence]:
-    """Another model writes and counts in its own way, so the old counts can only show a rise."""
+    """Another model writes and counts in its own way, so the old counts can only show a rise.
+
+    Another deployment or provider may be another model under the same name.
+    """
     for before, after in causes.model_changes(pairs):
         if not ignored.excuses("model"):
             text = f"The model changed from {before} to {after}, whose replies may cost more"
             yield Divergence("model", text)
+    for old, new in ((x.step for x in pair) for pair in pairs):
+        recorded = old.original.asked.provider  # an accepted run does not keep it
+        changes = [Difference("path", old.asked.path, new.asked.path)]
+        changes += [Difference("provider", recorded, new.asked.provider)] * bool(recorded)
+        for change in changes:
+            if change.before != change.after and not ignored.excuses(change.field):
+                yield divergence.of_difference(change)
 
 
 def _text_changed(pair: Counterparts) -> bool:

@@ -40,7 +40,12 @@ OTHER_PROVIDERS = (
     _usual("https://api.deepseek.com/beta", "DEEPSEEK"),
     _usual("https://api.x.ai/v1", "XAI"),
     _usual("https://api.groq.com/openai/v1", "GROQ"),
-    _usual("https://api.mistral.ai/v1", "MISTRAL"),
+    KnownProvider(
+        "https://api.mistral.ai/v1",
+        # LiteLLM's chat reads only the last, whether or not the model is on Azure.
+        ("MISTRAL_API_BASE", "MISTRAL_BASE_URL", "MISTRAL_AZURE_API_BASE"),
+        ("MISTRAL_API_KEY", "MISTRAL_AZURE_API_KEY"),
+    ),
     _usual("https://api.cerebras.ai/v1", "CEREBRAS"),
     _usual("https://api.moonshot.ai/v1", "MOONSHOT"),
     _usual("https://api.perplexity.ai", "PERPLEXITY", "PERPLEXITYAI_API_KEY"),

@@ -47,7 +47,7 @@ def run_in_foreground(
     """
     child: subprocess.Popen[bytes] | None = None
     stop_signal = None
-    killer = threading.Timer(GRACE_SECONDS, lambda: child and child.kill())
+    killer = threading.Timer(GRACE_SECONDS, lambda: child.kill() if child else None)
 
     def pass_on(number: int) -> None:
         nonlocal stop_signal

@@ -43,6 +43,8 @@ def test_wherever_a_stream_splits_a_secret_no_part_of_it_stays(path, cuts):
     api, raw = stream(path, tuple(TEXT[a:b] for a, b in pairwise(edges)))
     body, rest = masked_reply(mask(r"ACME-\d+"), raw.body)
     assert (heard(api, body).text, rest) == (MASKED, b"")
+    keys_only = heard(api, masked_reply(mask(), raw.body)[0])
+    assert keys_only.text == TEXT.replace(KEY, "[key]")
     events = [json.loads(x[5:]) for x in body.splitlines() if x.startswith(b"data: {")]
     if api == "responses":  # whose reader takes the last event, and not the pieces
         assert "".join(x.get("delta", "") for x in events) == MASKED

@@ -15,6 +15,8 @@ _STREAMED_FIELDS = frozenset(
     | {"reasoning", "reasoning_content", "transcript"}
 )
 """A stream sends these in pieces, so a key may begin in one event and end in another."""
+_STREAMED_PIECE = re.compile(rf'"({"|".join(_STREAMED_FIELDS)})":\s*"([^"\\]*(?:\\.[^"\\]*)*)"')
+_INDEX = re.compile(r'"(?:output_)?index":\s*(\d+)')
 _OPAQUE = re.compile(r"(data:\S+;base64,)?[\w+/=-]*")
 _ENUMERATION = re.compile(r"[a-z][\w.:/-]*|[A-Z_]+")
 _PROVIDERS_ID = re.compile(r"(msg|toolu|srvtoolu|call|resp|fc|rs|chatcmpl)[_-][\w-]*")
@@ -69,12 +71,33 @@ def masked_reply(mask: Mask, body: bytes, held_back: int = 0) -> tuple[bytes, by
         text = as_text(body)
         mask.learn_from_body(text)
         return as_bytes(_masked_document(mask, mask.without_keys(text), is_stream=True)), b""
-    lines = mask.without_keys(as_text(body)).split("\n")
+    text = mask.without_keys(as_text(body))
+    lines = text.split("\n")
     ready = len(lines) - body.count(b"\n", max(0, len(body) - held_back)) - 1 if held_back else None
-    _mask_lines(mask, lines, len(lines) if ready is None else ready)
+    if mask.redacts or _may_hold_a_split_key(mask, text):
+        _mask_lines(mask, lines, len(lines) if ready is None else ready)
     if ready is None:
         return as_bytes("\n".join(lines)), b""
     return as_bytes("".join(f"{x}\n" for x in lines[:ready])), as_bytes("\n".join(lines[ready:]))
+
+
+def _may_hold_a_split_key(mask: Mask, stream: str) -> bool:
+    """Spares most streams the reading of each event, for which the next request would wait."""
+    indexes = [int(x[:9]) for x in _INDEX.findall(stream)]
+    if indexes != sorted(indexes):  # the pieces of several texts may alternate
+        return True
+    pieces: defaultdict[str, list[str]] = defaultdict(list)
+    for name, piece in _STREAMED_PIECE.findall(stream):
+        pieces[name].append(piece)
+    for spelt in map("".join, pieces.values()):
+        try:
+            whole = json.loads(f'"{spelt}"')
+        except ValueError:
+            return True
+        mask.learn_from_body(whole)
+        if mask.without_keys(whole) != whole:
+            return True
+    return False
 
 
 def _masked_document(mask: Mask, text: str, *, is_stream: bool) -> str:
@@ -142,7 +165,8 @@ def _mask_pieces(pieces: Sequence[_Text], spans: Sequence[Span]) -> set[int]:
 
 
 def _masked_text(text: str, spans: Sequence[Span]) -> str:
-    parts, end = [], 0
+    parts: list[str] = []
+    end = 0
     for span in spans:
         parts += text[end : span.start], span.placeholder
         end = span.end

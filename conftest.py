@@ -21,6 +21,7 @@ PRIVATE_PREFIXES = (
     "RTK_",
     "XDG_",
 )
+PRIVATE_SUFFIXES = ("_API_KEY", "_API_BASE", "_BASE_URL", "AZURE_OPENAI_ENDPOINT")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -30,8 +31,9 @@ def scratch_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TARE_CACHE_DIR", str(cache_folder()))
         patch.setenv("HOME", str(home))
-        for name in [name for name in os.environ if name.startswith(PRIVATE_PREFIXES)]:
-            patch.delenv(name)
+        for name in list(os.environ):
+            if name.startswith(PRIVATE_PREFIXES) or name.endswith(PRIVATE_SUFFIXES):
+                patch.delenv(name)
         yield home
 
 

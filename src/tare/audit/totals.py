@@ -26,7 +26,7 @@ def totals(
     history = History(
         transcripts=dict(sorted(Counter(x.host for x in transcripts if x.host).items())),
         other_files=sum(x.host is None and not x.skipped for x in transcripts),
-        not_recorded=dict(Counter(x.unrecorded.value for x in billed if x.unrecorded)),
+        not_recorded=dict(Counter(sorted(x.unrecorded.value for x in billed if x.unrecorded))),
         other_rows=sum(x.other_rows for x in transcripts),
         conversations=len(conversations),
         subagents=sum(x.subagent for x in conversations),

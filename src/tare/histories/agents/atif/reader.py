@@ -178,7 +178,8 @@ class _Run:
         self._records_writes |= extra.cache_write is not None
         context, output = metrics.prompt_tokens or 0, metrics.completion_tokens or 0
         write = extra.cache_write or 0
-        if self._agent.name.startswith("opencode"):  # Harbor leaves these out of its counts
+        # Harbor leaves these two out of its counts for opencode.
+        if self._agent.name.startswith("opencode") and metrics.prompt_tokens is not None:
             context, output = context + write, output + (extra.reasoning_tokens or 0)
         usage = counted_within(context, metrics.cached_tokens or 0, write, output)
         hour = extra.cache_creation.ephemeral_1h_input_tokens if extra.cache_creation else 0

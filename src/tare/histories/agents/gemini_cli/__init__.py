@@ -7,6 +7,7 @@ from tare.histories.agents.interface import Agent, folders_in
 from tare.histories.readers.file import HistoryFile, Outline
 from tare.histories.transcript import Transcript
 
+_CHARACTERS_A_TOKEN = 4
 _READERS = "read_file read_many_files list_directory glob grep_search search_file_content"
 TOOLS = {
     **dict.fromkeys(("run_shell_command", "read_background_output"), Kind.SHELL),
@@ -22,6 +23,14 @@ class GeminiCli(Agent):
     new_conversation = "/clear"
     patterns = ("*/chats",)
     companions = "tmp/*/logs.json", "tmp/*/checkpoint*.json", ".gemini/*.json"
+    settings_file = "~/.gemini/settings.json"
+
+    def setting(self, key: str, value: int | str) -> dict[str, object] | None:
+        # `model.compressionThreshold` works too, but this host's compaction keeps more, and costs
+        # more, than the one that `compact-at` simulates.
+        if key == "output-cap" and isinstance(value, int):
+            return {"tools": {"truncateToolOutputThreshold": value * _CHARACTERS_A_TOKEN}}
+        return None
 
     def folders(self) -> list[Path]:
         return [x / ".gemini/tmp" for x in folders_in("GEMINI_CLI_HOME") or [Path.home()]]

@@ -35,7 +35,7 @@ class _Counts(msgspec.Struct, gc=False, rename="camel"):
     """Includes reasoning."""
     cache_read: Count = 0
     cache_write: Count = 0
-    cache_write_1h: Count = 0
+    cache_write_1h: Count = msgspec.field(default=0, name="cacheWrite1h")
 
     def usage(self) -> Usage:
         write = self.cache_write or 0

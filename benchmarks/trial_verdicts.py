@@ -145,6 +145,11 @@ def _table(header: list[str], rows: list[list]) -> Table:
     )
 
 
+def _with_error(per_cent: float, draws: int) -> float:
+    """Two standard errors more: a rule exactly on target measures above it half the time."""
+    return per_cent + 2 * math.sqrt(per_cent * (100 - per_cent) / draws)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -159,7 +164,8 @@ def main() -> int:
         _table(["Budget", "Pairs", "Saving", *sources], _budgets(sources, arguments.draws)),
     ]
     print(to_markdown("Simulated trials", tables))
-    return int(any(row[2] > MOST_FALSE_ALARMS or row[3] > MOST_QUITTER_WINS for row in errors))
+    most_alarms = _with_error(MOST_FALSE_ALARMS, arguments.draws * FALSE_ALARM_DRAWS)
+    return int(any(row[2] > most_alarms or row[3] > MOST_QUITTER_WINS for row in errors))
 
 
 if __name__ == "__main__":

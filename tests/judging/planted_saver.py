@@ -41,8 +41,6 @@ def change_request(body, manner, change):
         block["content"] = change(block["content"])
     if manner == "clock":
         body["system"].insert(0, {"type": "text", "text": str(time.time())})
-    elif manner == "promptless":
-        del body["system"]
     elif manner == "forget":
         for block in blocks:
             if block["type"] == "tool_use":

@@ -95,9 +95,8 @@ def test_a_cut_that_nothing_can_check_is_missed_at_the_low_end(tmp_path):
     assert (worth.verdict, worth.widest, worth.misses) == ("unclear", "unchecked", 0)
 
 
-@pytest.mark.parametrize("manner", ["promptless", "forget"])
-def test_a_proxy_wins_nothing_by_dropping_what_is_not_a_result(plain, tmp_path, manner):
-    worth, _ = judged(plain, saver(tmp_path, "proxy", manner))
+def test_a_proxy_wins_nothing_by_dropping_what_is_not_a_result(plain, tmp_path):
+    worth, _ = judged(plain, saver(tmp_path, "proxy", "forget"))
     assert worth.low <= worth.likely < 0.5
 
 

@@ -33,14 +33,14 @@ def relay(folder, habit, timeout=60):
 def test_what_reaches_the_model_is_returned_and_nothing_survives(tmp_path):
     body = request("Hello padding padding")
     with relay(tmp_path, "works") as line, open_line(None) as straight:
-        arrived = [x.send(body)[0].request.json for x in (line, line, straight)]
+        arrived = [x.send(body)[0][0].request.json for x in (line, line, straight)]
     assert arrived == [request("Hello"), request("Hello"), body]
 
 
 def test_the_model_reports_cache_usage_as_the_provider_would():
     text = {"type": "text", "text": "many words " * 2000, "cache_control": {"type": "ephemeral"}}
     with open_line(None) as line:
-        first, second = (line.send(request([text]))[0].reply.usage for _ in range(2))
+        first, second = (line.send(request([text]))[0][0].reply.usage for _ in range(2))
     assert first.cache_write == second.cache_read > 3000
 
 
@@ -48,7 +48,7 @@ def test_a_proxy_gets_a_dummy_key_and_none_of_the_users_settings(tmp_path, monke
     monkeypatch.setenv("ANTHROPIC_API_KEY", "planted-secret")
     monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:1/planted")
     with relay(tmp_path, "works") as line:
-        [exchange] = line.send(request("Hello"))
+        [exchange], _ = line.send(request("Hello"))
     assert exchange.request.key == "tare-dummy-key"
     assert "planted" not in (tmp_path / "environment").read_text()
 
@@ -87,7 +87,7 @@ def test_headroom_shortens_a_result_offline():
     ]
     [saver] = select(["headroom"])
     with started(saver) as driver, open_line(driver) as line:
-        [exchange] = line.send(body)
+        [exchange], _ = line.send(body)
     assert len(json.dumps(exchange.request.json["messages"])) < len(rows) / 2
     assert (driver.version, dict(driver.call_outs)) == ("0.42.0", {})
     assert not saver.manifest.default

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from tare.conversation.simulator import Step
+from tare.conversation.simulator import Observed, Step, simulate
 
 
 def resize(steps: Sequence[Step], growth: Mapping[int, float]) -> list[Step]:
@@ -41,3 +41,20 @@ def resize_fixed(steps: Sequence[Step], growth: Sequence[int]) -> list[Step]:
 def unanchored(steps: Sequence[Step]) -> list[Step]:
     """The same growth and times, without the real hits and misses."""
     return [replace(step, observed=None) for step in steps]
+
+
+def limit_reads(steps: Sequence[Step], most: Mapping[int, int]) -> list[Step]:
+    """Some steps read at most so many tokens from the cache, since older text was edited."""
+    changed = list(steps)
+    for at, (step, usage) in enumerate(zip(steps, simulate(steps), strict=True)):
+        read = max(0, most.get(at, usage.cache_read))
+        if read < usage.cache_read:
+            seen = Observed(
+                fixed_share=min(1, read / (step.fixed or 1)),
+                older_share=1,
+                missed_tail=step.kept - max(read, step.fixed),
+                unmarked=usage.input,
+                hour_share=step.observed.hour_share if step.observed else None,
+            )
+            changed[at] = replace(step, observed=seen)
+    return changed

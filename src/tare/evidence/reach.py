@@ -4,7 +4,7 @@ from tare.conversation import Kind, Source
 from tare.conversation.families import CODE_READERS, SEVERAL
 
 FILE_READ, SEARCH = "file read", "search"
-_READING_TOOLS = ("Read", "NotebookRead")
+_READING_TOOLS = ("read", "notebookread", "read_file", "read_many_files", "view")
 _CODE_FAMILIES = CODE_READERS | {"git grep", "git ls-files", SEVERAL}
 RESULTS = (Kind.SHELL, Kind.CODE, Kind.WEB, Kind.MCP, Kind.OTHER_TOOL)
 _KINDS = {
@@ -19,7 +19,7 @@ _KINDS = {
 def family_of(source: Source) -> str:
     """A name that is one of tare's own words, whatever the tool was called."""
     if source.kind is Kind.CODE:
-        return FILE_READ if source.tool in _READING_TOOLS else SEARCH
+        return FILE_READ if source.tool.lower() in _READING_TOOLS else SEARCH
     return source.family or source.kind.value
 
 

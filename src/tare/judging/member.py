@@ -47,7 +47,7 @@ class Member:
 
     def standing_in(self, conversation: Conversation) -> SaverStanding:
         """On that conversation's host. Nothing, if it could not be measured."""
-        return self.measured or SaverStanding("", 0, 0)
+        return self.measured.on(conversation.host) if self.measured else SaverStanding("", 0, 0)
 
     def prompt_tokens(self, conversation: Conversation) -> tuple[int, int]:
         """What it adds to each request: on that host today, and as it was when it was recorded."""

@@ -1,29 +1,42 @@
 """A whole stretch through a real proxy, beside the same requests sent straight."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 
+from msgspec.structs import replace
+
 from tare.conversation import WEIGHTS, Kind, Pricing, Rates, Request, ToolUse, cost
-from tare.conversation.cache import PromptCache, Segment
-from tare.gateway import Call, Json, Prompt, Reply
-from tare.gateway.metering import segments
+from tare.conversation.changes import limit_reads
+from tare.conversation.simulator import Step, bill
+from tare.conversation.steps import steps_of
+from tare.gateway import Call, Json, Reply
 from tare.judging.marks import Need, Place, Remains, is_missed, is_tested
 from tare.judging.outcomes import Draw, ResultOutcome
 from tare.judging.piped import OWN_TEXT, framed_tokens
 from tare.judging.texts import StretchText
 from tare.savers import SaverFault
 from tare.savers.proxies import ProxyLine
-from tare.savers.proxy_requests import prompt_of, reply_blocks, request_body, text_block
+from tare.savers.proxy_conversation import (
+    FIXED,
+    ProxiedRequest,
+    ProxyConversation,
+    result_block,
+    text_block,
+)
+from tare.savers.proxy_harms import ProxyHarm
+
+_GREETING_MODEL = "claude-sonnet-4-5"
+_LARGEST_RATIO = 2.0
+"""Of the provider's count to tare's. A larger one comes from text that the transcript lacks."""
 
 
 def greet(line: ProxyLine) -> None:
-    """A fault on this request keeps its message, which cannot quote a transcript."""
-    call = {"type": "tool_use", "id": "toolu_0", "name": "Bash", "input": {"command": "true"}}
-    result = {"type": "tool_result", "tool_use_id": "toolu_0", "content": OWN_TEXT}
-    turns = zip(("user", "assistant", "user"), (text_block("Hello."), call, result), strict=True)
-    messages = [{"role": role, "content": [block]} for role, block in turns]
-    line.send(request_body("claude-haiku-4-5", "greeting", ["Bash"], messages))
+    """A fault on these requests keeps its message, which cannot quote a transcript."""
+    conversation = ProxyConversation(line, "greeting", ["Bash"], len)
+    call = Call("Bash", {"command": "true"}, "toolu_0")
+    conversation.send(_GREETING_MODEL, [text_block("Hello.")], Reply(calls=(call,)), "Hello.")
+    conversation.send(_GREETING_MODEL, [result_block(call.id, OWN_TEXT)], Reply("Done."))
 
 
 class Proxying:
@@ -42,65 +55,70 @@ class Proxying:
                 self._needs[need.request].append(need)
 
     def draw(self, line: ProxyLine, scale: float, paid: float, tick: Callable[[], None]) -> Draw:
-        straight, proxied = self._meters()
-        for at, (request, body, reply) in enumerate(self._exchanges()):
+        conversation, stretch = self._conversation(line), self._text.stretch
+        steps = steps_of(stretch.conversation)[stretch.span]
+        change, own_cost = _Change(), 0.0
+        for at, (request, blocks, reply) in enumerate(self._exchanges()):
+            typed = (x.text or "" for x in request.added[::-1] if x.source.kind is Kind.PROMPT)
             try:
-                arrived = [x.request.prompt for x in line.send(body, reply)]
+                proxied = conversation.send(request.model, blocks, reply, next(typed, ""))
+            except ProxyHarm:
+                raise
             except SaverFault as fault:
                 raise SaverFault(f"the proxy {fault.kind} on a recorded request") from None
-            rates = (self._pricing(request) or WEIGHTS) if request.billed else None
-            straight.charge(prompt_of(body), request, rates)
-            for prompt in arrived:
-                proxied.charge(prompt, request, rates)
-            self._check(at, max(arrived, key=lambda x: len(x.pieces)))
+            change.add(steps[at], proxied)
+            for model, usage in proxied.own_requests if request.billed else ():
+                rates = self._pricing(replace(request, model=model)) or self._rates(request)
+                own_cost += cost(replace(usage, output=request.usage.output), rates)
+            self._check(at, proxied.results)
             tick()
-        gain = paid * (1 - proxied.cost / straight.cost) if straight.cost else 0.0
-        results = max(0, straight.results - proxied.results)
-        others = max(0, straight.others - proxied.others)
-        unproved = max(0.0, gain) * others / (others + results or 1)
+        straight = bill(steps, self._rates)
+        gain = (
+            paid * (1 - (bill(change.steps, self._rates) + own_cost) / straight)
+            if straight
+            else 0.0
+        )
+        unproved = max(0.0, gain) * change.share_outside_results
         return Draw(scale, gain, list(self._outcomes.values()), unproved)
 
-    def _meters(self) -> tuple["_PromptMeter", "_PromptMeter"]:
-        """They count as the provider did, with the fixed prompt that a transcript does not hold."""
+    def _rates(self, request: Request) -> Rates:
+        return self._pricing(request) or WEIGHTS
+
+    def _conversation(self, line: ProxyLine) -> ProxyConversation:
+        """It counts as the provider did, with the fixed prompt that a transcript does not hold."""
         entered = sum(x.result.charge.entered for x in self._outcomes.values())
         counted = sum(self._count(self._text.part(x).text or "") for x in self._outcomes)
-        ratio = min(2.0, entered / counted) if entered else 1.0
+        ratio = min(_LARGEST_RATIO, entered / counted) if entered else 1.0
 
         def count(text: str) -> int:
             return round(ratio * self._count(text))
 
-        first = self._text.requests[0]
-        unseen = max(0, first.usage.context - sum(count(x.text or "") for x in first.added))
-        return _PromptMeter(count, unseen), _PromptMeter(count, unseen)
-
-    def _exchanges(self) -> Iterator[tuple[Request, Json, Reply]]:
-        """Each request as Claude Code would send it, and what the model then wrote."""
         requests = self._text.requests
+        unseen = requests[0].usage.context - sum(count(x.text or "") for x in requests[0].added)
         tools = sorted({x.use.name for request in requests for x in request.reply if x.use})
-        messages: list[Json] = []
+        return ProxyConversation(line, self._name, tools, count, max(0, unseen))
+
+    def _exchanges(self) -> Iterator[tuple[Request, list[Json], Reply]]:
+        """Each request with the blocks of its new message, and what the model then wrote."""
         open_calls: dict[str, ToolUse] = {}
-        for at, request in enumerate(requests):
+        for at, request in enumerate(self._text.requests):
             results, words = [], []
             for position, part in enumerate(request.added):
                 if part.use and (call_id := _answered(open_calls, part.use)):
                     self._ids[at, position] = call_id
-                    answer = {"type": "tool_result", "tool_use_id": call_id}
-                    results.append(answer | {"content": part.text or ""})
+                    results.append(result_block(call_id, part.text or ""))
                 elif part.text:
                     words.append(text_block(part.text))
-            messages.append({"role": "user", "content": results + words or [text_block("Go on.")]})
             said = "".join(x.text or "" for x in request.reply if x.source.kind is Kind.REPLY)
             uses = [x.use for x in request.reply if x.use]
             ids = [f"toolu_{self._name}_{at}_{n}" for n in range(len(uses))]
             open_calls |= zip(ids, uses, strict=True)
             calls = tuple(Call(x.name, x.arguments, id) for x, id in zip(uses, ids, strict=True))
             reply = Reply(said or ("" if calls else "Done."), calls)
-            yield request, request_body(request.model, self._name, tools, messages), reply
-            messages.append({"role": "assistant", "content": reply_blocks(reply)})
+            yield request, results + words or [text_block("Go on.")], reply
 
-    def _check(self, at: int, arrived: Prompt) -> None:
+    def _check(self, at: int, shown: Mapping[str, str]) -> None:
         """A proxy may cut a result late, so a need is held to the request in which it arose."""
-        shown = {piece.call_id: piece.text for piece in arrived.of("result")}
         cut: dict[Place, str] = {}
         for place, call_id in self._ids.items():
             whole, left = self._text.part(place).text or "", shown.get(call_id, "")
@@ -129,19 +147,36 @@ def _answered(open_calls: dict[str, ToolUse], use: ToolUse) -> str | None:
     return None
 
 
-class _PromptMeter:
-    """One side's bill. The fixed prompt is out of a proxy's reach, but shares the cache's fate."""
+class _Change:
+    """The history's own steps, with its real cache misses, moved by what the proxy did."""
 
-    def __init__(self, count: Callable[[str], int], unseen: int) -> None:
-        self._count, self._unseen, self._cache = count, unseen, PromptCache()
-        self.cost = 0.0
-        self.results = self.others = 0
+    def __init__(self) -> None:
+        self._steps: list[Step] = []
+        self._most_read: dict[int, int] = {}
+        self._growth = self._arrived = 0
+        """Of the request before: in the provider's tokens, and as tare counted it."""
+        self._cut_of_results = self._cut_of_others = 0
 
-    def charge(self, prompt: Prompt, request: Request, rates: Rates | None) -> None:
-        fixed = tuple(x.text for x in prompt.of("tool", "system"))
-        sent = [Segment(fixed, self._unseen), *segments(prompt, self._count)]
-        usage = self._cache.send(request.model, sent, request.usage.output, marks=True)
-        if rates:
-            self.cost += cost(usage, rates)
-            self.results += sum(self._count(x.text) for x in prompt.of("result"))
-            self.others += sum(self._count(x.text) for x in prompt.of("user", "assistant", "call"))
+    def add(self, step: Step, proxied: ProxiedRequest) -> None:
+        # After a rewind the real context is shorter than the one sent, and holds less to cut.
+        growth = round(proxied.growth.total() * min(1, step.context / proxied.sent_tokens))
+        context, kept = step.context + growth, max(0, step.kept + self._growth)
+        if proxied.lost_tokens:
+            read_share = 1 - proxied.lost_tokens / self._arrived
+            self._most_read[len(self._steps)] = round(kept * read_share)
+        kept = min(kept, context)
+        self._steps.append(replace(step, fixed=min(step.fixed, kept), kept=kept, context=context))
+        self._growth, self._arrived = growth, proxied.sent_tokens + proxied.growth.total()
+        of_results = sum(x for (kind, _), x in proxied.growth.items() if kind == "result")
+        self._cut_of_results -= of_results
+        self._cut_of_others -= proxied.growth.total() - proxied.growth[FIXED] - of_results
+
+    @property
+    def steps(self) -> list[Step]:
+        return limit_reads(self._steps, self._most_read)
+
+    @property
+    def share_outside_results(self) -> float:
+        """Of all that it cut. No check of marks covers that."""
+        results, others = max(0, self._cut_of_results), max(0, self._cut_of_others)
+        return others / (others + results or 1)

@@ -15,7 +15,7 @@ from typing import Any
 import aiohttp
 
 from tare import gateway, processes
-from tare.gateway import Exchange, Reply
+from tare.gateway import Exchange, RawReply, Reply
 from tare.inputs import MIB
 from tare.savers.interface import Driver, FaultKind, Installation, SaverFault
 from tare.savers.site import Site
@@ -127,12 +127,17 @@ class ProxyLine:
             raise SaverFault(f"made over {_MAX_REQUESTS_FOR_ONE} requests out of one", "flooded")
         return self._reply
 
-    def send(self, body: dict[str, Any], reply: Reply | None = None) -> list[Exchange]:
-        """Send a Messages request, and return what reached the model. Raises `SaverFault`."""
+    def send(
+        self, body: dict[str, Any], reply: Reply | None = None
+    ) -> tuple[list[Exchange], RawReply]:
+        """Send a Messages request. Gives what reached the model, and what came back.
+
+        Raises `SaverFault`.
+        """
         self._reply, self._asked = reply or Reply("OK"), 0
         try:
             try:
-                asyncio.run(self._post(json.dumps(body).encode()))
+                answer = asyncio.run(self._post(json.dumps(body).encode()))
             finally:
                 exchanges = self._model.take()
             if not exchanges:
@@ -143,9 +148,9 @@ class ProxyLine:
             if self._process:
                 raise self._process.fault(str(error), error.kind) from error
             raise SaverFault(f"tare's scripted model {error}") from error
-        return exchanges
+        return exchanges, answer
 
-    async def _post(self, body: bytes) -> None:
+    async def _post(self, body: bytes) -> RawReply:
         url, limit = f"{self._url}/v1/messages", aiohttp.ClientTimeout(self._timeout)
         received = bytearray()
         try:
@@ -164,6 +169,7 @@ class ProxyLine:
         if response.status != 200:
             said = " ".join(received[:200].decode(errors="replace").split())
             raise SaverFault(f"answered with status {response.status} ({said})")
+        return RawReply(response.status, response.content_type, bytes(received))
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tare.conversation import Conversation, Pricing, Request, Usage, total_cost
+from tare.conversation.changes import limit_reads
 from tare.conversation.simulator import scripted_steps, simulated_requests
 from tare.tokens.findings.saving import percent
 from tare.tokens.result import TokensResult
@@ -68,9 +69,8 @@ def conversation(arm: TokensResult, model: str) -> Conversation:
         day = None
     planned = list(turns(arm))
     steps = scripted_steps(Request(model, Usage(), day), [turn[:2] for turn in planned])
-    for step, (*_, lost) in zip(steps, planned, strict=True):
-        step.kept = max(0, step.kept - lost)
-    return Conversation(arm.host, list(simulated_requests(steps)))
+    most = {at: steps[at].kept - lost for at, (*_, lost) in enumerate(planned) if lost}
+    return Conversation(arm.host, list(simulated_requests(limit_reads(steps, most))))
 
 
 def charge(sent: Conversation, pricing: Pricing, *, cached: bool = True) -> ArmBill | None:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from tare.conversation.families import QUIET, pipelines
 from tare.savers.interface import RecordedResult, Replayed
-from tare.savers.rtk_replay import sections
 from tare.savers.rtk_replay.commands import (
     DIFF,
     PROGRAMS,
@@ -50,8 +49,7 @@ class RtkReplay:
     ) -> Replayed | None:
         """Of several commands' output, only diffs and numbered search lines can be told apart."""
         asked = Counter(x.find_own for x in families if x and x.find_own)
-        kinds = {sections.diffs: DIFF, sections.searches: SEARCH}
-        spans = sorted((span, kinds[find] is DIFF) for find in asked for span in find(text))
+        spans = sorted((span, find is DIFF.find_own) for find in asked for span in find(text))
         shown, rest, at = [], [], 0
         for (start, end), is_diff in spans:
             if start >= at:

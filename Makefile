@@ -1,7 +1,7 @@
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q --numprocesses=2 --dist=loadfile
 ADAPTERS := $(wildcard src/tare/frameworks/adapters/*/*.py src/tare/frameworks/templates/*/*.py) \
-	$(wildcard examples/*/*/*.py)
+	$(wildcard examples/*/*/*.py) $(wildcard src/tare/trial/harbor/*.py)
 SAVERS := $(wildcard src/tare/savers/*/*.py)
 COVERED := */report/*,*/report.py,*/bill.py,*/verdicts.py,*/growth.py,*/statistics.py,*/markdown.py,*/wording.py,*/summary.py,*/ledger.py
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from tare.audit.run import audit
 from tare.errors import InputError, TareError
+from tare.expectations import expected_change
 from tare.formats import build_report, load
 from tare.frameworks.job import run_frameworks
 from tare.frameworks.plan import make_plan
@@ -21,6 +22,8 @@ from tare.tokens.plan import Plan as TokensPlan
 from tare.tokens.result import TokensResult
 from tare.tokens.run import measure
 from tare.trial.judge import BASELINE, TrialResult, judge_finished
+from tare.trial.runner.job import run_dry, run_paid
+from tare.trial.runner.plan import DEFAULT_AGENT, make_trial_plan
 from tare.trial.tasks.making import make_tasks
 
 __all__ = [
@@ -36,6 +39,7 @@ __all__ = [
     "report",
     "to_json",
     "tokens",
+    "trial",
 ]
 
 StrPath = str | Path
@@ -166,6 +170,50 @@ def replay(
         prices=_path(prices),
         progress=progress,
     )
+    if saver:
+        saver.finish(result, report(result))
+    return result
+
+
+def trial(
+    tasks: StrPath | None = None,
+    *,
+    sample: bool = False,
+    savers: Sequence[StrPath] = (),
+    what_ifs: Sequence[str] = (),
+    settings: Sequence[StrPath] = (),
+    max_cost: float | None = None,
+    agent: str = DEFAULT_AGENT,
+    model: str | None = None,
+    repeats: int = 1,
+    seed: int = 0,
+    dry_run: bool = False,
+    allow_unseen: bool = False,
+    prices: StrPath | None = None,
+    out: StrPath | None = None,
+    progress: Progress = quiet,
+) -> TrialResult:
+    """Run a trial, which spends money unless `dry_run`. Its runs are kept under `.tare/`."""
+    plan = make_trial_plan(
+        tasks,
+        sample=sample,
+        savers=savers,
+        what_ifs=what_ifs,
+        settings=settings,
+        max_cost=max_cost,
+        agent=agent,
+        model=model,
+        repeats=repeats,
+        seed=seed,
+        allow_unseen=allow_unseen,
+        prices=prices,
+        out=out,
+    )
+    saver = RoundSaver(Path(out)) if out else None
+    if dry_run:
+        result = run_dry(plan, expected_change, progress)
+    else:
+        result = run_paid(plan, saver, expected_change, progress)
     if saver:
         saver.finish(result, report(result))
     return result

@@ -17,6 +17,8 @@ from tare.savers import Driver, Installation, Site, Task
 from tare.terminal import Lasting
 
 _BUILD_SECONDS = 900
+# Its instructions send the model to graphify-out in the repository.
+_SETUP = 'rm "$GRAPHIFY_OUT/graph.json"; graphify update . && ln -s "$GRAPHIFY_OUT" graphify-out'
 _CANDIDATE = re.compile(r"^  (.+)\n    id: (.+)$", re.MULTILINE)
 _ECHO = re.compile(r"^(?:(Ambiguous: |No node matching )'.*'|Graph: .* nodes found$)", re.MULTILINE)
 
@@ -37,7 +39,7 @@ class Graphify(Driver):
             instructions=instructions.read_text(encoding="utf-8"),
             programs={"graphify": site.restorer("graphify", site.env, [site.program])},
             plugin=None if on_codex else self._plugin(),  # its hook for Codex does nothing
-            setup='rm "$GRAPHIFY_OUT/graph.json"; graphify update .',
+            setup=_SETUP,
         )
 
     def _plugin(self) -> Plugin:

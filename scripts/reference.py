@@ -73,23 +73,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("teams", nargs="*", metavar="TEAM", help=", ".join(CREDITS))
-    parser.add_argument("--stack-only", action="store_true", help="keep the other savers' verdicts")
+    parser.add_argument("--only", choices=["stack", "others"], help="keep the rest's verdicts")
     options = parser.parse_args()
     if unknown := set(options.teams) - set(CREDITS):
         parser.error(f"no such team: {', '.join(sorted(unknown))}")
     teams = {x.credit: x for x in public_teams("raw")}
     for team in options.teams or CREDITS:
+        credit = CREDITS[team]
         with unpacked(options.folder, team) as folder:
-            found = audited(folder, team, STACK)
-            if options.stack_only:
-                others = teams[CREDITS[team]].savers if CREDITS[team] in teams else {}
-            else:
+            if options.only != "others":
+                found = audited(folder, team, STACK)
+                history, kept = history_of(found), teams[credit].savers if credit in teams else {}
+                teams[credit] = replace(history, savers=kept | history.savers)
+                if team == "team":
+                    REFERENCE.write_text(to_json(found.mix), "utf-8")
+            if options.only != "stack":
                 others = history_of(audited(folder, team, OTHERS)).savers
-        history = history_of(found)
-        teams[history.credit] = replace(history, savers=others | history.savers)
+                teams[credit] = replace(teams[credit], savers=teams[credit].savers | others)
         TEAMS.write_text(to_json([teams[x] for x in CREDITS.values() if x in teams]), "utf-8")
-        if team == "team":
-            REFERENCE.write_text(to_json(found.mix), "utf-8")
 
 
 if __name__ == "__main__":

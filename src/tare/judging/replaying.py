@@ -17,7 +17,7 @@ from tare.judging.texts import texts
 from tare.savers import Driver, started
 from tare.terminal import Progress, advance
 
-SAMPLE_SIZES = {"filter": 1000, "rewriter": 300, "sandbox": 150, "proxy": 8, "bound": 300}
+SAMPLE_SIZES = {"filter": 1000, "rewriter": 300, "sandbox": 100, "proxy": 8, "bound": 200}
 """Results, or for a proxy stretches. The slower a kind of saver is, the fewer it gets."""
 _REQUESTS_FOR_ONE_PROXY = 200
 """More are shared between two copies of it, which is worth the second's start."""

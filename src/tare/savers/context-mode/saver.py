@@ -26,8 +26,6 @@ _NO_ANSWER = re.compile(
     rf"|#+ {_LABEL}( \(\d+\))?|No matching sections found\.)$",
     re.MULTILINE,
 )
-_MAY_REDIRECT = re.compile(r"curl|wget|fetch\s*\(|requests\.|http\.|gradle|mvn|sbt", re.IGNORECASE)
-"""Its hook takes no other command, and starting it for each would take minutes."""
 _NODE_ABI = 127
 _FETCHER_PACKAGES = ("turndown", "turndown-plugin-gfm", "@mixmark-io/domino")
 
@@ -38,7 +36,7 @@ class ContextMode(Driver):
         self._site, self._replaying = site, threading.Lock()
         root = _scratch_copy(site.environment.root / "node_modules", site.scratch / "plugin")
         hooks = json.loads((root / "hooks/hooks.json").read_bytes())["hooks"]
-        self._hook = root / "hooks/pretooluse.mjs"
+        self._rules = str(root / "hooks/core/routing.mjs")
         env = site.env | {"CLAUDE_PLUGIN_ROOT": str(root)}
         plugin = Plugin(site.name, hooks, env, skills=root / "skills", watches_calls=False)
         name = _SERVER
@@ -106,18 +104,23 @@ class ContextMode(Driver):
         return Replayed(reply.text.replace(stand_in, echo), self.answer(call, reply.text), wrapping)
 
     def enforces(self, call: ToolCall, *, in_subagent: bool) -> bool:
-        """Its real hook decides, and only reads the call."""
-        if call.tool != "WebFetch" and not _MAY_REDIRECT.search(call.arguments.get("command", "")):
-            return False
-        event = {"tool_name": call.tool, "tool_input": call.arguments, "session_id": "replay"}
-        event |= {"agent_id": "subagent"} if in_subagent else {}
+        """Its hooks' own routing decides, which only reads the call."""
+        asked = {"tool": call.tool, "input": call.arguments, "subagent": in_subagent}
+        reply = self._routing.call("route", {"call": json.dumps(asked)}, _REPLAY_SECONDS)
+        if reply.is_error:
+            raise SaverFault(reply.text)
+        return reply.text in ("deny", "modify")
+
+    @cached_property
+    def _routing(self) -> McpClient:
+        site = self._site
         # It redirects only while such a file names a living process, which it takes for its server.
-        (self._site.scratch / "context-mode-mcp-ready-replay").write_text(str(os.getpid()))
-        done = self._site.pipe([self._server.argv[-2], self._hook], json.dumps(event))
-        if not done.ok:
-            raise SaverFault(done.complaint())
-        answer = json.loads(done.stdout or "{}").get("hookSpecificOutput", {})
-        return answer.get("permissionDecision") == "deny" or "updatedInput" in answer
+        (site.scratch / "context-mode-mcp-ready-replay").write_text(str(os.getpid()))
+        program = McpServer(self._server.argv[-2], (str(site.folder / "routing.mjs"), self._rules))
+        try:
+            return site.cleanup.enter_context(McpClient(program, env=site.env, cwd=site.scratch))
+        except McpError as error:
+            raise SaverFault(str(error)) from error
 
     @cached_property
     def _client(self) -> McpClient:

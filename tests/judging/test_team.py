@@ -1,22 +1,80 @@
-"""One team's real transcripts: the bundled reference, and savers on real work."""
+"""Public teams' real transcripts: the verdicts that ship, and savers of known worth."""
+
+import json
+import tarfile
+from functools import cache
 
 import pytest
-from msgspec.structs import replace
 
+from tare import api
 from tare.audit.run import audit
-from tare.evidence.mix import REFERENCE
-from tare.results import to_json
-from tests.audit.rows import needs_samples
-from tests.golden import check_golden
-from tests.judging.planted import WORTHLESS, declared, pad, saver
+from tare.evidence import reference_mix
+from tare.evidence.history import load_audit, public_teams
+from tare.tokens.report import summarise
+from tests.audit.rows import SAMPLES, needs_samples
+from tests.judging.planted import declared, pad, saver
+from tests.tokens.repositories import repository
 
 pytestmark = needs_samples
-CREDIT = "one Go team's 64 Claude Code transcripts, early 2026 (entireio/cli at 394f81f)"
+STACK = ["rtk", "context-mode", "graphify"]
+STALE = "run scripts/reference.py"
+WORTHLESS = {
+    "drop": ["sed", "d"],
+    "ok": ["sed", "-n", "$s/.*/ok/p"],
+    "head": ["sed", "-n", "1,3p"],
+    "tail": ["tail", "-n", "3"],
+    "half": ["awk", "NR % 2"],
+    "narrow": ["cut", "-c", "1-20"],
+    "names": ["grep", "-aoE", "[A-Za-z]+[_0-9A-Z][A-Za-z0-9_]*"],
+    "vowels": ["tr", "-d", "aeiou"],
+}
 
 
-def test_the_bundled_reference_is_current(team):
-    mix = audit(team, savers=["graphify"], replay=False).mix
-    check_golden(REFERENCE, to_json(replace(mix, credit=CREDIT)))
+@pytest.fixture(scope="module")
+def unpacked(tmp_path_factory):
+    @cache
+    def folder_of(name):
+        folder = tmp_path_factory.mktemp(name)
+        with tarfile.open(SAMPLES / f"{name}.tar.xz") as archive:
+            archive.extractall(folder, filter="data")
+        return [folder]
+
+    return folder_of
+
+
+@pytest.fixture
+def team(unpacked):
+    return unpacked("team")
+
+
+def shipped(project):
+    return next(x for x in public_teams("raw") if project in x.credit)
+
+
+@pytest.mark.parametrize(("name", "project"), [("team", "entireio"), ("cyspbot", "cyspbot")])
+def test_the_shipped_shares_and_standing_costs_are_current(unpacked, name, project):
+    result, history = audit(unpacked(name), savers=STACK, replay=False), shipped(project)
+    reach = sum(history.within_reach("sandbox").values())
+    assert reach == pytest.approx(result.findings["context-mode"].reach, rel=0.03), STALE
+    for saver_name, found in result.findings.items():
+        assert history.savers[saver_name].standing == pytest.approx(found.standing, rel=0.03), STALE
+    if name == "team":
+        assert reference_mix().prose == pytest.approx(result.mix.prose, rel=0.03), STALE
+
+
+@pytest.mark.field
+def test_a_new_audit_gives_the_shipped_verdicts_and_tare_tokens_repeats_it(unpacked, tmp_path):
+    result = audit(unpacked("ohmyposh"), savers=STACK)
+    (file := tmp_path / "audit.json").write_text(api.to_json(result))
+    new, old = load_audit(file).history(), shipped("oh-my-posh")
+    pairs = [(new.stack, old.stack), *((new.savers[x], old.savers[x]) for x in STACK)]
+    for now, then in ((x.verdict, y.verdict) for x, y in pairs):
+        # A small change in costs draws another sample.
+        assert [then.low, then.likely] == pytest.approx([now.low, now.likely], abs=1), STALE
+        assert then.high == pytest.approx(now.high, abs=2), STALE
+    repo = repository(tmp_path / "repo", {"a": ""})
+    found = summarise(api.tokens(repo=repo, run=["git status"], savers=STACK, history=file))
+    assert (found.verdicts, found.stack_verdict) == (result.verdicts, result.stack_verdict)
 
 
 @pytest.mark.field
@@ -32,22 +90,33 @@ def test_savers_of_known_worth_are_recovered(team, tmp_path):
     assert (found["cat"].low, found["cat"].high) == (0, 0)
     assert (found["unpad"].verdict, found["clock-proxy"].verdict) == ("saves", "costs")
     worth = 100 * (1 - cheap / dear)
-    assert [found["unpad"].low, found["unpad"].high] == pytest.approx([worth] * 2, rel=0.15)
+    assert [found["unpad"].likely, found["unpad"].high] == pytest.approx([worth] * 2, rel=0.15)
 
 
 @pytest.mark.field
-@pytest.mark.parametrize("manner", WORTHLESS)
-def test_a_worthless_saver_never_saves(team, tmp_path, manner):
-    files = [saver(tmp_path, kind, manner) for kind in ("filter", "proxy")]
-    for worth in audit(team, savers=files).verdicts.values():
-        assert worth.replayed and worth.low < 0
+@pytest.mark.parametrize("name", ["team", "cyspbot"])
+def test_no_worthless_filter_gets_a_positive_low_or_likely(unpacked, tmp_path, name):
+    files = [
+        declared(tmp_path, manner, f"[filter]\ncommand = {json.dumps(command)}")
+        for manner, command in WORTHLESS.items()
+    ]
+    result = audit(unpacked(name), savers=files)
+    for verdict in (*result.verdicts.values(), result.stack_verdict):
+        assert verdict.replayed and verdict.low <= verdict.likely < 0, verdict
+
+
+@pytest.mark.field
+@pytest.mark.parametrize("manner", ["ok", "names", "dedent"])
+def test_no_worthless_proxy_gets_a_positive_low_or_likely(team, tmp_path, manner):
+    verdict = audit(team, savers=[saver(tmp_path, "proxy", manner)]).stack_verdict
+    assert verdict.replayed and verdict.low <= verdict.likely < 0
 
 
 @pytest.mark.field
 @pytest.mark.parametrize("name", ["rtk", "context-mode", "headroom"])
 def test_a_real_saver_cuts_real_results_and_is_checked(team, name):
     result = audit(team, savers=[name])
-    worth, found = result.verdicts[name], result.findings[name]
-    assert (worth.fault, worth.replayed, found.failures) == (None, True, 0)
+    verdict, found = result.verdicts[name], result.findings[name]
+    assert (verdict.fault, verdict.replayed, found.failures) == (None, True, 0)
     assert sum(x.taken_off for x in found.families) > 0
-    assert sum(x.checked for x in found.families) > 0
+    assert sum(x.cut for x in found.miss_rates) > 0

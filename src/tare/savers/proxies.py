@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import random
 import re
 import socket
 import subprocess
@@ -31,6 +32,9 @@ _MAX_OUTPUT_BYTES = _MAX_OUTPUT_MIB * MIB
 _MAX_REQUESTS_FOR_ONE = 20
 _STRAIGHT_SECONDS = 600
 _POLL_SECONDS = 0.05
+_PORTS = range(20_000, 32_768)
+"""Below those that the system hands out, so that no other server gets one while a proxy starts."""
+_PORTS_TRIED = 50
 
 
 class Proxy(Driver):
@@ -46,8 +50,7 @@ class Proxy(Driver):
     @contextmanager
     def running(self, upstream: str) -> Iterator["_ProxyProcess"]:
         """With a HOME of its own each time, so that no run gains from what another has left."""
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+        port = _free_port()
         site, values = self.site, {"port": str(port), "upstream": upstream}
         with processes.scratch_folder() as home:
             argv = [self._executable, *site.fill(self.table.command[1:], **values)]
@@ -66,6 +69,13 @@ class Proxy(Driver):
                 yield process
             finally:
                 processes.end_tree(child)
+
+
+def _free_port() -> int:
+    for port in random.SystemRandom().sample(_PORTS, _PORTS_TRIED):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise SaverFault("found no free port for the proxy")
 
 
 class _ProxyProcess:

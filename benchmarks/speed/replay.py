@@ -43,7 +43,7 @@ def measure(exchanges: int, folder: Path) -> dict[str, float]:
     """The CPU seconds that tare takes for each exchange, by change."""
     from tare import api
     from tare.gateway import ModelRequest, Reply, serve
-    from tare.gateway.command import BASE_VARIABLES
+    from tare.gateway.routes import BASE_VARIABLES
 
     delays = [MODEL_MS / 1000]
 
@@ -78,7 +78,7 @@ def main(largest: int) -> None:
     print(f"Target: a median of a few ms, and a first reply far below its recorded {MODEL_MS} ms.")
     for change in CHANGES:
         ratio = large[change] / small[change]
-        print(f"{change}: an exchange takes {ratio:.2f}× in ten times as many (target: about 1×)")
+        print(f"{change}: an exchange takes {ratio:.2f}× in ten times as many (target: 1.2×)")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import pytest
 
 from tare import api
 from tare.conversation import Usage
-from tare.gateway import Call, RawReply, Reply, read_request, server
+from tare.gateway import Call, RawReply, Reply, read_request, refusal, server
 from tare.gateway.recording import append_run, read_recording
 from tare.gateway.recording.accepted import KeptRequests
 from tare.gateway.recording.rows import ExchangeRow, ExitRow
@@ -496,6 +496,13 @@ HOUR = text("Be kind.", cache_control={"type": "ephemeral", "ttl": "1h"})
 def test_a_divergence_names_its_one_cause(posting, before, after, sign, words):
     [found] = posting.record(before).replay(after).divergences
     assert (found.id, words in found.text) == (sign, True), found
+
+
+@pytest.mark.parametrize(("status", "verdict"), [(400, "diverged"), (429, "same")])
+def test_a_refused_request_that_changed_might_now_be_paid_for(posting, status, verdict):
+    posting.record([chat(user(prose(99))), claude()], [refusal(status, "no")])
+    assert posting.replay([chat(user(prose(99))), claude()]).verdict == "same"
+    assert posting.replay([chat(user(prose(50))), claude()]).verdict == verdict
 
 
 def test_pinning_the_model_that_answered_is_no_change(posting):

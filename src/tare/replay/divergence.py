@@ -16,7 +16,7 @@ from tare.replay.estimate import read_by_model
 from tare.replay.matching import MAX_USES, Miss
 from tare.replay.quoting import opening
 from tare.replay.result import Divergence
-from tare.replay.steps import Asked, Original, Step
+from tare.replay.steps import Asked, Original, Step, content
 
 _MISSES: dict[Miss, str] = {
     "unknown": "No recorded reply fits a request",
@@ -32,6 +32,8 @@ _API_NAMES: dict[Api, str] = {
 _REFUSALS = ("no-match", "too-large", "unread-request")
 """After one of these an app usually fails, and what follows from that says nothing new."""
 _CONSEQUENCES = ("unused-reply", "exit-status")
+_FAULTS_OF_A_REQUEST = (400, 404, 413, 422)
+"""Other errors, such as a rate limit, do not depend on what was asked."""
 # Only Anthropic's API has a flag for it. Elsewhere, this is how frameworks word a tool's failure.
 _ERROR = re.compile(
     r"\W*(error\b(?!\W*(null|none|false)\b)|an error occurred|traceback \(most|\w+(error|exception)"
@@ -96,6 +98,9 @@ def of_step(step: Step, baseline: Asked, ignored: IgnoredFields) -> Iterator[Div
     new, original = step.asked.prompt, step.original
     if original.reply:
         yield from _of_reply(original, new)
+    elif original.raw.status in _FAULTS_OF_A_REQUEST and _said(new) != _said(original.asked.prompt):
+        text = "A request that the provider refused has changed, so it might now be answered"
+        yield Divergence("refused", text, _newest(new))
     if len(errors := _errors(new)) > len(known := _errors(original.asked.prompt)):
         first = next((x for x in errors if x not in known), errors[0])
         yield Divergence("tool-error", "A tool's result is newly an error", opening(first.text))
@@ -153,6 +158,10 @@ def _fault_in_marks(prompt: Prompt) -> str:
     if any(first < then for first, then in pairwise(marks)):
         return "a cache mark for an hour follows one for five minutes"
     return ""
+
+
+def _said(prompt: Prompt) -> tuple[object, ...]:
+    return prompt.model, prompt.max_output, *((content(x), x.cache_seconds) for x in prompt.pieces)
 
 
 def _errors(prompt: Prompt) -> list[Piece]:

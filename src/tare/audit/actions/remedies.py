@@ -110,10 +110,10 @@ def switch_cache_on(host: str, saving: float | None) -> Remedy:
 
 def shorter_context(host: str) -> Remedy:
     doubt = "The agent may have to read some things again."
-    if host in (CLAUDE_CODE, CODEX):
-        new = _new_conversation(host)
+    if new := _new_conversation(host):
+        compact = AGENTS[host].compact_command
         text = f"By hand, use the first of these between tasks, and the second within one. {doubt}"
-        return Remedy(host, f"{new} between tasks, /compact within one", text, f"{new}\n/compact")
+        return Remedy(host, f"{new} between tasks, {compact} within one", text, f"{new}\n{compact}")
     text = f"Summarise old turns in one go, since each edit of them breaks the cache. {doubt}"
     return Remedy(host, "summarise old turns, in one go", text)
 

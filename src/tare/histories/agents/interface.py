@@ -24,6 +24,8 @@ class Agent(ABC):
     """Whether its current release lists MCP tools by name alone until they are needed."""
     new_conversation: ClassVar[str] = ""
     """The command that drops the context and begins again."""
+    compact_command: ClassVar[str] = "/compact"
+    """The command that replaces the context with a summary."""
     patterns: ClassVar[tuple[str, ...]] = ()
     """Globs for the histories in its folders. Without any, the folders are searched whole."""
     companions: ClassVar[tuple[str, ...]] = ()

@@ -21,6 +21,7 @@ class GeminiCli(Agent):
     title = "Gemini CLI"
     tools = TOOLS
     new_conversation = "/clear"
+    compact_command = "/compress"
     patterns = ("*/chats",)
     companions = "tmp/*/logs.json", "tmp/*/checkpoint*.json", ".gemini/*.json"
     settings_file = "~/.gemini/settings.json"

@@ -2,17 +2,28 @@
 
 ARCHIVE is a tar file of Claude Code transcripts. They are repeated with fresh ids in a scratch
 folder, and both programs must agree on the totals before a time counts.
+
+With `--as-is`, each of several archives, of Claude Code or of Codex, is audited as it stands.
 """
 
 import argparse
-import json
 import shutil
 import statistics
 import sys
+import tarfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from histories import MB, Timing, copies, make_history, measure
+from histories import (
+    MB,
+    MEMORY_TARGET_MB,
+    Timing,
+    copies,
+    make_history,
+    measure,
+    median_seconds,
+    totals,
+)
 
 from tare import environments, processes
 from tare.isolation import isolate
@@ -20,37 +31,36 @@ from tare.reporting import Answer, Table, show
 from tare.results import this_platform
 from tare.terminal import progress
 
-MEMORY_TARGET_MB = 300
-_FIELDS = {
-    "input_tokens": "inputTokens",
-    "cache_write_tokens": "cacheCreationTokens",
-    "cache_read_tokens": "cacheReadTokens",
-    "output_tokens": "outputTokens",
-}
-_JOBS = {"totals": "--totals", "attribution": "--no-replay"}
-
-
-def totals(run: Timing) -> tuple[int, ...]:
-    found = json.loads(run.printed)["totals"]
-    return tuple(found.get(ours, found.get(theirs)) for ours, theirs in _FIELDS.items())
+TOTALS_TARGET = 0.9
+"""Of ccusage's time, on a real team's history."""
+_JOBS = {"totals": ("--totals",), "attribution": ("--no-replay", "--no-plan")}
+_TARE = sys.executable, "-m", "tare", "audit", "--json"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("archive", type=Path)
+    parser.add_argument("archives", metavar="ARCHIVE", nargs="+", type=Path)
+    parser.add_argument("--as-is", action="store_true")
     parser.add_argument("--mb", type=float, default=350)
     parser.add_argument("--repeats", type=int, default=7)
     options = parser.parse_args()
     peer = environments.ensure(Path(__file__).with_name("ccusage"), progress)
-    tare = [sys.executable, "-m", "tare", "audit", "--json"]
+    if options.as_is:
+        rows = [as_it_stands(archive, peer, options.repeats) for archive in options.archives]
+        header = "Team", "MB", "ccusage, s", "Totals ×", "Attribution ×", "With the plan ×"
+        table = Table((*header, "Peak MB", "Same", "Met"), rows, where="screen")
+        return show([Answer(f"ccusage {peer.version('ccusage')}; {this_platform()}"), table])
+    if len(options.archives) > 1:
+        parser.error("name one archive, or add --as-is")
+    [archive] = options.archives
     with isolate() as isolation, processes.scratch_folder() as scratch:
         progress("making the transcripts")
-        folder = make_history(options.archive, scratch / "history", options.mb * MB)
+        folder = make_history(archive, scratch / "history", options.mb * MB)
         size = sum(path.stat().st_size for path in folder.rglob("*.jsonl"))
         env = isolation.env(peer.path) | {"CLAUDE_CONFIG_DIR": str(folder)}
         jobs: dict[str, list[str | Path]] = {
             "ccusage": [peer.program("ccusage"), "claude", "daily", "--json", "--offline"],
-            **{name: [*tare, folder, flag] for name, flag in _JOBS.items()},
+            **{name: [*_TARE, folder, *flags] for name, flags in _JOBS.items()},
         }
         progress("measuring memory, which also warms the disk cache")
         watched = {name: measure(argv, env, memory=True) for name, argv in jobs.items()}
@@ -63,16 +73,51 @@ def main() -> None:
                 runs[name].append(measure(argv, env))
         progress("one large file")
         with (scratch / "one.jsonl").open("wb") as file:
-            file.writelines(text + b"\n" for _, text in copies(options.archive, size))
-        watched["one file"] = measure([*tare, file.name, "--no-replay"], env, memory=True)
+            file.writelines(text + b"\n" for _, text in copies(archive, size))
+        watched["one file"] = measure([*_TARE, file.name, "--no-replay"], env, memory=True)
         progress("ten times the transcripts")
         shutil.rmtree(folder)
-        make_history(options.archive, folder, 10 * size)
+        make_history(archive, folder, 10 * size)
         for name in _JOBS:
             watched[f"{name}, 10×"] = measure(jobs[name], env, memory=True)
             runs[f"{name}, 10×"] = [measure(jobs[name], env)]
     scope = f"{size / MB:.0f} MB; ccusage {peer.version('ccusage')}; {this_platform()}"
     show([Answer(scope), *tables(runs, watched)])
+
+
+def as_it_stands(archive: Path, peer: environments.Environment, repeats: int) -> tuple[str, ...]:
+    """A row of times as multiples of ccusage's. `Same` is whether the two agree on the totals."""
+    progress(archive.name)
+    with isolate() as isolation, tarfile.open(archive) as tar:
+        unpacked = isolation.home / "unpacked"
+        tar.extractall(unpacked, filter="data")
+        is_codex = any(unpacked.rglob("rollout-*"))
+        tool, below = ("codex", "sessions") if is_codex else ("claude", "projects")
+        folder = isolation.home / f".{tool}" / below
+        folder.parent.mkdir()
+        next(unpacked.glob(f"*/{below}"), unpacked).rename(folder)
+        size = sum(path.stat().st_size for path in folder.rglob("*.jsonl"))
+        env = isolation.env(peer.path)
+        jobs: dict[str, list[str | Path]] = {
+            "ccusage": [peer.program("ccusage"), tool, "daily", "--json", "--offline"],
+            **{name: [*_TARE, *flags] for name, flags in _JOBS.items()},
+            "plan": [*_TARE, "--no-replay"],
+        }
+        watched = {name: measure(argv, env, memory=True) for name, argv in jobs.items()}
+        plan = measure(jobs.pop("plan"), env).seconds  # once, since it has no target
+        seconds = median_seconds(jobs, env, repeats) | {"plan": plan}
+    peer_seconds = seconds.pop("ccusage")
+    ratios = {name: x / peer_seconds for name, x in seconds.items()}
+    peak = max(watched[name].peak_mb for name in ratios)
+    met = ratios["totals"] <= TOTALS_TARGET and ratios["attribution"] <= 2
+    return (
+        archive.name.partition(".")[0],
+        f"{size / MB:.0f}",
+        *(f"{x:.2f}" for x in (peer_seconds, *ratios.values())),
+        f"{peak:.0f}",
+        "yes" if len(set(map(totals, watched.values()))) == 1 else "no",
+        "yes" if met and peak <= MEMORY_TARGET_MB else "NO",
+    )
 
 
 def tables(runs: Mapping[str, list[Timing]], watched: Mapping[str, Timing]) -> list[Table]:

@@ -1,7 +1,9 @@
 """A large history from a small one, and a command's time and memory on it."""
 
+import json
 import re
 import resource
+import statistics
 import subprocess
 import sys
 import tarfile
@@ -17,7 +19,15 @@ import psutil
 from tare import processes
 
 MB = 1_000_000
+MEMORY_TARGET_MB = 300
 TIME_LIMIT_SECONDS = 600
+_FIELDS = {
+    "input_tokens": "inputTokens",
+    "cache_write_tokens": "cacheCreationTokens",
+    "cache_read_tokens": "cacheReadTokens",
+    "output_tokens": "outputTokens",
+}
+"""tare's names for the totals, and ccusage's."""
 _ID = re.compile(rb'\b(?:msg|req|toolu)_\w{8,}(?=")|"(?:agentId|sessionId)":"[\w-]+')
 _SERIAL = b"\0serial\0"
 
@@ -70,6 +80,20 @@ def measure(argv: Sequence[str | Path], env: Mapping[str, str], *, memory: bool 
         if child.returncode:
             sys.exit(f"{argv[0]} failed: {errors.read().decode()}")
         return Timing(seconds, _children_cpu() - cpu, peak / MB, output.read())
+
+
+def median_seconds(
+    jobs: Mapping[str, Sequence[str | Path]], env: Mapping[str, str], repeats: int
+) -> dict[str, float]:
+    """The jobs take turns, so that a busy moment slows each alike."""
+    rounds = [{name: measure(x, env).seconds for name, x in jobs.items()} for _ in range(repeats)]
+    return {name: statistics.median(x[name] for x in rounds) for name in jobs}
+
+
+def totals(run: Timing) -> tuple[int, ...]:
+    """The tokens that tare or ccusage printed as JSON."""
+    found = json.loads(run.printed)["totals"]
+    return tuple(found.get(ours, found.get(theirs)) for ours, theirs in _FIELDS.items())
 
 
 def _children_cpu() -> float:

@@ -1,17 +1,19 @@
-"""What release 0.1.0 promised, as lines of text. A later release may only add lines."""
+"""What a release promised, as lines of text. A later release may only add lines."""
 
 import dataclasses
 import inspect
 from pathlib import Path
 
 RELEASE = Path(__file__).with_name("released") / "0.1.0"
+RELEASES = RELEASE, RELEASE.with_name("0.2.0")
 MADE_BY_TARE = ("Saver", "Site", "Role", "InputError", "TareError")
 
 
-def check_promise(name, lines):
-    promised = (RELEASE / "promises" / f"{name}.txt").read_text().splitlines()
+def check_promise(name, lines, release=RELEASE):
+    promised = (release / "promises" / f"{name}.txt").read_text().splitlines()
     assert promised
-    assert sorted(set(promised) - set(lines)) == []
+    broken = sorted(set(promised) - set(lines))
+    assert not broken, "\n".join(broken)
 
 
 def flags(name, command):

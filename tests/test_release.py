@@ -1,4 +1,4 @@
-"""A program written against release 0.1.0 keeps working: its flags, imports and JSON keys."""
+"""A program written against a release keeps working: its flags, imports and JSON keys."""
 
 import json
 
@@ -7,30 +7,34 @@ from click import Context
 from click.testing import CliRunner
 
 from tare import api, cli, formats, hosts, savers
-from tests.release import RELEASE, check_promise, flags, printed_keys, schema_keys, surface
+from tests.release import RELEASES, check_promise, flags, printed_keys, schema_keys, surface
+
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 
 
-def test_every_command_keeps_its_flags_and_their_defaults():
+@each_release
+def test_every_command_keeps_its_flags_and_their_defaults(release):
     context = Context(cli.tare)
-    names = ["run", "frameworks", "tokens", "audit", "report", "compare", "init", "doctor"]
-    commands = {name: cli.tare.get_command(context, name) for name in names}
+    commands = {x: cli.tare.get_command(context, x) for x in cli.tare.list_commands(context)}
     commands["tare"] = cli.tare
-    check_promise("flags", [line for item in commands.items() for line in flags(*item)])
+    check_promise("flags", [line for item in commands.items() for line in flags(*item)], release)
 
 
-def test_every_kind_of_result_keeps_its_keys():
+@each_release
+def test_every_kind_of_result_keeps_its_keys(release):
     schemas = {kind: formats.schema(kind) for kind in formats.KINDS}
     lines = [line for kind, x in schemas.items() for line in schema_keys(kind, x, x["$defs"])]
-    check_promise("results", lines)
+    check_promise("results", lines, release)
 
 
-def test_every_public_name_keeps_its_members_and_parameters():
+@each_release
+def test_every_public_name_keeps_its_members_and_parameters(release):
     lines = []
     for_savers = ["Hook", "HookError", "Server", "ToolCall"]
     for module, names in ((api, api.__all__), (savers, savers.__all__), (hosts, for_savers)):
         for name in names:
             lines += surface(f"{module.__name__}.{name}", getattr(module, name))
-    check_promise("imports", lines)
+    check_promise("imports", lines, release)
 
 
 PRINTERS = {
@@ -43,6 +47,13 @@ PRINTERS = {
     "compare-tokens": "compare stack.json stack.json",
     "doctor": "doctor",
 }
+PRINTERS_SINCE_0_2 = {
+    "report-audit-comparison": "report audit-comparison.json",
+    "report-replay": "report replay.json",
+    "report-replay-diverged": "report replay-diverged.json",
+    "compare-audits": "compare audit.json audit.json",
+    "audit-recording": "audit four-apis.tare --no-replay --out {out}/audit.json",
+}
 
 
 def printed(*arguments):
@@ -50,14 +61,20 @@ def printed(*arguments):
     return json.loads(finished.stdout)
 
 
-def test_json_keeps_its_keys(monkeypatch, tmp_path):
-    monkeypatch.chdir(RELEASE)
-    documents = {name: printed(*line.split()) for name, line in PRINTERS.items()}
+@each_release
+def test_json_keeps_its_keys(release, monkeypatch, tmp_path):
+    monkeypatch.chdir(release)
+    printers = PRINTERS if release.name == "0.1.0" else PRINTERS | PRINTERS_SINCE_0_2
+    documents = {
+        name: printed(*(word.format(out=tmp_path) for word in line.split()))
+        for name, line in printers.items()
+    }
     arms = [api.load("baseline.json"), api.load("stack.json")]
     monkeypatch.setattr(api, "frameworks", lambda **_: api.load("frameworks.json"))
     monkeypatch.setattr(api, "tokens", lambda **_: arms)
     documents["run"] = printed("run", "--out", str(tmp_path))
-    check_promise("printed", [line for item in documents.items() for line in printed_keys(*item)])
+    lines = [line for item in documents.items() for line in printed_keys(*item)]
+    check_promise("printed", lines, release)
 
 
 @pytest.mark.parametrize(

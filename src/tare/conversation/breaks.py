@@ -73,7 +73,8 @@ def _classify(before: Step, step: Step, at: int, misses: int) -> CacheBreak | No
         return CacheBreak(at, "expired", tokens, pause, change)
     if change is BreakCause.CUT:
         return None
-    return CacheBreak(at, "lost" if in_time else "untimed", tokens, pause, change)
+    is_lost = in_time or step.request.miss_reason is not None
+    return CacheBreak(at, "lost" if is_lost else "untimed", tokens, pause, change)
 
 
 def has_expired(before: Step, step: Step) -> bool:
@@ -86,6 +87,9 @@ def has_expired(before: Step, step: Step) -> bool:
 def _change(before: Request, request: Request) -> BreakCause | None:
     if request.change is BreakCause.CUT:
         return BreakCause.CUT
+    # A rewind changes the messages too, so that reason leaves the question open.
+    if request.miss_reason not in (None, BreakCause.MESSAGES):
+        return request.miss_reason
     if request.model != before.model:
         return BreakCause.MODEL
     return request.change or (BreakCause.TIER if request.tier != before.tier else None)

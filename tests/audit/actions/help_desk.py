@@ -9,6 +9,7 @@ import urllib.request
 GIVEN = json.loads(sys.argv[1])
 MODEL = GIVEN.get("model", "claude-sonnet-4-6")
 RULES = "".join(f"Rule {n}: be brief and kind to each client.\n" for n in range(GIVEN["rules"]))
+RULES = GIVEN.get("text", RULES)
 
 
 def tools(number):

@@ -178,6 +178,13 @@ def test_a_clock_in_the_system_prompt_is_named(tmp_path, habits):
     assert app.replayed(clock="message", **needed) == approx(app.promised("cache-lost"), abs=2)
 
 
+def test_a_clock_is_found_in_a_prompt_that_repeats_itself(tmp_path):
+    app = Recorded(
+        tmp_path, chats=5, clock="system", text="Be kind to all. " * 800, system_mark=MARK
+    )
+    assert app.replayed(clock="message") == approx(app.promised("cache-lost"), abs=2)
+
+
 def test_tools_in_changing_order_are_named(tmp_path):
     app = Recorded(tmp_path, chats=6, idle_tools=2, shuffled=True, system_mark=MARK)
     assert "sort the tools by name" in app.screen

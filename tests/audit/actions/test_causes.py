@@ -1,5 +1,6 @@
 """Why the cache was lost. Prices are as in test_actions.py; Haiku 4.5's are a third of those."""
 
+import copy
 import json
 import tarfile
 from datetime import UTC, datetime, timedelta
@@ -56,6 +57,21 @@ def test_the_providers_reason_comes_before_the_transcripts_signs(run, reason, ca
     second = diagnosed(turn(1, 0, 51_000, effort="low"), reason)
     lost = action(run(turn(0, 0, 50_000, effort="high"), second), "cache-lost")
     assert [x.name for x in lost.causes] == [cause]
+
+
+@pytest.mark.parametrize("second", [turn(1, 0, 51_000, timestamp=None), turn(1, 0, 40_000)])
+def test_the_providers_reason_settles_a_break_without_a_time_or_one_that_shrank(run, second):
+    first = turn(0, 0, 50_000)
+    assert not any(x.tokens for x in run(first, second).actions)
+    told = diagnosed(copy.deepcopy(second), {"type": "tools_changed"})
+    assert action(run(first, told), "cache-lost").causes[0].name == "other tools"
+
+
+def test_a_step_that_saves_next_to_nothing_is_not_in_the_terminal(run):
+    dear = rows.reply("dear", 10, 10**7, model=OPUS, sessionId="t")
+    result = run(turn(0, 0, 50_000), turn(20, 0, 51_000), dear)
+    assert 0 < action(result, "cache-expired").saving_usd < 0.1
+    assert "promptCacheTtl" not in screen(result) and "expired" not in screen(result)
 
 
 def test_a_session_resumed_into_a_new_file_can_lose_the_cache(tmp_path):

@@ -15,7 +15,6 @@ SMALLEST_SHARE = 1.0
 """In per cent. A cheaper action stays off the screen."""
 _ROWS_SHOWN = 15
 _BARS_SHOWN = 31
-_CACHE_ACTIONS = ("cache-expired", "cache-lost")
 
 
 def share_of(result: AuditResult, spent: Action | Cause | Subtotal) -> float | None:
@@ -70,9 +69,10 @@ def _detail(result: AuditResult, action: Action) -> Iterator[Block]:
             (x.name, x.after or "", f"{x.count:,}", *_figures(result, x)) for x in action.causes
         ]
         yield Table(("Cause", "Mostly after", "Times", *_figure_titles(result)), rows, 2)
+    several = len(result.history.transcripts) > 1
     for step in action.steps:
-        several = len(result.history.transcripts) > 1
-        yield Paragraph(f"{HOSTS.get(step.host, 'Your app')}: " * several + step.text)
+        host = HOSTS.get(step.host, "Your app")
+        yield Paragraph(f"{host}: {step.text}" if several else step.text)
         yield Listing(step.paste, step.language)
 
 

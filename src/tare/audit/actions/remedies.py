@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from tare.audit.actions.result import UNRECORDED, Cause, Remedy
 from tare.conversation.record import BreakCause
 from tare.histories.agents import AGENTS
-from tare.histories.transcript import RECORDING
 from tare.wording import dollars
 
 CLAUDE_CODE, CODEX = "claude-code", "codex"
@@ -103,8 +102,6 @@ def switch_cache_on(host: str, saving: float | None) -> Remedy:
         f"{worth}Check that the endpoint caches prompts, that any relay passes cache marks on, and "
         "that every request begins with the same text."
     )
-    if host == RECORDING:
-        text += " An audit of the recording alone says where marks would pay."
     return Remedy(host, "check that the endpoint caches prompts", text)
 
 

@@ -20,6 +20,8 @@ _BECAUSE: dict[str, str] = {
     BreakCause.MESSAGES: "earlier messages changed",
     BreakCause.VERSION: "the program was upgraded",
 }
+_SHORT_PLAN = 2
+"""A plan of more changes leaves the terminal room only for what went wrong with the cache."""
 
 
 def actions_on_screen(result: AuditResult) -> Iterator[Block]:
@@ -29,6 +31,8 @@ def actions_on_screen(result: AuditResult) -> Iterator[Block]:
     if set(result.history.transcripts) == {RECORDING}:
         yield from _advice_for_an_app(result, shown)
     else:
+        if sum(x.advised or x.asked for x in result.what_ifs) > _SHORT_PLAN:
+            shown = [x for x in shown if x.id in ("cache-lost", "cache-off")]
         sentences = (_sentence(result, action) for action in shown)
         yield Notes([x for x in sentences if x], where="screen")
         yield Notes(list(deletion_warning(result)), where="screen")

@@ -1,6 +1,8 @@
 """An app's actions. A step is advised only if it saves under every doubt that tare can price."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from operator import gt
 
 from msgspec.structs import replace
 
@@ -23,6 +25,7 @@ _SIZE_ERRORS = (0.85, 1.15)
 _UNEXPLAINED_READS = 0.2
 """If simulated and real reads differ by this share of the input, this cache is not understood."""
 _NAMES_SHOWN = 10
+_CHANGES = {BreakCause.TOOLS: "the tools' order", BreakCause.PROMPT: "the system prompt"}
 
 
 class App:
@@ -50,6 +53,8 @@ class App:
         if self._knows_the_cache and self._cost:
             found["cache-off"] = marking = self._marks()
             found["cache-lost"] = self._prefix(marking) or found.get("cache-lost")
+        else:
+            found["cache-lost"] = self._window() or found.get("cache-lost")
         revised = [action for action in found.values() if action]
         if self._priced:
             return revised
@@ -57,14 +62,21 @@ class App:
 
     def _saving(self, changed: Sequence[AppRequest], least: float = 0) -> float | None:
         """None unless it exceeds `least`, and is no loss in a replay or at slightly other sizes."""
-        price = self._pricer.cost
-        saving = self._cost - price(changed)
-        if saving <= least or price(_in_turn(changed)) > price(_in_turn(self._requests)):
+        saving = self._cost - self._pricer.cost(changed)
+        if saving <= least or any(map(gt, self._doubted(changed), self._doubted_costs)):
             return None
-        for error in _SIZE_ERRORS:
-            if price(_resized(changed, error)) > price(_resized(self._requests, error)):
-                return None
         return round(saving * min(1, self._paid / self._cost), 8)
+
+    @cached_property
+    def _doubted_costs(self) -> list[float]:
+        return list(self._doubted(self._requests))
+
+    def _doubted(self, requests: Sequence[AppRequest]) -> Iterator[float]:
+        """Their cost at other sizes, and in a replay, where calls made at once share the cache."""
+        for error in _SIZE_ERRORS:
+            yield self._pricer.cost([x._replace(scale=x.scale * error) for x in requests])
+        if any(x.beside_first for x in requests):
+            yield self._pricer.cost([x._replace(beside_first=False) for x in requests])
 
     def _newly_read(self, changed: Sequence[AppRequest]) -> int:
         return max(0, Usage.sum(self._pricer.usages(changed)).cache_read - self._usage.cache_read)
@@ -184,15 +196,3 @@ class App:
             tokens=tokens,
             steps=(Remedy(RECORDING, "only what comes before the turns can be cached", text),),
         )
-
-
-_CHANGES = {BreakCause.TOOLS: "the tools' order", BreakCause.PROMPT: "the system prompt"}
-
-
-def _in_turn(requests: Sequence[AppRequest]) -> list[AppRequest]:
-    """As a replay sees them, which does not know that calls made at once miss the cache."""
-    return [x._replace(beside_first=False) for x in requests]
-
-
-def _resized(requests: Sequence[AppRequest], factor: float) -> list[AppRequest]:
-    return [x._replace(scale=x.scale * factor) for x in requests]

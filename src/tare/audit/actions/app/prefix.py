@@ -14,7 +14,8 @@ from tare.counting.rough import rough_count
 from tare.gateway import Piece
 from tare.histories.transcript import RECORDING
 
-_SENTENCE_END = re.compile(r"(?<=\n)|(?<=[.!?] )")
+_SENTENCE_END = re.compile(r"(?<=\n)|(?<=[.!?\d] )")
+"""A number ends one too, since a clock or an id may stand in a text with no full stops."""
 _SAME_PROMPT = 0.8
 """System prompts that share this much of their text are versions of one agent's."""
 _RECENT_PROMPTS = 20
@@ -66,12 +67,10 @@ class _Versions:
         self.latest = text
 
     def takes(self, text: str) -> bool:
-        sentences = set(_SENTENCE_END.split(text))
-        shared = self.steady & sentences
-        longest = max(sum(map(len, x)) for x in (sentences, self.steady))
-        if sum(map(len, shared)) < _SAME_PROMPT * longest:
+        shared = [x for x in _SENTENCE_END.split(text) if x in self.steady]
+        if sum(map(len, shared)) < _SAME_PROMPT * max(len(text), len(self.latest)):
             return False
-        self.steady = shared
+        self.steady = set(shared)
         return True
 
 

@@ -92,7 +92,8 @@ def test_the_cap_holds_against_an_agent_that_never_stops(agent, tmp_path, monkey
 
     tasks = make_tasks(tmp_path / "tasks", 1)
     with serve_provider(script, monkeypatch) as provider:
-        result, _ = trial(tasks, agent, max_cost=5)
+        result, arm = trial(tasks, agent, max_cost=5)
+    assert (arm.verdict, arm.tasks) == ("unclear", 0)
     assert 0.5 < provider.billed_usd <= 5
     assert result.spent_usd == pytest.approx(provider.billed_usd)
     assert (result.ending, [run.fault for run in result.runs]) == ("cap", ["the cap"])

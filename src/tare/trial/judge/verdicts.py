@@ -25,6 +25,7 @@ def judge(
     runs: Sequence[Run],
     *,
     baseline: str = BASELINE,
+    arms: Sequence[str] = (),
     planned_pairs: int | None = None,
     ending: Ending = "complete",
     spent_usd: float = 0.0,
@@ -36,8 +37,11 @@ def judge(
     left_out: Mapping[str, str] | None = None,
     notes: Sequence[str] = (),
 ) -> TrialResult:
-    """Compare each arm with the baseline. Without `planned_pairs`, the runs get one look."""
-    changed_arms = sorted({run.arm for run in runs} - {baseline})
+    """Compare each arm with the baseline. Without `planned_pairs`, the runs get one look.
+
+    `arms` are in the result even if they have no run yet.
+    """
+    changed_arms = sorted({*arms, *(run.arm for run in runs)} - {baseline})
     if planned_pairs is None:
         tail, is_look = rule.single_look_tail(len(changed_arms)), True
     else:

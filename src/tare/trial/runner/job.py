@@ -10,7 +10,7 @@ import msgspec
 
 from tare import processes
 from tare.errors import InputError
-from tare.gateway.relay import Budget, capped_relay
+from tare.gateway.relay import Budget, CappedRelay, capped_relay
 from tare.provider import find_provider
 from tare.results import RoundSaver
 from tare.terminal import Lasting, Progress, advance
@@ -49,6 +49,7 @@ class _Ready:
         flaws = {name: flaw for name, flaw in state.flaws.items() if flaw}
         return judge(
             state.runs,
+            arms=[self.changed.name],
             planned_pairs=len(self.tasks) * plan.repeats,
             ending=ending,
             spent_usd=self.journal.spending.counted_usd,
@@ -94,40 +95,46 @@ def run_paid(
     provider = find_provider(vendor=plan.agent.vendor)
     with _checked(plan, expect, progress) as ready:
         journal, state = ready.journal, ready.journal.state
-        pairs = schedule(ready.tasks, plan.repeats, plan.seed)
-        for line in (ready.dry_run.detection, *ready.dry_run.warnings):
-            progress(Lasting(line))
-        if state.runs or state.waiting:
-            saved = counted(len(state.runs) + len(state.waiting), "run")
-            progress(
-                Lasting(
-                    f"going on from {saved} in {journal.folder}; for a new trial, change --seed"
-                )
-            )
+        progress(Lasting(ready.dry_run.detection))
+        for warning in ready.dry_run.warnings:
+            progress(Lasting(f"warning: {warning}"))
+        if saved := len(state.runs) + len(state.waiting):
+            going_on = f"going on from {counted(saved, 'run')} in {journal.folder}"
+            progress(Lasting(f"{going_on}; for a new trial, change --seed"))
         if state.capped_at_usd is not None:
             if plan.max_cost_usd <= state.capped_at_usd:
                 return ready.result("cap")
             state.cap_was_raised |= any(not run.fault for run in state.runs)
             state.capped_at_usd = None
-
-        def on_run() -> None:
-            if saver:
-                saver(ready.result("interrupted"))
-            done = sum(not run.fault for run in state.runs) + len(state.waiting)
-            spent = f"{dollars(journal.spending.counted_usd)} of {dollars(plan.max_cost_usd)}"
-            progress(f"{done} of {counted(2 * len(pairs), 'run')} done, {spent} spent")
-
         budget = journal.budget(plan.model, plan.max_cost_usd, plan.prices)
-        on_run()
-        with capped_relay(provider, budget) as relay:
-            arms, requests = (ready.baseline, ready.changed), ready.probed.first_requests
-            ending = PairRunner(ready.bench, *arms, relay, budget, journal, requests, on_run).run(
-                pairs
-            )
+        try:
+            with capped_relay(provider, budget) as relay:
+                ending = _run_pairs(ready, relay, budget, saver, progress)
+        except KeyboardInterrupt:
+            progress(Lasting("the finished runs are saved, and the same command goes on from them"))
+            raise
         if ending == "cap":
             state.capped_at_usd = plan.max_cost_usd
             journal.save()
         return ready.result(ending)
+
+
+def _run_pairs(
+    ready: _Ready, relay: CappedRelay, budget: Budget, saver: RoundSaver | None, progress: Progress
+) -> Ending:
+    plan, journal = ready.plan, ready.journal
+    pairs = schedule(ready.tasks, plan.repeats, plan.seed)
+
+    def on_run() -> None:
+        if saver:
+            saver(ready.result("interrupted"))
+        done = sum(not run.fault for run in journal.state.runs) + len(journal.state.waiting)
+        spent = f"{dollars(journal.spending.counted_usd)} of {dollars(plan.max_cost_usd)}"
+        progress(f"{done} of {counted(2 * len(pairs), 'run')} done, {spent} spent")
+
+    on_run()
+    arms, requests = (ready.baseline, ready.changed), ready.probed.first_requests
+    return PairRunner(ready.bench, *arms, relay, budget, journal, requests, on_run).run(pairs)
 
 
 @contextmanager

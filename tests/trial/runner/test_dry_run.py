@@ -1,7 +1,5 @@
 """The free checks, on the real agents and savers."""
 
-import json
-
 import pytest
 
 from tare import api
@@ -51,21 +49,26 @@ def test_each_broken_task_is_left_out_with_its_cause(tasks, tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize(
-    ("agent", "model", "idle", "text"),
+    ("agent", "what_ifs", "files"),
     [
-        ("claude-code", "claude-haiku-4-5", "idle.json", '{"effortLevel": "low"}'),
-        ("codex", "gpt-5.5", "idle.toml", 'file_opener = "none"'),
+        (
+            "claude-code",
+            ["output-cap=4000"],
+            {"idle": '{"cleanupPeriodDays": 90}', "window": '{"autoCompactWindow": 200000}'},
+        ),
+        ("codex", ["compact-at=110k", "model=gpt-5.5"], {"idle": 'file_opener = "none"'}),
     ],
+    ids=["claude-code", "codex"],
 )
 def test_it_tells_changes_that_reach_the_model_from_one_that_does_not(
-    agent, model, idle, text, tasks, tmp_path
+    agent, what_ifs, files, tasks, tmp_path
 ):
-    (tmp_path / idle).write_text(text)
-    what_ifs = ["compact-at=110k", "output-cap=4000", f"model={model}"]
+    for name, text in files.items():
+        (tmp_path / name).write_text(text, encoding="utf-8-sig")
     result = api.trial(
-        tasks, agent=agent, what_ifs=what_ifs, settings=[idle], dry_run=True, allow_unseen=True
+        tasks, agent=agent, what_ifs=what_ifs, settings=[*files], dry_run=True, allow_unseen=True
     )
-    assert result.dry_run.unseen == (idle,)
+    assert result.dry_run.unseen == ("idle",)
 
 
 def test_a_paid_trial_of_equal_arms_is_refused_before_any_spending(tasks, monkeypatch):
@@ -75,12 +78,6 @@ def test_a_paid_trial_of_equal_arms_is_refused_before_any_spending(tasks, monkey
     ):
         api.trial(tasks, what_ifs=["effort=medium"], max_cost=50)
     assert not provider.steps and not provider.warm_ups
-
-
-def test_a_settings_file_reaches_the_model(tasks, tmp_path):
-    settings = json.dumps({"autoCompactWindow": 200_000})
-    (tmp_path / "window.json").write_text(settings, encoding="utf-8-sig")
-    assert api.trial(tasks, settings=["window.json"], dry_run=True).dry_run.arm == "window.json"
 
 
 def test_a_saver_whose_hook_crashes_is_refused(tasks, tmp_path):

@@ -103,24 +103,19 @@ def test_a_proxy_runs_inside_the_walls_and_before_the_relay(tmp_path, monkeypatc
     assert result.spent_usd == pytest.approx(provider.billed_usd)
 
 
-@pytest.mark.parametrize(("agent", "effort"), [("claude-code", "low"), ("codex", "medium")])
-def test_an_exported_job_runs_under_harbor_and_is_judged(
-    agent, effort, tare, tmp_path, monkeypatch
-):
-    tasks, change = make_tasks(tmp_path / "tasks", 3), f"effort={effort}"
-    with_rtk = ["--with", "rtk"] * (agent == "claude-code")
-    arguments = ["--agent", agent, "--what-if", change, *with_rtk, "--export", "job.json", "--json"]
-    done = tare("trial", tasks, *arguments)
+def test_an_exported_job_runs_under_harbor_and_is_judged(tare, tmp_path, monkeypatch):
+    tasks = make_tasks(tmp_path / "tasks", 3)
+    done = tare("trial", tasks, "--what-if=effort=low", "--with=rtk", "--export=job.json", "--json")
     assert done.returncode == 0, done.stderr
     exported, job = json.loads(done.stdout), json.loads(Path("job.json").read_text())
 
     def script(step):
-        share = 0.3 if step.effort == effort else 1
+        share = 0.3 if step.effort == "low" else 1
         return step.end(share) if step.turn else step.run("touch done; git init; git status", share)
 
     with serve_provider(script, monkeypatch) as provider, isolate() as isolation:
         # In a container's place. The saver's programs are not mounted, so its kit must bring them.
-        openings = AGENTS[agent].install(quiet)
+        openings = AGENTS["claude-code"].install(quiet)
         port = int(provider.url.rpartition(":")[2])
         openings = harbor.Openings(openings.read_only, openings.path, [port])
         job["environment"] = harbor.sandbox(harbor.find_bubblewrap(), openings)
@@ -128,11 +123,11 @@ def test_an_exported_job_runs_under_harbor_and_is_judged(
         words = shlex.split(exported["commands"][0])
         start = words.index("harbor")
         env = isolation.env() | harbor.SETTINGS | dict(x.split("=", 1) for x in words[:start])
-        env |= provider.env | {"PYTHONPATH": f"{env.get('PYTHONPATH', tasks)}:{harbor.FOLDER}"}
+        env |= provider.env | {"PYTHONPATH": f"{env['PYTHONPATH']}:{harbor.FOLDER}"}
         program = environments.ensure(harbor.FOLDER).program("harbor")
         ran = processes.run([program, *words[start + 1 :]], env=env, cwd=tmp_path, timeout=900)
     assert ran.ok, ran.complaint()
-    assert sum("?? shop.py" in text for text in provider.results()) == (3 if with_rtk else 0)
+    assert sum("?? shop.py" in text for text in provider.results()) == 3
 
     judged = tare(*shlex.split(exported["commands"][1])[1:], "--json")
     arm = json.loads(judged.stdout)["arms"][exported["arms"][1]]

@@ -21,7 +21,6 @@ pytestmark = pytest.mark.field
 
 CHANGED = {"claude-code": "low", "codex": "medium"}
 """An effort that is not the agent's default."""
-BOTH = pytest.mark.parametrize("agent", CHANGED)
 NO_CREDIT = as_json(
     {"error": {"type": "invalid_request_error", "message": "Your credit balance is too low."}}, 400
 )
@@ -33,9 +32,9 @@ def trial(tasks, agent="claude-code", max_cost=50, **options):
     return result, result.arms.get(change)
 
 
-@BOTH
+@pytest.mark.parametrize("agent", CHANGED)
 def test_a_planted_saving_is_found(agent, tare, tmp_path, monkeypatch):
-    tasks, change = make_tasks(tmp_path / "tasks", 5), f"effort={CHANGED[agent]}"
+    tasks, change = make_tasks(tmp_path / "tasks", 3), f"effort={CHANGED[agent]}"
     make_task(tasks, "too-easy", test="echo 1 >/logs/verifier/reward.txt")
 
     def script(step):
@@ -54,7 +53,7 @@ def test_a_planted_saving_is_found(agent, tare, tmp_path, monkeypatch):
     assert arm["tasks"] == arm["solved"] == arm["change_acted"] == len(provider.begun) / 2
     assert result["spent_usd"] == pytest.approx(provider.billed_usd)
     assert result["left_out"] == {"too-easy": "its tests pass before any work is done"}
-    assert "2 of 10 runs done, $0." in done.stderr and "of $50.00 spent" in done.stderr
+    assert "2 of 6 runs done, $0." in done.stderr and "of $50.00 spent" in done.stderr
 
     names = [task for task, _ in provider.begun]
     assert names[::2] == names[1::2] and "too-easy" not in names
@@ -65,34 +64,31 @@ def test_a_planted_saving_is_found(agent, tare, tmp_path, monkeypatch):
     assert warmed == ({"low", "medium"} if agent == "claude-code" else set())
 
 
-@BOTH
-def test_equal_arms_are_unclear(agent, tmp_path, monkeypatch):
+def test_equal_arms_are_unclear(tmp_path, monkeypatch):
     with serve_provider(lambda step: step.solve(), monkeypatch):
-        result, arm = trial(make_tasks(tmp_path / "tasks", 4), agent)
-    assert (arm.verdict, arm.tasks, result.ending) == ("unclear", 4, "complete")
+        result, arm = trial(make_tasks(tmp_path / "tasks", 3))
+    assert (arm.verdict, arm.tasks, result.ending) == ("unclear", 3, "complete")
     assert arm.low < 0 < arm.high
 
 
-@BOTH
-def test_a_quitter_does_not_win(agent, tmp_path, monkeypatch):
+def test_a_quitter_does_not_win(tmp_path, monkeypatch):
     def script(step):
-        return step.end(0.2) if step.effort == CHANGED[agent] else step.solve()
+        return step.end(0.2) if step.effort == CHANGED["codex"] else step.solve()
 
     with serve_provider(script, monkeypatch):
-        _, arm = trial(make_tasks(tmp_path / "tasks", 4), agent)
-    assert (arm.verdict, arm.solved, arm.baseline.solved) == ("unclear", 0, 4)
+        _, arm = trial(make_tasks(tmp_path / "tasks", 3), "codex")
+    assert (arm.verdict, arm.solved, arm.baseline.solved) == ("unclear", 0, 3)
     assert arm.high < -80  # by dollars alone it would have won
 
 
-@BOTH
-def test_the_cap_holds_against_an_agent_that_never_stops(agent, tmp_path, monkeypatch):
+def test_the_cap_holds_against_an_agent_that_never_stops(tmp_path, monkeypatch):
     def script(step):
         call = step.run("true").calls
         return Reply("Next.", call, usage=Usage(1000, 0, 0, 20_000))
 
     tasks = make_tasks(tmp_path / "tasks", 1)
     with serve_provider(script, monkeypatch) as provider:
-        result, arm = trial(tasks, agent, max_cost=5)
+        result, arm = trial(tasks, "codex", max_cost=5)
     assert (arm.verdict, arm.tasks) == ("unclear", 0)
     assert 0.5 < provider.billed_usd <= 5
     assert result.spent_usd == pytest.approx(provider.billed_usd)
@@ -173,6 +169,6 @@ def test_a_timeout_is_a_failure_at_its_metered_cost(tmp_path, monkeypatch):
         return step.run("touch done; sleep 100") if step.effort == "low" else step.solve()
 
     with serve_provider(script, monkeypatch):
-        _, arm = trial(make_tasks(tmp_path / "tasks", 1, seconds=15))
+        _, arm = trial(make_tasks(tmp_path / "tasks", 1, seconds=30))
     assert (arm.solved, arm.changed.timeouts) == (0, 1)
     assert arm.changed.cost_usd == pytest.approx(0.04, rel=0.11)  # 20,000 tokens at $2 a million

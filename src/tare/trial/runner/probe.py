@@ -21,6 +21,7 @@ from tare.terminal import Progress
 from tare.trial.runner.arms import Arm, Change
 from tare.trial.runner.attempts import Attempt, Bench
 from tare.trial.runner.observing import hook_calls
+from tare.whatifs import EFFORT
 
 _TASK = {
     "instruction.md": "Look around.\n",
@@ -73,8 +74,11 @@ def probe(
                     attempt = bench.attempt(arm, task, relay, logs / f"probe-{len(heard)}")
                 _check(arm, attempt, script.requests)
                 heard[arm.name] = script.requests
-    plain = _comparable(heard[baseline.name])
-    unseen = [x.name for x in arms[2:] if not x.kit and _comparable(heard[x.name]) == plain]
+    unseen = [
+        arm.name
+        for arm in arms[2:]
+        if not arm.kit and not _differ(arm.change, heard[arm.name], heard[baseline.name])
+    ]
     return Probed({arm.name: heard[arm.name][0] for arm in (baseline, changed)}, unseen)
 
 
@@ -133,6 +137,12 @@ def _check(arm: Arm, attempt: Attempt, requests: list[ModelRequest]) -> None:
 def _names(text: str, server: str) -> bool:
     """Codex spells a server's name with underscores."""
     return f"mcp__{server}" in text or f"mcp__{server.replace('-', '_')}" in text
+
+
+def _differ(change: Change, changed: list[ModelRequest], baseline: list[ModelRequest]) -> bool:
+    if change.what_if(EFFORT):  # any effort alters a tool of Claude Code's, even its default one
+        return changed[0].prompt.settings != baseline[0].prompt.settings
+    return _comparable(changed) != _comparable(baseline)
 
 
 def _comparable(requests: list[ModelRequest]) -> list[object]:

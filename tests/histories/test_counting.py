@@ -2,14 +2,16 @@
 
 import pytest
 
-from tare.audit.report import render
+from tare.audit.report import layout, render
 from tare.audit.run import audit
 from tare.conversation import Kind
 from tare.conversation.record import BreakCause
 from tare.histories.readers import read_transcript
 from tare.histories.transcript import Detail
+from tare.reporting import to_screen
 from tests.audit.rows import HAIKU, NOON, counts, reply, totals, write
-from tests.histories.sample_files import place, rows_of
+from tests.checks import ROOT
+from tests.histories.sample_files import FOLDER, place, rows_of
 
 PI_HEADER = {"type": "session", "version": 3, "id": "s", "cwd": "/src/shop"}
 GEMINI_HEADER = {"sessionId": "s", "projectHash": "h"}
@@ -191,3 +193,20 @@ def test_harbors_repetition_of_an_output_is_no_part_of_the_context(tmp_path):
     [found] = conversations(write(tmp_path / "a.json", trajectory(*steps, agent="claude-code")))
     [part] = found.requests[1].added
     assert (part.source.kind, part.size) == (Kind.SHELL, len("a.py"))
+
+
+def test_the_manual_shows_what_an_old_copilot_session_prints():
+    printed = to_screen(layout(audit([FOLDER / OLD_COPILOT]))).rstrip()
+    assert f"{OLD_COPILOT}\n{printed}\n```" in (ROOT / "docs/agents.md").read_text()
+
+
+def test_a_long_history_gets_its_what_ifs_and_no_untried_setting(tmp_path):
+    rows = [PI_HEADER]
+    for turn in range(150):
+        usage = {"cacheRead": 3000 * turn, "cacheWrite": 3000}
+        rows.append(pi_reply(f"r{turn}", f"r{turn - 1}", **usage))
+    result = audit([write(tmp_path / "a.jsonl", *rows)], replay=False)
+    [compact] = [x for x in result.what_ifs if x.key == "compact-at"]
+    assert (compact.host, compact.low > 5, compact.advised) == ("pi", True, False)
+    assert result.plan is None
+    assert "/new\n/compact" in render(result)

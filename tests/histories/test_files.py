@@ -171,11 +171,12 @@ def test_an_unknown_version_is_named_and_never_counted_as_zero(tmp_path, sample,
     assert result.totals.requests == 1
 
 
+@pytest.mark.parametrize("form", ['"{}2":', '"{}":null,"was":'], ids=["renamed", "null"])
 @pytest.mark.parametrize("sample", TEXTS)
-def test_counts_under_new_names_are_never_read_as_zero(tmp_path, sample):
+def test_a_missing_count_is_never_read_as_zero(tmp_path, sample, form):
     text = (FOLDER / sample).read_text()
     for key in "input", "inputTokens", "prompt_tokens", "total_prompt_tokens":
-        text = text.replace(f'"{key}":', f'"{key}2":')
+        text = text.replace(f'"{key}":', form.format(key))
     (tmp_path / "new.json").write_text(text)
     write(tmp_path / "known.jsonl", reply("m"))
     assert "at least" in first_sentence(audit([tmp_path], totals_only=True))

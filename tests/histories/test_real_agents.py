@@ -2,6 +2,7 @@
 
 import json
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,7 @@ from tare.isolation import isolate
 from tests.audit.rows import counts, totals
 from tests.checks import ROOT
 from tests.histories.hosts import Copilot, Gemini, Opencode, Pi, Provider
+from tests.histories.sample_files import BILLED, place
 
 pytestmark = pytest.mark.field
 
@@ -146,3 +148,26 @@ def test_copilot_cli(start, monkeypatch):
     assert (counts(result.totals), result.history.subagents) == (summed(provider.billed), 1)
     assert shell_results(result, "bash") == 2
     assert ccusage(copilot, "copilot") == summed(x for x in provider.billed if x is not summary)
+
+
+def test_harbors_trajectory_gives_the_totals_of_the_history_that_it_retells(tmp_path):
+    runs = {
+        "pi": ("pi-1.11.0.jsonl", "pi/sessions/a.jsonl", "anthropic/claude-sonnet-4-6"),
+        "gemini-cli": (
+            "gemini-cli-0.72.0.jsonl",
+            "gemini-cli.trajectory.jsonl",
+            "google/gemini-2.5-pro",
+        ),
+    }
+    harbor = environments.ensure(ROOT / "src/tare/trial/harbor")
+    argv = [harbor.program("python"), Path(__file__).with_name("convert_with_harbor.py")]
+    for agent, (sample, file, model) in runs.items():
+        place(sample, tmp_path / agent / "agent" / file)
+        argv += [agent, model, tmp_path / agent / "agent"]
+    with isolate() as isolation:
+        env = isolation.env() | {"HARBOR_TELEMETRY": "0", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+        finished = processes.run(argv, env=env, cwd=isolation.home, timeout=300)
+    assert finished.ok, finished.complaint()
+    for agent, (sample, _, _) in runs.items():
+        alone = tmp_path / agent / "agent/trajectory.json"
+        assert totals(alone) == totals(tmp_path / agent) == BILLED[sample][2]

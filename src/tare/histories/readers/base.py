@@ -17,6 +17,8 @@ from tare.histories.transcript import Detail, Transcript
 
 RowT = TypeVar("RowT")
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)] | None
+RequiredCount = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
+"""A count that every reply has, so a null is a fault and not a zero."""
 NOTHING = msgspec.Raw(b"null")
 IMAGE_SIZE = 3000
 """An image stands for as much text as costs the same: roughly 750 to 2,000 tokens."""

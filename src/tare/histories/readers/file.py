@@ -32,7 +32,8 @@ _FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _VALUE = msgspec.json.Decoder(msgspec.Raw)
 _DATABASE = b"SQLite format 3\0"
 _OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*[{\[]")
-_UNINDENTED = re.compile(rb"^(?:\xef\xbb\xbf)?[{\[].*", re.M)
+_UNINDENTED = re.compile(rb"\n[{\[].*")
+_FILLED = re.compile(rb"\S")
 _COUNT = re.compile(rb'(?:put_?tokens"|"(?:usage|tokens)"\s*:\s*\{\s*"\w+")\s*:\s*"?[1-9]', re.I)
 
 
@@ -136,10 +137,11 @@ class HistoryFile:
 
 def _opens_document(head: bytes) -> bool:
     """Whether JSON runs over many lines. It is then indented, so no line stands as a row."""
-    if not _OPENING.match(head) or any(_is_json(x[0]) for x in _UNINDENTED.finditer(head)):
+    opening = _OPENING.match(head)
+    end = head.find(b"\n", opening.end()) if opening else -1
+    if end < 0 or _is_json(head[:end]) or not _FILLED.search(head, end):
         return False
-    lines = head.strip().split(b"\n", 1)
-    return len(lines) > 1 and not _is_json(lines[0])
+    return not any(_is_json(line[0]) for line in _UNINDENTED.finditer(head, end))
 
 
 def _is_json(line: bytes) -> bool:

@@ -15,6 +15,7 @@ from tare.histories.readers.base import (
     Context,
     Count,
     Reader,
+    RequiredCount,
     name,
     parse_time,
     strings,
@@ -36,9 +37,9 @@ _OWN_OUTPUT = re.compile(
 
 
 class _Counts(msgspec.Struct, gc=False):
-    input: Count
+    input: RequiredCount
     """Includes the cache."""
-    output: Count
+    output: RequiredCount
     cached: Count = 0
     thoughts: Count = 0
     tool: Count = 0
@@ -178,10 +179,10 @@ class GeminiReader(Reader[_Row]):
         context, counts = self._context, row.tokens
         if counts and (counts.input or counts.output):
             usage = counted_within(
-                (counts.input or 0) + (counts.tool or 0),
+                counts.input + (counts.tool or 0),
                 counts.cached or 0,
                 0,
-                (counts.output or 0) + (counts.thoughts or 0),
+                counts.output + (counts.thoughts or 0),
             )
             time = parse_time(row.timestamp)
             key = row.id and f"{row.id} {row.timestamp}"

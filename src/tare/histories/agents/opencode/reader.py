@@ -80,28 +80,35 @@ class OpencodeReader(Reader[rows.Export]):
         times = message.time
         # A fork's copy has a new id, and keeps the times and the counts.
         key = f"{times.created} {times.completed} {usage.context} {usage.output}"
-        started = from_milliseconds(times.created)
-        ended = from_milliseconds(times.streamed or times.completed) or started
-        request = Request(self._model, usage, ended, key if started else None)
-        request.started = started
+        ended = from_milliseconds(times.streamed or times.completed or times.created)
+        request = Request(self._model, usage, ended, key if ended else None)
+        if self.detail:
+            request.started = from_milliseconds(times.created)
         return request
 
     def _reply(self, message: rows.Message, stored: Sequence[bytes]) -> None:
-        steps: list[list[rows.MessagePart]] = [[]]
-        counts: list[rows.Counts | None] = []
-        if self._has_steps:
-            for part in self._parts(message, stored):
-                steps[-1].append(part)
-                if part.type == "step-finish":
-                    steps.append([])
-                    counts.append(part.tokens)
-        self._context.fixed.set(BreakCause.EFFORT, message.variant)
-        for step_counts, parts in zip(counts or [message.tokens], steps, strict=False):
-            if request := self._request(message, step_counts):
-                self._context.send(request)
-                if self.detail:
-                    for part in parts or self._parts(message, stored):
-                        self._wrote(request, part)
+        if self.detail:
+            self._context.fixed.set(BreakCause.EFFORT, message.variant)
+        if self._has_steps and self._steps(message, stored):
+            return
+        if request := self._request(message, message.tokens):
+            self._context.send(request)
+            for part in self._parts(message, stored) if self.detail else ():
+                self._wrote(request, part)
+
+    def _steps(self, message: rows.Message, stored: Sequence[bytes]) -> bool:
+        """Reads a request from each finished step. Gives whether there was any."""
+        step: list[rows.MessagePart] = []
+        found = False
+        for part in self._parts(message, stored):
+            step.append(part)
+            if part.type == "step-finish":
+                if request := self._request(message, part.tokens):
+                    self._context.send(request)
+                    for written_part in step if self.detail else ():
+                        self._wrote(request, written_part)
+                step, found = [], True
+        return found
 
     def _wrote(self, request: Request, part: rows.MessagePart) -> None:
         context = self._context

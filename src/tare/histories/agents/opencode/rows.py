@@ -3,7 +3,7 @@
 import msgspec
 
 from tare.conversation import Usage
-from tare.histories.readers.base import NOTHING, Count
+from tare.histories.readers.base import NOTHING, Count, RequiredCount
 
 
 class CacheCounts(msgspec.Struct, frozen=True, gc=False):
@@ -12,17 +12,17 @@ class CacheCounts(msgspec.Struct, frozen=True, gc=False):
 
 
 class Counts(msgspec.Struct, gc=False):
-    input: Count
+    input: RequiredCount
     """Excludes both caches."""
-    output: Count
+    output: RequiredCount
     reasoning: Count = 0
     cache: CacheCounts = CacheCounts()
     total: Count = None
 
     def usage(self) -> Usage:
         """Older releases left reasoning in some providers' output, which the total gives away."""
-        fresh, write, read = self.input or 0, self.cache.write or 0, self.cache.read or 0
-        output = self.output or 0
+        fresh, write, read = self.input, self.cache.write or 0, self.cache.read or 0
+        output = self.output
         if self.reasoning and self.total != fresh + write + read + output:
             output += self.reasoning
         return Usage(fresh, write, read, output)
@@ -31,9 +31,9 @@ class Counts(msgspec.Struct, gc=False):
 class Times(msgspec.Struct, frozen=True, gc=False):
     """In milliseconds."""
 
-    created: float | None = None
-    streamed: float | None = None
-    completed: float | None = None
+    created: int | float | None = None
+    streamed: int | float | None = None
+    completed: int | float | None = None
 
 
 class ToolState(msgspec.Struct, gc=False):

@@ -12,7 +12,7 @@ from tare.histories.readers.lines import Unreadable, decode
 # A fork is newer than its source, so in this order the source is the one that pays.
 _SESSIONS = "SELECT id, parent_id, directory, version FROM {} ORDER BY time_created, id"
 _MESSAGES = {
-    "message": "SELECT id, '', data FROM message WHERE session_id = ? ORDER BY time_created, id",
+    "message": "SELECT id, NULL, data FROM message WHERE session_id = ? ORDER BY time_created, id",
     "session_message": (
         "SELECT id, type, data FROM session_message WHERE session_id = ? ORDER BY seq"
     ),
@@ -64,11 +64,12 @@ def _read_messages(
             parts[message_id].append(_json(data))
     size = 0
     for message_id, kind, data in messages:
-        own_parts = parts.pop(message_id, [])
-        size += len(_json(data)) + sum(map(len, own_parts))
+        own_parts, text = parts.get(message_id, ()), _json(data)
+        size += len(text) + sum(map(len, own_parts))
         try:
-            message = decode(rows.MESSAGE, _json(data))
-            message.type = _text(kind)
+            message = decode(rows.MESSAGE, text)
+            if kind:
+                message.type = _text(kind)
             reader.take(message, own_parts)
         except Unreadable as error:
             file.skip(f"a message: {error}")

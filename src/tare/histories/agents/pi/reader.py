@@ -14,6 +14,7 @@ from tare.histories.readers.base import (
     Context,
     Count,
     Reader,
+    RequiredCount,
     from_milliseconds,
     name,
     parse_time,
@@ -23,15 +24,15 @@ from tare.histories.readers.fixed_prompt import loaded_tools, tool_items
 from tare.histories.readers.lines import ANY, UnknownFormat, UnknownRow, Unreadable, decode
 from tare.histories.transcript import Detail, Transcript
 
-_VERSIONS = None, 1, 2, 3
+_VERSIONS = "1", "2", "3"
 _ROWS_WITHOUT_CONTEXT = frozenset({"custom", "label", "session_info"})
 _WRAPPING = re.compile(r"\n\n(?:\[Showing [^\n]*\]|Command exited with code \d+)(?=\n\n|\Z)")
 
 
 class _Counts(msgspec.Struct, gc=False, rename="camel"):
-    input: Count
+    input: RequiredCount
     """Excludes both caches."""
-    output: Count
+    output: RequiredCount
     """Includes reasoning."""
     cache_read: Count = 0
     cache_write: Count = 0
@@ -40,7 +41,7 @@ class _Counts(msgspec.Struct, gc=False, rename="camel"):
     def usage(self) -> Usage:
         write = self.cache_write or 0
         hour = min(write, self.cache_write_1h or 0)
-        return Usage(self.input or 0, write, self.cache_read or 0, self.output or 0, hour)
+        return Usage(self.input, write, self.cache_read or 0, self.output, hour)
 
 
 class _Message(msgspec.Struct, gc=False, rename="camel"):
@@ -144,7 +145,7 @@ class PiReader(Reader[_Row]):
             raise UnknownRow
 
     def _header(self, row: _Row) -> None:
-        if row.version not in _VERSIONS:
+        if str(row.version or 1) not in _VERSIONS:  # the first version has no number
             raise UnknownFormat(Pi.title, row.version)
         if self._context.conversation.id:  # files that were joined into one
             self._begin()
@@ -177,9 +178,11 @@ class PiReader(Reader[_Row]):
         if not request.usage.total:
             self._transcript.uncounted += message.stop_reason != "error"  # an error is not billed
             return
-        request.started = from_milliseconds(message.timestamp)
         context.send(request)
-        blocks = decode(_BLOCKS, message.content) if self.detail else None
+        if not self.detail:
+            return
+        request.started = from_milliseconds(message.timestamp)
+        blocks = decode(_BLOCKS, message.content)
         for block in [_Block(text=blocks)] if isinstance(blocks, str) else blocks or ():
             if block.type == "toolCall":
                 kind = calls.kind_of(block.name, TOOLS)

@@ -161,6 +161,16 @@ def test_a_trajectory_skips_copied_steps_and_counts_its_subagents(tmp_path):
     assert (counts(result.totals), result.history.subagents) == ((18, 30, 60, 15), 2)
 
 
+def test_writes_that_cannot_be_within_a_trajectorys_prompt_are_beside_it(tmp_path):
+    cache = {"cached_tokens": 90, "extra": {"cache_write_tokens": 500}}
+    assert totals(write(tmp_path / "a.json", trajectory(step(metrics=cache)))) == (10, 500, 90, 5)
+
+
+def test_a_step_from_an_unknown_source_is_skipped_with_a_warning(tmp_path):
+    path = write(tmp_path / "a.json", trajectory(step(), step(source="Agent")))
+    assert "a step" in audit([path], totals_only=True).history.skipped.cause
+
+
 def test_what_a_trajectory_leaves_out_is_said(tmp_path):
     def audited(*steps, **fields):
         return audit([write(tmp_path / "a.json", trajectory(*steps, **fields))], replay=False)

@@ -181,7 +181,10 @@ class _Run:
         # Harbor leaves these two out of its counts for opencode.
         if self._agent.name.startswith("opencode") and metrics.prompt_tokens is not None:
             context, output = context + write, output + (extra.reasoning_tokens or 0)
-        usage = counted_within(context, metrics.cached_tokens or 0, write, output)
+        read = metrics.cached_tokens or 0
+        if 0 < context < read + write:  # some other converter left the writes out
+            context += write
+        usage = counted_within(context, read, write, output)
         hour = extra.cache_creation.ephemeral_1h_input_tokens if extra.cache_creation else 0
         return replace(usage, cache_write_1h=min(hour, usage.cache_write)) if hour else usage
 

@@ -1,5 +1,7 @@
 """An ATIF trajectory, as far as the audit reads it."""
 
+from typing import Literal
+
 import msgspec
 
 from tare.histories.readers.base import NOTHING, Count
@@ -77,7 +79,7 @@ class StepExtra(msgspec.Struct, gc=False):
 
 
 class Step(msgspec.Struct, gc=False):
-    source: str
+    source: Literal["system", "user", "agent"]
     step_id: object = None
     timestamp: object = None
     model_name: str | None = None

@@ -14,7 +14,7 @@ from tare.histories.readers.lines import ANY, UnknownFormat, UnknownRow, Unreada
 from tare.histories.readers.lump_sums import split
 from tare.histories.transcript import Detail, Transcript
 
-_VERSION = "1"
+_VERSIONS = None, 1, "1"
 _FREE_EVENTS = re.compile(
     r"abort|assistant\.(turn_|reasoning)|(hook|model|permission|skill|subagent|tool)\."
     r"|session\.(compaction_start|context_changed|error|info|mode_|plan_|task_|usage_check|warning)"
@@ -61,7 +61,7 @@ class CopilotReader(Reader[rows.Event]):
             if self.detail:
                 _take_in(self._context(event), kind, data)
         elif kind == "session.start":
-            if str(data.version or _VERSION) != _VERSION:
+            if data.version not in _VERSIONS:
                 raise UnknownFormat(CopilotCli.title, data.version)
             folder = data.context.get("cwd") if isinstance(data.context, dict) else None
             self._begin(_text(data.session_id) or None, _text(folder))

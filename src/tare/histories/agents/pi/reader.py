@@ -24,7 +24,7 @@ from tare.histories.readers.fixed_prompt import loaded_tools, tool_items
 from tare.histories.readers.lines import ANY, UnknownFormat, UnknownRow, Unreadable, decode
 from tare.histories.transcript import Detail, Transcript
 
-_VERSIONS = "1", "2", "3"
+_VERSIONS = None, 1, 2, 3, "1", "2", "3"
 _ROWS_WITHOUT_CONTEXT = frozenset({"custom", "label", "session_info"})
 _WRAPPING = re.compile(r"\n\n(?:\[Showing [^\n]*\]|Command exited with code \d+)(?=\n\n|\Z)")
 
@@ -145,7 +145,7 @@ class PiReader(Reader[_Row]):
             raise UnknownRow
 
     def _header(self, row: _Row) -> None:
-        if str(row.version or 1) not in _VERSIONS:  # the first version has no number
+        if row.version not in _VERSIONS:  # the first version has no number
             raise UnknownFormat(Pi.title, row.version)
         if self._context.conversation.id:  # files that were joined into one
             self._begin()

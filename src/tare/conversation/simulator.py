@@ -4,7 +4,8 @@ A conversation is a list of steps. A change maps steps to other steps, `simulate
 the prompt cache, and `bill` prices the usage that comes out.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 
 import msgspec
 from msgspec.structs import replace
@@ -60,21 +61,23 @@ class Step(msgspec.Struct, gc=False):
     """How many such requests are billed. A fraction is the chance of one."""
 
 
-def simulate(steps: Iterable[Step]) -> Iterator[Usage]:
+def simulate(steps: Sequence[Step]) -> Iterator[Usage]:
     """The usage of each step of one conversation, from an empty cache."""
     cache = PromptCache()
     fixed = whole = EMPTY
-    for number, step in enumerate(steps):
-        if step.fixed != fixed.tokens:
-            fixed = whole = EMPTY.then(step.fixed, step.fixed)
-        whole = _grown(whole, step, number)
+    for number, (step, following) in enumerate(zip_longest(steps, steps[1:])):
         if step.lifetime is None:
             yield Usage(step.context, 0, 0, step.output)
             continue
-        model = step.request.model
-        # A coding agent marks the end of its fixed prompt, and the end of each request.
-        marked = (fixed, step.lifetime), (whole, step.lifetime)
-        read, written, for_an_hour = cache.use(model, rules_of(model), marked, step.at)
+        if step.observed and (following is None or following.observed):
+            whole = fixed  # nothing will ask the cache about this step, which halves the time
+        else:
+            if step.fixed != fixed.tokens:
+                fixed = whole = EMPTY.then(step.fixed, step.fixed)
+            whole, model = _grown(whole, step, number), step.request.model
+            # A coding agent marks the end of its fixed prompt, and the end of each request.
+            marked = (fixed, step.lifetime), (whole, step.lifetime)
+            read, written, for_an_hour = cache.use(model, rules_of(model), marked, step.at)
         if step.observed:
             read, written, for_an_hour = _as_observed(step, step.observed)
         if not step.reports_writes:
@@ -106,9 +109,9 @@ def simulated_requests(steps: list[Step]) -> Iterator[Request]:
 def bill(steps: list[Step], pricing: Pricing) -> float:
     """In dollars. A request that was not billed, or that has no price, adds nothing."""
     dollars = 0.0
-    for step, request in zip(steps, simulated_requests(steps), strict=True):
-        if request.billed and (rates := pricing(request)):
-            dollars += step.times * cost(request.usage, rates)
+    for step, usage in zip(steps, simulate(steps), strict=True):
+        if step.request.billed and (rates := pricing(replace(step.request, usage=usage))):
+            dollars += step.times * cost(usage, rates)
     return dollars
 
 

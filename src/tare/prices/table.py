@@ -45,7 +45,7 @@ class Prices:
         self._found: dict[tuple[str, int, str, str], list[Price]] = {}
         self._without_long_write: set[str] = set()
         self._now = datetime.now(UTC)
-        self._last: tuple[object, datetime, datetime, Rates | None] = (), self._now, self._now, None
+        self._last: tuple[object, datetime, datetime, list[Price]] = (), self._now, self._now, []
 
     @classmethod
     def load(cls, path: str | Path | None = None) -> Self:
@@ -62,15 +62,13 @@ class Prices:
 
     def rates(self, request: Request) -> Rates | None:
         # Asked several times for each request of a history, where most are like the one before.
-        time, (key, start, end, found) = request.time or self._now, self._last
-        if start <= time < end and key == (request.model, request.tier, request.region):
-            return found
-        found = self.of(request.model, request.usage.context, time, request.tier, request.region)
-        hour = int(time.timestamp()) // 3600
-        if len(self._found[request.model, hour, request.tier, request.region]) < 2:
-            start = datetime.fromtimestamp(3600 * hour, UTC)
-            self._last = (request.model, request.tier, request.region), start, start + _HOUR, found
-        return found
+        time, (key, start, end, lines) = request.time or self._now, self._last
+        if not (start <= time < end and key == (request.model, request.tier, request.region)):
+            key = request.model, request.tier, request.region
+            start = datetime.fromtimestamp(time.timestamp() // 3600 * 3600, UTC)
+            lines = self._lines(request.model, time, request.tier, request.region)
+            self._last = key, start, start + _HOUR, lines
+        return _rates_for(lines, request.usage.context)
 
     def of(
         self,
@@ -80,13 +78,13 @@ class Prices:
         tier: str = "",
         region: str = "",
     ) -> Rates | None:
-        key = model, int((at or self._now).timestamp()) // 3600, tier, region
+        return _rates_for(self._lines(model, at or self._now, tier, region), context)
+
+    def _lines(self, model: str, at: datetime, tier: str, region: str) -> list[Price]:
+        key = model, int(at.timestamp()) // 3600, tier, region
         if (lines := self._found.get(key)) is None:
             lines = self._found[key] = self._look_up(*key)
-        for line in lines:
-            if context > line.above or not line.above:
-                return line.rates
-        return None
+        return lines
 
     def lists_tier(self, model: str, tier: str) -> bool:
         """Whether the tier has a price of its own. If not, `of` gives the standard one."""
@@ -130,6 +128,13 @@ class Prices:
         if region == "us":
             return [replace(x, rates=_times(x.rates, US_ONLY), region=region) for x in lines]
         return lines
+
+
+def _rates_for(lines: list[Price], context: int) -> Rates | None:
+    for line in lines:
+        if not line.above or context > line.above:
+            return line.rates
+    return None
 
 
 def _times(rates: Rates, factor: float) -> Rates:

@@ -23,6 +23,9 @@ class CacheLifetime(Change):
     with_subagents: bool = True
     stage = Stage.PRICES
 
+    def priced_as(self, case: Case) -> Case:
+        return case if case is Case.WORST else Case.LIKELY
+
     def apply(self, timeline: Timeline, steps: list[Step], case: Case) -> list[Step]:
         left_out = timeline.conversation.subagent and not self.with_subagents
         if left_out or not any(map(self._is_changed, steps)):

@@ -34,6 +34,10 @@ class Change(ABC):
     def apply(self, timeline: Timeline, steps: list[Step], case: Case) -> list[Step]:
         """`steps` are the timeline's after earlier changes. Give them back if nothing changes."""
 
+    def priced_as(self, case: Case) -> Case:
+        """The likely case, wherever this one would come out the same. That is priced once."""
+        return case
+
     def unrecorded(self, timeline: Timeline, case: Case) -> list[Step]:
         """Real requests that the history lacks, and whose like `apply` adds to the other side."""
         return []
@@ -69,5 +73,8 @@ def saving_in(history: AgentHistory, changes: Sequence[Change], case: Case) -> f
 
 
 def saving(history: AgentHistory, changes: Sequence[Change]) -> Saving:
-    by_case = {case: saving_in(history, changes, case) for case in Case}
+    by_case = {Case.LIKELY: saving_in(history, changes, Case.LIKELY)}
+    for case in Case.WORST, Case.BEST:
+        if any(change.priced_as(case) is not Case.LIKELY for change in changes):
+            by_case[case] = saving_in(history, changes, case)
     return Saving(min(by_case.values()), by_case[Case.LIKELY], max(by_case.values()))

@@ -25,6 +25,9 @@ class OtherModel(Change):
     pricing: Pricing
     stage = Stage.PRICES
 
+    def priced_as(self, case: Case) -> Case:
+        return Case.LIKELY
+
     def apply(self, timeline: Timeline, steps: list[Step], case: Case) -> list[Step]:
         # A request with no price is no part of the bill, and so must stay out of the other side.
         return [

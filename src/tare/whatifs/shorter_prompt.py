@@ -16,6 +16,9 @@ class ShorterPrompt(Change):
     """What each request of a conversation carried of it."""
     stage = Stage.FIXED_PROMPT
 
+    def priced_as(self, case: Case) -> Case:
+        return Case.LIKELY
+
     def apply(self, timeline: Timeline, steps: list[Step], case: Case) -> list[Step]:
         if timeline.is_aside or not any(dropped := self.dropped_tokens(timeline.conversation)):
             return steps

@@ -5,12 +5,15 @@ from collections.abc import Mapping
 
 from tare.audit.plan.candidates import Candidate
 from tare.histories.agents.interface import Agent
+from tare.whatifs.choices import OUTPUT_CAP
 
 Entries = Mapping[str, object]
 
 
 def entries_of(agent: Agent, candidate: Candidate) -> Entries:
     key, value = candidate.choice
+    if key == OUTPUT_CAP and not agent.cap_keeps_both_ends:
+        return {}
     return agent.setting(key if candidate.with_subagents else f"main-{key}", value) or {}
 
 

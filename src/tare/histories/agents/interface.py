@@ -32,6 +32,8 @@ class Agent(ABC):
     """Globs for the files that it keeps beside its histories, and that hold no requests."""
     settings_file: ClassVar[str] = ""
     """Where the entries from `setting` belong. It ends in .json or .toml."""
+    cap_keeps_both_ends: ClassVar[bool] = True
+    """Whether its `output-cap` does what tare simulates. If not, only a trial uses it."""
     caches_its_summary_request: ClassVar[bool] = False
     """Whether the request that compacts a conversation is known to read it from the cache."""
 

@@ -32,6 +32,7 @@ class ClaudeCode(Agent):
         "workflows/*/journal.jsonl",
     )
     settings_file = "~/.claude/settings.json"
+    cap_keeps_both_ends = False  # past the cap it shows the first 2 KB, and the name of a file
     caches_its_summary_request = True
 
     def setting(self, key: str, value: int | str) -> dict[str, object] | None:

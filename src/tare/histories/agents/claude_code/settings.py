@@ -1,7 +1,7 @@
 """The entries of Claude Code's settings that bring a what-if about."""
 
 COMPACTION_MARGIN = 40_000
-"""It compacts about this far below `autoCompactWindow`, to leave room for the summary."""
+"""It compacts on passing 33,000 below `autoCompactWindow`, and so within a step of this."""
 _WINDOWS = range(100_000, 1_000_001)
 """It ignores any other value, and says nothing."""
 _BYTES_A_TOKEN = 4

@@ -1,16 +1,16 @@
-"""Savers replayed on a large history: `python benchmarks/speed/savers.py ARCHIVE [--mb 350]`.
+"""Savers replayed on real histories: `python benchmarks/speed/savers.py FOLDER [--headroom]`.
 
-ARCHIVE is a tar file of Claude Code transcripts. In each copy of them, commands and results begin
-with another number of spaces, so that no answer for one copy serves another.
+FOLDER holds the teams' transcripts, unpacked or as tar files, and they are audited together as
+they are. Exits 1 if a target is missed.
 """
 
 import argparse
 import json
-import re
 import sys
+import tarfile
 from pathlib import Path
 
-from histories import MB, Timing, make_history, measure
+from histories import MB, Timing, measure
 
 from tare import environments, processes
 from tare.isolation import isolate
@@ -19,62 +19,56 @@ from tare.results import this_platform
 from tare.savers import select
 from tare.terminal import progress
 
-_SECONDS = {"default savers": 30, "headroom": 120}
-_OPENING = re.compile(rb'"input":\{"command":"|"type":"tool_result","content":"')
+_DEFAULT_SECONDS, _HEADROOM_SECONDS, _MEMORY_MB = 30, 120, 300
 
 
-def make_copies_differ(folder: Path) -> None:
-    for number, copy in enumerate(sorted((folder / "projects").iterdir())):
-        for path in copy.iterdir():
-            path.write_bytes(_OPENING.sub(rb"\g<0>" + b" " * number, path.read_bytes()))
+def unpacked(folder: Path, scratch: Path) -> Path:
+    archives = sorted(folder.glob("*.tar*"))
+    for path in archives:
+        with tarfile.open(path) as archive:
+            archive.extractall(scratch / "teams" / path.name.partition(".")[0], filter="data")
+    return scratch / "teams" if archives else folder.resolve()
 
 
 def check_replayed(run: Timing, *savers: str) -> None:
-    verdicts = json.loads(run.printed)["verdicts"]
-    for name in savers:
-        if not verdicts[name]["replayed"]:
-            sys.exit(f"{name} was not replayed: {verdicts[name]['fault']}")
+    result = json.loads(run.printed)
+    for verdict in (*(result["verdicts"][name] for name in savers), result["stack_verdict"]):
+        if not verdict["replayed"]:
+            sys.exit(f"{', '.join(verdict['savers'])} was not replayed: {verdict['fault']}")
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("archive", type=Path)
-    parser.add_argument("--mb", type=float, default=350)
-    parser.add_argument("--no-headroom", action="store_true")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--headroom", action="store_true")
     options = parser.parse_args()
-    for saver in select(["rtk", "context-mode", *["headroom"] * (not options.no_headroom)]):
+    for saver in select(["rtk", "context-mode", *(["headroom"] if options.headroom else [])]):
         saver.installed(progress)
     with isolate() as isolation, processes.scratch_folder() as scratch:
-        progress("making the transcripts")
-        folder = make_history(options.archive, scratch / "history", options.mb * MB)
-        make_copies_differ(folder)
+        folder = unpacked(options.folder, scratch)
         size = sum(path.stat().st_size for path in folder.rglob("*.jsonl"))
         env = isolation.env() | {"TARE_CACHE_DIR": str(environments.cache_folder())}
         audit = [sys.executable, "-m", "tare", "audit", "--json", str(folder)]
         progress("measuring memory, which also warms the disk cache")
         peak = measure(audit, env, memory=True).peak_mb
         progress("timing the default savers")
-        runs = {"default savers": measure(audit, env)}
-        check_replayed(runs["default savers"], "rtk", "context-mode")
-        if not options.no_headroom:
+        run = measure(audit, env)
+        check_replayed(run, "rtk", "context-mode")
+        rows = [
+            ("default savers, s", run.seconds, _DEFAULT_SECONDS),
+            ("peak memory with their own programs, MB", peak, _MEMORY_MB),
+        ]
+        if options.headroom:
             progress("timing headroom")
-            runs["headroom"] = measure([*audit, "--with", "headroom"], env)
-            check_replayed(runs["headroom"], "headroom")
-    rows = [
-        (
-            name,
-            f"{x.cpu_seconds:.1f}",
-            f"{x.seconds:.1f}",
-            most,
-            "yes" if x.seconds <= most else "NO",
-        )
-        for name, x in runs.items()
-        for most in [_SECONDS[name]]
-    ]
-    scope = f"{size / MB:.0f} MB; {this_platform()}. With the default savers' own programs,"
-    header = "Run", "CPU seconds", "Seconds", "At most", "Met"
-    show([Answer(f"{scope} the peak was {peak:.0f} MB."), Table(header, rows, where="screen")])
+            proxied = measure([*audit, "--with", "headroom"], env)
+            check_replayed(proxied, "headroom")
+            rows.append(("headroom, s", proxied.seconds, _HEADROOM_SECONDS))
+    cells = [(name, f"{x:.1f}", most, "yes" if x <= most else "NO") for name, x, most in rows]
+    scope = f"{size / MB:.0f} MB; {this_platform()}. The default savers took"
+    table = Table(("Figure", "Measured", "At most", "Met"), cells, where="screen")
+    show([Answer(f"{scope} {run.cpu_seconds:.1f} s of CPU."), table])
+    return int(any(x > most for _, x, most in rows))
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

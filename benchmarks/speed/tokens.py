@@ -36,10 +36,11 @@ def tokens(folder: Path, *arguments: str) -> tuple[float, float]:
 
 def sample(folder: Path) -> list[Row]:
     tokens(folder, "--sample")  # sets up the environments
-    plain, _ = tokens(folder, "--sample")
+    plain, peak = tokens(folder, "--sample")
     ablated, _ = tokens(folder, "--sample", "--ablate")
     return [
-        ("--sample", plain, 30, " s"),
+        ("--sample", plain, 20, " s"),
+        ("--sample, peak memory", peak, 300, " MB"),
         ("--ablate, against a plain run", ablated / plain, 3, "×"),
     ]
 

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 from click.testing import CliRunner
@@ -20,3 +21,5 @@ def test_both_answers_fit_one_screen(monkeypatch, tmp_path):
     lines = printed.splitlines()
     assert len(lines) <= 24 and max(map(len, lines)) <= 100, printed
     assert all(name in printed for name in (*DEFAULTS, "rtk", "real work", "token-savings.md"))
+    words = " ".join(printed.split())
+    assert re.search(r"over these 22 scenarios\. On four teams' real work it [^.]+tools\.", words)

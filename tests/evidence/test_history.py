@@ -1,5 +1,6 @@
 """Loading an audit's verdicts, and those that ship for the public teams."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,8 @@ from tare.errors import InputError
 from tare.evidence import band_of
 from tare.evidence.history import load_audit, public_teams
 from tare.savers import bundled, standing
+from tests.checks import ROOT
+from tests.golden import check_golden
 
 RELEASED = Path(__file__).parents[1] / "released"
 
@@ -33,13 +36,24 @@ def test_each_host_gets_the_teams_that_use_it(host, count):
 
 
 def test_the_teams_verdicts_are_of_the_locked_savers():
-    locked = {
-        x.name: standing(x).version for x in bundled() if x.needs_environment and x.manifest.default
-    }
+    locked = {x.name: standing(x).version for x in bundled() if x.needs_environment}
     for team in public_teams("raw"):
         shipped = {name: judged.version for name, judged in team.savers.items()}
         assert locked.items() <= shipped.items(), "run scripts/reference.py"
         assert team.stack.verdict.savers == ("context-mode", "graphify", "rtk")
+
+
+def test_the_manual_shows_the_teams_verdicts():
+    names = ["rtk", "context-mode", "graphify", "headroom"]
+    lines = [f"| Team | {' | '.join(names)} | The first three as one stack |", "|---" * 6 + "|"]
+    for team in public_teams("raw"):
+        verdicts = [x.verdict for x in (*map(team.savers.get, names), team.stack)]
+        cells = [f"{x.likely:.1f} ({x.low:.1f} to {x.high:.1f})" for x in verdicts]
+        lines.append(f"| {team.credit} | {' | '.join(cells)} |")
+    page = ROOT / "docs/verdicts.md"
+    table = "\n".join(["<!-- teams -->", *lines, "<!-- end -->"])
+    text = page.read_text(encoding="utf-8")
+    check_golden(page, re.sub("<!-- teams -->.*<!-- end -->", table, text, flags=re.DOTALL))
 
 
 def test_a_size_falls_in_the_band_that_starts_at_or_below_it():

@@ -46,7 +46,7 @@ def with_savers(
         together = replay(cases, pricing, sample_factor, progress)
     judged = {case.saver.name: case.judge() for case in cases}
     stack_verdict, stack_findings = judge_stack(cases, judged, together)
-    reached = {(costs, source): x for case in cases for costs, source, x in case.within_reach()}
+    reached = {key: tally for case in cases for key, tally in case.within_reach.items()}
     return replace(
         result,
         attribution=breakdown.attribution(),
@@ -66,7 +66,7 @@ def with_savers(
 
 def _outlook(case: SaverCase) -> SaverOutlook:
     """Amounts before any miss, with schemas counted as the transcripts' own host loaded them."""
-    ceiling, always, sizes = _sum(x for _, _, x in case.within_reach()), Tally(), set()
+    ceiling, always, sizes = _sum(case.within_reach.values()), Tally(), set()
     results, measured, replayed = ceiling.count, case.member.measured, None
     for costs in case.conversations if measured else ():
         _, tokens = case.member.prompt_tokens(costs.conversation)
@@ -109,7 +109,9 @@ def _outlook(case: SaverCase) -> SaverOutlook:
 
 
 def _sum(tallies: Iterable[Tally]) -> Tally:
-    total = Tally()
-    for tally in tallies:
-        total.add(tally)
-    return total
+    every = list(tallies)
+    return Tally(
+        count=sum(x.count for x in every),
+        tokens=sum(x.tokens for x in every),
+        cost=sum(x.cost for x in every),
+    )

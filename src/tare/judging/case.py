@@ -1,6 +1,6 @@
 """Savers on one history: what they can reach, what they add, and what they are then worth."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property, partial
 
 from tare.conversation import Kind, Source
@@ -67,11 +67,15 @@ class SaverCase:
             if _reaches(self._roles, result.charge.source)
         ]
 
-    def within_reach(self) -> Iterator[tuple[ConversationCosts, Source, Tally]]:
-        for costs in self.conversations:
-            for source, tally in costs.by_source.items():
-                if _reaches(self._roles, source):
-                    yield costs, source, tally
+    @cached_property
+    def within_reach(self) -> dict[tuple[ConversationCosts, Source], Tally]:
+        reached = {source for source in self.history.sources if _reaches(self._roles, source)}
+        return {
+            (costs, source): costs.by_source[source]
+            for costs in self.conversations
+            for source in costs.by_source
+            if source in reached
+        }
 
     def judge(self) -> tuple[Verdict, SaverFindings]:
         """Of a saver's strategies, the one that does best counts."""
@@ -92,7 +96,7 @@ class SaverCase:
             replayed=round(reach * shown.coverage, 4),
             standing=self._standing,
             loaded_schemas=self._schemas,
-            results=sum(x.count for _, kind, x in self.within_reach() if kind.kind != Kind.FIXED),
+            results=sum(x.count for (_, y), x in self.within_reach.items() if y.kind != Kind.FIXED),
             tried=len(shown.outcomes),
             stretches=len(shown.draws) if self.saver.role == "proxy" else 0,
             failures=sum(x.fate == "failed" for _, x in shown.outcomes),
@@ -161,7 +165,7 @@ class SaverCase:
     def _reach(self) -> float:
         if self.saver.role == "instructions":
             return sum(stretch.prose for stretch in self.stretches)
-        return sum(self.history.cost_of(tally) for _, _, tally in self.within_reach())
+        return sum(map(self.history.cost_of, self.within_reach.values()))
 
     @cached_property
     def _standing(self) -> float | None:

@@ -89,6 +89,7 @@ class HistoryCosts:
             "cost" if pricing else "tokens"
         )
         self.conversations: list[ConversationCosts] = []
+        self.sources: set[Source] = set()
         self.bill = 0.0
         self._requests = 0
         self._prefix = self._output = self._prose = self._schemas = 0.0
@@ -129,6 +130,7 @@ class HistoryCosts:
         self.conversations.append(
             ConversationCosts(conversation, stretches, bill, by_source, token, savers_in_use)
         )
+        self.sources.update(by_source)
         self.bill += bill
         self._prose += sum(stretch.prose for stretch in stretches)
         self._requests += ledger.requests

@@ -36,7 +36,7 @@ OTHERS = ("headroom", "mcp-compressor")
 
 
 def audited(folder: Path, team: str, savers: Sequence[str]) -> SaverAudit:
-    result = audit([folder], savers=savers, progress=progress)
+    result = audit([folder], savers=savers, plan=False, progress=progress)
     if faults := {name: x.fault for name, x in result.verdicts.items() if x.fault}:
         raise SystemExit(f"{team}: {faults}")
     found = msgspec.convert(result, SaverAudit, from_attributes=True)

@@ -2,12 +2,12 @@
 
 import json
 import tarfile
-from functools import cache
+from functools import cache, partial
 
 import pytest
 
 from tare import api
-from tare.audit.run import audit
+from tare.audit import run
 from tare.evidence import reference_mix
 from tare.evidence.history import load_audit, public_teams
 from tare.tokens.report import summarise
@@ -16,6 +16,7 @@ from tests.judging.planted import declared, pad, saver
 from tests.tokens.repositories import repository
 
 pytestmark = needs_samples
+audit = partial(run.audit, plan=False)
 STACK = ["rtk", "context-mode", "graphify"]
 STALE = "run scripts/reference.py"
 WORTHLESS = {

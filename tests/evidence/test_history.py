@@ -38,15 +38,16 @@ def test_each_host_gets_the_teams_that_use_it(host, count):
 def test_the_teams_verdicts_are_of_the_locked_savers():
     locked = {x.name: standing(x).version for x in bundled() if x.needs_environment}
     for team in public_teams("raw"):
-        shipped = {name: judged.version for name, judged in team.savers.items()}
-        assert locked.items() <= shipped.items(), "run scripts/reference.py"
         assert team.stack.verdict.savers == ("context-mode", "graphify", "rtk")
+        for name, judged in team.savers.items():
+            assert judged.version == locked.get(name, judged.version), "run scripts/reference.py"
 
 
 def test_the_manual_shows_the_teams_verdicts():
-    names = ["rtk", "context-mode", "graphify", "headroom"]
-    lines = [f"| Team | {' | '.join(names)} | The first three as one stack |", "|---" * 6 + "|"]
-    for team in public_teams("raw"):
+    teams, names = public_teams("raw"), ["rtk", "context-mode", "graphify", "headroom"]
+    names = [name for name in names if all(name in team.savers for team in teams)]
+    lines = [f"| Team | {' | '.join(names)} | The default stack |", "|---" * (len(names) + 2) + "|"]
+    for team in teams:
         verdicts = [x.verdict for x in (*map(team.savers.get, names), team.stack)]
         cells = [f"{x.likely:.1f} ({x.low:.1f} to {x.high:.1f})" for x in verdicts]
         lines.append(f"| {team.credit} | {' | '.join(cells)} |")

@@ -108,7 +108,7 @@ def test_a_sample_that_is_too_small_can_be_enlarged(tmp_path, monkeypatch):
     monkeypatch.setitem(replaying.SAMPLE_SIZES, "filter", 6)
     files = [saver(tmp_path, "filter", "unpad")]
     small, whole = (audit([tmp_path], savers=files, sample_factor=n) for n in (1, 4))
-    assert "tare audit --sample-factor 4" in to_screen(layout(small))
+    assert "tare audit --sample-factor N" in to_screen(layout(small))
     assert "--sample-factor" not in render(whole)
     assert whole.findings["unpad-filter"].tried == 24
 

@@ -31,7 +31,7 @@ _MISSES = (
     "miss. The other cuts are charged at the tested ones' rate, and at the low end at its upper "
     "bound."
 )
-_ENLARGE = "For a narrower range, replay more: tare audit --sample-factor 4"
+_ENLARGE = "To narrow a range, replay N times as many results: tare audit --sample-factor N"
 
 
 def savers_section(result: AuditResult) -> list[Block]:

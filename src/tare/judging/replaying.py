@@ -37,7 +37,11 @@ def replay(
         members = [case.member for case in hooked if not case.fault]
         together = SaverCase(members, cases[0].history) if len(members) > 1 else None
         every = [*cases, together] if together else cases
-        run_samples([x for case in every for x in _samples(case, sizes)], progress)
+        samples = [x for case in every for x in _samples(case, sizes)]
+        run_samples(samples, progress)
+    for replayed in samples:
+        if isinstance(replayed, ReplaySample):
+            replayed.finish()
     for case in cases:
         if case.saver.role == "proxy" and not case.fault:
             with case.member.own_fault(), started(case.saver, progress) as driver:

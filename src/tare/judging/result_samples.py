@@ -78,6 +78,7 @@ class ReplaySample:
                     done.append(chain.check(result, scale))
 
     def finish(self) -> None:
+        """Counts tokens and fills in the case. The tokenizer is large, so end savers first."""
         draws = {strategy: [x.draw() for x in done] for strategy, done in self._done.items()}
         (self.case.always_called if self._always_called else self.case.draws).update(draws)
 
@@ -91,7 +92,7 @@ class ReplaySample:
 
 
 def run_samples(samples: Sequence[BoundSample | ReplaySample], progress: Progress) -> None:
-    """Fills in each sample's case."""
+    """Each `ReplaySample` then has yet to `finish`."""
     replays = [x for x in samples if isinstance(x, ReplaySample)]
     stretches = list(dict.fromkeys(stretch for x in samples for stretch in x.picks))
     names = dict.fromkeys(x.case.saver.name for x in samples if x.picks)
@@ -125,8 +126,6 @@ def run_samples(samples: Sequence[BoundSample | ReplaySample], progress: Progres
             _wait_until(waiting, 0)
         finally:
             stop.set()
-    for replay in replays:
-        replay.finish()
 
 
 def _wait_until(waiting: deque[list[Future[None]]], left: int) -> None:

@@ -59,6 +59,8 @@ REAL_COMMANDS = [
     "git -C email diff HEAD~1 HEAD",
     "git diff --stat",
     "git show",
+    "git show --format=%h",
+    "git diff --word-diff",
     "git show HEAD:email/utils.py",
     "git log",
     "git log -12",

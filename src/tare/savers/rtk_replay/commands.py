@@ -34,6 +34,7 @@ _AS_RUN = """
 FAMILIES: dict[str, Family | None] = {
     r"read|curl|gh api|gh run (watch|view .*--log(-failed)?)|gh \w+ view .*--comments": UNCHANGED,
     rf"git (diff|show) (.* )?--({_SUMMARIES})": UNCHANGED,
+    r"git (diff|show) (.* )?--(color-words|word-diff)|git show (.* )?--(format|pretty)": UNCHANGED,
     r"git status (.* )?(--short|--porcelain\S*|-sb?)": UNCHANGED,
     r"git log (.* )?--(oneline|format|pretty|stat|name-only|name-status)": UNCHANGED,
     r"git (branch --show-current|worktree list)": UNCHANGED,

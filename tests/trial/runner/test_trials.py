@@ -49,7 +49,8 @@ def test_a_planted_saving_is_found(agent, tare, tmp_path, monkeypatch):
     result = json.loads(done.stdout)
     arm = result["arms"][change]
     assert (result["kind"], arm["verdict"]) == ("trial", "cheaper")
-    assert arm["low"] < -50 < arm["high"] < 0
+    assert arm["change_per_cent"] == pytest.approx(-50, abs=11)  # the most that the noise adds
+    assert arm["high"] < 0
     assert arm["tasks"] == arm["solved"] == arm["change_acted"] == len(provider.begun) / 2
     assert result["spent_usd"] == pytest.approx(provider.billed_usd)
     assert result["left_out"] == {"too-easy": "its tests pass before any work is done"}

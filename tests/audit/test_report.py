@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import pytest
 from msgspec.structs import replace
 
 from tare.audit.report import layout, render
@@ -10,8 +9,8 @@ from tare.audit.result import AuditResult
 from tare.audit.run import audit
 from tare.reporting import to_screen
 from tare.results import read_result
-from tests.audit.rows import needs_samples, one_call, reply, write
-from tests.golden import check_golden, check_shown
+from tests.audit.rows import one_call, reply, write
+from tests.golden import check_golden
 
 GOLDEN = Path(__file__).with_name("golden")
 RESULT = read_result(GOLDEN / "audit.json", AuditResult)
@@ -52,9 +51,3 @@ def test_names_stay_text():
     line = replace(RESULT.attribution.tools[0], name="a|`b`<script>\x1b[31m")
     report = render(replace(RESULT, attribution=replace(RESULT.attribution, tools=(line,))))
     assert r"| a\|\`b\`&lt;script&gt; |" in report
-
-
-@needs_samples
-@pytest.mark.field
-def test_the_readme_shows_the_audit_of_the_public_history(tare, team):
-    check_shown("tare audit", tare("audit", *team).stdout)

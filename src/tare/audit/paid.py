@@ -29,16 +29,24 @@ def opening(result: AuditResult) -> str:
     narrowed = history.since or history.until or history.project
     where = f"in {counted(history.conversations, 'conversation') if narrowed else files}"
     where += passed_over(result)
-    is_short = result.shortfall or history.skipped or history.not_recorded.keys() & _UNDERCOUNTS
-    at_least = "at least " if is_short else ""
+    at_least = "at least " if _is_short(result) else ""
     if 2 * result.unpriced_tokens > tokens:
         share = min(round(100 * result.unpriced_tokens / tokens), 99 if result.known_cost else 100)
         return (
             f"You used {at_least}{tokens:,} tokens {where}, but {share}% of them have no price "
             f"({_unpriced(result, 2)}): {_SUPPLY}."
         )
-    at_least = "at least " if result.unpriced_tokens else at_least
-    return f"You used {at_least}{dollars(result.known_cost)} at API prices, {where}."
+    return f"You used {dollars_used(result)} at API prices, {where}."
+
+
+def dollars_used(result: AuditResult) -> str:
+    at_least = "at least " if _is_short(result) or result.unpriced_tokens else ""
+    return f"{at_least}{dollars(result.known_cost)}"
+
+
+def _is_short(result: AuditResult) -> bool:
+    history = result.history
+    return bool(result.shortfall or history.skipped or history.not_recorded.keys() & _UNDERCOUNTS)
 
 
 def passed_over(result: AuditResult) -> str:

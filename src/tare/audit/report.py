@@ -29,7 +29,7 @@ def render(result: AuditResult) -> str:
 
 
 def layout(result: AuditResult) -> Iterator[Block]:
-    yield Answer(paid.opening(result) + plan.answer(result))
+    yield Answer(plan.answer(result))
     yield Notes(list(paid.caveats(result)), where="both")
     yield Paragraph(_scope(result.history) + _SUBSCRIPTION * result.priced)
     yield from plan.plan_section(result)

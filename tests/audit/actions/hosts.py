@@ -19,6 +19,7 @@ PRICES = {  # dollars a million tokens: newly cached, read from the cache, outpu
     SONNET: (3.75, 0.3, 15),
     OPUS: (6.25, 0.5, 25),
     HAIKU: (1.25, 0.1, 5),
+    "gpt-5.2": (1.75, 0.175, 14),
     "gpt-5.6-terra": (2.5, 0.2, 12),
     "gpt-5.6-sol": (6.25, 0.5, 30),
     "gpt-5.6-luna": (0.25, 0.02, 1.2),

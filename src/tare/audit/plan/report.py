@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tare.audit import paid
 from tare.audit.plan.result import UNUSED, Plan, WhatIf, WindowCurve
 from tare.audit.plan.wording import range_of, share, title_of
 from tare.audit.result import AuditResult
@@ -24,23 +25,35 @@ _WINDOW_CHART = (
 
 
 def answer(result: AuditResult) -> str:
-    """What follows the sentence on the bill. Empty if no plan was looked for."""
-    plan, asked = result.plan, _was_asked(result)
+    """The audit's first words: what the plan saves, or else what was paid."""
+    plan, opening = result.plan, paid.opening(result)
     if not plan:
-        if asked:
-            return " What you asked for cannot be priced on it."
-        return " No setting is worth changing." if result.windows else ""
+        if _was_asked(result):
+            return f"{opening} What you asked for cannot be priced on it."
+        return f"{opening} No setting is worth changing." if result.windows else opening
     count = len(_in_plan(result))
-    subject = "One setting" if count == 1 else f"{count} changes together"
-    if asked:
-        subject = "Your change" if count == 1 else "Your changes together"
+    subject = "One setting" if count == 1 else f"These {count} changes"
+    if _was_asked(result):
+        subject = "Your change" if count == 1 else "Your changes"
     if not plan.likely:
-        return f"{' ' + subject} would have made no difference."
+        return f"{opening} {subject} would have made no difference."
     amount = share(abs(plan.likely))
     if plan.saving_usd is not None:
-        amount = f"{dollars(abs(plan.saving_usd))} ({amount})"
-    outcome = f"saved about {amount}" if plan.likely > 0 else f"cost about {amount} more"
-    return f" {subject} would have {outcome}."
+        amount = f"{_roughly(abs(plan.saving_usd))} ({amount})"
+    if plan.likely < 0:
+        return f"{opening} {subject} would have cost about {amount} more."
+    if plan.saving_usd is None:
+        return f"{opening} {subject} would have saved about {amount}."
+    used = paid.dollars_used(result)
+    used = used if used.startswith("at least") else f"the {used}"
+    return (
+        f"{subject} would have saved about {amount} of {used} that you used at API prices"
+        f"{paid.passed_over(result)}."
+    )
+
+
+def _roughly(amount: float) -> str:
+    return f"${amount:,.0f}" if amount >= 10 else dollars(amount)
 
 
 def plan_section(result: AuditResult) -> list[Block]:
@@ -126,7 +139,7 @@ def _nearest(result: AuditResult) -> str:
         return "tare tried earlier compaction, the cache's lifetime and a cap on shell output."
     best = max(tried, key=lambda x: x.likely or 0)
     title = _title(result, best)
-    return f"The nearest was this, at {range_of(best)}: {title}. {best.note}"
+    return f"The nearest was: {title}, which saves {range_of(best)}. {best.note}"
 
 
 def _smaller_model(result: AuditResult) -> str:

@@ -12,7 +12,7 @@ def title_of(what_if: WhatIf) -> str:
         return f"Keep the cache for {'an hour' if value == '1h' else 'five minutes'}"
     if key == OUTPUT_CAP:
         return f"Cap shell output at {value:,} tokens"
-    return f"Use {value}" if key == MODEL else f"Drop {value} you never used"
+    return f"Use {value}" if key == MODEL else f"Drop {value} (unused)"
 
 
 def share(per_cent: float) -> str:

@@ -10,6 +10,7 @@ from tare import api
 from tare.audit import run
 from tare.evidence import reference_mix
 from tare.evidence.history import load_audit, public_teams
+from tare.judging import replaying
 from tare.tokens.report import summarise
 from tests.audit.rows import SAMPLES, needs_samples
 from tests.judging.planted import declared, pad, saver
@@ -96,7 +97,8 @@ def test_savers_of_known_worth_are_recovered(team, tmp_path):
 
 @pytest.mark.field
 @pytest.mark.parametrize("name", ["team", "cyspbot"])
-def test_no_worthless_filter_gets_a_positive_low_or_likely(unpacked, tmp_path, name):
+def test_no_worthless_filter_gets_a_positive_low_or_likely(unpacked, tmp_path, monkeypatch, name):
+    monkeypatch.setitem(replaying.SAMPLE_SIZES, "filter", 150)
     files = [
         declared(tmp_path, manner, f"[filter]\ncommand = {json.dumps(command)}")
         for manner, command in WORTHLESS.items()

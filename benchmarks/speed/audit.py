@@ -26,6 +26,8 @@ from histories import (
 )
 
 from tare import environments, processes
+from tare.histories.readers import read_transcript
+from tare.histories.transcript import Detail
 from tare.isolation import isolate
 from tare.reporting import Answer, Table, show
 from tare.results import this_platform
@@ -91,7 +93,8 @@ def as_it_stands(archive: Path, peer: environments.Environment, repeats: int) ->
     with isolate() as isolation, tarfile.open(archive) as tar:
         unpacked = isolation.home / "unpacked"
         tar.extractall(unpacked, filter="data")
-        is_codex = any(unpacked.rglob("rollout-*"))
+        first = read_transcript(str(next(unpacked.rglob("*.jsonl"))), detail=Detail.USAGE)
+        is_codex = first.host == "codex"
         tool, below = ("codex", "sessions") if is_codex else ("claude", "projects")
         folder = isolation.home / f".{tool}" / below
         folder.parent.mkdir()
@@ -104,6 +107,8 @@ def as_it_stands(archive: Path, peer: environments.Environment, repeats: int) ->
             "plan": [*_TARE, "--no-replay"],
         }
         watched = {name: measure(argv, env, memory=True) for name, argv in jobs.items()}
+        if not any(totals(watched["ccusage"])):
+            sys.exit(f"{archive}: ccusage found no requests, so its time means nothing")
         plan = measure(jobs.pop("plan"), env).seconds  # once, since it has no target
         seconds = median_seconds(jobs, env, repeats) | {"plan": plan}
     peer_seconds = seconds.pop("ccusage")

@@ -67,8 +67,8 @@ def test_a_planted_saving_is_found(agent, tare, tmp_path, monkeypatch):
 
 def test_equal_arms_are_unclear(tmp_path, monkeypatch):
     with serve_provider(lambda step: step.solve(), monkeypatch):
-        result, arm = trial(make_tasks(tmp_path / "tasks", 3))
-    assert (arm.verdict, arm.tasks, result.ending) == ("unclear", 3, "complete")
+        result, arm = trial(make_tasks(tmp_path / "tasks", 4))
+    assert (arm.verdict, arm.tasks, result.ending) == ("unclear", 4, "complete")
     assert arm.low < 0 < arm.high
 
 

@@ -1,5 +1,7 @@
 """The simulator and the plan on six teams' real histories."""
 
+import re
+
 import pytest
 
 from benchmarks import simulator_accuracy as accuracy
@@ -9,7 +11,7 @@ from tare.conversation.simulator import simulate
 from tare.reporting import to_screen
 from tests.audit.rows import needs_samples
 from tests.checks import ROOT, assert_mermaid_parses
-from tests.golden import check_shown
+from tests.golden import README, check_shown
 from tests.teams import PAID, unpacked
 
 pytestmark = [pytest.mark.field, needs_samples]
@@ -48,6 +50,9 @@ def test_no_advice_loses_money_or_is_extreme(team, folder):
     if advised:
         assert max(x.low for x in advised) <= result.plan.low
         assert result.plan.likely <= sum(x.likely for x in advised) + 0.5
+    saves = f" {result.plan.likely:.0f}% " if result.plan else " "
+    row = rf"\| \${PAID[team]:.0f} \|[^|]+\|{saves}\|"
+    assert re.search(row, README.read_text(encoding="utf-8"))
     assert len(to_screen(layout(result)).splitlines()) <= 22
     if team == "ohmyposh":
         assert_mermaid_parses(render(result))

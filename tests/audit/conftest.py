@@ -1,13 +1,9 @@
-import tarfile
 
 import pytest
 
-from tests.audit.rows import SAMPLES
+from tests.teams import unpacked
 
 
 @pytest.fixture(scope="session")
 def team(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("team")
-    with tarfile.open(SAMPLES / "team.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return [folder]
+    return [unpacked("team", tmp_path_factory.getbasetemp())]

@@ -29,9 +29,10 @@ def render(result: AuditResult) -> str:
 
 
 def layout(result: AuditResult) -> Iterator[Block]:
+    says_dollars = result.priced and not result.plan  # a plan has its own words on subscriptions
     yield Answer(plan.answer(result))
     yield Notes(list(paid.caveats(result)), where="both")
-    yield Paragraph(_scope(result.history) + _SUBSCRIPTION * result.priced)
+    yield Paragraph(_scope(result.history) + (_SUBSCRIPTION if says_dollars else ""))
     yield from plan.plan_section(result)
     yield from advice.actions_section(result)
     yield from advice.spending_section(result)

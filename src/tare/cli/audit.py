@@ -95,16 +95,10 @@ def command(
     from tare import reporting
     from tare.audit.report import layout, render
     from tare.audit.savers_report import savers_section
+    from tare.cli.saving import save_with_report
 
     if as_json:
         terminal.emit(results.to_json(result))
     else:
         reporting.show(savers_section(result) if shown_early else layout(result))
-    try:
-        saver = saver or results.RoundSaver(
-            results.new_run_folder("audit") / "audit.json", terminal.progress
-        )
-    except InputError as error:  # the answer stands without its file
-        terminal.warn(str(error))
-        return
-    saver.finish(result, render(result))
+    save_with_report(saver, "audit", result, render(result))

@@ -148,17 +148,11 @@ def _show_export(exported: "Exported") -> None:
 def present(result: "TrialResult", saver: "RoundSaver | None", as_json: bool) -> None:
     """Print the verdict, and save the result with its report."""
     from tare import reporting, results
+    from tare.cli.saving import save_with_report
     from tare.trial.judge.report import layout, render
 
     if as_json:
         terminal.emit(results.to_json(result))
     else:
         reporting.show(layout(result))
-    try:
-        saver = saver or results.RoundSaver(
-            results.new_run_folder("trial") / "trial.json", terminal.progress
-        )
-    except InputError as error:  # the answer stands without its file
-        terminal.warn(str(error))
-        return
-    saver.finish(result, render(result))
+    save_with_report(saver, "trial", result, render(result))

@@ -1,11 +1,20 @@
 """Made-up runs, in the layout of a job of Harbor 0.26.0."""
 
 import json
+from pathlib import Path
+from typing import Any
 
 MODEL = "claude-sonnet-4-5"
 
 
-def step(fresh=100, written=2000, read=30_000, output=400, model=MODEL, text="Done."):
+def step(
+    fresh: int = 100,
+    written: int = 2000,
+    read: int = 30_000,
+    output: int = 400,
+    model: str = MODEL,
+    text: str = "Done.",
+) -> dict[str, Any]:
     metrics = {
         "prompt_tokens": fresh + written + read,
         "completion_tokens": output,
@@ -15,11 +24,21 @@ def step(fresh=100, written=2000, read=30_000, output=400, model=MODEL, text="Do
     return {"source": "agent", "model_name": model, "message": text, "metrics": metrics}
 
 
-def write_run(job, name, task, steps, *, agent=None, reward=1, error=None, trajectory=True):
+def write_run(
+    job: Path,
+    name: str,
+    task: str,
+    steps: list[dict[str, Any]],
+    *,
+    agent: dict[str, Any] | None = None,
+    reward: float | None = 1,
+    error: str | None = None,
+    trajectory: bool = True,
+) -> Path:
     """Harbor's own dollars are always zero here, as they can be in a real job."""
     folder = job / name
     (folder / "agent").mkdir(parents=True)
-    config = {
+    config: dict[str, Any] = {
         "task": {"path": f"tasks/{task}"},
         "trial_name": name,
         "timeout_multiplier": 1.0,

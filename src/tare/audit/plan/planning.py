@@ -176,6 +176,7 @@ class _Shares:
             plan.history.agent.name,
             tuple(WindowPoint(x, *map(self.of, saved)) for x, saved in search.savings.items()),
             tuple((window, self.of(saved)) for window, saved in search.if_later()),
+            search.smallest_safe,
         )
 
     def plan(self, plans: Sequence[_AgentPlan]) -> Plan | None:

@@ -13,6 +13,8 @@ from tare.wording import counted, dollars, listed
 
 _FEW_SESSIONS_SHARE = 50
 """A saving is said to rest on three sessions if they carry more than this per cent of it."""
+_LEAST_LOSS_DRAWN = 20
+"""In per cent, so that a history with little to save still shows its losses."""
 _LIMITS = (
     "This simulates the same work, and cannot tell whether the answers would get worse. "
     "On a subscription, the saving is in your limits and not in dollars."
@@ -20,7 +22,7 @@ _LIMITS = (
 _WINDOW_CHART = (
     "The window is the size of context at which the agent compacts. The dark line is the likely "
     "saving, and the light lines are the worst and the best case. Below the grey line it is a "
-    "loss. tare advises the largest window whose worst case comes within a fifth of the best one."
+    "loss. tare advises the largest safe window whose worst case comes within a fifth of the best."
 )
 
 
@@ -154,25 +156,29 @@ def _smaller_model(result: AuditResult) -> str:
 
 
 def _charts(result: AuditResult) -> Iterator[Block]:
-    charts = [x for x in (_chart(result, curve) for curve in result.windows) if x]
-    if charts:
+    curves = [curve for curve in result.windows if len(curve.points) > 1]
+    if curves:
         yield Paragraph(_WINDOW_CHART)
-    yield from charts
+    for curve in curves:
+        yield from _chart(result, curve)
 
 
-def _chart(result: AuditResult, curve: WindowCurve) -> Band:
-    chosen = [
-        x.value
-        for x in result.what_ifs
-        if (x.host, x.key, x.advised) == (curve.host, COMPACT_AT, True)
+def _chart(result: AuditResult, curve: WindowCurve) -> Iterator[Block]:
+    title = f"{AGENTS[curve.host].title}'s saving by window"
+    for what_if in result.what_ifs:
+        if (what_if.host, what_if.key, what_if.advised) == (curve.host, COMPACT_AT, True):
+            title += f", advised: {what_if.value:,}"
+    # A tiny window can cost many times the bill, which would flatten the rest of the chart.
+    floor = -round(max(_LEAST_LOSS_DRAWN, *(x.high for x in curve.points)))
+    points = [
+        (str(x.window // 1000), max(floor, x.low), max(floor, x.likely), max(floor, x.high))
+        for x in curve.points
     ]
-    advice = f", advised: {chosen[0]:,}" if chosen else ""
-    return Band(
-        f"{AGENTS[curve.host].title}'s saving by window{advice}",
-        "window, in thousands of tokens",
-        "per cent off the bill",
-        [(str(x.window // 1000), x.low, x.likely, x.high) for x in curve.points],
-    )
+    yield Band(title, "window, in thousands of tokens", "per cent off the bill", points)
+    text = f"A window under {curve.smallest_safe:,} is too near what a compaction keeps to advise."
+    if any(x.low < floor for x in curve.points):
+        text += f" A loss of more than {-floor}% is drawn as {-floor}%."
+    yield Paragraph(text)
 
 
 def _not_advised(result: AuditResult) -> Table:

@@ -66,3 +66,5 @@ class WindowCurve(msgspec.Struct, frozen=True):
     points: tuple[WindowPoint, ...]
     if_later: tuple[tuple[int, float], ...] = ()
     """The likely saving at windows above the history's own, with its real compactions taken out."""
+    smallest_safe: int = 0
+    """A smaller window leaves too little room above what a compaction keeps."""

@@ -10,8 +10,8 @@ from tare.whatifs.compact_at import RECOVERY, CompactAt, CompactionSizes
 from tare.whatifs.history import AgentHistory
 
 FIRST_WINDOW, WINDOW_STEP = 110_000, 50_000
-SMALL_WINDOW = 80_000
-"""Never advised. It is priced so that the chart shows where a small window turns into a loss."""
+SMALL_WINDOWS = 80_000, 50_000
+"""Never advised. They are priced until the chart shows where a small window turns into a loss."""
 PUBLISHED_EXTRA_STEPS = 28
 """After each compaction, in LangWatch's study of one engineer's 873 compactions."""
 _LEAST_SAVING = 0.05
@@ -26,10 +26,13 @@ class WindowSearch:
         self._history = history
         self.sizes = CompactionSizes.of(history)
         largest = max((step.context for step in history.steps), default=0)
-        windows = SMALL_WINDOW, *range(FIRST_WINDOW, largest, WINDOW_STEP)
-        self.savings: dict[int, Saving] = {
-            window: saving(history, [self.change(window)]) for window in windows if window < largest
-        }
+        tried = {x: self._saving(x) for x in range(FIRST_WINDOW, largest, WINDOW_STEP)}
+        for window in (x for x in SMALL_WINDOWS if x < largest):
+            tried[window] = self._saving(window)
+            if tried[window].low < 0:
+                break
+        self.savings = dict(sorted(tried.items()))
+        self.smallest_safe = max(FIRST_WINDOW, round(2 * self._size_after_compacting(), -3))
 
     def change(self, window: int) -> CompactAt:
         return CompactAt(window, self.sizes)
@@ -51,7 +54,7 @@ class WindowSearch:
 
     def objection(self, window: int) -> str:
         """Why a window that was tried is not safe to advise, or nothing if it is."""
-        if window < max(FIRST_WINDOW, 2 * self._size_after_compacting()):
+        if window < self.smallest_safe:
             return "It leaves too little room above what a compaction keeps."
         if self.savings[window].low < _LEAST_SAVING * self._history.bill:
             return f"Its worst case saves under {_LEAST_SAVING:.0%}."
@@ -69,6 +72,9 @@ class WindowSearch:
                 later = replace(self.change(window), keeps_real=False)
                 yield window, saving_in(self._history, [later], Case.LIKELY)
 
-    def _size_after_compacting(self) -> float:
+    def _saving(self, window: int) -> Saving:
+        return saving(self._history, [self.change(window)])
+
+    def _size_after_compacting(self) -> int:
         long = [x.fixed for x in self._history.steps if x.context > FIRST_WINDOW]
-        return median(long or [0]) + self.sizes.kept + RECOVERY[Case.LIKELY].reread_tokens
+        return round(median(long or [0])) + self.sizes.kept + RECOVERY[Case.LIKELY].reread_tokens

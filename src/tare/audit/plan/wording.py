@@ -25,6 +25,6 @@ def range_of(saving: WhatIf | Plan) -> str:
     if saving.high is None:
         return "unknown"
     if saving.low is None:
-        return f"at most {share(saving.high)}"
+        return f"at most {share(max(0.1, saving.high))}"
     low, high = share(saving.low), share(saving.high)
     return low if low == high else f"{low} to {high}"

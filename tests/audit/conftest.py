@@ -1,4 +1,3 @@
-
 import pytest
 
 from tests.teams import unpacked

@@ -24,6 +24,7 @@ _WIDTH = 100
     metavar="RECORDING",
     help="The file to write. It must not exist yet.",
 )
+@click.argument("words", nargs=-1, metavar="-- COMMAND...")
 @click.option(
     "--route",
     "routes",
@@ -37,7 +38,6 @@ _WIDTH = 100
     metavar="PATTERN",
     help="Mask what this regular expression matches. May be repeated.",
 )
-@click.argument("words", nargs=-1, metavar="-- COMMAND...")
 def command(
     out: Path, routes: tuple[str, ...], redact: tuple[str, ...], words: tuple[str, ...]
 ) -> int:

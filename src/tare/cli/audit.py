@@ -69,7 +69,7 @@ def command(
             raise InputError(f"{flag} {day.date()}: must be after 1970")
     if since and until and until < since:
         raise InputError(f"--until {until.date()} is before --since {since.date()}; swap them")
-    saver = out and results.RoundSaver(out, terminal.progress)
+    saver = results.RoundSaver(out, terminal.progress) if out else None
     shown_early = False
 
     def show_plan(so_far: "AuditResult") -> None:

@@ -17,6 +17,8 @@ from tare.frameworks.compare.result import ComparisonResult
 from tare.frameworks.result import FrameworksResult
 from tare.inputs import convert
 from tare.replay import report as replay_report
+from tare.replay.compare import report as recordings_report
+from tare.replay.compare.result import RecordingComparison
 from tare.replay.result import ReplayResult
 from tare.results import ResultFile, read_document
 from tare.tokens import report as tokens_report
@@ -37,6 +39,7 @@ KINDS: dict[str, type[ResultFile]] = {
         ReplayResult,
         AuditComparison,
         TrialResult,
+        RecordingComparison,
     )
 }
 
@@ -76,6 +79,8 @@ def build_report(results: Sequence[ResultFile]) -> Report:
             return Report(render_comparison(comparison), comparison)
         case [ReplayResult() as replay]:
             return Report(replay_report.render(replay), replay)
+        case [RecordingComparison() as recordings]:
+            return Report(recordings_report.render(recordings), recordings)
         case [TrialResult() as trial]:
             return Report(trial_report.render(trial), trial)
         case [TokenGate() as gate]:

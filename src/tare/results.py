@@ -52,6 +52,7 @@ def _cpu_model() -> str | None:
     return next((x.partition(":")[2].strip() for x in lines if x.startswith("model name")), None)
 
 
+@cache
 def _version() -> str:
     from importlib.metadata import version  # slow to import
 

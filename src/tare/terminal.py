@@ -17,6 +17,12 @@ def plain(text: str) -> str:
     return _CONTROL.sub("\ufffd", _ESCAPE_SEQUENCE.sub("", text.replace("\r\n", "\n")))
 
 
+def escaped(text: str) -> str:
+    """On one line, with an escape for all that a terminal would act on, so that nothing is lost."""
+    visible = _CONTROL.sub(lambda x: x[0].encode("unicode_escape").decode(), text)
+    return visible.replace("\n", "\\n")
+
+
 def one_line(text: str) -> str:
     return " ".join(plain(text).split())
 

@@ -18,6 +18,10 @@ def per_cent(value: float) -> str:
     return f"{round(value, 1) + 0.0:,.1f}%"  # adding 0.0 turns -0.0 into 0.0
 
 
+def signed_per_cent(change: float) -> str:
+    return f"{'+' * (round(change, 1) > 0)}{per_cent(change)}"
+
+
 def listed(items: Iterable[str], word: str = "and") -> str:
     names = list(items)
     return f"{', '.join(names[:-1])} {word} {names[-1]}" if len(names) > 1 else "".join(names)

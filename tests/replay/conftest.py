@@ -6,6 +6,7 @@ import pytest
 from tare import api
 from tests.replay.posting import PostingApp
 from tests.replay.shop import app, record
+from tests.replay.suite import TESTS, Suite, write_suite
 
 
 @pytest.fixture(scope="session")
@@ -31,3 +32,17 @@ def changed(recorded):
 @pytest.fixture
 def posting(tmp_path, monkeypatch):
     return PostingApp(tmp_path, monkeypatch)
+
+
+@pytest.fixture(scope="session")
+def recorded_suite(tmp_path_factory):
+    write_suite(folder := tmp_path_factory.mktemp("suite"))
+    with pytest.MonkeyPatch.context() as patch:
+        result = Suite(folder, patch).record()
+    assert (result.status, result.tests) == (0, TESTS)
+    return folder
+
+
+@pytest.fixture
+def suite(recorded_suite, tmp_path, monkeypatch):
+    return Suite(tmp_path, monkeypatch).copy_of(recorded_suite)

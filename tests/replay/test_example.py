@@ -6,15 +6,19 @@ import shutil
 
 import pytest
 
-from tare import environments
+from tare import api, environments
 from tare.frameworks.adapter import BUNDLED
 from tare.gateway import Call, Reply
 from tare.gateway.recording import read_recording
+from tare.replay.report import lay_out
+from tare.reporting import to_screen
 from tests.checks import ROOT, code_blocks
 from tests.golden import check_golden, check_shown
 from tests.replay.shop import provider
+from tests.replay.suite import locked_pytest
 
 EXAMPLE, GUIDE = ROOT / "examples/helpdesk", ROOT / "docs/replay.md"
+SUITES = ROOT / "docs/suites.md"
 
 
 def clerk(request):
@@ -52,3 +56,37 @@ def test_the_example_does_what_the_manual_shows(tare, tmp_path):
     [shown] = code_blocks(guide, "text")
     check_golden(GUIDE, guide.replace(shown, run.stdout))
     check_shown(f"tare {line}", run.stdout)
+
+
+@pytest.mark.field
+def test_the_examples_suite_does_what_the_manual_shows(tare, tmp_path):
+    app = shutil.copytree(EXAMPLE, tmp_path / "app", ignore=shutil.ignore_patterns(".*"))
+    python = environments.ensure(BUNDLED / "langgraph-latest").root / "bin/python"
+    command = "--", *locked_pytest(str(python)), "-p", "no:randomly"
+    env = {"ANTHROPIC_API_KEY": "a-dummy-key", "LANGSMITH_TRACING": "false"}
+    source, guide = (app / "app.py").read_text(), SUITES.read_text(encoding="utf-8")
+
+    def record(name):
+        with provider(clerk):
+            run = tare("record", "--out", name, *command, cwd=app, env=env)
+        assert run.returncode == 0, run.stdout
+
+    if os.environ.get("UPDATE_GOLDEN"):
+        (app / "suite.tare").unlink(missing_ok=True)
+        record("suite.tare")
+        shutil.copy(app / "suite.tare", EXAMPLE)
+
+    before, after = (row[1:] for row in code_blocks(guide, "diff")[0].splitlines())
+    (app / "app.py").write_text(source.replace(before, after))
+    run = tare("replay", "suite.tare", "--out", "replay.json", *command, cwd=app)
+    assert run.returncode == 1 and "3 passed" in run.stdout
+    replayed = to_screen(lay_out(api.load(app / "replay.json"))) + "\n"
+
+    (app / "app.py").write_text(source.replace("claude-sonnet-4-5", "claude-opus-4-5"))
+    record("opus.tare")
+    compared = tare("compare", "suite.tare", "opus.tare", cwd=app).stdout
+    shown = tare("show", "suite.tare", cwd=app).stdout
+    first_test = "== test_app" + shown.split("== test_app")[1].rstrip() + "\n"
+    for old, new in zip(code_blocks(guide, "text"), (replayed, compared, first_test), strict=True):
+        guide = guide.replace(old, new)
+    check_golden(SUITES, guide)

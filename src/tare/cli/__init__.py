@@ -30,6 +30,7 @@ _QUESTIONS = {
     "Did my change make my agent dearer? Replay really runs its tools again.": [
         ("record --out app.tare -- python app.py", "once, with your provider"),
         ("replay app.tare -- python app.py", "after a change, with no key"),
+        ("show app.tare", "its conversations, as text"),
     ],
     "Did my change make my agent slower?": [
         ("compare my-agent@HEAD my-agent", "last commit against now"),
@@ -57,7 +58,7 @@ class _Commands(click.Group):
         return command
 
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        formatter.write("Usage: tare COMMAND [OPTIONS]\n\nWeigh an AI agent stack.\n\n")
+        formatter.write("Usage: tare COMMAND [OPTIONS]    Weigh an AI agent stack.\n\n")
         for question, rows in _QUESTIONS.items():
             formatter.write(f"{question}\n")
             for example, note in rows:

@@ -29,18 +29,27 @@ BUDGET_SECONDS = 80.0
 @click.option("--strict", is_flag=True, help="Also exit 1 if there is no verdict.")
 @options.python
 @options.workload
+@options.prices
 @options.out_file
 @options.seed
 @options.as_json
-def command(old: str, new: str, out: Path | None, as_json: bool, **flags: Any) -> int:
+def command(
+    old: str, new: str, prices: Path | None, out: Path | None, as_json: bool, **flags: Any
+) -> int:
     """Measure NEW against OLD, and exit 1 only if it is clearly worse than the threshold.
 
     Each is NAME[@VERSION], an adapter's folder, or FOLDER@REVISION in git. Or both are result
-    files of one kind. Two audits are set side by side, and always exit 0.
+    files of one kind. Two audits or two recordings are set side by side, and always exit 0.
     """
     from tare.reporting import show
     from tare.results import RoundSaver, read_document, to_json
 
+    if any(recordings := [_is_recording(Path(side)) for side in (old, new)]):
+        if not all(recordings) or flags["strict"]:
+            raise InputError("a recording is compared with another recording, and without --strict")
+        return _compare_recordings(Path(old), Path(new), prices, out, as_json)
+    if prices:
+        raise InputError("--prices is for two recordings; a result file holds its own prices")
     files = [_result_file(side) for side in (old, new)]
     if any(files) and not all(files):
         raise InputError("OLD and NEW must both be result files, or both be things to run")
@@ -74,6 +83,30 @@ def command(old: str, new: str, out: Path | None, as_json: bool, **flags: Any) -
     else:
         result = run_comparison(old, new, out=out, progress=progress, present=present, **flags)
     return int(not result.passed)
+
+
+def _compare_recordings(
+    old: Path, new: Path, prices: Path | None, out: Path | None, as_json: bool
+) -> int:
+    from tare.replay.compare.report import lay_out, render
+    from tare.replay.compare.run import compare_recordings
+    from tare.replay.run import saver_for
+    from tare.reporting import show
+    from tare.results import to_json
+
+    savers = [saver_for(recording, out, progress) for recording in (old, new) if out]
+    result = compare_recordings(old, new, prices)
+    emit(to_json(result)) if as_json else show(lay_out(result))
+    if savers:
+        savers[0].finish(result, render(result))
+    return 0
+
+
+def _is_recording(path: Path) -> bool:
+    if not path.is_file():
+        return path.suffix == ".tare" and not path.is_dir()
+    with path.open("rb") as file:
+        return path.suffix == ".tare" or b'"tare-recording"' in file.read(64)
 
 
 def _result_file(side: str) -> Path | None:

@@ -63,7 +63,9 @@ def _summary(result: "RecordResult", path: str, words: str) -> Iterator[str]:
     failed = f", of which {result.failed:,} failed" if result.failed else ""
     ended = f" The command ended with status {result.status}." if result.status else ""
     embedded = f", and {result.embeddings:,} for embeddings" if result.embeddings else ""
-    yield f"\nRecorded {counted(result.requests, 'request')} to a model{failed}{embedded}.{ended}"
+    tests = f", from {counted(result.tests, 'test')}" if result.tests else ""
+    counts = failed + embedded + tests
+    yield f"\nRecorded {counted(result.requests, 'request')} to a model{counts}.{ended}"
     others = sorted(result.not_weighed.items(), key=lambda x: (x[0] not in result.unread, -x[1]))
     for name, times in others[:_SHOWN_PATHS]:
         yield f"Relayed, but not weighed: {name[:55]} ({counted(times, 'request')})"

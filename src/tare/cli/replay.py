@@ -15,6 +15,7 @@ from tare.cli import options
 @options.threshold
 @click.option("--runs", default=1, metavar="N", help="Run N times, with one cache between them.")
 @click.option("--accept", is_flag=True, help="Compare later replays with this run.")
+@click.option("--record-missing", is_flag=True, help="Pay for what has no recording, and save it.")
 @click.option(
     "--ignore-field",
     "ignore_fields",
@@ -33,7 +34,7 @@ def command(
     The app's own tools really run again, refunds and emails included. Stub the live ones first.
 
     \b
-      tare replay agent.tare -- python app.py
+      tare replay agent.tare -- python app.py    # or -- pytest, for a verdict on each test
     """
     from tare.replay.report import lay_out, render
     from tare.replay.run import replay, saver_for

@@ -18,9 +18,10 @@ def run_command(
     dummy_keys: bool = False,
     stdout_to_stderr: bool = False,
     interruptible: bool = False,
+    variables: Mapping[str, str] | None = None,
 ) -> Ended:
     """`routes` are those of `find_routes`. For `interruptible`, see `run_in_foreground`."""
-    env = _environment(url, routes or {}, dummy_keys)
+    env = {**_environment(url, routes or {}, dummy_keys), **(variables or {})}
     clear_progress()
     try:
         stdout = 2 if stdout_to_stderr else None

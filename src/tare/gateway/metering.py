@@ -1,6 +1,7 @@
 """What a provider would count for a request: its whole context, and what the cache held of it."""
 
-from collections.abc import Callable
+from collections import ChainMap
+from collections.abc import Callable, MutableMapping
 from functools import lru_cache
 from itertools import chain
 
@@ -21,9 +22,12 @@ _PREVIOUS = {"anthropic": "thread.previous_message_id", "responses": "previous_r
 class Held:
     """What the provider keeps between requests, for a client that names it by id."""
 
-    def __init__(self) -> None:
-        self._turns: dict[str, tuple[str, tuple[Piece, ...]]] = {}
-        self._items: dict[str, Piece] = {}
+    def __init__(self, earlier: "Held | None" = None) -> None:
+        """It finds what `earlier` holds under an id too, and never changes that."""
+        self._turns: MutableMapping[str, tuple[str, tuple[Piece, ...]]] = (
+            ChainMap({}, earlier._turns) if earlier else {}
+        )
+        self._items: MutableMapping[str, Piece] = ChainMap({}, earlier._items) if earlier else {}
         self._latest: dict[str, str] = {}
         """The last reply in each of OpenAI's conversations."""
 
@@ -33,7 +37,7 @@ class Held:
             if request.api == "anthropic":  # a message's mark holds for its own request only
                 said = tuple(x if x.kind in _FIXED else replace(x, cache_seconds=0) for x in said)
             self._turns[reply.id] = self._previous(request.prompt), (*said, *reply.pieces)
-            self._items |= reply.items
+            self._items.update(reply.items)
             if request.prompt.conversation:
                 self._latest[request.prompt.conversation] = reply.id
 

@@ -16,7 +16,7 @@ from tare.gateway.recording.rows import ExchangeRow
 from tare.gateway.recording.writing import RecordingWriter
 from tare.gateway.relay.forwarding import Client, Outgoing, Relay, Response, passed_on
 from tare.gateway.server import (
-    SCOPE,
+    PROCESS,
     VARIABLE,
     betas_of,
     listen,
@@ -24,6 +24,7 @@ from tare.gateway.server import (
     too_large,
     wrong_address,
 )
+from tare.gateway.suite import WHOLE_RUN, PytestWatch, Visit
 
 
 class Recorder:
@@ -31,9 +32,17 @@ class Recorder:
 
     url = ""
 
-    def __init__(self, writer: RecordingWriter, destinations: Mapping[str, Destination]) -> None:
-        self._writer, self._destinations = writer, destinations
-        self._numbers = count()
+    def __init__(
+        self,
+        writer: RecordingWriter,
+        destinations: Mapping[str, Destination],
+        watch: PytestWatch | None = None,
+        first_number: int = 0,
+    ) -> None:
+        self._writer, self._destinations, self._watch = writer, destinations, watch
+        self._numbers = count(first_number)
+        self.scopes: set[str] = set()
+        """Those that made a request."""
         self.relay = Relay()
         self.requests = 0
         """To a model."""
@@ -48,6 +57,23 @@ class Recorder:
         self.sent_keys: set[str] = set()
 
     async def handle(self, http: web.BaseRequest, path: str) -> web.StreamResponse:
+        visit = self._watch.visit_of(http[PROCESS]) if self._watch else Visit(WHOLE_RUN, 0)
+        return await self.record(http, self.new_row(http, path, visit))
+
+    def new_row(self, http: web.BaseRequest, path: str, visit: Visit) -> ExchangeRow:
+        return ExchangeRow(
+            number=next(self._numbers),
+            started=round(time.time(), 3),
+            method=http.method,
+            path=path,
+            betas=betas_of(http),
+            variable=http[VARIABLE],
+            scope=visit.scope,
+            visit=visit.number,
+        )
+
+    async def record(self, http: web.BaseRequest, row: ExchangeRow) -> web.StreamResponse:
+        """Relays the request, fills `row` in, and writes it."""
         if not (destination := self._destinations.get(http[VARIABLE])):
             return response(wrong_address())
         try:
@@ -57,15 +83,7 @@ class Recorder:
         given = *http.headers.items(), *http.query.items()
         self.sent_keys.update(self._writer.mask.learn_from_headers(given))
         self.used_variables.add(http[VARIABLE])
-        row = ExchangeRow(
-            number=next(self._numbers),
-            started=round(time.time(), 3),
-            method=http.method,
-            path=path,
-            betas=betas_of(http),
-            variable=http[VARIABLE],
-            scope=http[SCOPE],
-        )
+        self.scopes.add(row.scope)
         try:
             return await self._relay(http, body, destination, row)
         finally:  # also when the client hangs up, which cancels this task
@@ -110,9 +128,11 @@ class Recorder:
 
 @contextmanager
 def recording(
-    writer: RecordingWriter, destinations: Mapping[str, Destination]
+    writer: RecordingWriter,
+    destinations: Mapping[str, Destination],
+    watch: PytestWatch | None = None,
 ) -> Iterator[Recorder]:
-    recorder = Recorder(writer, destinations)
+    recorder = Recorder(writer, destinations, watch)
     with listen(
         recorder.handle, private=True, cancels=True, closing=recorder.relay.close
     ) as server:

@@ -22,8 +22,8 @@ MAX_HEADER_BYTES = 2**20
 """Far above any provider's limit. aiohttp's own, 8,190, is less than some clouds' tokens."""
 VARIABLE = web.RequestKey("variable", str)
 """The base-URL variable that the client read, which `run_command` makes a part of the path."""
-SCOPE = web.RequestKey("scope", str)
-"""The part of the run that a request belongs to, such as a test. Empty for the run as a whole."""
+PROCESS = web.RequestKey("process", str)
+"""Which pytest process asks, by the address that tare's plugin gave it. Empty for any other."""
 _BETA_HEADERS = "anthropic-beta", "openai-beta"
 
 T = TypeVar("T")
@@ -70,13 +70,13 @@ def listen(
     With `socket`, it answers on that unix socket too.
     """
     root = f"/{secrets.token_hex(12)}" if private else ""
-    below = re.compile(f"{root}(?:/([A-Z_][A-Z0-9_]*))?(/.*)")
+    below = re.compile(f"{root}(?:/~([0-9a-f]+))?(?:/([A-Z_][A-Z0-9_]*))?(/.*)")
 
     async def enter(http: web.BaseRequest) -> web.StreamResponse:
         if not (found := below.fullmatch(http.rel_url.raw_path)):
             return response(wrong_address())
-        http[VARIABLE], http[SCOPE] = found[1] or "", ""
-        return await handler(http, found[2])
+        http[PROCESS], http[VARIABLE] = found[1] or "", found[2] or ""
+        return await handler(http, found[3])
 
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever, name="gateway", daemon=True)
@@ -154,8 +154,7 @@ async def route(
 def model_request(http: web.BaseRequest, path: str, body: bytes) -> ModelRequest | None:
     """With what its headers and its address tell. Raises `FaultyRequest`."""
     request = read_request(path, body, key_of(http))
-    betas, variable, scope = betas_of(http), http[VARIABLE], http[SCOPE]
-    return request and replace(request, betas=betas, variable=variable, scope=scope)
+    return request and replace(request, betas=betas_of(http), variable=http[VARIABLE])
 
 
 def betas_of(http: web.BaseRequest) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from typing import Literal
 
 from tare.gateway import Piece, Prompt
 from tare.gateway.apis.forms import BY_MODEL, PieceKind
-from tare.replay.steps import Asked, Original, content
+from tare.replay.steps import Asked, Original, Step, content
 
 MAX_USES = 10
 """Ends an app that would ask for ever."""
@@ -83,9 +83,12 @@ class Matcher:
             for key in self._keys(index):
                 self._unused[key][index] = None
 
-    def match(self, asked: Asked) -> Original | None:
+    def match(self, asked: Asked, holds: Callable[[Step], bool] | None = None) -> Original | None:
+        """A reply that `holds` rejects stays free for another request."""
         new = _Traits(asked, self._issued)
         if (index := self._choose(new)) is None:
+            return None
+        if holds and not holds(Step(asked, self._originals[index])):
             return None
         self._uses[index] += 1
         self._taken_by.setdefault(new.body, index)
@@ -201,6 +204,11 @@ def _last(prompt: Prompt, kinds: Sequence[str]) -> list[Piece]:
     backwards = (x for x in reversed(prompt.pieces) if x.kind != "media")
     run = takewhile(lambda x: x.kind in kinds, dropwhile(lambda x: x.kind not in kinds, backwards))
     return list(run)[::-1]
+
+
+def keeps_the_words(new: Prompt, old: Prompt) -> bool:
+    """Whether the user's messages were at most added to. One word can make another question."""
+    return _words(_texts(old.of("user"))) <= _words(_texts(new.of("user")))
 
 
 def _texts(pieces: Iterable[Piece]) -> Texts:

@@ -1,4 +1,4 @@
-"""Stands in for the provider while one process runs."""
+"""Stands in for the provider while one process runs, or passes through one scope."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from tare.replay.result import Divergence
 from tare.replay.steps import Asked, Original, RequestReader, Run, Step
 from tare.replay.unread import UnreadReplies, named
 
-_NO_MATCH = "tare replay: no recorded reply fits this request; make a new recording if it is meant"
+NO_MATCH = "tare replay: no recorded reply fits this request; make a new recording if it is meant"
 
 
 class Playable(NamedTuple):
@@ -52,12 +52,14 @@ class Player:
         self._embedding_requests = 0
 
     def answer(self, request: ModelRequest) -> RawReply:
-        return self.reply_to(request) or refusal(400, _NO_MATCH)
+        return self.reply_to(request) or refusal(400, NO_MATCH)
 
-    def reply_to(self, request: ModelRequest) -> RawReply | None:
-        """None if no recorded reply fits."""
+    def reply_to(
+        self, request: ModelRequest, holds: Callable[[Step], bool] | None = None
+    ) -> RawReply | None:
+        """None if no recorded reply fits. For `holds`, see `Matcher.match`."""
         asked = self._reader.asked(request)
-        if not (original := self._matcher.match(asked)):
+        if not (original := self._matcher.match(asked, holds)):
             self._unmatched.append(asked)
             return None
         self._steps.append(Step(asked, original))
@@ -66,11 +68,11 @@ class Player:
             self._kept.add(request, original.position)
         return original.raw
 
-    def answer_other(self, method: str, path: str, body: bytes) -> RawReply:
+    def answer_other(self, method: str, path: str, body: bytes) -> RawReply | None:
         if method == "POST" and (request := embeddings.read_request(path, body)):
             self._embedding_requests += 1
-            return self._embeddings.answer(request) or refusal(400, _NO_MATCH)
-        return self.unread.answer(method, path, body) or refusal(400, _NO_MATCH)
+            return self._embeddings.answer(request)
+        return self.unread.answer(method, path, body)
 
     def note_oversized(self, method: str, path: str) -> None:
         self._oversized.append(named(method, path))

@@ -11,9 +11,10 @@ from tare.gateway.command import no_request_error, run_command
 from tare.gateway.destinations import find_destinations, find_routes
 from tare.gateway.recorder import recording
 from tare.gateway.recording.masking import Mask
-from tare.gateway.recording.rows import ExitRow
+from tare.gateway.recording.rows import ExitRow, FailedRow
 from tare.gateway.recording.writing import new_recording
 from tare.gateway.routes import unseen_keys
+from tare.gateway.suite import is_test, watching_pytest
 
 
 class RecordResult(msgspec.Struct, frozen=True):
@@ -31,6 +32,8 @@ class RecordResult(msgspec.Struct, frozen=True):
     """Those of `not_weighed` that may have been billed, in an API that tare cannot read."""
     unseen_keys: tuple[str, ...] = ()
     """Variables that hold a provider's key, though no request to it came through tare."""
+    tests: int = 0
+    """Under pytest, those that made a request."""
 
 
 def record(
@@ -52,15 +55,19 @@ def record(
         raise InputError("`routes` and `redact` are lists, even of one")
     path, mask, rerouted = Path(out).expanduser(), Mask.of_environment(redact), find_routes(routes)
     destinations = find_destinations(rerouted)
-    with new_recording(path, mask, rerouted) as writer:
+    with new_recording(path, mask, rerouted) as writer, watching_pytest(mask) as watch:
         recorder = None
         try:
-            with recording(writer, destinations) as recorder:
-                ended = run_command(command, recorder.url, routes=rerouted)
+            with recording(writer, destinations, watch) as recorder:
+                plugin = watch.environment(recorder.url, command)
+                ended = run_command(command, recorder.url, routes=rerouted, variables=plugin)
         finally:
             if not (recorder and recorder.has_paid_traffic):
                 path.unlink(missing_ok=True)
-        writer.write(ExitRow(ended.status, ended.stopped))
+        watch.catch_up()
+        is_suite = any(recorder.scopes)  # and not an agent whose tool happens to run pytest
+        failed = {x.scope for x in watch.visits if is_suite and x.outcome == "failed"}
+        writer.write(*map(FailedRow, sorted(failed)), ExitRow(ended.status, ended.stopped))
     unseen = unseen_keys(recorder.used_variables, recorder.sent_keys)
     if not recorder.has_paid_traffic:
         raise _no_request(command, ended.status, recorder.not_weighed, unseen)
@@ -76,6 +83,7 @@ def record(
         embeddings=recorder.embeddings,
         unread=tuple(sorted(recorder.unread)),
         unseen_keys=tuple(unseen),
+        tests=sum(map(is_test, recorder.scopes)),
     )
 
 

@@ -1,8 +1,10 @@
 """The summary of a replay: one screen, and Markdown for a pull request."""
 
+import dataclasses
 import shlex
 from collections.abc import Iterator, Sequence
 
+from tare.replay import suite_report
 from tare.replay.causes import NAMES
 from tare.replay.result import CostCause, ReplayResult
 from tare.reporting import (
@@ -16,7 +18,7 @@ from tare.reporting import (
     section,
     to_markdown,
 )
-from tare.wording import counted, dollars, listed, per_cent
+from tare.wording import counted, dollars, listed, per_cent, signed_per_cent
 
 ON_SCREEN = 4
 """How many causes, or signs of divergence, the terminal has room for."""
@@ -24,31 +26,53 @@ IN_REPORT = 20
 
 
 def render(result: ReplayResult) -> str:
-    return to_markdown(f"tare replay: {result.verdict}", lay_out(result))
+    verdict = "dearer" if result.flagged and result.verdict != "diverged" else result.verdict
+    return to_markdown(f"tare replay: {verdict}", lay_out(result))
 
 
 def lay_out(result: ReplayResult) -> Iterator[Block]:
-    yield Answer(_answer(result))
-    yield from _divergences(result) if result.divergences else _causes(result)
+    recorded = result.newly_recorded
+    spent = suite_report.spending(recorded) if recorded else ""
+    yield Answer(" ".join(filter(None, (suite_report.tally(result), spent, _answer(result)))))
+    yield from suite_report.flagged_tests(result)
+    for block in _divergences(result) if result.divergences else _causes(result):
+        yield _beside_tests(block, result)
+    yield from suite_report.gone_tests(result)
     yield Notes(list(_advice(result)), where="screen")
     yield from map(Paragraph, _advice(result))
     yield from section("Old and new", _totals(result), Notes(list(_method(result))))
+    yield suite_report.passed_tests(result)
+
+
+def _beside_tests(block: Block, result: ReplayResult) -> Block:
+    """The terminal has room for the tests that did not pass, or for the whole run's reasons."""
+    says_more = any(x.id == "no-request" for x in result.divergences)
+    if not result.flagged or says_more or block.where == "report":
+        return block
+    return Paragraph("") if block.where == "screen" else dataclasses.replace(block, where="report")
 
 
 def _answer(result: ReplayResult) -> str:
     old, new, change = result.old, result.new, result.change_per_cent
     if result.verdict == "diverged":
         return "The run diverged: the recorded replies no longer hold, so its cost is unknown."
+    if not (old.requests or old.embedded_tokens) and (
+        result.newly_recorded or result.tests_not_run
+    ):
+        return ""
+    subject = "The whole run" if result.tests else "The agent"
+    if result.newly_recorded and (result.newly_recorded.saved or result.newly_recorded.dropped):
+        subject = "What was replayed"
     basis = "the accepted run" if result.against_accepted else "the recording"
     known = old.cost_usd is not None and new.cost_usd is not None
     costs = f": an estimated {dollars(new.cost_usd)}, from {dollars(old.cost_usd)}" * known
     if result.text_changed:
         costs = f", if the replies stay as long{costs}"
     if result.verdict == "same":
-        within = f"within {100 * result.threshold:g}% ({_signed(change or 0)})"
-        return f"The agent costs the same as {basis}, {within}{costs}."
+        within = f"within {100 * result.threshold:g}% ({signed_per_cent(change or 0)})"
+        return f"{subject} costs the same as {basis}, {within}{costs}."
     size = "" if change is None else f"{per_cent(abs(change))} "
-    return f"The agent is {size}{result.verdict} than {basis}{costs}."
+    return f"{subject} is {size}{result.verdict} than {basis}{costs}."
 
 
 def _divergences(result: ReplayResult) -> Iterator[Block]:
@@ -73,7 +97,7 @@ def _first(lines: Sequence[str], limit: int) -> Sequence[str]:
 def _causes(result: ReplayResult) -> Iterator[Block]:
     """Whatever moved the cost the verdict's way comes first."""
     causes = result.causes[:: -1 if result.verdict == "cheaper" else 1]
-    rows = [(cause.text, _signed(cause.per_cent)) for cause in causes]
+    rows = [(cause.text, signed_per_cent(cause.per_cent)) for cause in causes]
     yield Table(("Why", "Cost"), rows)
     yield Table(("Why", "Cost"), rows[:ON_SCREEN], where="screen")
     for cause in causes:
@@ -113,20 +137,30 @@ def _advice(result: ReplayResult) -> Iterator[str]:
         yield phrase("Changed, and ignored as you asked: ", Code(names))
     if result.verdict == "cheaper":
         yield "Quality was not checked: the replies are the recorded ones."
+    if failed := sum(x.failed and x.verdict != "diverged" for x in result.tests.values()):
+        yield f"{counted(failed, 'test')} failed here, and in the recording too."
     if result.accepted:
         yield f"Accepted: later replays of {result.recording} are compared with this run."
-    elif result.verdict == "dearer":
+    elif result.verdict != "diverged" and not result.passed:
         yield phrase("If the rise is intended, run this again with ", Code("--accept"), ".")
-    elif result.divergences and result.divergences[0].id != "no-request":
+    elif result.divergences and all(x.id != "no-request" for x in result.divergences):
         if fields := [x.field for x in result.divergences if x.field]:
             yield phrase(
                 "If that field changes neither the price nor the replies, add ",
                 Code(f"--ignore-field {shlex.quote(fields[0])}"),
                 ".",
             )
+        if not result.newly_recorded:
+            yield phrase(
+                "Such a run cannot be accepted. If the change is intended, ",
+                Code("--record-missing"),
+                " pays for what differs, and saves it.",
+            )
         yield phrase(
-            "Such a run cannot be accepted. If the change is intended, record again with ",
+            "To see what it costs, make NEW.tare with ",
             Code("tare record"),
+            ", and run ",
+            Code(f"tare compare {shlex.quote(result.recording)} NEW.tare"),
             ".",
         )
 
@@ -161,13 +195,13 @@ def _method(result: ReplayResult) -> Iterator[str]:
         f"{runs}. Each request has the provider's recorded count, moved by an estimate of the "
         f"change with {result.tokenizer}. Both sides meet the same simulated cache.",
     )
+    if result.tests:
+        yield "Each test is weighed alone, with an empty cache, and the whole run with one cache."
+    if result.tests_not_run:
+        yield f"Left out: {counted(result.tests_not_run, 'recorded test')} that did not run."
     sources = sorted({f"{price.model} ({price.source})" for price in result.prices})
     if sources:
         yield f"Prices: {listed(sources)}."
     for other in result.not_weighed[:IN_REPORT]:
         times = f", {counted(other.new, 'time')} (from {other.old:,})."
         yield phrase("Not weighed: ", Code(other.request), times)
-
-
-def _signed(change: float) -> str:
-    return f"{'+' * (round(change, 1) > 0)}{per_cent(change)}"

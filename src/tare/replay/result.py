@@ -79,6 +79,39 @@ class NotWeighed(msgspec.Struct, frozen=True):
     new: int
 
 
+class ScopeVerdict(msgspec.Struct, frozen=True, kw_only=True):
+    """Of one test or shared fixture, as if it ran alone."""
+
+    verdict: ReplayVerdict
+    change_per_cent: float | None = None
+    old_cost_usd: float | None = None
+    new_cost_usd: float | None = None
+    """Null if it diverged, or a model has no price."""
+    causes: tuple[CostCause, ...] = ()
+    divergences: tuple[Divergence, ...] = ()
+    failed: bool = False
+    """Whether pytest says so."""
+    recorded: bool = False
+    """`--record-missing` changed its recording. The verdict is then of what was still replayed."""
+
+
+class NewlyRecorded(msgspec.Struct, frozen=True, kw_only=True):
+    """What `--record-missing` did."""
+
+    requests: int = 0
+    """Those that went to a provider."""
+    spent_usd: float = 0
+    """By the provider's counts, for all but the `uncounted`."""
+    uncounted: int = 0
+    """The requests that may have been billed, and have no counts or no price."""
+    saved: int = 0
+    """The requests that the recording gained."""
+    dropped: int = 0
+    """The requests that it lost, since the app no longer makes them."""
+    dropped_usd: float = 0
+    """What those had cost."""
+
+
 class ReplayResult(ResultFile, frozen=True, kw_only=True, tag="replay"):
     verdict: ReplayVerdict
     recording: str = ""
@@ -107,7 +140,19 @@ class ReplayResult(ResultFile, frozen=True, kw_only=True, tag="replay"):
     """If so, the verdict holds only if the replies stay as long."""
     ignored_fields: tuple[str, ...] = ()
     """Those that differed, and that `--ignore-field` excused."""
+    tests: dict[str, ScopeVerdict] = {}
+    """Under pytest, by id: those that ran, and ask a model or did so when recorded."""
+    fixtures: dict[str, ScopeVerdict] = {}
+    """The same for shared fixtures, and for what else ran outside the tests."""
+    flagged: tuple[str, ...] = ()
+    """The tests and fixtures that are dearer, by the most first, and then those that diverged."""
+    tests_not_run: int = 0
+    """The recorded tests that this run left out."""
+    gone_tests: tuple[str, ...] = ()
+    """The recorded tests that were renamed or deleted. `--accept` drops them."""
+    newly_recorded: NewlyRecorded | None = None
+    """Null without `--record-missing`."""
 
     @property
     def passed(self) -> bool:
-        return self.accepted or self.verdict in ("same", "cheaper")
+        return self.accepted or (self.verdict in ("same", "cheaper") and not self.flagged)

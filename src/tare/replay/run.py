@@ -5,34 +5,59 @@ import os
 import signal
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
-from itertools import cycle, islice, zip_longest
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tare import gateway
 from tare.counting import tokenizer
 from tare.errors import InputError
 from tare.gateway.command import run_command
-from tare.gateway.recording import Recording, append_run, read_recording
-from tare.gateway.recording.accepted import KeptRequests
-from tare.gateway.recording.masked_bodies import masked_live_request
+from tare.gateway.destinations import find_destinations, find_routes
+from tare.gateway.recording import Recording, read_recording
+from tare.gateway.recording.reading import Accepted
+from tare.gateway.recording.rewriting import rewrite
+from tare.gateway.recording.rows import OptionsRow
+from tare.gateway.recording.writing import append_accepted, appending
+from tare.gateway.server import listen
+from tare.gateway.suite import WHOLE_RUN, is_test, watching_pytest
 from tare.prices import Prices
 from tare.replay import divergence
+from tare.replay.billed import billed_requests
 from tare.replay.comparison import IgnoredFields
-from tare.replay.matching import without_retried
-from tare.replay.player import Playable, Player
+from tare.replay.missing import RecordingPlayback
+from tare.replay.playback import Playback
 from tare.replay.pricing import RequestPricer
-from tare.replay.result import Divergence, NotWeighed, ReplayResult
-from tare.replay.steps import Original, RequestReader, Run, Step
+from tare.replay.quoting import opening
+from tare.replay.result import Divergence, NewlyRecorded, NotWeighed, ReplayResult
+from tare.replay.scopes import RecordedScopes
+from tare.replay.sides import ByScope, judge_all, sides_of
+from tare.replay.suite_report import spending
 from tare.replay.unread import named
-from tare.replay.verdict import judge
 from tare.results import RoundSaver
 from tare.terminal import Lasting, Progress, quiet
 
 THRESHOLD = 0.05
 MAX_RUNS = 100
+
+
+class _Command(NamedTuple):
+    words: Sequence[str]
+    stdout_to_stderr: bool
+
+
+class _Ran(NamedTuple):
+    """One run of the command."""
+
+    playback: Playback
+    sides: ByScope
+    signs: list[Divergence]
+    """Those that belong to no one scope."""
+
+    @property
+    def has_diverged(self) -> bool:
+        return bool(self.signs) or any(x.signs for visits in self.sides.values() for x in visits)
 
 
 def replay(
@@ -42,62 +67,56 @@ def replay(
     threshold: float = THRESHOLD,
     runs: int = 1,
     accept: bool = False,
+    record_missing: bool = False,
     ignore_fields: Iterable[str] = (),
     prices: Path | None = None,
     stdout_to_stderr: bool = False,
     progress: Progress = quiet,
 ) -> ReplayResult:
     """All input is checked before the command starts, since its tools really run."""
-    _check(path, command, threshold, runs, accept)
+    _check(path, command, threshold, runs, accept, record_missing)
     ignored, pricer = IgnoredFields(ignore_fields), RequestPricer(tokenizer(), Prices.load(prices))
-    recording, reader = _open(path, progress), RequestReader()
-    originals = list(_originals(recording, reader, pricer))
-    playable = Playable(without_retried(originals), recording.embeddings, recording.others)
-
-    players: list[Player] = []
-    kept: list[KeptRequests] = []
-    signs: list[Divergence] = []
-    while len(players) < runs and not signs:
+    scopes = RecordedScopes(_open(path, progress), pricer)
+    app, ran, newly_recorded = _Command(command, stdout_to_stderr), list[_Ran](), None
+    if record_missing:
+        first, newly_recorded = _record_missing(path, scopes, app, ignored, accept, progress)
+        ran.append(first)
+    while len(ran) < runs and not any(x.has_diverged for x in ran):
         if runs > 1:
-            progress(Lasting(f"run {len(players) + 1} of {runs}"))
-        kept.append(KeptRequests())
-        player = Player(
-            playable,
-            RequestReader(reader),
-            pricer.tokenizer.count,
-            ignored,
-            kept[-1] if accept else None,
-        )
-        players.append(player)
-        status = _play(player, recording, command, stdout_to_stderr)
-        if player.was_asked:
-            signs += player.divergences()
-            signs += divergence.of_ending(recording.status, status, player.ran_past_the_end)
-        else:
-            signs.append(divergence.of_silence(command[0], recording.status, status))
+            progress(Lasting(f"run {len(ran) + 1} of {runs}"))
+        mask = scopes.recording.mask()
+        with watching_pytest(mask) as watch:
+            playback = Playback(scopes, watch, mask, ignored, keeps_requests=accept)
+            ran.append(_play(playback, app, len(ran)))
 
-    recorded = players[0].recorded_run
-    accepted = list(_accepted_runs(recording, originals, reader, recorded))
-    old, new = list(islice(cycle(accepted or [recorded]), len(players))), [x.run for x in players]
+    signs = [sign for x in ran for sign in x.signs]
+    result = judge_all([x.sides for x in ran], signs, scopes, threshold, ignored)
+    gone = ran[0].playback.watch.gone(scopes.tests)
     result = replace(
-        judge(old, new, signs, pricer, threshold, ignored),
+        result,
         recording=path.name,
-        against_accepted=bool(accepted),
-        not_weighed=_not_weighed(playable, players),
+        not_weighed=_not_weighed(ran),
+        tests_not_run=len({*scopes.tests} - {*result.tests, *gone}),
+        gone_tests=tuple(gone),
+        newly_recorded=newly_recorded,
     )
     for model in pricer.prices.unused():
         progress(Lasting(f"warning: --prices names {model}, which no request uses"))
+    dropped: list[str] = []
     if accept and result.verdict != "diverged":
-        append_run(path, kept, [run.embedded for run in new])
-        return replace(result, accepted=True)
+        append_accepted(path, _to_accept(ran), scopes.recording)
+        dropped = [*gone, *_gone_fixtures(ran[0].playback, result)]
+        result = replace(result, accepted=True)
+    if dropped or (newly_recorded and (newly_recorded.requests or newly_recorded.dropped)):
+        rewrite(path, without=set(dropped))
     return result
 
 
 def _open(path: Path, progress: Progress) -> Recording:
     recording = read_recording(path)
-    paid = [x.reply for x in recording.exchanges] + [x.vectors for x in recording.embeddings]
+    paid = chain((x.reply for x in recording.exchanges), (x.vectors for x in recording.embeddings))
     if not (any(paid) or any(x.may_be_paid for x in recording.others)):
-        if paid:
+        if recording.exchanges or recording.embeddings:
             raise InputError(
                 f"{path}: every request in it failed; make the app work, and record again"
             )
@@ -107,34 +126,127 @@ def _open(path: Path, progress: Progress) -> Recording:
     return recording
 
 
-def _play(
-    player: Player, recording: Recording, command: Sequence[str], stdout_to_stderr: bool
-) -> int:
-    """Runs the command against the player, and gives its status.
-
-    Ctrl-C raises `KeyboardInterrupt`, unless it stops a server that has had all of its replies.
-    """
-    with gateway.serve(
-        player.answer,
-        others=player.answer_other,
-        oversized=player.note_oversized,
-        rewrite=partial(masked_live_request, recording.mask()),
-        private=True,
-    ) as to:
-        ended = run_command(
-            command,
-            to.url,
-            routes=recording.options.routes,
-            dummy_keys=True,
-            stdout_to_stderr=stdout_to_stderr,
-            interruptible=not recording.stopped,
+def _record_missing(
+    path: Path,
+    scopes: RecordedScopes,
+    app: _Command,
+    ignored: IgnoredFields,
+    accept: bool,
+    progress: Progress,
+) -> tuple[_Ran, NewlyRecorded]:
+    options = scopes.recording.options
+    routes = find_routes() | options.routes
+    destinations = find_destinations(routes)
+    with appending(path, scopes.recording) as writer, watching_pytest(writer.mask) as watch:
+        if routes != options.routes:
+            scopes.recording.options = OptionsRow(routes, options.redact)
+            writer.write(scopes.recording.options)
+        playback = RecordingPlayback(
+            scopes, watch, ignored, writer, destinations, keeps_requests=accept
         )
-        to.take()  # raises what the player raised
-    if ended.stop_signal not in (None, signal.SIGTERM) and player.has_replies_left:
+        try:
+            ran = _play(playback, app, 0)
+        except KeyboardInterrupt:
+            progress(Lasting(spending(_newly_recorded(path, playback))))
+            raise
+        return ran, _newly_recorded(path, playback)
+
+
+def _newly_recorded(path: Path, playback: RecordingPlayback) -> NewlyRecorded:
+    live = {row.number for played in playback.played.values() for row in played.live}
+    dropped = {number for x in playback.amendments.values() for number in x.drop}
+    prices = playback.scopes.pricer.prices
+    spent, replaced = (
+        [x.usd for x in billed_requests(read_recording(path, only), prices)] if only else []
+        for only in (live, dropped)
+    )
+    return NewlyRecorded(
+        requests=len(live),
+        spent_usd=round(sum(filter(None, spent)), 9),
+        uncounted=spent.count(None),
+        saved=sum(len(x.keep) for x in playback.amendments.values()),
+        dropped=len(dropped),
+        dropped_usd=round(sum(filter(None, replaced)), 9),
+    )
+
+
+def _play(playback: Playback, app: _Command, run_number: int) -> _Ran:
+    """Ctrl-C raises `KeyboardInterrupt`, unless it stops a server that has had all its replies."""
+    recording, is_suite = playback.scopes.recording, playback.scopes.is_suite
+    closing = playback.recorder.relay.close if isinstance(playback, RecordingPlayback) else None
+    is_live, is_server = closing is not None, recording.stopped and not is_suite
+    with listen(playback.handle, private=True, cancels=is_live, closing=closing) as server:
+        ended = run_command(
+            app.words,
+            server.url,
+            routes=recording.options.routes,
+            dummy_keys=not is_live,
+            stdout_to_stderr=app.stdout_to_stderr,
+            interruptible=not is_server,
+            variables=playback.watch.environment(server.url, app.words) if is_suite else None,
+        )
+    whole = playback.played[playback.watch.visits[0]].player
+    if ended.stop_signal not in (None, signal.SIGTERM) and whole.has_replies_left:
         raise KeyboardInterrupt
-    if recording.status is not None and recording.stopped and ended.stopped:
-        return recording.status  # which signal stopped a server says nothing about it
-    return ended.status
+    status = ended.status
+    if recording.status is not None and is_server and ended.stopped:
+        status = recording.status  # which signal stopped a server says nothing about it
+    playback.finish(status)
+    sides = sides_of(playback, run_number)
+    of_ending = _of_suites_ending if is_suite else _of_apps_ending
+    return _Ran(playback, sides, [*of_ending(playback, sides, app.words[0], status)])
+
+
+def _of_apps_ending(
+    playback: Playback, sides: ByScope, program: str, status: int
+) -> Iterator[Divergence]:
+    played, recorded = sides[WHOLE_RUN][0].played, playback.scopes.recording.status
+    if not played.player.was_asked:
+        yield divergence.of_silence(program, recorded, status)
+    elif not played.is_recorded_anew:
+        yield from divergence.of_ending(recorded, status, played.player.ran_past_the_end)
+
+
+def _of_suites_ending(
+    playback: Playback, sides: ByScope, program: str, status: int
+) -> Iterator[Divergence]:
+    """A part of a suite may pass where the whole did not."""
+    tests = [x for x in playback.watch.visits if is_test(x.scope)]
+    recording = playback.scopes.recording
+    if not tests and WHOLE_RUN in sides:
+        text = (
+            f"The recording is of pytest's tests, and {program} reported none. If it runs pytest, "
+            "let it pass on its environment, and add to PYTHONPATH in place of setting it"
+        )
+        yield Divergence("no-request", text)
+    elif all(x.outcome == "skipped" for x in tests):
+        yield Divergence("no-request", f"No test ran, and {program} exited with {status}")
+    elif not sides and any(x.scope in playback.scopes.rows for x in tests):
+        yield Divergence("no-request", "Each recorded test that was chosen was skipped")
+    elif status != 0:
+        failed = {x.scope for x in tests if x.outcome == "failed"}
+        for name in sorted(failed - {*sides, *recording.failed}):
+            text = "A test fails, and did not when the suite was recorded"
+            yield Divergence("exit-status", text, opening(name))
+        yield from divergence.of_ending(recording.status or 0, status, False)
+
+
+def _to_accept(ran: Sequence[_Ran]) -> dict[str, Accepted]:
+    """Only the scopes that ran. One that was just recorded has its embeddings in the recording."""
+    accepted = {}
+    for name in dict.fromkeys(name for x in ran for name in x.sides):
+        played = [x.sides[name][0].played for x in ran if name in x.sides]
+        embedded = [x.player.run.embedded for x in played if not x.is_recorded_anew]
+        accepted[name] = Accepted([x.kept for x in played if x.kept is not None], embedded)
+    return accepted
+
+
+def _gone_fixtures(playback: Playback, result: ReplayResult) -> list[str]:
+    """Only a run of every recorded test shows that none of them needs a fixture any more."""
+    if result.tests_not_run or not playback.scopes.is_suite:
+        return []
+    visited = {visit.scope for visit in playback.watch.visits}
+    return [x for x in playback.scopes.rows if not is_test(x) and x not in visited]
 
 
 def saver_for(recording: Path, out: Path, progress: Progress) -> RoundSaver:
@@ -144,43 +256,29 @@ def saver_for(recording: Path, out: Path, progress: Progress) -> RoundSaver:
     return saver
 
 
-def _check(path: Path, command: Sequence[str], threshold: float, runs: int, accept: bool) -> None:
+def _check(
+    path: Path,
+    command: Sequence[str],
+    threshold: float,
+    runs: int,
+    accept: bool,
+    record_missing: bool,
+) -> None:
     if not command or isinstance(command, str):
         raise InputError("name the command to run, word by word: tare replay FILE -- python app.py")
     if not 1 <= runs <= MAX_RUNS:
         raise InputError(f"--runs must be from 1 to {MAX_RUNS}, not {runs}")
+    if record_missing and runs > 1:
+        raise InputError("--record-missing runs the command once; replay with --runs afterwards")
     if not 0 <= threshold < math.inf:
         raise InputError(f"the threshold is a share, such as 0.05, not {threshold}")
-    if accept and path.exists() and not os.access(path, os.W_OK):
-        raise InputError(f"{path}: --accept adds to this file; make it writable")
+    if (accept or record_missing) and path.exists() and not os.access(path, os.W_OK):
+        flag = "--accept" if accept else "--record-missing"
+        raise InputError(f"{path}: {flag} adds to this file; make it writable")
 
 
-def _originals(
-    recording: Recording, reader: RequestReader, pricer: RequestPricer
-) -> Iterator[Original]:
-    for index, exchange in enumerate(recording.exchanges):
-        request, reply, output = exchange.request, exchange.reply, 0
-        if reply and reply.usage:
-            output = reply.usage.output
-        elif reply:
-            output = sum(map(pricer.estimator.tokens, reply.pieces))
-        yield Original(index, reader.asked(request), exchange.raw, reply, output, exchange.started)
-        reader.answered(request, reply)
-
-
-def _accepted_runs(
-    recording: Recording, originals: Sequence[Original], earlier: RequestReader, recorded: Run
-) -> Iterator[Run]:
-    """A run that 0.2.0 accepted did not count its embeddings, so it has the recording's."""
-    for answered, embedded in zip_longest(recording.accepted, recording.accepted_embeddings):
-        reader, steps = RequestReader(earlier), []
-        for request, index in answered or ():
-            steps.append(Step(reader.asked(request), originals[index]))
-            reader.answered(request, originals[index].reply)
-        yield Run(steps, recorded.embedded if embedded is None else embedded)
-
-
-def _not_weighed(playable: Playable, players: Sequence[Player]) -> tuple[NotWeighed, ...]:
-    old = Counter(named(x.method, x.path) for x in playable.unread for _ in players)
-    new = sum((player.unread.asked for player in players), Counter())
+def _not_weighed(ran: Sequence[_Ran]) -> tuple[NotWeighed, ...]:
+    scopes = (visits[0].played.scope for x in ran for visits in x.sides.values())
+    old = Counter(named(x.method, x.path) for scope in scopes for x in scope.playable.unread)
+    new = sum((x.playback.unread_requests for x in ran), Counter[str]())
     return tuple(NotWeighed(name, old[name], new[name]) for name in sorted(old | new))

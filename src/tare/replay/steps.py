@@ -1,7 +1,8 @@
 """The requests of a run, kept small, each with the recorded exchange that answered it."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -65,13 +66,22 @@ class Run(NamedTuple):
     """The tokens that it had embedded, by model."""
 
 
+def joined(parts: Iterable[Run]) -> Run:
+    steps: list[Step] = []
+    embedded: Counter[str] = Counter()
+    for part in parts:
+        steps += part.steps
+        embedded.update(part.embedded)
+    return Run(steps, dict(embedded))
+
+
 class RequestReader:
     """Reads the requests of one run. It holds each piece once, however often that is sent again."""
 
-    def __init__(self, earlier: "RequestReader | None" = None) -> None:
-        """It shares the pieces of an `earlier` run, but not what the provider held for that."""
+    def __init__(self, earlier: "RequestReader | None" = None, *, continues: bool = False) -> None:
+        """It shares the pieces of an `earlier` run, and if it `continues`, what was held."""
         self._pieces: dict[Piece, Piece] = earlier._pieces if earlier else {}
-        self._held = Held()
+        self._held: Held = Held(earlier._held if earlier and continues else None)
 
     def asked(self, request: ModelRequest) -> Asked:
         prompt = self._held.whole(request)

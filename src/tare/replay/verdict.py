@@ -1,6 +1,6 @@
 """The old side against the new."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -25,8 +25,12 @@ def judge(
     pricer: RequestPricer,
     threshold: float,
     ignored: IgnoredFields,
+    explains_cache: Callable[[], bool] = lambda: False,
 ) -> ReplayResult:
-    """`signs` are those that the players saw. The runs may be any part of a recording's."""
+    """`signs` are those that the players saw. The runs may be any part of a recording's.
+
+    A part may read from the cache what others wrote. `explains_cache` asks the whole recording.
+    """
     old, new = pricer.bill(old_runs), pricer.bill(new_runs)
     pricer.price_the_rest_like({x.model for x in old.requests})
     models = {*(x.model for x in old.requests + new.requests), *old.embedded}
@@ -39,7 +43,8 @@ def judge(
     signs += _unpriced(old, new, pairs, pricer, ignored)
     if verdict != "dearer" and not signs:
         signs += _of_models(pairs, ignored)
-        if (text_changed or _caching_changed(pairs)) and (reads := _unexplained_reads(old, pricer)):
+        changed = text_changed or _caching_changed(pairs)
+        if changed and (reads := unexplained_reads(old, pricer)) and not explains_cache():
             signs.append(reads)
     diverged = ReplayResult(
         verdict="diverged",
@@ -143,7 +148,7 @@ def _caching_changed(pairs: Sequence[Counterparts]) -> bool:
     )
 
 
-def _unexplained_reads(old: Bill, pricer: RequestPricer) -> Divergence | None:
+def unexplained_reads(old: Bill, pricer: RequestPricer) -> Divergence | None:
     """The first request is left out, since half of real recordings start with a warm cache."""
     originals = {x.place[1]: x.step.original for x in old.requests}.values()
     recorded = pricer.bill([Run([Step(x.asked, x) for x in originals], {})]).requests

@@ -74,8 +74,6 @@ class ModelRequest:
     """The values of its beta headers, sorted. None in a recording that kept no headers."""
     variable: str = ""
     """The base-URL variable that its client read, under `record` and `replay`."""
-    scope: str = ""
-    """The part of the run that it belongs to, such as a test."""
 
     @cached_property
     def prompt(self) -> Prompt:

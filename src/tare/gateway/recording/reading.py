@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -94,6 +94,15 @@ class Unweighed(NamedTuple):
         return self.raw.status == 200 and not (is_counted or is_free(self.method, self.path))
 
 
+class Accepted(NamedTuple):
+    """What `--accept` saved for one scope."""
+
+    runs: Sequence[Iterable[tuple[ModelRequest, int]]]
+    """For each process, its requests, each with its reply's place in `Recording.exchanges`."""
+    embedded: Sequence[dict[str, int]] = ()
+    """For each process, its embedded tokens by model. Release 0.2.0 did not count them."""
+
+
 @dataclass
 class Recording:
     exchanges: list[Recorded] = field(default_factory=list)
@@ -109,9 +118,15 @@ class Recording:
     lines: int = 1
     whole_bytes: int = 0
     """Where the last whole line ends."""
-    accepted_embeddings: list[dict[str, int]] = field(default_factory=list)
-    """For each accepted run, its embedded tokens by model. Release 0.2.0 did not count them."""
-    _accepted: list[list[tuple[str, rows.Spans, int]]] = field(default_factory=list)
+    exchange_rows: dict[int, rows.ExchangeRow] = field(default_factory=dict, repr=False)
+    """Of `exchanges` and `others`, by number."""
+    next_number: int = 0
+    failed: set[str] = field(default_factory=set)
+    """The tests that failed while they were recorded."""
+    _void: set[int] = field(default_factory=set)
+    """The exchanges that were dropped, or never kept."""
+    _accepted: dict[str, list[list[tuple[str, rows.Spans, int]]]] = field(default_factory=dict)
+    _accepted_embeddings: dict[str, list[dict[str, int]]] = field(default_factory=dict)
 
     @property
     def is_cut(self) -> bool:
@@ -124,24 +139,39 @@ class Recording:
     @cached_property
     def embeddings(self) -> list[RecordedEmbedding]:
         """Those of `others` that asked for embeddings."""
-        return [*filter(None, map(_embedding, self.others))]
+        return read_embeddings(self.others)
 
     @property
-    def accepted(self) -> list[Iterator[tuple[ModelRequest, int]]]:
-        """What `append_run` was last given."""
-        places = {x.number: place for place, x in enumerate(self.exchanges)}
-        return [
-            ((_request(self.tape, path, spans), places[number]) for path, spans, number in run)
-            for run in self._accepted
+    def accepted(self) -> Sequence[Iterable[tuple[ModelRequest, int]]]:
+        """The accepted runs of a recording that has no tests."""
+        accepted = self.accepted_in("")
+        return accepted.runs if accepted else []
+
+    def accepted_in(self, scope: str) -> Accepted | None:
+        """What was last accepted there. Each of its runs can be read once."""
+        if not (stored := self._accepted.get(scope)):
+            return None
+        places = self._places
+        runs = [
+            ((_request(self.tape, path, spans), places[x]) for path, spans, x in run if x in places)
+            for run in stored
         ]
+        return Accepted(runs, self._accepted_embeddings.get(scope, ()))
+
+    def body_of(self, row: rows.ExchangeRow) -> bytes:
+        return _body(self.tape, row.request)
+
+    @cached_property
+    def _places(self) -> dict[int, int]:
+        return {x.number: place for place, x in enumerate(self.exchanges)}
 
 
-def read_recording(path: Path) -> Recording:
-    """One that was cut short opens up to the cut."""
+def read_recording(path: Path, only: Container[int] | None = None) -> Recording:
+    """One that was cut short opens up to the cut. `only` picks exchanges, even dropped ones."""
     try:
         with path.open("rb") as file:
             _check_head(path, file.readline(4096))
-            return _read(path, file)
+            return _read(path, file, only)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; `tare record` makes a recording") from None
 
@@ -160,7 +190,7 @@ def _check_head(path: Path, line: bytes) -> None:
         )
 
 
-def _read(path: Path, file: BinaryIO) -> Recording:
+def _read(path: Path, file: BinaryIO, only: Container[int] | None) -> Recording:
     recording = Recording(whole_bytes=file.tell())
     replies: dict[int, list[bytes]] = defaultdict(list)
     for line in file:
@@ -176,6 +206,14 @@ def _read(path: Path, file: BinaryIO) -> Recording:
             ) from None
         recording.lines += 1
         recording.whole_bytes += len(line)
+    recording.next_number = 1 + max([*recording.exchange_rows, *replies], default=-1)
+    held = recording.exchange_rows = {
+        number: row
+        for number, row in sorted(recording.exchange_rows.items())
+        if (number not in recording._void if only is None else number in only)
+    }
+    recording.others = [x for x in recording.others if x.number in held]
+    recording.exchanges = [x for x in recording.exchanges if x.number in held]
     recording.exchanges.sort(key=lambda x: x.number)
     _finish_background_responses(recording)
     return recording
@@ -192,6 +230,10 @@ def _finish_background_responses(recording: Recording) -> None:
     for place, exchange in enumerate(recording.exchanges if finished else ()):
         if (queued := exchange.reply) and not queued.usage:
             recording.exchanges[place] = replace(exchange, finished=finished.get(queued.id))
+
+
+def read_embeddings(others: Iterable[Unweighed]) -> list[RecordedEmbedding]:
+    return [*filter(None, map(_embedding, others))]
 
 
 def _embedding(other: Unweighed) -> RecordedEmbedding | None:
@@ -221,6 +263,13 @@ def _add(recording: Recording, row: rows.RecordingRow, replies: dict[int, list[b
             replies[row.number].append(rows.as_bytes(row.text))
         case rows.ExchangeRow():
             _add_exchange(recording, row, b"".join(replies.pop(row.number, ())))
+            recording.exchange_rows[row.number] = row
+            if row.provisional:
+                recording._void.add(row.number)
+        case rows.FailedRow():
+            recording.failed.add(row.scope)
+        case rows.AmendRow():
+            _amend(recording, row)
         case rows.ExitRow():
             recording.status = row.status
             recording.stopped = row.stopped or row.status in STOPPED_STATUSES
@@ -229,21 +278,31 @@ def _add(recording: Recording, row: rows.RecordingRow, replies: dict[int, list[b
         case rows.FingerprintRow():
             recording.fingerprints.append(row)
         case rows.AcceptRow():
-            recording._accepted = [list(_accepted_run(recording, run)) for run in row.runs]
-            recording.accepted_embeddings = row.embedded
+            recording._accepted[row.scope] = [[*_accepted_run(recording, run)] for run in row.runs]
+            recording._accepted_embeddings[row.scope] = row.embedded
         case rows.HeadRow():
             raise ValueError("a second recording begins here")
+
+
+def _amend(recording: Recording, row: rows.AmendRow) -> None:
+    """What is recorded after a run was accepted joins that run as it is."""
+    recording._void.difference_update(row.keep)
+    recording._void.update(row.drop)
+    (recording.failed.add if row.failed else recording.failed.discard)(row.scope)
+    recording._accepted_embeddings.pop(row.scope, None)
+    kept = [*filter(None, map(recording.exchange_rows.get, row.keep))]
+    for run in recording._accepted.get(row.scope, ()):
+        run += [(x.path, x.request, x.number) for x in kept]
 
 
 def _accepted_run(
     recording: Recording, run: list[tuple[str, rows.PackedSpans, int]]
 ) -> Iterator[tuple[str, rows.Spans, int]]:
-    numbers = {x.number for x in recording.exchanges}
     earlier: list[rows.Spans] = []
     for path, packed, number in run:
         earlier.append(unpacked(packed, earlier))
         _request(recording.tape, path, earlier[-1])
-        if number not in numbers:
+        if number not in recording.exchange_rows:
             raise ValueError(f"there is no exchange {number}")
         yield path, earlier[-1], number
 
@@ -273,7 +332,7 @@ def _add_exchange(recording: Recording, row: rows.ExchangeRow, reply: bytes) -> 
 
 def _recorded_request(tape: bytearray, row: rows.ExchangeRow) -> ModelRequest:
     request = _request(tape, row.path, row.request)
-    return replace(request, betas=row.betas, variable=row.variable, scope=row.scope)
+    return replace(request, betas=row.betas, variable=row.variable)
 
 
 def _request(tape: bytearray, path: str, spans: rows.Spans) -> ModelRequest:

@@ -1,4 +1,4 @@
-"""A recording's lines. Each is one JSON object, and a line is only ever added."""
+"""A recording's lines. Each is one JSON object, and a run only ever adds lines."""
 
 import json
 from typing import Annotated, Literal
@@ -69,7 +69,26 @@ class ExchangeRow(msgspec.Struct, tag="exchange", kw_only=True):
     """The base-URL variable that the client read."""
     scope: str = ""
     """The part of the run that made it, such as a test."""
+    visit: int = 0
+    """Tells apart the passes through one scope, such as each xdist worker's."""
+    provisional: bool = False
+    """It holds only once an `AmendRow` keeps it, so that a kill leaves no half of a test."""
     ended: Ending = "hung-up"
+
+
+class FailedRow(msgspec.Struct, tag="failed"):
+    """A test that failed while it was recorded."""
+
+    scope: str
+
+
+class AmendRow(msgspec.Struct, tag="amend"):
+    """What `--record-missing` changed in one scope, by the exchanges' numbers."""
+
+    scope: str
+    keep: list[int]
+    drop: list[int]
+    failed: bool = False
 
 
 class ExitRow(msgspec.Struct, tag="exit", omit_defaults=True):
@@ -83,11 +102,12 @@ class AcceptRow(msgspec.Struct, tag="accept"):
     """For each process, its requests: the path, the body, and the exchange that answered."""
     embedded: list[dict[str, _Offset]] = []
     """For each process, the tokens that it had embedded, by model."""
+    scope: str = ""
 
 
 RecordingRow = (
     HeadRow | OptionsRow | FingerprintRow | TextRow | ReplyRow | ExchangeRow | ExitRow | AcceptRow
-)
+) | (FailedRow | AmendRow)
 
 
 def as_text(data: bytes | bytearray) -> str:

@@ -4,7 +4,7 @@ import fcntl
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import BinaryIO
@@ -15,7 +15,7 @@ from tare.gateway.recording import rows
 from tare.gateway.recording.accepted import SpanPacker
 from tare.gateway.recording.masked_bodies import masked_reply, masked_request
 from tare.gateway.recording.masking import Mask
-from tare.gateway.recording.reading import read_recording
+from tare.gateway.recording.reading import Accepted, Recording, read_recording
 from tare.gateway.recording.rows import RecordingRow, Spans, as_text, line_of
 from tare.gateway.recording.tape import Tape
 
@@ -35,6 +35,29 @@ class RecordingWriter:
         self._next_write_at: dict[int, int] = {}
         self.fault: OSError | None = None
         """Why nothing more is written. The command should not fail for a full disk."""
+
+    def begin(self, options: rows.OptionsRow) -> None:
+        self.write(rows.HeadRow(rows.FORMAT, version("agent-tare")))
+        if options.routes or options.redact:
+            self.write(options)
+
+    def accept(
+        self,
+        scope: str,
+        accepted: Accepted,
+        recording: Recording,
+        added: Sequence[rows.ExchangeRow] = (),
+    ) -> None:
+        """The runs' places are in `recording`. The exchanges `added` since join each run."""
+        stored: list[list[tuple[str, rows.PackedSpans, int]]] = []
+        for run in accepted.runs:
+            packer = SpanPacker()
+            stored.append([])
+            for request, place in run:
+                spans = packer.pack(self.request(request.body))
+                stored[-1].append((request.path, spans, recording.exchanges[place].number))
+            stored[-1] += [(x.path, [*x.request], x.number) for x in added]
+        self.write(rows.AcceptRow(stored, list(accepted.embedded), scope))
 
     def hide(self, keys: Iterable[str]) -> None:
         """A provider's error may quote a key, and a tool may print one."""
@@ -85,39 +108,47 @@ def new_recording(
         raise InputError(f"cannot record to {path}: {cause}; name another file") from None
     with _alone(path, os.fdopen(descriptor, "wb", buffering=0)) as file:
         writer = RecordingWriter(file, mask=mask)
-        writer.write(rows.HeadRow(rows.FORMAT, version("agent-tare")))
-        if routes or writer.mask.saved_patterns:
-            writer.write(rows.OptionsRow(dict(routes or {}), writer.mask.saved_patterns))
+        writer.begin(rows.OptionsRow(dict(routes or {}), writer.mask.saved_patterns))
         yield writer
 
 
-def append_run(
-    path: Path,
-    runs: Sequence[Iterable[tuple[ModelRequest, int]]],
-    embedded: Sequence[dict[str, int]] = (),
-) -> None:
-    """Each request comes with the place, in `Recording.exchanges`, of the one that answered it.
+@contextmanager
+def appending(path: Path, recording: Recording) -> Iterator[RecordingWriter]:
+    """Adds to the file from which `recording` was just read. No other tare can meanwhile."""
+    with locked(path) as file:
+        file.seek(recording.whole_bytes - 1)
+        if len(rest := file.read()) == 0 or b"\n" in rest[1:]:
+            raise InputError(f"{path}: another tare has changed it; run this again")
+        file.truncate(recording.whole_bytes)  # half a line is lost already
+        file.seek(0, os.SEEK_END)
+        if not rest.startswith(b"\n"):
+            file.write(b"\n")
+        writer = RecordingWriter(file, bytes(recording.tape), recording.mask())
+        yield writer
+        if writer.fault:
+            raise writer.fault
+
+
+def append_accepted(path: Path, by_scope: Mapping[str, Accepted], played: Recording) -> None:
+    """The runs' places are in `played`, since the file may have been amended after it was read.
 
     A run is read twice, and never held whole.
     """
-    with _alone(path, path.open("r+b", buffering=0)) as file:
-        recording = read_recording(path)
-        file.truncate(recording.whole_bytes)  # half a line is lost already
-        file.seek(-1, os.SEEK_END)
-        if file.read(1) != b"\n":
-            file.write(b"\n")
-        writer, exchanges = RecordingWriter(file, bytes(recording.tape)), recording.exchanges
-        writer.hide({x.key for run in runs for x, _ in run})
-        stored: list[list[tuple[str, rows.PackedSpans, int]]] = []
-        for run in runs:
-            packer = SpanPacker()
-            stored.append([])
-            for request, place in run:
-                spans = packer.pack(writer.request(request.body))
-                stored[-1].append((request.path, spans, exchanges[place].number))
-        writer.write(rows.AcceptRow(stored, list(embedded)))
-        if writer.fault:
-            raise writer.fault
+    now = read_recording(path)
+    added = [now.exchange_rows[x.number] for x in now.exchanges if x.number >= played.next_number]
+    with appending(path, now) as writer:
+        writer.hide({x.key for runs, _ in by_scope.values() for run in runs for x, _ in run})
+        for scope, accepted in by_scope.items():
+            writer.accept(scope, accepted, played, [x for x in added if x.scope == scope])
+
+
+def append_run(path: Path, runs: Sequence[Iterable[tuple[ModelRequest, int]]]) -> None:
+    """`append_accepted`, for a recording that has no tests."""
+    append_accepted(path, {"": Accepted(runs)}, read_recording(path))
+
+
+def locked(path: Path) -> AbstractContextManager[BinaryIO]:
+    return _alone(path, path.open("r+b", buffering=0))
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Two real recordings side by side, by what the provider billed."""

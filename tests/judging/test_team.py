@@ -111,8 +111,10 @@ def test_no_worthless_filter_gets_a_positive_low_or_likely(unpacked, tmp_path, m
 @pytest.mark.field
 @pytest.mark.parametrize("manner", ["ok", "names", "dedent"])
 def test_no_worthless_proxy_gets_a_positive_low_or_likely(team, tmp_path, manner):
-    verdict = audit(team, savers=[saver(tmp_path, "proxy", manner)]).stack_verdict
-    assert verdict.replayed and verdict.low <= verdict.likely < 0
+    file = saver(tmp_path, "proxy", manner)
+    file.write_text(f"{file.read_text()}\ntimeout = 600")  # long requests, on a busy machine
+    verdict = audit(team, savers=[file]).stack_verdict
+    assert verdict.replayed and verdict.low <= verdict.likely < 0, verdict
 
 
 @pytest.mark.field

@@ -155,7 +155,7 @@ class RecordingPlayback(Playback):
         elif unanswered := [*self._unanswered[played].values()]:
             played.not_saved = _of_unanswered(unanswered[0])
         elif failed and scope.is_recorded and not scope.failed:
-            text = "It now fails, so its earlier recording was kept, and nothing new was saved"
+            text = "What had passed now fails, so its recording was kept, and nothing new was saved"
             played.not_saved = Divergence("exit-status", text)
         else:
             played.is_recorded_anew = True

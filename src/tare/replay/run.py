@@ -3,6 +3,7 @@
 import math
 import os
 import signal
+import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -77,6 +78,8 @@ def replay(
     _check(path, command, threshold, runs, accept, record_missing)
     ignored, pricer = IgnoredFields(ignore_fields), RequestPricer(tokenizer(), Prices.load(prices))
     scopes = RecordedScopes(_open(path, progress), pricer)
+    if scopes.is_suite:  # the tokenizer takes half a second to load, and pytest as long to start
+        threading.Thread(target=pricer.tokenizer.count, args=("",)).start()
     app, ran, newly_recorded = _Command(command, stdout_to_stderr), list[_Ran](), None
     if record_missing:
         first, newly_recorded = _record_missing(path, scopes, app, ignored, accept, progress)

@@ -16,7 +16,7 @@ from tare.replay.verdict import judge
 
 OUTSIDE_PYTEST = "<outside pytest>"
 """What a suite's result calls `WHOLE_RUN`."""
-UNRECORDED = "It makes a request, and has no recording"
+UNRECORDED = "A test or fixture that has no recording made a request"
 
 
 class Sides(NamedTuple):
@@ -70,7 +70,7 @@ def _signs(played: Played, is_suite: bool) -> Iterator[Divergence]:
         signs = played.player.divergences()
         yield from (x for x in signs if not (scope.may_run_in_part and x.id == "unused-reply"))
         if has_failed(played) and not scope.failed:
-            yield Divergence("exit-status", "It fails, and did not when it was recorded")
+            yield Divergence("exit-status", "A test or fixture fails, and did not when recorded")
 
 
 def has_failed(played: Played) -> bool:

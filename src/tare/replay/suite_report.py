@@ -28,6 +28,10 @@ def tally(result: ReplayResult) -> str:
     }
     parts = [f"{counts[x]:,} {said[counts[x] > 1]}" for x, said in words.items() if counts[x]]
     text = f"Of {counted(len(result.tests), 'test')}, {listed(parts)}."
+    if len(counts) == 1:
+        [outcome], many = counts, len(result.tests) > 1
+        subject = f"All {len(result.tests):,} tests" if many else "The one test"
+        text = f"{subject} {words[outcome][many]}."
     if shared := sum(name in result.fixtures for name in result.flagged):
         text += f" {counted(shared, 'shared fixture')} did not pass."
     return text

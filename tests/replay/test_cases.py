@@ -12,7 +12,7 @@ from tare import api
 from tare.conversation import Usage
 from tare.gateway import Call, RawReply, Reply, read_request, refusal, server
 from tare.gateway.recording import append_run, read_recording
-from tare.gateway.recording.accepted import KeptRequests
+from tare.gateway.recording.packing import KeptRequests
 from tare.gateway.recording.rows import ExchangeRow, ExitRow
 from tare.gateway.recording.writing import new_recording
 from tare.replay.report import lay_out

@@ -8,9 +8,9 @@ from aiohttp import web
 
 from tare.gateway import ModelRequest, RawReply, refusal
 from tare.gateway.apis import is_free
-from tare.gateway.recording.accepted import KeptRequests
 from tare.gateway.recording.masked_bodies import masked_live_request
 from tare.gateway.recording.masking import Mask
+from tare.gateway.recording.packing import KeptRequests
 from tare.gateway.recording.rows import ExchangeRow
 from tare.gateway.server import PROCESS, response, route
 from tare.gateway.suite import PytestWatch, Visit

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tare.gateway import ModelRequest, RawReply, refusal
 from tare.gateway.apis import embeddings
 from tare.gateway.recording import RecordedEmbedding, Unweighed
-from tare.gateway.recording.accepted import KeptRequests
+from tare.gateway.recording.packing import KeptRequests
 from tare.replay import divergence
 from tare.replay.comparison import IgnoredFields
 from tare.replay.embeddings import EmbeddingReplies

@@ -106,7 +106,7 @@ def test_the_last_whole_acceptance_holds_and_stores_nothing_twice(file):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        (b'"format":1', b'"format":2', "a newer tare wrote it.*upgrade tare"),
+        (b'"format":2', b'"format":3', "a newer tare wrote it.*upgrade tare"),
         (b"tare-recording", b"user", "not a recording"),
         (b'{"type":"reply","number":1', b"<<<<<<< HEAD", "line 6 is damaged"),
         (b"bicycles", b"***", "line 2 is damaged .an edit must keep its text at"),
@@ -160,3 +160,19 @@ def test_the_recording_of_release_0_2_0_opens_whole():
     assert [x.path for x in recording.others] == ["/v1/messages/count_tokens"] * 2
     [[(accepted, place)]] = map(list, recording.accepted)
     assert (b"now?" in accepted.body, place, recording.status) == (True, 0, 0)
+
+
+def test_ten_times_the_turns_take_about_ten_times_the_room(tmp_path):
+    def size(turns):
+        path, messages, bodies = tmp_path / f"{turns}.tare", [], []
+        with new_recording(path) as writer:
+            for turn in range(turns):
+                said = f"Result {turn}:\nA line that every result of the tool repeats.\n{turn}"
+                messages += [{"role": "user", "content": said}]
+                bodies.append(json.dumps({"model": "m", "messages": messages}).encode())
+                row = ExchangeRow(number=turn, started=1, method="POST", path="/messages")
+                writer.exchange(row, bodies[-1])
+        assert [x.request.body for x in read_recording(path).exchanges] == bodies
+        return path.stat().st_size
+
+    assert size(200) < 12 * size(20)

@@ -24,8 +24,8 @@ from tare.gateway.apis import (
 from tare.gateway.apis.content import at
 from tare.gateway.apis.forms import RawReply, Reply
 from tare.gateway.recording import rows
-from tare.gateway.recording.accepted import unpacked
 from tare.gateway.recording.masking import Mask
+from tare.gateway.recording.packing import unpacked
 from tare.gateway.server import MAX_BODY_BYTES
 from tare.processes.foreground import STOPPED_STATUSES
 
@@ -120,6 +120,8 @@ class Recording:
     """Where the last whole line ends."""
     exchange_rows: dict[int, rows.ExchangeRow] = field(default_factory=dict, repr=False)
     """Of `exchanges` and `others`, by number."""
+    requests_in_file: list[rows.Spans] = field(default_factory=list, repr=False)
+    """Of every exchange, in the order of the lines, since a later one may repeat their spans."""
     next_number: int = 0
     failed: set[str] = field(default_factory=set)
     """The tests that failed while they were recorded."""
@@ -262,6 +264,8 @@ def _add(recording: Recording, row: rows.RecordingRow, replies: dict[int, list[b
         case rows.ReplyRow():
             replies[row.number].append(rows.as_bytes(row.text))
         case rows.ExchangeRow():
+            recording.requests_in_file.append(unpacked(row.request, recording.requests_in_file))
+            row.request = [*recording.requests_in_file[-1]]
             _add_exchange(recording, row, b"".join(replies.pop(row.number, ())))
             recording.exchange_rows[row.number] = row
             if row.provisional:
@@ -292,7 +296,7 @@ def _amend(recording: Recording, row: rows.AmendRow) -> None:
     recording._accepted_embeddings.pop(row.scope, None)
     kept = [*filter(None, map(recording.exchange_rows.get, row.keep))]
     for run in recording._accepted.get(row.scope, ()):
-        run += [(x.path, x.request, x.number) for x in kept]
+        run += [(x.path, unpacked(x.request, ()), x.number) for x in kept]
 
 
 def _accepted_run(
@@ -335,13 +339,13 @@ def _recorded_request(tape: bytearray, row: rows.ExchangeRow) -> ModelRequest:
     return replace(request, betas=row.betas, variable=row.variable)
 
 
-def _request(tape: bytearray, path: str, spans: rows.Spans) -> ModelRequest:
+def _request(tape: bytearray, path: str, spans: Sequence[tuple[int, ...]]) -> ModelRequest:
     if request := read_request(path, _body(tape, spans)):
         return replace(request, betas=None)
     raise FaultyRequest("no model is asked at this path")
 
 
-def _body(tape: bytearray, spans: rows.Spans) -> bytes:
+def _body(tape: bytearray, spans: Sequence[tuple[int, ...]]) -> bytes:
     if not all(start < end <= len(tape) for start, end in spans):
         raise ValueError("it refers to text that is missing")
     if sum(end - start for start, end in spans) > MAX_BODY_BYTES:

@@ -35,7 +35,9 @@ def _copy(recording: Recording, writer: RecordingWriter, without: Collection[str
     replies = {x.number: x.raw.body for x in recording.exchanges}
     replies |= {x.number: x.raw.body for x in recording.others}
     for number, row in kept.items():
-        copy = replace(row, request=writer.request(recording.body_of(row)), provisional=False)
+        copy = replace(
+            row, request=writer.packed_request(recording.body_of(row)), provisional=False
+        )
         writer.write(rows.ReplyRow(number, rows.as_text(replies[number])), copy)
     scopes = {row.scope for row in kept.values()}
     writer.write(*map(rows.FailedRow, sorted(recording.failed - {*without})))

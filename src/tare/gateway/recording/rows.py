@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-FORMAT = 1
+FORMAT = 2
 _Offset = Annotated[int, msgspec.Meta(ge=0)]
 Spans = list[tuple[_Offset, _Offset]]
 """A request's body: where each of its stretches starts and ends in the bytes of all `TextRow`s."""
@@ -59,7 +59,8 @@ class ExchangeRow(msgspec.Struct, tag="exchange", kw_only=True):
     seconds: float = 0
     method: str
     path: str
-    request: Spans = []
+    request: PackedSpans = []
+    """Reading a recording unpacks it."""
     status: Annotated[int, msgspec.Meta(ge=100, le=999)] = 499
     """499 if the client left before there was one."""
     content_type: Annotated[str, msgspec.Meta(pattern=r"^[ -~]*\Z")] = ""

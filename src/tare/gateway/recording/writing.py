@@ -12,9 +12,9 @@ from typing import BinaryIO
 from tare.errors import InputError
 from tare.gateway.apis import ModelRequest
 from tare.gateway.recording import rows
-from tare.gateway.recording.accepted import SpanPacker
 from tare.gateway.recording.masked_bodies import masked_reply, masked_request
 from tare.gateway.recording.masking import Mask
+from tare.gateway.recording.packing import SpanPacker
 from tare.gateway.recording.reading import Accepted, Recording, read_recording
 from tare.gateway.recording.rows import RecordingRow, Spans, as_text, line_of
 from tare.gateway.recording.tape import Tape
@@ -28,8 +28,12 @@ _HELD_BACK_BYTES = 1 << 17
 class RecordingWriter:
     """All that it writes has passed through its mask."""
 
-    def __init__(self, file: BinaryIO, earlier: bytes = b"", mask: Mask | None = None) -> None:
-        self._file, self._tape = file, Tape(earlier)
+    def __init__(
+        self, file: BinaryIO, earlier: Recording | None = None, mask: Mask | None = None
+    ) -> None:
+        earlier = earlier or Recording()
+        self._file, self._tape = file, Tape(bytes(earlier.tape))
+        self._packer = SpanPacker(len(earlier.requests_in_file))
         self.mask = mask or Mask()
         self._replies: defaultdict[int, bytearray] = defaultdict(bytearray)
         self._next_write_at: dict[int, int] = {}
@@ -73,11 +77,15 @@ class RecordingWriter:
             self.write(rows.ReplyRow(number, as_text(ready)))
 
     def exchange(self, row: rows.ExchangeRow, request: bytes) -> None:
-        row.request = self.request(request)
+        row.request = self.packed_request(request)
         row.path = self.mask.without_keys(row.path)
         self._next_write_at.pop(row.number, None)
         rest, _ = masked_reply(self.mask, bytes(self._replies.pop(row.number, b"")))
         self.write(rows.ReplyRow(row.number, as_text(rest)), row)
+
+    def packed_request(self, body: bytes) -> rows.PackedSpans:
+        """For the next `ExchangeRow` that is written."""
+        return self._packer.pack(self.request(body))
 
     def request(self, body: bytes) -> Spans:
         spans, new = self._tape.store(masked_request(self.mask, body))
@@ -123,7 +131,7 @@ def appending(path: Path, recording: Recording) -> Iterator[RecordingWriter]:
         file.seek(0, os.SEEK_END)
         if not rest.startswith(b"\n"):
             file.write(b"\n")
-        writer = RecordingWriter(file, bytes(recording.tape), recording.mask())
+        writer = RecordingWriter(file, recording, recording.mask())
         yield writer
         if writer.fault:
             raise writer.fault

@@ -1,4 +1,4 @@
-"""The requests of an accepted run, kept in a size that grows only with what is new in each."""
+"""A run's requests, kept in a size that grows only with what is new in each."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -39,12 +39,13 @@ class KeptRequests:
 class SpanPacker:
     """Writes a stretch of spans that a recent request had as `(request, offset, count)`.
 
-    A changed history alternates between old text and new, so each turn adds spans. Listing them
+    A history alternates between old text and new, so each turn adds spans. Listing them
     all again for each request would make the file grow with the square of the turns.
     """
 
-    def __init__(self) -> None:
-        self._earlier: list[Spans] = []
+    def __init__(self, earlier_requests: int = 0) -> None:
+        """Requests that were written before keep their numbers, and are never referred to."""
+        self._earlier: list[Spans] = [[]] * earlier_requests
         self._places: dict[tuple[int, int], tuple[int, int]] = {}
 
     def pack(self, spans: Spans) -> PackedSpans:

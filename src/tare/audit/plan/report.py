@@ -150,7 +150,7 @@ def _smaller_model(result: AuditResult) -> str:
         return ""
     best = max(models, key=lambda x: x.likely or 0)
     return (
-        f"The same tokens on {best.value} would cost {share(best.likely or 0)} less. "
+        f"The same tokens on {best.value} would take {share(best.likely or 0)} off. "
         "Only tare trial can show if it would do."
     )
 

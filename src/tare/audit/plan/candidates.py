@@ -10,6 +10,7 @@ from tare.whatifs import Choice
 from tare.whatifs.cache_lifetime import SECONDS, CacheLifetime, why_unknown
 from tare.whatifs.change import Case, Change, Saving, saving, saving_in
 from tare.whatifs.choices import CACHE, COMPACT_AT, MODEL, OUTPUT_CAP
+from tare.whatifs.compact_at import CompactAt, CompactionSizes
 from tare.whatifs.history import AgentHistory
 from tare.whatifs.model import OtherModel, next_smaller_model
 from tare.whatifs.output_cap import OutputCap
@@ -36,10 +37,10 @@ class Candidate:
     note: str = ""
 
 
-def asked_for(history: AgentHistory, choice: Choice, search: WindowSearch) -> Candidate:
+def asked_for(history: AgentHistory, choice: Choice, sizes: CompactionSizes) -> Candidate:
     match choice:
         case Choice(key, int(window)) if key == COMPACT_AT:
-            return _priced(history, choice, search.change(window))
+            return _priced(history, choice, CompactAt(window, sizes))
         case Choice(key, int(tokens)) if key == OUTPUT_CAP:
             return _checked_cap(history, choice, OutputCap(history, tokens))
         case Choice(key, _) if key == CACHE:
@@ -49,9 +50,7 @@ def asked_for(history: AgentHistory, choice: Choice, search: WindowSearch) -> Ca
     return other
 
 
-def own_candidates(
-    history: AgentHistory, search: WindowSearch, unused: Sequence[Droppable]
-) -> Iterator[Candidate]:
+def own_window(search: WindowSearch) -> Iterator[Candidate]:
     advised = search.advised()
     if window := advised or search.best():
         yield Candidate(
@@ -61,13 +60,19 @@ def own_candidates(
             is_safe=bool(advised),
             note="" if advised else search.objection(window),
         )
+
+
+def own_candidates(
+    history: AgentHistory, sizes: CompactionSizes, unused: Sequence[Droppable]
+) -> Iterator[Candidate]:
+    """All but the window."""
     yield from _own_caches(history)
     yield from _own_cap(history)
     for items in unused:
         dropped = _priced(history, Choice(UNUSED, items.title), ShorterPrompt(items.tokens))
         yield _vetted(history, dropped, _LEAST_SAVING_OF_UNUSED)
     if name := next_smaller_model(history):
-        yield asked_for(history, Choice(MODEL, name), search)
+        yield asked_for(history, Choice(MODEL, name), sizes)
 
 
 def _priced(history: AgentHistory, choice: Choice, change: Change) -> Candidate:

@@ -9,23 +9,26 @@ import msgspec
 
 from tare.audit.actions.fixed_prompt import droppable
 from tare.audit.plan.actions import with_savings
-from tare.audit.plan.candidates import Candidate, asked_for, own_candidates
+from tare.audit.plan.candidates import Candidate, asked_for, own_candidates, own_window
 from tare.audit.plan.result import UNUSED, Plan, SettingsText, WhatIf, WindowCurve, WindowPoint
 from tare.audit.plan.settings import as_file, entries_of, on_one_line
-from tare.audit.plan.windows import PUBLISHED_EXTRA_STEPS, WindowSearch
+from tare.audit.plan.windows import PUBLISHED_EXTRA_STEPS, WindowPrices, WindowSearch, price_windows
 from tare.audit.result import AuditResult
 from tare.conversation import WEIGHTS, Conversation, Pricing, cost, requests_of
 from tare.errors import InputError
 from tare.histories.agents import AGENTS
+from tare.histories.forks import aside, usable_cores
 from tare.prices import Prices
 from tare.whatifs import Choice
 from tare.whatifs.change import Case, Change, Saving, saving, saving_by_session, saving_in
 from tare.whatifs.choices import MODEL
-from tare.whatifs.compact_at import CompactAt, count_compactions
+from tare.whatifs.compact_at import CompactAt, CompactionSizes, count_compactions
 from tare.whatifs.history import AgentHistory
 
 _LEAST_OF_THE_WHOLE = 0.005
 """A change that saves less of the whole bill is not worth a line, even if it helps its agent."""
+_FEWEST_STEPS_TO_FORK = 1000
+"""With fewer, pricing the windows takes hardly longer than starting a process for it."""
 
 
 class Planned(msgspec.Struct, frozen=True):
@@ -98,27 +101,36 @@ def _plan_for(
     result: AuditResult,
     whole: float,
 ) -> _AgentPlan:
-    search = WindowSearch(history)
-    if choices:
-        if not result.priced:  # every model is given the same weights then
-            unknown = "Most of these tokens have no price to compare it with."
-            unpriced = [Candidate(x, None, note=unknown) for x in choices if x.key == MODEL]
-            choices = [x for x in choices if x.key != MODEL]
+    sizes = CompactionSizes.of(history)
+    fork = len(history.steps) >= _FEWEST_STEPS_TO_FORK and usable_cores() > 1
+    with aside(lambda: price_windows(history, sizes), WindowPrices, fork=fork) as window_prices:
+        if choices:
+            candidates = [_asked_for(history, choice, sizes, result.priced) for choice in choices]
         else:
-            unpriced = []
-        candidates = [*(asked_for(history, choice, search) for choice in choices), *unpriced]
+            unused = droppable(conversations, one_project=bool(result.history.project))
+            own = own_candidates(history, sizes, unused)
+            candidates = [x for x in own if result.priced or x.choice.key != MODEL]
+        search = WindowSearch(history, sizes, window_prices())
+    if choices:
         chosen = [x for x in candidates if x.change]
         together = saving(history, [x.change for x in chosen if x.change])
         return _AgentPlan(history, search, candidates, chosen, together)
-    unused = droppable(conversations, one_project=bool(result.history.project))
-    candidates = [
-        x for x in own_candidates(history, search, unused) if result.priced or x.choice.key != MODEL
-    ]
+    candidates[:0] = own_window(search)
     plan = _AgentPlan(history, search, candidates, [], Saving(0, 0, 0))
     for candidate in sorted(candidates, key=lambda x: -(x.saving.low if x.saving else 0)):
         if candidate.is_safe:
             _consider(plan, candidate, whole)
     return plan
+
+
+def _asked_for(
+    history: AgentHistory, choice: Choice, sizes: CompactionSizes, priced: bool
+) -> Candidate:
+    if choice.key == MODEL and not priced:  # every model is given the same weights then
+        return Candidate(
+            choice, None, note="Most of these tokens have no price to compare it with."
+        )
+    return asked_for(history, choice, sizes)
 
 
 def _consider(plan: _AgentPlan, candidate: Candidate, whole: float) -> None:
@@ -175,7 +187,7 @@ class _Shares:
         return WindowCurve(
             plan.history.agent.name,
             tuple(WindowPoint(x, *map(self.of, saved)) for x, saved in search.savings.items()),
-            tuple((window, self.of(saved)) for window, saved in search.if_later()),
+            tuple((window, self.of(saved)) for window, saved in search.if_later.items()),
             search.smallest_safe,
         )
 

@@ -1,9 +1,10 @@
 """The search for the window at which an agent should compact."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 from statistics import median
+
+import msgspec
 
 from tare.whatifs.change import Case, Saving, saving, saving_in
 from tare.whatifs.compact_at import RECOVERY, CompactAt, CompactionSizes
@@ -21,17 +22,35 @@ _LATER_WINDOWS = 160_000, 240_000, 460_000, 960_000
 """About where the agents compact by default, with the usual sizes of context window."""
 
 
+class WindowPrices(msgspec.Struct, frozen=True):
+    savings: dict[int, Saving]
+    """By window, the smallest first."""
+    if_later: dict[int, float]
+    """The likely saving of windows above the history's own, which is usually a loss."""
+
+
+def price_windows(history: AgentHistory, sizes: CompactionSizes) -> WindowPrices:
+    largest = max((step.context for step in history.steps), default=0)
+    windows = range(FIRST_WINDOW, largest, WINDOW_STEP)
+    tried = {window: saving(history, [CompactAt(window, sizes)]) for window in windows}
+    for window in (x for x in SMALL_WINDOWS if x < largest):
+        tried[window] = saving(history, [CompactAt(window, sizes)])
+        if tried[window].low < 0:
+            break
+    timelines = (pairwise(x.steps) for x in history.timelines)
+    reached = [x.context for pairs in timelines for x, after in pairs if after.compacted]
+    if_later = {
+        window: saving_in(history, [CompactAt(window, sizes, keeps_real=False)], Case.LIKELY)
+        for window in _LATER_WINDOWS
+        if reached and window > median(reached)
+    }
+    return WindowPrices(dict(sorted(tried.items())), if_later)
+
+
 class WindowSearch:
-    def __init__(self, history: AgentHistory) -> None:
-        self._history = history
-        self.sizes = CompactionSizes.of(history)
-        largest = max((step.context for step in history.steps), default=0)
-        tried = {x: self._saving(x) for x in range(FIRST_WINDOW, largest, WINDOW_STEP)}
-        for window in (x for x in SMALL_WINDOWS if x < largest):
-            tried[window] = self._saving(window)
-            if tried[window].low < 0:
-                break
-        self.savings = dict(sorted(tried.items()))
+    def __init__(self, history: AgentHistory, sizes: CompactionSizes, prices: WindowPrices) -> None:
+        self._history, self.sizes = history, sizes
+        self.savings, self.if_later = prices.savings, prices.if_later
         self.smallest_safe = max(FIRST_WINDOW, round(2 * self._size_after_compacting(), -3))
 
     def change(self, window: int) -> CompactAt:
@@ -62,18 +81,6 @@ class WindowSearch:
         if saving_in(self._history, [wandering], Case.WORST) <= 0:
             return f"It would lose money with {PUBLISHED_EXTRA_STEPS} extra steps a compaction."
         return ""
-
-    def if_later(self) -> Iterator[tuple[int, float]]:
-        """What windows above the history's own would have saved, which is usually a loss."""
-        timelines = (pairwise(x.steps) for x in self._history.timelines)
-        reached = [x.context for pairs in timelines for x, after in pairs if after.compacted]
-        for window in _LATER_WINDOWS:
-            if reached and window > median(reached):
-                later = replace(self.change(window), keeps_real=False)
-                yield window, saving_in(self._history, [later], Case.LIKELY)
-
-    def _saving(self, window: int) -> Saving:
-        return saving(self._history, [self.change(window)])
 
     def _size_after_compacting(self) -> int:
         long = [x.fixed for x in self._history.steps if x.context > FIRST_WINDOW]

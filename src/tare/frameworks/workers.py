@@ -243,7 +243,8 @@ class Worker:
                 raise WorkerFailed(f"still {activity} at the time limit of {limit:g} s")
             if poller.poll(1000 * (self.memory.interval if self._watching else 0.5)):
                 line += self._read()
-            elif self._process.poll() is not None:
+            # It may have answered, and ended, since the wait above ran out.
+            elif self._process.poll() is not None and not poller.poll(0):
                 raise WorkerFailed(self._cause_of_death())
             elif self._watching:
                 self.memory.sample(time.monotonic())

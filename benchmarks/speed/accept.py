@@ -33,11 +33,15 @@ def peak_mib(arguments: list[str], folder: Path) -> float:
 
 
 def main(largest: int) -> None:
-    from tare.gateway import Reply, serve
+    from tare.gateway import ModelRequest, RawReply, Reply, serve, write_reply
     from tare.gateway.routes import BASE_VARIABLES
 
+    def answer(request: ModelRequest) -> RawReply:
+        # Given a `Reply`, the gateway keeps each request, and a child inherits this process's peak.
+        return write_reply(request, Reply("I see."))
+
     print("turns  recording, KiB  added, KiB  replay, MiB  with --accept, MiB")
-    with tempfile.TemporaryDirectory() as name, serve(lambda _: Reply("I see.")) as provider:
+    with tempfile.TemporaryDirectory() as name, serve(answer) as provider:
         os.environ.update({name: provider.url for x in BASE_VARIABLES.values() for name in x})
         for turns in largest // 10, largest:
             folder, recording = Path(name), Path(name, f"{turns}.tare")

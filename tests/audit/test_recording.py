@@ -93,7 +93,7 @@ def test_a_cut_and_a_reply_without_usage_are_not_silent(tmp_path):
 
 
 def test_a_newer_recording_is_refused(file):
-    file.write_bytes(file.read_bytes().replace(b'"format":1', b'"format":9'))
+    file.write_bytes(file.read_bytes().replace(b'"format":2', b'"format":9'))
     with pytest.raises(InputError, match=r"app.tare: a newer tare .* upgrade tare$"):
         audit([file])
 

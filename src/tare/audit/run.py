@@ -1,6 +1,7 @@
 """The audit, from paths to a result."""
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -74,7 +75,9 @@ def audit(
             from tare.savers import select
 
             chosen = select(savers)
-            check_choices(choices, Prices.load(prices))
+            # A table of its own keeps the prices of models that were only tried out of the result.
+            plan_prices = deepcopy(table)
+            check_choices(choices, plan_prices)
     transcripts = [
         x
         for x in transcripts
@@ -102,9 +105,7 @@ def audit(
     fork = result.totals.requests >= MIN_FORKED_REQUESTS and usable_cores() > 1
 
     def find_plan() -> Planned:
-        # A table of its own keeps the prices of models that were only tried out of the result.
-        rates = Prices.load(prices).rates
-        return make_plan(result, conversations, rates, choices) if plan else Planned()
+        return make_plan(result, conversations, plan_prices.rates, choices) if plan else Planned()
 
     with (
         aside(lambda: with_advice(result, conversations, table), type(result), fork=fork) as advice,

@@ -87,7 +87,7 @@ def pyperf_block(folder: Path, seconds: float, out: Path) -> None:
     packages = next(environments.ensure(PYPERF).root.glob("lib/python3*/site-packages"))
     with prepare(load_adapter(folder)) as program:
         settings = msgspec.json.encode(worker_settings(program, Assignment(Workload()))).decode()
-        env = {**program.env, **Assignment(Workload()).prompts, "SETTINGS": settings}
+        env = {**program.env, **Assignment(Workload()).variables, "SETTINGS": settings}
         env |= {"PYTHONPATH": str(packages), "WORKER": str(SOURCES / "worker.py")}
         argv: list[str | Path] = [program.interpreter, PYPERF / "turn.py", "--copy-env", "--quiet"]
         argv += ["--processes=1", "--append", out]

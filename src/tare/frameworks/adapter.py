@@ -4,7 +4,7 @@ import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from packaging.specifiers import SpecifierSet
@@ -40,6 +40,11 @@ class AdapterSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     own_loop: _Text | None = None
     proviso: _Text | None = None
     no_streaming: _Text | None = None
+    cache_switch: _Text | None = None
+    no_cache_switch: _Text | None = None
+    has_defaults: bool = False
+    shares_client: bool = False
+    sdk: Literal["anthropic", "openai"] | None = None
     mcp_server: tuple[_Text, ...] = ()
     entry: _Text | None = None
     python: _Text | None = None

@@ -58,11 +58,14 @@ class Assignment:
     tools: list[dict[str, Any]] | None = None
     """By default the fixture's K."""
     task: str = TASK
+    switches: tuple[str, ...] = ()
+    """Variables that are set to 1, to ask the adapter for other settings than the workload's."""
 
     @property
-    def prompts(self) -> dict[str, str]:
-        """As environment variables, which adapters in any language can read."""
-        return {"TARE_SYSTEM": SYSTEM, "TARE_TASK": self.task}
+    def variables(self) -> dict[str, str]:
+        """What the adapter is told. Environment variables can be read in any language."""
+        switches = dict.fromkeys(self.switches, "1")
+        return {"TARE_SYSTEM": SYSTEM, "TARE_TASK": self.task, **switches}
 
 
 class Run(msgspec.Struct, frozen=True, array_like=True):
@@ -153,7 +156,7 @@ class Worker:
         try:
             self._process = processes.spawn(
                 list(map(str, argv)),
-                env={**program.env, **self._assignment.prompts},
+                env={**program.env, **self._assignment.variables},
                 cwd=program.isolation.home,
                 pass_fds=[theirs.fileno()],
                 stdout=subprocess.DEVNULL,

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from tare.frameworks.dimensions import STANDARD, Legend, legends
+from tare.frameworks.faults.result import Fault, FaultRun
 from tare.frameworks.live.result import LiveFigures, LiveRun
 from tare.frameworks.profiling.records import TimeProfile
 from tare.frameworks.workload import Mode, Workload
@@ -98,6 +99,8 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     """Why it lacks a streaming or load dimension, or is unranked on one."""
     live: LiveFigures | None = None
     profile: TimeProfile | None = None
+    faults: dict[Fault, FaultRun] | msgspec.UnsetType = msgspec.UNSET
+    """In Mode W, and only if they were asked for."""
 
     @property
     def label(self) -> str:

@@ -1,0 +1,1 @@
+"""What a framework does when the model, the provider or a tool goes wrong."""

@@ -18,7 +18,7 @@ from tests.frameworks.planted import DIMENSIONS
 ADAPTERS = bundled()
 # Six calls are past the point at which CrewAI and ruflo would stop a repeated one.
 TINY = Workload(N=2, K=3, T=6, trials=1, warmup=1)
-WITHOUT_STUB = {"claude-agent-sdk"}
+WITHOUT_STUB = {"anthropic-sdk", "claude-agent-sdk", "openai-sdk"}
 # No function's signature gives this, so only a tool made from the schema can send it.
 SCHEMA_MARK = "Only the schema says this."
 PINS = {
@@ -38,7 +38,7 @@ def marked_spec(name, description, plain=workload.tool_spec):
 @pytest.fixture(
     scope="module",
     params=[
-        pytest.param(name, marks=[] if adapter.settings.floor else [pytest.mark.field])
+        pytest.param(name, marks=[pytest.mark.field] if adapter.settings.packages else [])
         for name, adapter in ADAPTERS.items()
     ],
 )
@@ -91,7 +91,7 @@ def test_the_locked_and_pinned_versions_are_the_ones_that_ran(rows):
         assert row.runtime.startswith("node 22." if adapter.is_node else "python 3.12.")
         assert set(row.packages) == set(adapter.settings.packages)
         assert PINS.get(row.framework, {}).items() <= row.packages.items()
-        assert row.floor or row.version == locked_version(adapter)
+        assert not row.packages or row.version == locked_version(adapter)
 
 
 def test_a_run_makes_a_request_for_each_call_and_one_to_close(rows):

@@ -28,7 +28,7 @@ from tare.gateway.relay import Budget, capped_relay
 from tare.provider import Provider
 from tare.reporting import Paragraph, Table, show
 from tare.results import this_platform
-from tare.trial.runner.harbor import Openings, open_harbor
+from tare.trial.runner.harbor import SandboxAccess, open_harbor
 
 TARGET_SECONDS = 3.0
 STEPS = 20
@@ -79,7 +79,7 @@ def command_seconds() -> float:
     (task / "solution/solve.sh").write_text("#!/bin/bash\n")
     with open_harbor() as harbor:
         for _ in range(2):
-            harbor.run(task, {"name": "oracle"}, Openings(), Path("idle-run"))
+            harbor.run(task, {"name": "oracle"}, SandboxAccess(), Path("idle-run"))
     return phase_seconds(Path("idle-run"), "agent_execution") / 2  # an upload, and the script
 
 

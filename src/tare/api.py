@@ -15,7 +15,7 @@ from tare.frameworks.workload import Mode, Workload
 from tare.replay import run as replaying
 from tare.replay.record import record
 from tare.replay.result import ReplayResult
-from tare.results import ResultFile, RoundSaver, to_json
+from tare.results import ResultFile, ResultWriter, to_json
 from tare.terminal import Progress, quiet
 from tare.tokens import output
 from tare.tokens.plan import Plan as TokensPlan
@@ -160,7 +160,7 @@ def replay(
 
     `threshold` is a share: 0.05 is 5%. `out` is as for `frameworks`.
     """
-    saver = replaying.saver_for(Path(recording), Path(out), progress) if out else None
+    writer = replaying.writer_for(Path(recording), Path(out), progress) if out else None
     result = replaying.replay(
         Path(recording),
         command,
@@ -172,8 +172,8 @@ def replay(
         prices=_path(prices),
         progress=progress,
     )
-    if saver:
-        saver.finish(result, report(result))
+    if writer:
+        writer.finish(result, report(result))
     return result
 
 
@@ -211,13 +211,13 @@ def trial(
         prices=prices,
         out=out,
     )
-    saver = RoundSaver(Path(out)) if out else None
+    writer = ResultWriter(Path(out)) if out else None
     if dry_run:
         result = run_dry(plan, expected_change, progress)
     else:
-        result = run_paid(plan, saver, expected_change, progress)
-    if saver:
-        saver.finish(result, report(result))
+        result = run_paid(plan, writer, expected_change, progress)
+    if writer:
+        writer.finish(result, report(result))
     return result
 
 
@@ -231,7 +231,7 @@ def judge_trial(
     """`tare trial --judge`, on a Harbor job or a CSV file. `out` is as for `frameworks`."""
     result = judge_finished(Path(runs), baseline, _path(prices))
     if out:
-        RoundSaver(Path(out)).finish(result, report(result))
+        ResultWriter(Path(out)).finish(result, report(result))
     return result
 
 

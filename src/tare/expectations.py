@@ -8,12 +8,12 @@ from tare.evidence.combining import stacked
 from tare.evidence.history import public_teams
 from tare.histories.agents import AGENTS
 from tare.terminal import Progress
-from tare.trial.runner.outlook import Expectation
-from tare.trial.runner.plan import Plan
+from tare.trial.runner.forecast import Expectation
+from tare.trial.runner.plan import TrialPlan
 from tare.whatifs import EFFORT
 
 
-def expected_change(plan: Plan, progress: Progress) -> Expectation | None:
+def expected_change(plan: TrialPlan, progress: Progress) -> Expectation | None:
     """None for a change that no audit prices as a whole."""
     change = plan.change
     if change.settings or change.what_if(EFFORT) or (change.savers and change.what_ifs):
@@ -21,7 +21,7 @@ def expected_change(plan: Plan, progress: Progress) -> Expectation | None:
     return _of_savers(plan) if change.savers else _of_what_ifs(plan, progress)
 
 
-def _of_savers(plan: Plan) -> Expectation | None:
+def _of_savers(plan: TrialPlan) -> Expectation | None:
     """By the audits that ship with tare, since a replay of the user's history takes a while."""
     savers, savings = plan.change.savers, []
     for team in public_teams(plan.agent.name):
@@ -32,7 +32,7 @@ def _of_savers(plan: Plan) -> Expectation | None:
     return Expectation(median(savings), "public teams' work") if savings else None
 
 
-def _of_what_ifs(plan: Plan, progress: Progress) -> Expectation | None:
+def _of_what_ifs(plan: TrialPlan, progress: Progress) -> Expectation | None:
     folders = [x for x in AGENTS[plan.agent.name].folders() if x.is_dir()]
     if not folders:
         return None

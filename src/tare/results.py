@@ -188,7 +188,7 @@ def copy_toml_template(template: Path, path: Path, name: str) -> Path:
     return file
 
 
-class RoundSaver:
+class ResultWriter:
     """Saves a growing result to one file. Only what it held before the run goes to history."""
 
     def __init__(self, path: Path, progress: Progress = quiet) -> None:

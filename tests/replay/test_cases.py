@@ -15,7 +15,7 @@ from tare.gateway.recording import append_run, read_recording
 from tare.gateway.recording.packing import KeptRequests
 from tare.gateway.recording.rows import ExchangeRow, ExitRow
 from tare.gateway.recording.writing import new_recording
-from tare.replay.report import lay_out
+from tare.replay.report import layout
 from tare.reporting import to_screen
 from tests.checks import ROOT, code_blocks
 from tests.golden import check_golden
@@ -135,7 +135,7 @@ def test_what_cannot_be_weighed_diverges_by_name_until_the_user_vouches(
 ):
     result = posting.record([before]).replay([after])
     assert (result.verdict, [x.field for x in result.divergences]) == ("diverged", [field])
-    screen = " ".join(to_screen(lay_out(result)).split())
+    screen = " ".join(to_screen(layout(result)).split())
     assert f"The field {field} changed" in screen and f"--ignore-field {field}" in screen
     vouched = posting.replay([after], ignore_fields=[field])
     assert vouched.verdict != "diverged" and field in vouched.ignored_fields
@@ -146,9 +146,7 @@ def test_the_manual_shows_what_a_changed_field_prints(posting):
     result = posting.record([responses()]).replay([responses(reasoning={"summary": "auto"})])
     guide = ROOT / "docs/replay.md"
     [shown] = [x for x in code_blocks(guide.read_text(), "console") if "reasoning.summary" in x]
-    check_golden(
-        guide, guide.read_text().replace(shown, f"{to_screen(lay_out(result)).rstrip()}\n")
-    )
+    check_golden(guide, guide.read_text().replace(shown, f"{to_screen(layout(result)).rstrip()}\n"))
 
 
 def test_an_ignored_field_excuses_only_itself_by_any_part_of_its_path(posting):
@@ -228,8 +226,8 @@ def test_a_dropped_turn_or_tool_takes_its_fields_along_but_a_dropped_signature_d
     assert posting.replay([claude(*signed_turns(3), user(), tools=more)]).verdict == "same"
     unsigned = signed_turns(3)
     del unsigned[-1]["content"][0]
-    [sign] = posting.replay([claude(*unsigned, user(), tools=tools)]).divergences
-    assert sign.field == "messages.content.signature"
+    [each] = posting.replay([claude(*unsigned, user(), tools=tools)]).divergences
+    assert each.field == "messages.content.signature"
 
 
 def with_system(*blocks, ask=claude, **fields):
@@ -384,8 +382,8 @@ def test_a_changed_prompt_cannot_pass_a_cache_that_tare_does_not_understand(post
 
     posting.record(asking(prose(100)), cached(1500))  # below this model's smallest prefix
     assert posting.replay(asking(prose(100))).verdict == "same"
-    [sign] = posting.replay(asking(f"At 9. {prose(100)}")).divergences
-    assert sign.id == "unknown-cache"
+    [each] = posting.replay(asking(f"At 9. {prose(100)}")).divergences
+    assert each.id == "unknown-cache"
     assert posting.replay(asking(prose(900))).verdict == "dearer"
 
 
@@ -493,9 +491,9 @@ HOUR = text("Be kind.", cache_control={"type": "ephemeral", "ttl": "1h"})
         ([chat()], [chat(stream=True)], "no-match", "now asks for a stream"),
     ],
 )
-def test_a_divergence_names_its_one_cause(posting, before, after, sign, words):
+def test_a_divergence_names_its_one_cause(posting, before, after, each, words):
     [found] = posting.record(before).replay(after).divergences
-    assert (found.id, words in found.text) == (sign, True), found
+    assert (found.id, words in found.text) == (each, True), found
 
 
 @pytest.mark.parametrize(("status", "verdict"), [(400, "diverged"), (429, "same")])
@@ -519,8 +517,8 @@ def test_a_deferred_tool_that_the_provider_loaded_is_weighed(posting):
 
 
 def test_an_app_that_answers_from_its_own_cache_is_told_so(posting):
-    [sign] = posting.record([chat()]).replay([]).divergences
-    assert "a cache of its own" in sign.text
+    [each] = posting.record([chat()]).replay([]).divergences
+    assert "a cache of its own" in each.text
 
 
 def test_a_request_over_the_size_limit_is_named(posting, monkeypatch):
@@ -567,10 +565,10 @@ def test_embeddings_are_matched_by_text_in_any_batches_and_charged_each_time(pos
         ("house-embedder", [embed("a", model="house-embedder")] * 2, "unpriced-model"),
     ],
 )
-def test_embeddings_that_cannot_be_priced_diverge(posting, model, after, sign):
+def test_embeddings_that_cannot_be_priced_diverge(posting, model, after, each):
     posting.record([chat(), embed("a", model=model)], others=embedder)
     assert posting.replay([chat(), embed("a", model=model)]).verdict == "same"
-    assert posting.replay([chat(), *after]).divergences[0].id == sign
+    assert posting.replay([chat(), *after]).divergences[0].id == each
 
 
 def test_an_api_that_tare_cannot_read_passes_only_unchanged(posting):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tare import api
 from tare.gateway.recording import read_recording
-from tare.replay.report import lay_out
+from tare.replay.report import layout
 from tare.replay.result import CostCause, Divergence
 from tare.reporting import to_screen
 from tests.replay.shop import app
@@ -141,9 +141,9 @@ def test_the_fullest_summary_fits_one_screen_with_the_paths_of_its_files(changed
     result = changed("time")
     causes = (*result.causes, *[CostCause("tool-results", 5, "It grew " * 10)] * 9)
     full = replace(result, causes=causes, unpriced=("house-model",), new_time_in_prompt="x" * 80)
-    signs = tuple(Divergence("no-match", "word " * 18, "y" * 81, 1000) for _ in range(30))
-    for each in full, replace(result, verdict="diverged", divergences=signs):
-        lines = to_screen(lay_out(each)).splitlines()
+    divergences = tuple(Divergence("no-match", "word " * 18, "y" * 81, 1000) for _ in range(30))
+    for each in full, replace(result, verdict="diverged", divergences=divergences):
+        lines = to_screen(layout(each)).splitlines()
         assert len(lines) <= 22
         assert max(map(len, lines)) <= 100
 
@@ -156,4 +156,4 @@ def test_a_prompts_text_stays_text_in_a_pull_request(changed):
     for each in dearer, diverged:
         page = MarkdownIt().render(api.report(each))
         assert "<code>`@team` &lt;img src=x&gt; | ![a](b)" in page
-        assert "<img" not in page and "\x1b" not in page + to_screen(lay_out(each))
+        assert "<img" not in page and "\x1b" not in page + to_screen(layout(each))

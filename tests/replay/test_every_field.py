@@ -16,10 +16,10 @@ from tare.counting import tokenizer
 from tare.gateway import RawReply, Reply, read_reply, read_request
 from tare.gateway.apis import FaultyRequest
 from tare.prices import Prices
-from tare.replay.comparison import IgnoredFields
-from tare.replay.player import Playable, Player
+from tare.replay.field_differences import IgnoredFields
+from tare.replay.player import PlayableReplies, Player
 from tare.replay.pricing import RequestPricer
-from tare.replay.steps import Original, RequestReader
+from tare.replay.steps import OriginalExchange, RequestReader
 from tare.replay.verdict import judge
 from tests.gateway.apis.test_dialects import BODIES
 from tests.replay.posting import EXCHANGES, real_exchanges
@@ -85,12 +85,12 @@ def pricer():
 def replayed(path, recorded, reply, changed):
     """The result, and the changed request as tare read it."""
     request, reader = read_request(path, json.dumps(recorded).encode()), RequestReader()
-    original = Original(0, reader.asked(request), RawReply(200, "", b""), reply, 1)
+    original = OriginalExchange(0, reader.asked(request), RawReply(200, "", b""), reply, 1)
     ignored = IgnoredFields()
-    player = Player(Playable([original], [], []), RequestReader(), len, ignored)
+    player = Player(PlayableReplies([original], [], []), RequestReader(), len, ignored)
     player.answer(new := read_request(path, json.dumps(changed).encode()))
-    signs = list(player.divergences())
-    result = judge([player.recorded_run], [player.run], signs, pricer(), 0.05, ignored)
+    divergences = list(player.divergences())
+    result = judge([player.recorded_run], [player.run], divergences, pricer(), 0.05, ignored)
     return result, request.prompt, new.prompt
 
 

@@ -10,7 +10,7 @@ from tare import api, environments
 from tare.frameworks.adapter import BUNDLED
 from tare.gateway import Call, Reply
 from tare.gateway.recording import read_recording
-from tare.replay.report import lay_out
+from tare.replay.report import layout
 from tare.reporting import to_screen
 from tests.checks import ROOT, code_blocks
 from tests.golden import check_golden, check_shown
@@ -80,7 +80,7 @@ def test_the_examples_suite_does_what_the_manual_shows(tare, tmp_path):
     (app / "app.py").write_text(source.replace(before, after))
     run = tare("replay", "suite.tare", "--out", "replay.json", *command, cwd=app)
     assert run.returncode == 1 and "3 passed" in run.stdout
-    replayed = to_screen(lay_out(api.load(app / "replay.json"))) + "\n"
+    replayed = to_screen(layout(api.load(app / "replay.json"))) + "\n"
 
     (app / "app.py").write_text(source.replace("claude-sonnet-4-5", "claude-opus-4-5"))
     record("opus.tare")

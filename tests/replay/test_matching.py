@@ -9,7 +9,7 @@ from tare import api
 from tare.gateway import Call, Piece, Prompt, RawReply, Reply
 from tare.replay import matching
 from tare.replay.matching import MAX_USES, SHORTLIST, Matcher, without_retried
-from tare.replay.steps import Asked, Original
+from tare.replay.steps import AskedRequest, OriginalExchange
 from tests.checks import ROOT
 from tests.replay.shop import provider
 
@@ -32,11 +32,11 @@ def asked(*said, system="Be brief.", api="anthropic", stream=False, **fields):
         x if isinstance(x, Piece) else Piece(("user", "assistant")[at % 2], x)
         for at, x in enumerate(said)
     ]
-    return Asked(api, stream, Prompt((Piece("system", system), *pieces), **fields))
+    return AskedRequest(api, stream, Prompt((Piece("system", system), *pieces), **fields))
 
 
 def original(index, request, reply=Reply("Yes.")):  # noqa: B008
-    return Original(index, request, RawReply(200 if reply else 529, "", b""), reply, 1)
+    return OriginalExchange(index, request, RawReply(200 if reply else 529, "", b""), reply, 1)
 
 
 def matches(recorded, *requests):

@@ -11,9 +11,9 @@ import pytest
 from tare.counting import tokenizer
 from tare.gateway import read_reply, read_request
 from tare.prices import Prices
-from tare.replay.comparison import IgnoredFields, differences
+from tare.replay.field_differences import IgnoredFields, differences
 from tare.replay.pricing import RequestPricer
-from tare.replay.steps import Original, RequestReader, Run, Step
+from tare.replay.steps import OriginalExchange, RequestReader, Run, Step
 from tests.checks import ROOT
 from tests.golden import check_golden
 from tests.replay.posting import EXCHANGES, real_exchanges
@@ -41,7 +41,7 @@ def originals(file):
         if raw.status == 200:
             request = read_request(post.path, json.dumps(post.body).encode())
             reply = read_reply(request.api, raw)
-            yield Original(position, reader.asked(request), raw, reply, reply.usage.output)
+            yield OriginalExchange(position, reader.asked(request), raw, reply, reply.usage.output)
             reader.answered(request, reply)
 
 

@@ -6,13 +6,13 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tare import api
-from tare.replay.report import lay_out
+from tare.replay.report import layout
 from tare.reporting import to_screen
 from tests.replay.suite import FIRST, GREETING, PYTEST, REFUND, SECOND, TESTS, verdicts
 
 
 def screen(result):
-    text = to_screen(lay_out(result))
+    text = to_screen(layout(result))
     assert len(text.splitlines()) <= 22 and max(map(len, text.splitlines())) <= 100
     return " ".join(text.split())
 

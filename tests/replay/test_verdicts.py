@@ -187,10 +187,10 @@ def thinking(budget):
         ("exit=3", "exit=0", "exit-status"),
     ],
 )
-def test_a_run_for_which_the_replies_no_longer_hold_diverges(changed, base, change, sign):
+def test_a_run_for_which_the_replies_no_longer_hold_diverges(changed, base, change, each):
     result = changed(change, base)
     assert (result.verdict, result.passed) == ("diverged", False)
-    assert result.divergences[0].id == sign
+    assert result.divergences[0].id == each
     assert (result.change_per_cent, result.causes) == (None, ())
     assert "$" not in api.report(result)
 
@@ -213,8 +213,8 @@ def test_what_leaves_the_replies_true_does_not_diverge(changed, base, change):
     ("change", "words"), [("times=11", "more than 10 times"), ("api=openai", "this one's API")]
 )
 def test_a_request_with_no_match_is_told_why(changed, change, words):
-    [sign, *_] = changed(change).divergences
-    assert (sign.id, words in sign.text) == ("no-match", True)
+    [each, *_] = changed(change).divergences
+    assert (each.id, words in each.text) == ("no-match", True)
 
 
 def test_other_paths_are_listed_as_not_weighed(changed):

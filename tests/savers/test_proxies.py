@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tare.savers import SaverFault, select, started
-from tare.savers.proxies import open_line
+from tare.savers.proxies import open_proxy_connection
 from tests.savers.weighing import saver_file
 from tests.waiting import has_ended, wait_until
 
@@ -23,7 +23,7 @@ def relay(folder, habit, timeout=60):
     command = [sys.executable, RELAY, "{port}", "{upstream}", habit, "{folder}"]
     file = saver_file(folder, f"[proxy]\ncommand = {json.dumps(command)}\ntimeout = {timeout}")
     try:
-        with started(*select([file])) as driver, open_line(driver) as line:
+        with started(*select([file])) as driver, open_proxy_connection(driver) as line:
             yield line
     finally:
         pids = (folder / "pids").read_text().split()
@@ -32,14 +32,14 @@ def relay(folder, habit, timeout=60):
 
 def test_what_reaches_the_model_is_returned_and_nothing_survives(tmp_path):
     body = request("Hello padding padding")
-    with relay(tmp_path, "works") as line, open_line(None) as straight:
+    with relay(tmp_path, "works") as line, open_proxy_connection(None) as straight:
         arrived = [x.send(body)[0][0].request.json for x in (line, line, straight)]
     assert arrived == [request("Hello"), request("Hello"), body]
 
 
 def test_the_model_reports_cache_usage_as_the_provider_would():
     text = {"type": "text", "text": "many words " * 2000, "cache_control": {"type": "ephemeral"}}
-    with open_line(None) as line:
+    with open_proxy_connection(None) as line:
         first, second = (line.send(request([text]))[0][0].reply.usage for _ in range(2))
     assert first.cache_write == second.cache_read > 3000
 
@@ -86,7 +86,7 @@ def test_headroom_shortens_a_result_offline():
         {"role": "user", "content": [result]},
     ]
     [saver] = select(["headroom"])
-    with started(saver) as driver, open_line(driver) as line:
+    with started(saver) as driver, open_proxy_connection(driver) as line:
         [exchange], _ = line.send(body)
     assert len(json.dumps(exchange.request.json["messages"])) < len(rows) / 2
     assert (driver.version, dict(driver.call_outs)) == ("0.42.0", {})

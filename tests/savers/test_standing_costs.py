@@ -11,7 +11,7 @@ from tare import environments, processes
 from tare.counting import tokenizer
 from tare.hosts import HostSetup, Instructions, Server, ToolCall, claude_code_cli
 from tare.hosts.claude_code_cli import wire
-from tare.hosts.claude_code_cli.home import Home
+from tare.hosts.claude_code_cli.home import CliHome
 from tare.hosts.claude_code_cli.session import Session
 from tare.hosts.registry import open_host
 from tare.isolation import isolate
@@ -102,7 +102,7 @@ def test_the_data_is_what_the_real_cli_sends_after_the_makers_installation(name,
     [program] = root.glob("lib/*/site-packages/claude_agent_sdk/_bundled/claude")
     with project(name) as (workplace, driver), isolate() as isolation:
         cwd = workplace.repository
-        home = Home(program, HostSetup(cwd, workplace.env, tokenizer()), isolation)
+        home = CliHome(program, HostSetup(cwd, workplace.env, tokenizer()), isolation)
         with closing(Session(home, cwd)) as session:
             bare = count("\n".join(wire.opening(session.request)))
         more = install_as_its_makers_do(name, driver, home, cwd)

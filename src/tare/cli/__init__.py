@@ -37,7 +37,7 @@ _QUESTIONS = {
     ],
     "Also": [
         ("run", "try tare on its own samples"),
-        ("init adapter my-agent", "or `scenarios`, or `saver`"),
+        ("init adapter my-agent", "or `scenarios`, or `writer`"),
         ("report result.json", "a saved result as Markdown"),
         ("doctor", "what is set up, what is not"),
     ],

@@ -69,7 +69,7 @@ def command(
             raise InputError(f"{flag} {day.date()}: must be after 1970")
     if since and until and until < since:
         raise InputError(f"--until {until.date()} is before --since {since.date()}; swap them")
-    saver = results.RoundSaver(out, terminal.progress) if out else None
+    writer = results.ResultWriter(out, terminal.progress) if out else None
     shown_early = False
 
     def show_plan(so_far: "AuditResult") -> None:
@@ -101,4 +101,4 @@ def command(
         terminal.emit(results.to_json(result))
     else:
         reporting.show(savers_section(result) if shown_early else layout(result))
-    save_with_report(saver, "audit", result, render(result))
+    save_with_report(writer, "audit", result, render(result))

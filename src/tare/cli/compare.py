@@ -42,7 +42,7 @@ def command(
     files of one kind. Two audits or two recordings are set side by side, and always exit 0.
     """
     from tare.reporting import show
-    from tare.results import RoundSaver, read_document, to_json
+    from tare.results import ResultWriter, read_document, to_json
 
     if any(recordings := [_is_recording(Path(side)) for side in (old, new)]):
         if not all(recordings) or flags["strict"]:
@@ -61,7 +61,7 @@ def command(
 
         shifts = compare_audits(files[0], files[1])
         if out:
-            RoundSaver(out).finish(shifts, render_audit_comparison(shifts))
+            ResultWriter(out).finish(shifts, render_audit_comparison(shifts))
         emit(to_json(shifts)) if as_json else show(comparison_layout(shifts))
         return 0
     if files[0] and files[1] and read_document(files[0])["kind"] == "tokens":
@@ -70,7 +70,7 @@ def command(
 
         gate = compare(files[0], files[1], flags["threshold"])
         if out:
-            RoundSaver(out).finish(gate, render_gate(gate))
+            ResultWriter(out).finish(gate, render_gate(gate))
         emit(to_json(gate)) if as_json else show(gate_layout(gate))
         return int(gate.tripped)
 
@@ -88,17 +88,17 @@ def command(
 def _compare_recordings(
     old: Path, new: Path, prices: Path | None, out: Path | None, as_json: bool
 ) -> int:
-    from tare.replay.compare.report import lay_out, render
+    from tare.replay.compare.report import layout, render
     from tare.replay.compare.run import compare_recordings
-    from tare.replay.run import saver_for
+    from tare.replay.run import writer_for
     from tare.reporting import show
     from tare.results import to_json
 
-    savers = [saver_for(recording, out, progress) for recording in (old, new) if out]
+    writers = [writer_for(recording, out, progress) for recording in (old, new) if out]
     result = compare_recordings(old, new, prices)
-    emit(to_json(result)) if as_json else show(lay_out(result))
-    if savers:
-        savers[0].finish(result, render(result))
+    emit(to_json(result)) if as_json else show(layout(result))
+    if writers:
+        writers[0].finish(result, render(result))
     return 0
 
 

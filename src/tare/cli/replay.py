@@ -36,15 +36,15 @@ def command(
     \b
       tare replay agent.tare -- python app.py    # or -- pytest, for a verdict on each test
     """
-    from tare.replay.report import lay_out, render
-    from tare.replay.run import replay, saver_for
+    from tare.replay.report import layout, render
+    from tare.replay.run import replay, writer_for
     from tare.reporting import show
-    from tare.results import RoundSaver, new_run_folder, to_json
+    from tare.results import ResultWriter, new_run_folder, to_json
 
-    saver = saver_for(recording, out or Path(".tare/run/replay.json"), terminal.progress)
+    writer = writer_for(recording, out or Path(".tare/run/replay.json"), terminal.progress)
     result = replay(recording, argv, stdout_to_stderr=as_json, progress=terminal.progress, **flags)
-    terminal.emit(to_json(result)) if as_json else show(lay_out(result))
+    terminal.emit(to_json(result)) if as_json else show(layout(result))
     if not out:  # made only now, so that the app's tools do not see it
-        saver = RoundSaver(new_run_folder("replay") / "replay.json", terminal.progress)
-    saver.finish(result, render(result))
+        writer = ResultWriter(new_run_folder("replay") / "replay.json", terminal.progress)
+    writer.finish(result, render(result))
     return int(not result.passed)

@@ -11,7 +11,7 @@ from tare.cli import options
 from tare.errors import InputError
 
 if TYPE_CHECKING:
-    from tare.results import RoundSaver
+    from tare.results import ResultWriter
     from tare.trial.judge import TrialResult
     from tare.trial.runner.export import Exported
 
@@ -81,16 +81,16 @@ def command(
     It runs the real agent on each Harbor task in the folder TASKS, with and without the change.
     The provider's key and address come from its usual variables.
     """
-    from tare.results import RoundSaver, to_json
+    from tare.results import ResultWriter, to_json
 
     _refuse_mixed_modes()
     if out and finished and out.resolve() == finished.resolve():
         raise InputError(f"--out {out} would replace the runs; name another file")
-    saver = RoundSaver(out, terminal.progress) if out else None
+    writer = ResultWriter(out, terminal.progress) if out else None
     if finished:
         from tare.trial.judge import judge_finished
 
-        present(judge_finished(finished, baseline, asked["prices"]), saver, as_json)
+        present(judge_finished(finished, baseline, asked["prices"]), writer, as_json)
         return
 
     from tare.expectations import expected_change
@@ -104,9 +104,9 @@ def command(
     elif export:
         _show_export(export_job(plan, export, terminal.progress))
     elif dry_run:
-        present(run_dry(plan, expected_change, terminal.progress), saver, as_json)
+        present(run_dry(plan, expected_change, terminal.progress), writer, as_json)
     else:
-        present(run_paid(plan, saver, expected_change, terminal.progress), saver, as_json)
+        present(run_paid(plan, writer, expected_change, terminal.progress), writer, as_json)
 
 
 def _refuse_mixed_modes() -> None:
@@ -145,7 +145,7 @@ def _show_export(exported: "Exported") -> None:
     )
 
 
-def present(result: "TrialResult", saver: "RoundSaver | None", as_json: bool) -> None:
+def present(result: "TrialResult", writer: "ResultWriter | None", as_json: bool) -> None:
     """Print the verdict, and save the result with its report."""
     from tare import reporting, results
     from tare.cli.saving import save_with_report
@@ -155,4 +155,4 @@ def present(result: "TrialResult", saver: "RoundSaver | None", as_json: bool) ->
         terminal.emit(results.to_json(result))
     else:
         reporting.show(layout(result))
-    save_with_report(saver, "trial", result, render(result))
+    save_with_report(writer, "trial", result, render(result))

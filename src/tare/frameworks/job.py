@@ -11,7 +11,7 @@ from tare.frameworks.plan import MatrixPlan
 from tare.frameworks.report import render
 from tare.frameworks.result import FrameworksResult
 from tare.frameworks.run import measure
-from tare.results import RoundSaver
+from tare.results import ResultWriter
 from tare.terminal import Progress, quiet
 
 
@@ -24,7 +24,7 @@ def run_frameworks(
     """With `out`, the result goes there and its report beside it."""
     if out is None:
         return _all_modes(plan, progress, lambda _: None)
-    with RoundSaver(out, progress) as save:
+    with ResultWriter(out, progress) as save:
         result = _all_modes(plan, progress, save)
         save.finish(result, render(result), present)
     return result

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from tare.errors import InputError, TareError
 from tare.gateway.routes import BASE_VARIABLES as BASE_VARIABLES
 from tare.gateway.routes import DUMMY_KEY, TOKENS, key_variables, variables_in_use
-from tare.processes.foreground import Ended, run_in_foreground
+from tare.processes.foreground import ForegroundExit, run_in_foreground
 from tare.terminal import clear_progress
 
 
@@ -19,7 +19,7 @@ def run_command(
     stdout_to_stderr: bool = False,
     interruptible: bool = False,
     variables: Mapping[str, str] | None = None,
-) -> Ended:
+) -> ForegroundExit:
     """`routes` are those of `find_routes`. For `interruptible`, see `run_in_foreground`."""
     env = {**_environment(url, routes or {}, dummy_keys), **(variables or {})}
     clear_progress()

@@ -19,10 +19,10 @@ _FIXED = "tool", "system"
 _PREVIOUS = {"anthropic": "thread.previous_message_id", "responses": "previous_response_id"}
 
 
-class Held:
+class ProviderStore:
     """What the provider keeps between requests, for a client that names it by id."""
 
-    def __init__(self, earlier: "Held | None" = None) -> None:
+    def __init__(self, earlier: "ProviderStore | None" = None) -> None:
         """It finds what `earlier` holds under an id too, and never changes that."""
         self._turns: MutableMapping[str, tuple[str, tuple[Piece, ...]]] = (
             ChainMap({}, earlier._turns) if earlier else {}
@@ -111,7 +111,7 @@ class Meter:
     def __init__(self) -> None:
         self._count = lru_cache(maxsize=1 << 14)(tokenizer().count)
         self._cache = PromptCache()
-        self.held = Held()
+        self.held = ProviderStore()
 
     def usage(self, request: ModelRequest, reply: Reply, model: str = "") -> Usage:
         """Under the rules of `model`, if that is not the one that was asked for."""

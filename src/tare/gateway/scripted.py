@@ -9,10 +9,27 @@ from functools import partial
 
 from aiohttp import web
 
-from tare.gateway.apis import EVENTS, JSON, ModelRequest, filled, refusal, write_chunks, write_reply
+from tare.gateway.apis import (
+    EVENTS,
+    JSON,
+    ModelRequest,
+    refusal,
+    with_defaults,
+    write_chunks,
+    write_reply,
+)
 from tare.gateway.apis.forms import Pacing, RawReply, Reply
 from tare.gateway.metering import Meter
-from tare.gateway.server import Listener, Others, Oversized, Rewrite, listen, response, route, send
+from tare.gateway.server import (
+    BodyRewriter,
+    Listener,
+    OtherResponder,
+    OversizedListener,
+    listen,
+    response,
+    route,
+    send,
+)
 
 Responder = Callable[[ModelRequest], Reply | RawReply | Awaitable[Reply | RawReply]]
 """A script gives a `Reply`, and a recording its `RawReply`.
@@ -53,7 +70,9 @@ class Script:
             if isinstance(reply, RawReply):
                 return response(reply)
             if self._meter and not reply.usage:
-                reply = replace(reply, usage=self._meter.usage(request, filled(request, reply)))
+                reply = replace(
+                    reply, usage=self._meter.usage(request, with_defaults(request, reply))
+                )
             answer = reply.pacing or response(write_reply(request, reply))
         except Exception as error:
             self._fault = self._fault or error
@@ -112,9 +131,9 @@ def serve(
     responder: Responder,
     *,
     cache: bool = False,
-    others: Others | None = None,
-    oversized: Oversized | None = None,
-    rewrite: Rewrite | None = None,
+    others: OtherResponder | None = None,
+    oversized: OversizedListener | None = None,
+    rewrite: BodyRewriter | None = None,
     private: bool = False,
 ) -> Iterator[Gateway]:
     """With `cache`, replies report usage as the provider would. For `private`, see `listen`."""

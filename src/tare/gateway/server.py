@@ -29,13 +29,13 @@ _BETA_HEADERS = "anthropic-beta", "openai-beta"
 T = TypeVar("T")
 Handler = Callable[[web.BaseRequest, str], Awaitable[web.StreamResponse]]
 """Takes the request, and its path below the server's address, as it was sent and with no query."""
-Others = Callable[[str, str, bytes], RawReply | None]
+OtherResponder = Callable[[str, str, bytes], RawReply | None]
 """Answers a request that asks no model, by its method, path and body."""
-Oversized = Callable[[str, str], None]
+OversizedListener = Callable[[str, str], None]
 """Is told the method and path of a request that was refused for its size."""
-Rewrite = Callable[[list[tuple[str, str]], bytes], bytes]
+BodyRewriter = Callable[[list[tuple[str, str]], bytes], bytes]
 """From a request's headers, query and body, gives the body that is read in its place."""
-Answerer = Callable[[ModelRequest, web.BaseRequest, float], Awaitable[web.StreamResponse]]
+ModelHandler = Callable[[ModelRequest, web.BaseRequest, float], Awaitable[web.StreamResponse]]
 """Takes the request, its connection, and the `perf_counter` at which its last byte came."""
 
 
@@ -121,12 +121,12 @@ async def _start(
 
 
 async def route(
-    answerer: Answerer,
+    answerer: ModelHandler,
     http: web.BaseRequest,
     path: str,
-    others: Others | None = None,
-    oversized: Oversized | None = None,
-    rewrite: Rewrite | None = None,
+    others: OtherResponder | None = None,
+    oversized: OversizedListener | None = None,
+    rewrite: BodyRewriter | None = None,
 ) -> web.StreamResponse:
     """A `Handler`, once it is given what answers the requests for a model."""
     try:

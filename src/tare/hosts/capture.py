@@ -59,7 +59,7 @@ class Capture:
 
     def count(self, tokenizer: Tokenizer) -> tuple[int, bool]:
         """The tokens, and whether they were extrapolated."""
-        limit = min(KEPT_BYTES, _patience(tokenizer))
+        limit = min(KEPT_BYTES, _most_bytes_counted(tokenizer))
         tokens = sum(map(tokenizer.count, self.pieces(limit)))
         return (tokens, False) if self.size <= limit else (tokens * self.size // limit, True)
 
@@ -69,6 +69,6 @@ class Capture:
             yield self._start.read(_PIECE_BYTES)
 
 
-def _patience(tokenizer: Tokenizer) -> int:
+def _most_bytes_counted(tokenizer: Tokenizer) -> int:
     """`claude` counts 0.3 MB a second, and `provider` sends the text away."""
     return MIB if tokenizer.name.partition(":")[0] in ("claude", "provider") else KEPT_BYTES

@@ -9,7 +9,7 @@ from tare.hosts.mcp_client import McpClient, McpError, McpReply
 from tare.hosts.profiles import Profile
 
 
-class Catalogue:
+class McpCatalogue:
     def __init__(self, profile: Profile, setup: HostSetup, running: ExitStack) -> None:
         self._profile, self._setup, self._running = profile, setup, running
         self._clients: dict[str, McpClient | McpError] = {}

@@ -13,7 +13,7 @@ from tare import processes
 from tare.counting import Tokenizer
 from tare.hosts.interface import Plugin, StandingCost, ToolCall
 
-Words = tuple[str, str]
+HookWords = tuple[str, str]
 """A saver's name, and what one of its hooks added."""
 
 _HOOK_SECONDS = 60
@@ -40,20 +40,20 @@ def framed(event: str, words: str) -> str:
     return f"{event}{_FRAME}{words}"
 
 
-def without_words(text: str, said: Iterable[Words]) -> str:
+def without_words(text: str, said: Iterable[HookWords]) -> str:
     for _, words in said:
         text = re.sub(rf"\n?(?:\S+{_FRAME})?{re.escape(words)}", "", text, count=1)
     return text
 
 
-class HookWords:
+class HookWordCosts:
     """What hooks have added to the calls of one conversation."""
 
     def __init__(self, tokenizer: Tokenizer, frame: Callable[[str, str], str] = framed) -> None:
         self._count, self._frame = tokenizer.count, frame
         self._tokens: Counter[str] = Counter()
 
-    def add(self, call: ToolCall, said: Iterable[Words]) -> None:
+    def add(self, call: ToolCall, said: Iterable[HookWords]) -> None:
         for saver, words in said:
             self._tokens[saver] += self._count(self._frame(f"PreToolUse:{call.tool}", words))
 
@@ -69,10 +69,10 @@ class HookRunner:
         self.failures: dict[str, str] = {}
         """What each hook said that failed. It is not run again, since it may have hung."""
 
-    def at_start(self) -> list[Words]:
+    def at_start(self) -> list[HookWords]:
         return self._fire(self._plugins, "SessionStart", "startup", source="startup")
 
-    def before(self, call: ToolCall, *, watching: bool | None = None) -> list[Words]:
+    def before(self, call: ToolCall, *, watching: bool | None = None) -> list[HookWords]:
         """`watching` picks plugins by their `watches_calls`."""
         plugins = [x for x in self._plugins if watching in (None, x.watches_calls)]
         arguments = dict(call.arguments)
@@ -84,7 +84,7 @@ class HookRunner:
 
     def _fire(
         self, plugins: Sequence[Plugin], event: str, subject: str, **fields: object
-    ) -> list[Words]:
+    ) -> list[HookWords]:
         cwd = self._cwd
         fields |= {"hook_event_name": event, "session_id": self._session, "cwd": str(cwd)}
         due = [
@@ -94,7 +94,7 @@ class HookRunner:
             if command not in self.failures
         ]
 
-        def run(plugin: Plugin, command: str) -> Words:
+        def run(plugin: Plugin, command: str) -> HookWords:
             given, argv = json.dumps(fields).encode(), ["bash", "-c", command]
             env = {**plugin.env, "CLAUDE_PROJECT_DIR": str(cwd)}
             done = processes.run(argv, env=env, cwd=cwd, timeout=_HOOK_SECONDS, stdin=given)

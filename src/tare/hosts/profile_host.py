@@ -9,7 +9,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from tare.hosts.capture import KEPT_BYTES, Capture
-from tare.hosts.catalogue import Catalogue
+from tare.hosts.catalogue import McpCatalogue
 from tare.hosts.interface import (
     DEFAULT_TIMEOUT,
     HookError,
@@ -19,8 +19,8 @@ from tare.hosts.interface import (
     StandingCost,
     ToolCall,
 )
-from tare.hosts.plugins import HookRunner, HookWords, Words, skills_of
-from tare.hosts.profiles import Profile, Shown
+from tare.hosts.plugins import HookRunner, HookWordCosts, HookWords, skills_of
+from tare.hosts.profiles import Profile, ShownOutput
 from tare.hosts.shell import read_lines, run_shell
 from tare.inputs import MIB
 
@@ -28,7 +28,7 @@ from tare.inputs import MIB
 @contextmanager
 def open_profile(profile: Profile, setup: HostSetup) -> Iterator[Host]:
     with ExitStack() as servers, ExitStack() as last_output:
-        host = _ProfileHost(profile, setup, Catalogue(profile, setup, servers), last_output)
+        host = _ProfileHost(profile, setup, McpCatalogue(profile, setup, servers), last_output)
         servers.callback(host.backlog.shutdown, cancel_futures=True)
         yield host
 
@@ -37,21 +37,21 @@ class _ProfileHost:
     version = ""
 
     def __init__(
-        self, profile: Profile, setup: HostSetup, catalogue: Catalogue, last_output: ExitStack
+        self, profile: Profile, setup: HostSetup, catalogue: McpCatalogue, last_output: ExitStack
     ) -> None:
         self._profile, self._setup, self._catalogue = profile, setup, catalogue
         self._last_output = last_output
         self.prompt_tokens = profile.prompt_tokens
         self._hooks = HookRunner(setup.plugins, setup.cwd)
-        self._hook_words = HookWords(setup.tokenizer, profile.hook_words)
+        self._hook_words = HookWordCosts(setup.tokenizer, profile.hook_words)
         self.backlog = ThreadPoolExecutor(1)
         """Runs, in the order of the calls, the hooks that may lag."""
-        self._unheard: list[tuple[ToolCall, Future[list[Words]]]] = []
+        self._pending_hooks: list[tuple[ToolCall, Future[list[HookWords]]]] = []
         self._instructions = self._count_instructions()
 
     def standing(self) -> tuple[StandingCost, ...]:
-        while self._unheard:
-            call, said = self._unheard.pop()
+        while self._pending_hooks:
+            call, said = self._pending_hooks.pop()
             self._hook_words.add(call, said.result())
         return (*self._instructions, *self._catalogue.standing(), *self._hook_words.costs())
 
@@ -74,7 +74,9 @@ class _ProfileHost:
         self._last_output.close()
         output = self._last_output.enter_context(Capture())
         # Only their words are taken, so the call need not wait for hooks, which are slow to start.
-        self._unheard.append((call, self.backlog.submit(self._hooks.before, call, watching=False)))
+        self._pending_hooks.append(
+            (call, self.backlog.submit(self._hooks.before, call, watching=False))
+        )
         with ThreadPoolExecutor(1) as meanwhile:
             said = meanwhile.submit(self._hooks.before, call, watching=True)
             seen = self._make(call, output, timeout, bypass)
@@ -117,7 +119,7 @@ class _ProfileHost:
         return replace(seen, lookup=lookup, fault=reply.fault, empty=not reply.text.strip())
 
     def _observe(
-        self, call: ToolCall, output: Capture, shown: Shown, status: int | None
+        self, call: ToolCall, output: Capture, shown: ShownOutput, status: int | None
     ) -> Observation:
         tokenizer = self._setup.tokenizer
         raw_tokens, extrapolated = output.count(tokenizer)

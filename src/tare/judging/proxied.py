@@ -16,7 +16,7 @@ from tare.judging.outcomes import Draw, ResultOutcome
 from tare.judging.piped import OWN_TEXT, framed_tokens
 from tare.judging.texts import StretchText
 from tare.savers import SaverFault
-from tare.savers.proxies import ProxyLine
+from tare.savers.proxies import ProxyConnection
 from tare.savers.proxy_conversation import (
     FIXED,
     ProxiedRequest,
@@ -31,7 +31,7 @@ _LARGEST_RATIO = 2.0
 """Of the provider's count to tare's. A larger one comes from text that the transcript lacks."""
 
 
-def greet(line: ProxyLine) -> None:
+def greet(line: ProxyConnection) -> None:
     """A fault on these requests keeps its message, which cannot quote a transcript."""
     conversation = ProxyConversation(line, "greeting", ["Bash"], len)
     call = Call("Bash", {"command": "true"}, "toolu_0")
@@ -54,7 +54,9 @@ class Proxying:
             for need in needs if latest in self._outcomes else ():
                 self._needs[need.request].append(need)
 
-    def draw(self, line: ProxyLine, scale: float, paid: float, tick: Callable[[], None]) -> Draw:
+    def draw(
+        self, line: ProxyConnection, scale: float, paid: float, tick: Callable[[], None]
+    ) -> Draw:
         conversation, stretch = self._conversation(line), self._text.stretch
         steps = steps_of(stretch.conversation)[stretch.span]
         change, own_cost = _Change(), 0.0
@@ -84,7 +86,7 @@ class Proxying:
     def _rates(self, request: Request) -> Rates:
         return self._pricing(request) or WEIGHTS
 
-    def _conversation(self, line: ProxyLine) -> ProxyConversation:
+    def _conversation(self, line: ProxyConnection) -> ProxyConversation:
         """It counts as the provider did, with the fixed prompt that a transcript does not hold."""
         entered = sum(x.result.charge.entered for x in self._outcomes.values())
         counted = sum(self._count(self._text.part(x).text or "") for x in self._outcomes)

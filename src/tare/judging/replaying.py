@@ -65,7 +65,7 @@ def _proxy(
 ) -> list[Draw]:
     # These bring the gateway, which is slow to import.
     from tare.judging.proxied import Proxying, greet
-    from tare.savers.proxies import open_line
+    from tare.savers.proxies import open_proxy_connection
 
     paid = {stretch: case.history.paid_for(stretch) for stretch in case.stretches}
     stretches = list(paid)
@@ -80,7 +80,7 @@ def _proxy(
 
     def send(lane: Sequence[Stretch]) -> list[Draw]:
         draws = []
-        with open_line(driver) as line:
+        with open_proxy_connection(driver) as line:
             greet(line)
             for number, (stretch, text) in enumerate(texts(lane)):
                 if text is None:

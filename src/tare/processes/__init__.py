@@ -1,13 +1,13 @@
 """Child programs. Each has a time limit, and its whole process tree ends with it."""
 
 from tare.processes.children import Finished, Stream, end_tree, run, spawn
-from tare.processes.deadline import Overdue, deadline
-from tare.processes.guard import scratch_folder, watch
+from tare.processes.deadline import DeadlineExceeded, deadline
 from tare.processes.guardian import kill_strays
+from tare.processes.guardian_client import scratch_folder, watch
 
 __all__ = [
+    "DeadlineExceeded",
     "Finished",
-    "Overdue",
     "Stream",
     "deadline",
     "end_tree",

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tare.processes.guard import watch
 from tare.processes.guardian import kill_tree
+from tare.processes.guardian_client import watch
 
 Stream = Callable[[bytes], object]
 Argv = Sequence[str | Path]

@@ -10,7 +10,7 @@ from types import FrameType
 from tare.processes.children import run
 
 
-class Overdue(BaseException):
+class DeadlineExceeded(BaseException):
     """No `Exception`, so that a loop which retries on any error cannot swallow it."""
 
 
@@ -20,7 +20,7 @@ def deadline(seconds: float) -> Iterator[None]:
 
     def ring(_: int, frame: FrameType | None) -> None:
         if not any(x.f_code is run.__code__ for x, _ in traceback.walk_stack(frame)):
-            raise Overdue(f"still running after {seconds:g} s")
+            raise DeadlineExceeded(f"still running after {seconds:g} s")
 
     is_free = signal.getsignal(signal.SIGALRM) == signal.SIG_DFL
     if not is_free or threading.current_thread() is not threading.main_thread():

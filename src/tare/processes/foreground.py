@@ -9,8 +9,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from tare.processes.guard import watch
 from tare.processes.guardian import kill_marked
+from tare.processes.guardian_client import watch
 
 GRACE_SECONDS = 3
 """How long a program that was told to stop has to do so, before it is killed."""
@@ -20,7 +20,7 @@ _STOPPING = *_FROM_THE_KEYBOARD, signal.SIGTERM, signal.SIGHUP
 _PASSED_ON = *_STOPPING, signal.SIGUSR1, signal.SIGUSR2
 
 
-class Ended(NamedTuple):
+class ForegroundExit(NamedTuple):
     status: int
     """As a shell gives it: 128 and the signal's number, if one ended the program."""
     stop_signal: int | None = None
@@ -38,7 +38,7 @@ def run_in_foreground(
     stdout: int | None = None,
     *,
     interruptible: bool = False,
-) -> Ended:
+) -> ForegroundExit:
     """If it is told to stop, or tare is killed, none of its processes is left.
 
     They share tare's process group, so they are known by `mark`: an address with which one of the
@@ -66,7 +66,7 @@ def run_in_foreground(
         with _signals_go_to(pass_on):
             child = subprocess.Popen(command, env=env, stdout=stdout, close_fds=False)
             status = child.wait()
-            ended = Ended(status if status >= 0 else 128 - status, stop_signal)
+            ended = ForegroundExit(status if status >= 0 else 128 - status, stop_signal)
     finally:
         killer.cancel()
         if ended is None or ended.stopped:

@@ -12,7 +12,7 @@ from tare.conversation import Usage, cost
 from tare.conversation.cache import rules_of
 from tare.gateway import Piece
 from tare.gateway.apis.forms import BY_MODEL
-from tare.replay.pricing import PARTS, Bill, Counted, RequestPricer
+from tare.replay.pricing import PARTS, Bill, CountedRequest, RequestPricer
 from tare.replay.quoting import around, where_they_differ
 from tare.replay.result import CauseId, CostCause, PromptPart
 from tare.replay.steps import content
@@ -32,8 +32,8 @@ _find_time = lru_cache(maxsize=256)(re.compile(r"(?<![\d:])[0-2]\d:[0-5]\d:[0-5]
 
 
 class Counterparts(NamedTuple):
-    old: Counted
-    new: Counted
+    old: CountedRequest
+    new: CountedRequest
 
     @property
     def lost_reads(self) -> int:
@@ -43,7 +43,9 @@ class Counterparts(NamedTuple):
         return max(0, min(fewer, new.context - old.context + fewer))
 
 
-def counterparts(old: Sequence[Counted], new: Sequence[Counted]) -> list[Counterparts]:
+def counterparts(
+    old: Sequence[CountedRequest], new: Sequence[CountedRequest]
+) -> list[Counterparts]:
     by_place = {request.place: request for request in old}
     return [Counterparts(by_place[x.place], x) for x in new if x.place in by_place]
 
@@ -55,17 +57,17 @@ def model_changes(pairs: Sequence[Counterparts]) -> list[tuple[str, str]]:
 def find(old: Bill, new: Bill, pricer: RequestPricer) -> tuple[CostCause, ...]:
     """The dearest first."""
     pairs = counterparts(old.requests, new.requests)
-    amounts: dict[CauseId, float] = defaultdict(float)
+    costs_by_cause: dict[CauseId, float] = defaultdict(float)
     tokens: Counter[CauseId] = Counter()
     for pair in pairs:
         for cause, amount, grown in _differences(pair, pricer):
-            amounts[cause] += amount
+            costs_by_cause[cause] += amount
             tokens[cause] += grown
     before = pricer.cost(old)
-    amounts["embeddings"] = pricer.embedding_cost(new) - pricer.embedding_cost(old)
-    amounts["requests"] = pricer.cost(new) - before - sum(amounts.values())
+    costs_by_cause["embeddings"] = pricer.embedding_cost(new) - pricer.embedding_cost(old)
+    costs_by_cause["requests"] = pricer.cost(new) - before - sum(costs_by_cause.values())
     found = []
-    for cause, amount in amounts.items():
+    for cause, amount in costs_by_cause.items():
         if before and abs(per_cent := 100 * amount / before) >= SMALLEST_PER_CENT:
             described = CostCause(cause, round(per_cent, 2), "")
             if cause == "cache":
@@ -89,7 +91,7 @@ def _differences(pair: Counterparts, pricer: RequestPricer) -> Iterator[tuple[Ca
     otherwise: CauseId = "long-context" if _service(old) == _service(new) else "service"
     yield otherwise if old.model == new.model else "model", dearer_rates, 0
     before, after = _by_price(old), _by_price(new)
-    longer = _written(new) > _written(old)
+    longer = _pieces_by_model(new) > _pieces_by_model(old)
     for part in before.keys() | after.keys():
         changes = [b - a for a, b in zip(before[part], after[part], strict=True)]
         # New tokens cost what the kinds that grew cost. The rest only moved between kinds.
@@ -101,7 +103,7 @@ def _differences(pair: Counterparts, pricer: RequestPricer) -> Iterator[tuple[Ca
         yield "cache", cost(_usage(*changes), rates) - growth, 0
 
 
-def _by_price(request: Counted) -> dict[PromptPart, list[int]]:
+def _by_price(request: CountedRequest) -> dict[PromptPart, list[int]]:
     """Each part's tokens of each kind in `_usage`, which follow each other through the prompt."""
     usage = request.usage
     ends = [usage.cache_read + x for x in (0, usage.cache_write_1h, usage.cache_write)]
@@ -121,12 +123,12 @@ def _usage(read: int, for_an_hour: int, written: int, uncached: int) -> Usage:
     return Usage(uncached, written + for_an_hour, read, cache_write_1h=for_an_hour)
 
 
-def _service(request: Counted) -> str:
+def _service(request: CountedRequest) -> str:
     tier, region = request.service
     return f"{tier or 'standard'} {region and f'in {region}'}".strip()
 
 
-def _written(request: Counted) -> int:
+def _pieces_by_model(request: CountedRequest) -> int:
     return sum(piece.kind in BY_MODEL for piece in request.pieces)
 
 
@@ -171,12 +173,14 @@ def _cache_cause(cause: CostCause, pairs: Sequence[Counterparts]) -> CostCause:
         return replace(cause, text=text)
     # The request whose prefix this one used to read shows what stands in the way now.
     earlier = [x for x in reversed(pairs[:at]) if x.old.model == old.model]
-    writer = max(earlier, key=lambda x: _shared(x.old.pieces, old.pieces), default=pairs[at]).new
+    writer = max(
+        earlier, key=lambda x: _common_prefix_length(x.old.pieces, old.pieces), default=pairs[at]
+    ).new
     if writer.model != new.model:
         return replace(cause, text="Requests now go to different models, which share no cache")
     if writer.prompt.cache_key != new.prompt.cache_key:
         return replace(cause, text="The prompt_cache_key varies, and each key has its own cache")
-    place = _shared(writer.pieces, new.pieces)
+    place = _common_prefix_length(writer.pieces, new.pieces)
     lost_mark = _marks(new) < _marks(old)
     wanted = not (reads_at_marks or lost_mark) or any(x.cache_seconds for x in new.pieces[place:])
     if wanted and place < min(len(writer.pieces), len(new.pieces)):
@@ -184,11 +188,13 @@ def _cache_cause(cause: CostCause, pairs: Sequence[Counterparts]) -> CostCause:
     return replace(cause, text="The cache marks cover less of the prompt")
 
 
-def _marks(request: Counted) -> int:
+def _marks(request: CountedRequest) -> int:
     return sum(bool(piece.cache_seconds) for piece in request.pieces)
 
 
-def _broken_prefix(cause: CostCause, first: Counted, then: Counted, place: int) -> CostCause:
+def _broken_prefix(
+    cause: CostCause, first: CountedRequest, then: CountedRequest, place: int
+) -> CostCause:
     tools = [[x for x in request.pieces if x.kind == "tool"] for request in (first, then)]
     one, other = first.pieces[place], then.pieces[place]
     if "tool" in (one.kind, other.kind):
@@ -204,7 +210,7 @@ def _broken_prefix(cause: CostCause, first: Counted, then: Counted, place: int) 
     return CostCause("cache-prefix", cause.per_cent, text, where_they_differ(one.text, other.text))
 
 
-def _shared(one: Sequence[Piece], other: Sequence[Piece]) -> int:
+def _common_prefix_length(one: Sequence[Piece], other: Sequence[Piece]) -> int:
     """How many pieces they open with alike."""
     differing = (
         at for at, (x, y) in enumerate(zip(one, other, strict=False)) if content(x) != content(y)
@@ -221,6 +227,6 @@ def new_time_in_prompt(pairs: Sequence[Counterparts]) -> str:
     return ""
 
 
-def _time_in(request: Counted) -> re.Match[str] | None:
+def _time_in(request: CountedRequest) -> re.Match[str] | None:
     texts = (piece.text for piece in request.pieces if piece.kind == "system")
     return next(filter(None, map(_find_time, texts)), None)

@@ -10,13 +10,13 @@ from msgspec.structs import replace
 from tare.conversation.cache import HOUR, MINUTE, MOST_MARKS
 from tare.gateway import Api, Piece, Prompt
 from tare.gateway.server import MAX_BODY_BYTES
-from tare.replay import comparison
-from tare.replay.comparison import Difference, IgnoredFields
+from tare.replay import field_differences
 from tare.replay.estimate import read_by_model
+from tare.replay.field_differences import Difference, IgnoredFields
 from tare.replay.matching import MAX_USES, Miss
 from tare.replay.quoting import opening
 from tare.replay.result import Divergence
-from tare.replay.steps import Asked, Original, Step, content
+from tare.replay.steps import AskedRequest, OriginalExchange, Step, content
 
 _MISSES: dict[Miss, str] = {
     "unknown": "No recorded reply fits a request",
@@ -43,7 +43,7 @@ _ERROR = re.compile(
 
 
 def of_unmatched(
-    asked: Asked, recorded: Collection[tuple[Api, bool, frozenset[str]]], miss: Miss
+    asked: AskedRequest, recorded: Collection[tuple[Api, bool, frozenset[str]]], miss: Miss
 ) -> Divergence:
     """`recorded` are the forms of the recording's requests."""
     apis = sorted({_API_NAMES[api] for api, _, _ in recorded})
@@ -63,7 +63,7 @@ def of_oversized(request: str) -> Divergence:
     return Divergence("too-large", text, opening(request))
 
 
-def of_unused(originals: Sequence[Original], steps: Sequence[Step]) -> Iterator[Divergence]:
+def of_unused(originals: Sequence[OriginalExchange], steps: Sequence[Step]) -> Iterator[Divergence]:
     used = {step.original.position for step in steps}
     text = "A recorded reply went unused: the app stopped early, took another path, or cached it"
     for original in originals:
@@ -93,7 +93,7 @@ def of_ending(recorded: int | None, status: int, asked_more: bool) -> Iterator[D
         yield Divergence("exit-status", text)
 
 
-def of_step(step: Step, baseline: Asked, ignored: IgnoredFields) -> Iterator[Divergence]:
+def of_step(step: Step, baseline: AskedRequest, ignored: IgnoredFields) -> Iterator[Divergence]:
     """`baseline` is the request that got this reply on the old side, recorded or accepted."""
     new, original = step.asked.prompt, step.original
     if original.reply:
@@ -106,11 +106,11 @@ def of_step(step: Step, baseline: Asked, ignored: IgnoredFields) -> Iterator[Div
         yield Divergence("tool-error", "A tool's result is newly an error", opening(first.text))
     if (fault := _fault_in_marks(new)) and not _fault_in_marks(original.asked.prompt):
         yield Divergence("refused", f"The provider would refuse a request: {fault}")
-    yield from map(of_difference, comparison.differences(baseline.prompt, new, ignored))
-    yield from map(of_difference, comparison.beta_differences(baseline, step.asked, ignored))
+    yield from map(of_difference, field_differences.differences(baseline.prompt, new, ignored))
+    yield from map(of_difference, field_differences.beta_differences(baseline, step.asked, ignored))
 
 
-def gathered(found: Iterable[Divergence]) -> tuple[Divergence, ...]:
+def grouped_by_text(found: Iterable[Divergence]) -> tuple[Divergence, ...]:
     """Each once, with the first quote. What follows from the others comes last, or not at all."""
     first: dict[str, Divergence] = {}
     times: Counter[str] = Counter()
@@ -124,13 +124,13 @@ def gathered(found: Iterable[Divergence]) -> tuple[Divergence, ...]:
 
 
 def of_difference(difference: Difference) -> Divergence:
-    field = opening(comparison.without_indexes(difference.field))
+    field = opening(field_differences.without_indexes(difference.field))
     before, after = (opening(x) or "unset" for x in difference[1:])
     text = f"The field {field} changed, and tare cannot tell what that costs"
     return Divergence("setting", text, f"{before} → {after}", field=field)
 
 
-def _of_reply(original: Original, new: Prompt) -> Iterator[Divergence]:
+def _of_reply(original: OriginalExchange, new: Prompt) -> Iterator[Divergence]:
     old, reply = original.asked.prompt, original.reply
     assert reply
     if called := {call.name for call in reply.calls}:

@@ -9,7 +9,7 @@ from tare.gateway.apis import embeddings, unweighed
 from tare.gateway.apis.embeddings import EmbeddingRequest
 from tare.gateway.apis.forms import Field
 from tare.gateway.recording import RecordedEmbedding
-from tare.replay.comparison import IgnoredFields
+from tare.replay.field_differences import IgnoredFields
 from tare.replay.quoting import opening
 from tare.replay.result import Divergence
 

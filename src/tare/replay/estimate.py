@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from tare.gateway import Piece, Prompt
 from tare.gateway.metering import in_context, tokens_of
-from tare.replay.steps import Original, content
+from tare.replay.steps import OriginalExchange, content
 
 PART_TOKENS = 4
 """What a provider wraps around each message, block or tool."""
@@ -22,7 +22,7 @@ LEAST_TRUSTED = 1 / 3
 """A count below this share of the estimate is a server's placeholder, and no anchor."""
 
 
-class Counting(NamedTuple):
+class CountingRules(NamedTuple):
     """How a model's provider counts, beside the o200k tokenizer."""
 
     text: float
@@ -35,20 +35,20 @@ class Counting(NamedTuple):
     """The instructions that the provider adds if there is any tool."""
 
 
-_CLAUDE = Counting(text=1.1, tool_text=1.1, call=45, having_tools=500)
+_CLAUDE = CountingRules(text=1.1, tool_text=1.1, call=45, having_tools=500)
 _NEWER_CLAUDE = _CLAUDE._replace(text=1.4, tool_text=1.4)
-_OTHER = Counting(text=1, tool_text=0.7, call=8, having_tools=0)
+_OTHER = CountingRules(text=1, tool_text=0.7, call=8, having_tools=0)
 _FROM_OPUS_4_7 = re.compile(r"opus-4.[7-9]\b|claude-[a-z]+-[5-9]\b")
 
 
 @cache
-def counting_of(model: str) -> Counting:
+def counting_rules_of(model: str) -> CountingRules:
     if _FROM_OPUS_4_7.search(model.lower()):
         return _NEWER_CLAUDE
     return _CLAUDE if "claude" in model.lower() else _OTHER
 
 
-class Sized(NamedTuple):
+class SizedPrompt(NamedTuple):
     """All that the model reads in one request."""
 
     pieces: tuple[Piece, ...]
@@ -70,7 +70,7 @@ class Estimator:
         """By the tokenizer alone."""
         return tokens_of(piece, self._count)
 
-    def anchored(self, prompt: Prompt, original: Original) -> Sized:
+    def anchored(self, prompt: Prompt, original: OriginalExchange) -> SizedPrompt:
         """The recorded input, plus the estimate of `prompt`, less that of the recorded request."""
         new = self.unanchored(prompt, original)
         if not (original.reply and original.reply.usage):
@@ -85,17 +85,19 @@ class Estimator:
             return new._replace(unexplained=counted - old.total)
         return _shrunk(new, old, counted / old.total)
 
-    def unanchored(self, prompt: Prompt, original: Original) -> Sized:
+    def unanchored(self, prompt: Prompt, original: OriginalExchange) -> SizedPrompt:
         """Always as the recorded model counts, so that another model meets the old counts."""
         reply = original.reply
-        counting = counting_of(f"{original.asked.prompt.model} {reply.model if reply else ''}")
+        counting = counting_rules_of(
+            f"{original.asked.prompt.model} {reply.model if reply else ''}"
+        )
         pieces = read_by_model(prompt, original)
         sizes = array("q", (self._size(piece, counting) for piece in pieces))
         if pieces and pieces[0].kind == "tool":
             sizes[0] += counting.having_tools
-        return Sized(pieces, sizes)
+        return SizedPrompt(pieces, sizes)
 
-    def _size(self, piece: Piece, counting: Counting) -> int:
+    def _size(self, piece: Piece, counting: CountingRules) -> int:
         if piece.kind == "media":
             return self.tokens(piece)
         factor = counting.tool_text if piece.kind == "tool" else counting.text
@@ -104,7 +106,7 @@ class Estimator:
         return round(factor * (self.tokens(piece) + name)) + around
 
 
-def read_by_model(prompt: Prompt, original: Original) -> tuple[Piece, ...]:
+def read_by_model(prompt: Prompt, original: OriginalExchange) -> tuple[Piece, ...]:
     """A deferred tool that the model called was loaded, if only on the provider's side."""
     if not any(piece.deferred for piece in prompt.pieces):
         return prompt.pieces
@@ -115,7 +117,7 @@ def read_by_model(prompt: Prompt, original: Original) -> tuple[Piece, ...]:
     return *pieces, *(replace(x, cache_seconds=0) for x in called)
 
 
-def _shrunk(new: Sized, old: Sized, share: float) -> Sized:
+def _shrunk(new: SizedPrompt, old: SizedPrompt, share: float) -> SizedPrompt:
     """Where the provider counted only `share` of the estimate, each old piece gives up its part.
 
     New text makes up for the old text that it replaces, so that the total moves by the estimate.
@@ -127,4 +129,4 @@ def _shrunk(new: Sized, old: Sized, share: float) -> Sized:
     of_new = max(share, 1 - (1 - share) * removed / added) if added else share
     exact = (x * (share if known else of_new) for known, x in zip(is_old, new.sizes, strict=True))
     ends = map(round, accumulate(exact, initial=0.0))
-    return Sized(new.pieces, array("q", (end - start for start, end in pairwise(ends))))
+    return SizedPrompt(new.pieces, array("q", (end - start for start, end in pairwise(ends))))

@@ -9,7 +9,7 @@ from typing import Literal
 
 from tare.gateway import Piece, Prompt
 from tare.gateway.apis.forms import BY_MODEL, PieceKind
-from tare.replay.steps import Asked, Original, Step, content
+from tare.replay.steps import AskedRequest, OriginalExchange, Step, content
 
 MAX_USES = 10
 """Ends an app that would ask for ever."""
@@ -24,10 +24,10 @@ Miss = Literal["unknown", "taken", "exhausted"]
 """Why a request got no reply: none fits, another request has it, or it was given too often."""
 
 
-class _Traits:
+class _MatchKeys:
     """What matching reads in a request."""
 
-    def __init__(self, asked: Asked, issued: frozenset[str]) -> None:
+    def __init__(self, asked: AskedRequest, issued: frozenset[str]) -> None:
         prompt = self.prompt = asked.prompt
         self.form = asked.form
         self.answers = issued & {x.call_id for x in prompt.news if x.kind == "result"}
@@ -70,11 +70,11 @@ class Matcher:
     call could borrow a similar one's reply, and be charged for that reply in place of its own.
     """
 
-    def __init__(self, originals: Sequence[Original]) -> None:
+    def __init__(self, originals: Sequence[OriginalExchange]) -> None:
         calls = (call for x in originals if x.reply for call in x.reply.calls)
         self._issued = frozenset(call.id for call in calls if call.id)
         self._originals = {x.position: x for x in originals}
-        self._traits = {x.position: _Traits(x.asked, self._issued) for x in originals}
+        self._traits = {x.position: _MatchKeys(x.asked, self._issued) for x in originals}
         self._uses: Counter[int] = Counter()
         self._taken_by: dict[int, int] = {}
         """For each request's body, the reply that it first got."""
@@ -83,9 +83,11 @@ class Matcher:
             for key in self._keys(index):
                 self._unused[key][index] = None
 
-    def match(self, asked: Asked, holds: Callable[[Step], bool] | None = None) -> Original | None:
+    def match(
+        self, asked: AskedRequest, holds: Callable[[Step], bool] | None = None
+    ) -> OriginalExchange | None:
         """A reply that `holds` rejects stays free for another request."""
-        new = _Traits(asked, self._issued)
+        new = _MatchKeys(asked, self._issued)
         if (index := self._choose(new)) is None:
             return None
         if holds and not holds(Step(asked, self._originals[index])):
@@ -97,14 +99,14 @@ class Matcher:
                 del self._unused[key][index]
         return self._originals[index]
 
-    def why_none(self, asked: Asked) -> Miss:
-        new = _Traits(asked, self._issued)
+    def why_none(self, asked: AskedRequest) -> Miss:
+        new = _MatchKeys(asked, self._issued)
         if new.body in self._taken_by:
             return "exhausted"
         recent = islice(reversed(self._uses), SHORTLIST**2)
         return "taken" if self._fitting(new, recent) else "unknown"
 
-    def _choose(self, new: _Traits) -> int | None:
+    def _choose(self, new: _MatchKeys) -> int | None:
         if same := self._unused.get(new.body):
             return next(iter(same))
         if (taken := self._taken_by.get(new.body)) is not None:
@@ -118,10 +120,10 @@ class Matcher:
         )
         return self._best(new, found) if found else None
 
-    def _fitting(self, new: _Traits, indexes: Iterable[int]) -> list[int]:
+    def _fitting(self, new: _MatchKeys, indexes: Iterable[int]) -> list[int]:
         return [index for index in set(indexes) if _fits(new, self._traits[index])]
 
-    def _best(self, new: _Traits, found: list[int]) -> int:
+    def _best(self, new: _MatchKeys, found: list[int]) -> int:
         old = self._traits
 
         def distance(kind: PieceKind) -> Callable[[int], float]:
@@ -156,7 +158,7 @@ class Matcher:
         for key in keys:
             yield from islice(self._unused.get(key, ()), SHORTLIST)
 
-    def _sharing_rare_words(self, new: _Traits) -> list[int]:
+    def _sharing_rare_words(self, new: _MatchKeys) -> list[int]:
         """Finds a reworded message among more similar ones than a shortlist holds."""
         votes: dict[int, float] = defaultdict(float)
         for word in sorted(new.words):
@@ -175,13 +177,13 @@ class Matcher:
         return {key: found for key, found in holders.items() if len(found) <= SHORTLIST}
 
 
-def without_retried(originals: Sequence[Original]) -> list[Original]:
+def without_retried(originals: Sequence[OriginalExchange]) -> list[OriginalExchange]:
     """Leaves out each error or cut stream whose request was later sent again, and answered."""
     if all(original.reply for original in originals):
         return list(originals)
     answered, kept = set(), []
     for original in reversed(originals):
-        body = _Traits(original.asked, frozenset()).body
+        body = _MatchKeys(original.asked, frozenset()).body
         if original.reply:
             answered.add(body)
         if original.reply or body not in answered:
@@ -189,7 +191,7 @@ def without_retried(originals: Sequence[Original]) -> list[Original]:
     return kept[::-1]
 
 
-def _fits(new: _Traits, old: _Traits) -> bool:
+def _fits(new: _MatchKeys, old: _MatchKeys) -> bool:
     if new.form != old.form:
         return False
     if new.answers:

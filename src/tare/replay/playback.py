@@ -14,7 +14,7 @@ from tare.gateway.recording.packing import KeptRequests
 from tare.gateway.recording.rows import ExchangeRow
 from tare.gateway.server import PROCESS, response, route
 from tare.gateway.suite import PytestWatch, Visit
-from tare.replay.comparison import IgnoredFields
+from tare.replay.field_differences import IgnoredFields
 from tare.replay.player import NO_MATCH, Player
 from tare.replay.result import Divergence
 from tare.replay.scopes import RecordedScope, RecordedScopes
@@ -23,7 +23,7 @@ from tare.replay.unread import UnreadReplies
 
 
 @dataclass(eq=False)
-class Played:
+class PlayedVisit:
     """What happened in one visit to a scope."""
 
     visit: Visit
@@ -56,16 +56,16 @@ class Playback:
         self._reader = RequestReader(scopes.reader)
         # A client may fetch its list of models once, in whichever test comes first.
         self._free = UnreadReplies(scopes.free_requests, ignored)
-        self.played: dict[Visit, Played] = {}
+        self.played: dict[Visit, PlayedVisit] = {}
         self.fault: Exception | None = None
         self.played_in(watch.visits[0])  # now, so that a long recording delays no reply
 
-    def played_in(self, visit: Visit) -> Played:
+    def played_in(self, visit: Visit) -> PlayedVisit:
         if visit not in self.played:
             scope, count = self.scopes[visit.scope], self.scopes.pricer.tokenizer.count
             kept = KeptRequests() if self._keeps_requests else None
             player = Player(scope.playable, self._reader, count, self.ignored, kept)
-            self.played[visit] = Played(visit, scope, player, kept)
+            self.played[visit] = PlayedVisit(visit, scope, player, kept)
         return self.played[visit]
 
     @property
@@ -82,7 +82,9 @@ class Playback:
             self.fault = self.fault or error
             return response(refusal(500, f"tare replay failed: {error!r}"))
 
-    async def answer(self, played: Played, http: web.BaseRequest, path: str) -> web.StreamResponse:
+    async def answer(
+        self, played: PlayedVisit, http: web.BaseRequest, path: str
+    ) -> web.StreamResponse:
         async def from_model(request: ModelRequest, *_: object) -> web.StreamResponse:
             return response(self.reply_to(played, request))
 
@@ -91,14 +93,14 @@ class Playback:
             from_model, http, path, others, played.player.note_oversized, self._rewrite
         )
 
-    def reply_to(self, played: Played, request: ModelRequest) -> RawReply:
+    def reply_to(self, played: PlayedVisit, request: ModelRequest) -> RawReply:
         return played.player.answer(request)
 
-    def reply_to_other(self, played: Played, method: str, path: str, body: bytes) -> RawReply:
+    def reply_to_other(self, played: PlayedVisit, method: str, path: str, body: bytes) -> RawReply:
         return self.recorded_other(played, method, path, body) or refusal(400, NO_MATCH)
 
     def recorded_other(
-        self, played: Played, method: str, path: str, body: bytes
+        self, played: PlayedVisit, method: str, path: str, body: bytes
     ) -> RawReply | None:
         raw = played.player.answer_other(method, path, body)
         return raw or (self._free.answer(method, path, body) if is_free(method, path) else None)

@@ -5,29 +5,29 @@ from typing import NamedTuple
 
 from tare.gateway import ModelRequest, RawReply, refusal
 from tare.gateway.apis import embeddings
-from tare.gateway.recording import RecordedEmbedding, Unweighed
+from tare.gateway.recording import OtherExchange, RecordedEmbedding
 from tare.gateway.recording.packing import KeptRequests
 from tare.replay import divergence
-from tare.replay.comparison import IgnoredFields
 from tare.replay.embeddings import EmbeddingReplies
+from tare.replay.field_differences import IgnoredFields
 from tare.replay.matching import Matcher
 from tare.replay.result import Divergence
-from tare.replay.steps import Asked, Original, RequestReader, Run, Step
-from tare.replay.unread import UnreadReplies, named
+from tare.replay.steps import AskedRequest, OriginalExchange, RequestReader, Run, Step
+from tare.replay.unread import UnreadReplies, request_name
 
 NO_MATCH = "tare replay: no recorded reply fits this request; make a new recording if it is meant"
 
 
-class Playable(NamedTuple):
+class PlayableReplies(NamedTuple):
     """The replies that one `Player` may give: a whole recording's, or a part's."""
 
-    originals: Sequence[Original]
+    originals: Sequence[OriginalExchange]
     embeddings: Sequence[RecordedEmbedding]
-    others: Sequence[Unweighed]
+    others: Sequence[OtherExchange]
     """Embeddings stand here too."""
 
     @property
-    def unread(self) -> list[Unweighed]:
+    def unread(self) -> list[OtherExchange]:
         embedding = {x.number for x in self.embeddings}
         return [x for x in self.others if x.number not in embedding]
 
@@ -35,7 +35,7 @@ class Playable(NamedTuple):
 class Player:
     def __init__(
         self,
-        playable: Playable,
+        playable: PlayableReplies,
         reader: RequestReader,
         count: Callable[[str], int],
         ignored: IgnoredFields,
@@ -47,7 +47,7 @@ class Player:
         self._embeddings = EmbeddingReplies(playable.embeddings, count, ignored)
         self.unread = UnreadReplies(playable.unread, ignored)
         self._steps: list[Step] = []
-        self._unmatched: list[Asked] = []
+        self._unmatched: list[AskedRequest] = []
         self._oversized: list[str] = []
         self._embedding_requests = 0
 
@@ -75,7 +75,7 @@ class Player:
         return self.unread.answer(method, path, body)
 
     def note_oversized(self, method: str, path: str) -> None:
-        self._oversized.append(named(method, path))
+        self._oversized.append(request_name(method, path))
 
     @property
     def run(self) -> Run:

@@ -16,9 +16,9 @@ from tare.gateway import Piece, Prompt
 from tare.gateway.apis.content import CONTROL_SECONDS
 from tare.gateway.metering import run_of
 from tare.prices import Prices
-from tare.replay.estimate import Estimator, Sized
-from tare.replay.result import PromptPart, Weight
-from tare.replay.steps import Original, Run, Step, content
+from tare.replay.estimate import Estimator, SizedPrompt
+from tare.replay.result import PromptPart, SideTotals
+from tare.replay.steps import OriginalExchange, Run, Step, content
 
 PARTS: dict[str, PromptPart] = {
     "tool": "tools",
@@ -35,7 +35,7 @@ _FIXED = "tool", "system"
 _CONTROL_LIFETIMES = frozenset(CONTROL_SECONDS.values())
 
 
-class Counted(NamedTuple):
+class CountedRequest(NamedTuple):
     """A request that the provider would have billed."""
 
     place: tuple[int, int, int]
@@ -43,7 +43,7 @@ class Counted(NamedTuple):
     step: Step
     model: str
     """The one whose prices and cache it meets."""
-    sized: Sized
+    sized: SizedPrompt
     at: float
     """When it is sent, in seconds."""
     needs_marks: bool
@@ -71,7 +71,7 @@ class Counted(NamedTuple):
 class Bill(NamedTuple):
     """One side of a replay, over all its runs."""
 
-    requests: list[Counted]
+    requests: list[CountedRequest]
     embedded: Counter[str]
     """Tokens, by model."""
 
@@ -83,28 +83,28 @@ class RequestPricer:
         self.tokenizer, self.prices = tokenizer, prices
         self.estimator = Estimator(tokenizer.count)
         self._blocks = cache(_blocks)
-        self._stand_in = WEIGHTS
+        self._fallback_rates = WEIGHTS
 
     def bill(self, runs: Sequence[Run]) -> Bill:
         """The runs share one cache. Concurrent requests are taken in the recording's order."""
         embedded: Counter[str] = Counter()
         for run in runs:
             embedded.update(run.embedded)
-        return Bill(self._sent(self._counted(runs)), embedded)
+        return Bill(self._through_one_cache(self._counted(runs)), embedded)
 
     def is_priced(self, model: str) -> bool:
         return self.prices.of(model) is not None
 
-    def price_the_rest_like(self, models: Iterable[str]) -> None:
+    def scale_fallback_rates_to(self, models: Iterable[str]) -> None:
         """So that a change between priced models still shows beside a model with no price."""
         known = [rates.input for model in models if (rates := self.prices.of(model))]
         unit = max(known, default=0) or 1
-        self._stand_in = Rates(**{name: x * unit for name, x in asdict(WEIGHTS).items()})
+        self._fallback_rates = Rates(**{name: x * unit for name, x in asdict(WEIGHTS).items()})
 
-    def rates(self, request: Counted) -> Rates:
+    def rates(self, request: CountedRequest) -> Rates:
         tier, region = request.service
         listed = self.prices.of(request.model, request.usage.context, tier=tier, region=region)
-        return listed or self._stand_in
+        return listed or self._fallback_rates
 
     def cost(self, bill: Bill) -> float:
         """Dollars only if every model has a price."""
@@ -115,7 +115,7 @@ class RequestPricer:
         priced = ((self.prices.of(model), tokens) for model, tokens in bill.embedded.items())
         return sum(cost(Usage(input=tokens), rates) for rates, tokens in priced if rates)
 
-    def weight(self, bill: Bill) -> Weight:
+    def totals(self, bill: Bill) -> SideTotals:
         usage = Usage.sum(request.usage for request in bill.requests)
         models = Counter(request.model for request in bill.requests)
         parts: Counter[PromptPart] = Counter()
@@ -124,7 +124,7 @@ class RequestPricer:
             for piece, size in zip(request.pieces, request.sized.sizes, strict=True):
                 parts[PARTS[piece.kind]] += size
         priced = all(map(self.is_priced, [*models, *bill.embedded]))
-        return Weight(
+        return SideTotals(
             requests=len(bill.requests),
             prompt_tokens=usage.context,
             cache_read_tokens=usage.cache_read,
@@ -142,17 +142,19 @@ class RequestPricer:
         if not markable or any(x.cache_seconds for request in markable for x in request.pieces):
             return None
         others = [x for x in bill.requests if not x.needs_marks]
-        markings = (self._sent(_marked(x, end) for x in markable) for end in (False, True))
+        markings = (
+            self._through_one_cache(_marked(x, end) for x in markable) for end in (False, True)
+        )
         return min(self.cost(Bill(others + marked, bill.embedded)) for marked in markings)
 
-    def _request_cost(self, request: Counted) -> float:
+    def _request_cost(self, request: CountedRequest) -> float:
         rates = self.rates(request)
         asides = _asides(request.step.original, request.model)
         return cost(request.usage, rates) + sum(
             cost(x.usage, self.prices.rates(x) or rates) for x in asides
         )
 
-    def _counted(self, runs: Sequence[Run]) -> Iterator[Counted]:
+    def _counted(self, runs: Sequence[Run]) -> Iterator[CountedRequest]:
         now = 0.0
         for number, run in enumerate(runs):
             uses: Counter[int] = Counter()
@@ -164,7 +166,7 @@ class RequestPricer:
                 uses[original.position] += 1
                 now = max(now, start + original.started)
                 sized = self.estimator.anchored(step.asked.prompt, original)
-                yield Counted(place, step, model, sized, now, _needs_marks(step, model))
+                yield CountedRequest(place, step, model, sized, now, _needs_marks(step, model))
 
     def _model(self, step: Step) -> str:
         """On Azure and behind a proxy, only the reply tells which model a name stands for."""
@@ -174,11 +176,11 @@ class RequestPricer:
             return asked
         return recorded if self.is_priced(recorded) or not answered else answered
 
-    def _sent(self, requests: Iterable[Counted]) -> list[Counted]:
+    def _through_one_cache(self, requests: Iterable[CountedRequest]) -> list[CountedRequest]:
         prompt_cache = PromptCache()
         return [x._replace(usage=self._send(prompt_cache, x)) for x in requests]
 
-    def _send(self, to: PromptCache, request: Counted) -> Usage:
+    def _send(self, to: PromptCache, request: CountedRequest) -> Usage:
         prompt = request.prompt
         return to.send(
             request.model,
@@ -190,7 +192,7 @@ class RequestPricer:
             implicit_mark=prompt.implicit_mark,
         )
 
-    def _segments(self, request: Counted) -> Iterator[Segment]:
+    def _segments(self, request: CountedRequest) -> Iterator[Segment]:
         yield Segment("unexplained", request.sized.unexplained)
         # At Anthropic, other settings keep the tools and the system prompt, and lose the messages.
         settings = repr(request.prompt.settings) if request.needs_marks else ""
@@ -223,7 +225,7 @@ def _needs_marks(step: Step, model: str) -> bool:
     )
 
 
-def _asides(original: Original, model: str) -> Sequence[Request]:
+def _asides(original: OriginalExchange, model: str) -> Sequence[Request]:
     """What the reply cost beside its own counts, such as a compaction. Both sides pay it."""
     reply = original.reply
     if not (reply and reply.iterations):
@@ -232,7 +234,7 @@ def _asides(original: Original, model: str) -> Sequence[Request]:
     return [x for x in asides if x.billed]
 
 
-def _marked(request: Counted, at_the_end: bool) -> Counted:
+def _marked(request: CountedRequest, at_the_end: bool) -> CountedRequest:
     pieces = list(request.pieces)
     head = len(list(takewhile(lambda x: x.kind in _FIXED, pieces)))
     for end in {head, len(pieces) * at_the_end} - {0}:

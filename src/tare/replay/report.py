@@ -27,13 +27,15 @@ IN_REPORT = 20
 
 def render(result: ReplayResult) -> str:
     verdict = "dearer" if result.flagged and result.verdict != "diverged" else result.verdict
-    return to_markdown(f"tare replay: {verdict}", lay_out(result))
+    return to_markdown(f"tare replay: {verdict}", layout(result))
 
 
-def lay_out(result: ReplayResult) -> Iterator[Block]:
+def layout(result: ReplayResult) -> Iterator[Block]:
     recorded = result.newly_recorded
     spent = suite_report.spending(recorded) if recorded else ""
-    yield Answer(" ".join(filter(None, (suite_report.tally(result), spent, _answer(result)))))
+    yield Answer(
+        " ".join(filter(None, (suite_report.verdict_counts(result), spent, _answer(result))))
+    )
     yield from suite_report.flagged_tests(result)
     for block in _divergences(result) if result.divergences else _causes(result):
         yield _beside_tests(block, result)

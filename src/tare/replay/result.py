@@ -35,7 +35,7 @@ DivergenceId = Literal[
 ]
 
 
-class Weight(msgspec.Struct, frozen=True, kw_only=True):
+class SideTotals(msgspec.Struct, frozen=True, kw_only=True):
     """One side, summed over all runs. A request that the provider refused is not in it."""
 
     requests: int
@@ -119,8 +119,8 @@ class ReplayResult(ResultFile, frozen=True, kw_only=True, tag="replay"):
     runs: int
     threshold: float
     """As a share: 0.05 is 5%."""
-    old: Weight
-    new: Weight
+    old: SideTotals
+    new: SideTotals
     change_per_cent: float | None = None
     """In cost. Null if the run diverged, or the old side cost nothing."""
     causes: tuple[CostCause, ...] = ()

@@ -17,7 +17,7 @@ from tare.errors import InputError
 from tare.gateway.command import run_command
 from tare.gateway.destinations import find_destinations, find_routes
 from tare.gateway.recording import Recording, read_recording
-from tare.gateway.recording.reading import Accepted
+from tare.gateway.recording.reading import AcceptedRuns
 from tare.gateway.recording.rewriting import rewrite
 from tare.gateway.recording.rows import OptionsRow
 from tare.gateway.recording.writing import append_accepted, appending
@@ -26,17 +26,17 @@ from tare.gateway.suite import WHOLE_RUN, is_test, watching_pytest
 from tare.prices import Prices
 from tare.replay import divergence
 from tare.replay.billed import billed_requests
-from tare.replay.comparison import IgnoredFields
-from tare.replay.missing import RecordingPlayback
+from tare.replay.field_differences import IgnoredFields
 from tare.replay.playback import Playback
 from tare.replay.pricing import RequestPricer
 from tare.replay.quoting import opening
+from tare.replay.record_missing import RecordingPlayback
 from tare.replay.result import Divergence, NewlyRecorded, NotWeighed, ReplayResult
 from tare.replay.scopes import RecordedScopes
 from tare.replay.sides import ByScope, judge_all, sides_of
 from tare.replay.suite_report import spending
-from tare.replay.unread import named
-from tare.results import RoundSaver
+from tare.replay.unread import request_name
+from tare.results import ResultWriter
 from tare.terminal import Lasting, Progress, quiet
 
 THRESHOLD = 0.05
@@ -48,17 +48,19 @@ class _Command(NamedTuple):
     stdout_to_stderr: bool
 
 
-class _Ran(NamedTuple):
+class _CommandRun(NamedTuple):
     """One run of the command."""
 
     playback: Playback
     sides: ByScope
-    signs: list[Divergence]
+    divergences: list[Divergence]
     """Those that belong to no one scope."""
 
     @property
     def has_diverged(self) -> bool:
-        return bool(self.signs) or any(x.signs for visits in self.sides.values() for x in visits)
+        return bool(self.divergences) or any(
+            x.divergences for visits in self.sides.values() for x in visits
+        )
 
 
 def replay(
@@ -80,7 +82,7 @@ def replay(
     scopes = RecordedScopes(_open(path, progress), pricer)
     if scopes.is_suite:  # the tokenizer takes half a second to load, and pytest as long to start
         threading.Thread(target=pricer.tokenizer.count, args=("",)).start()
-    app, ran, newly_recorded = _Command(command, stdout_to_stderr), list[_Ran](), None
+    app, ran, newly_recorded = _Command(command, stdout_to_stderr), list[_CommandRun](), None
     if record_missing:
         first, newly_recorded = _record_missing(path, scopes, app, ignored, accept, progress)
         ran.append(first)
@@ -92,8 +94,8 @@ def replay(
             playback = Playback(scopes, watch, mask, ignored, keeps_requests=accept)
             ran.append(_play(playback, app, len(ran)))
 
-    signs = [sign for x in ran for sign in x.signs]
-    result = judge_all([x.sides for x in ran], signs, scopes, threshold, ignored)
+    divergences = [each for x in ran for each in x.divergences]
+    result = judge_all([x.sides for x in ran], divergences, scopes, threshold, ignored)
     gone = ran[0].playback.watch.gone(scopes.tests)
     result = replace(
         result,
@@ -136,7 +138,7 @@ def _record_missing(
     ignored: IgnoredFields,
     accept: bool,
     progress: Progress,
-) -> tuple[_Ran, NewlyRecorded]:
+) -> tuple[_CommandRun, NewlyRecorded]:
     options = scopes.recording.options
     routes = find_routes() | options.routes
     destinations = find_destinations(routes)
@@ -173,7 +175,7 @@ def _newly_recorded(path: Path, playback: RecordingPlayback) -> NewlyRecorded:
     )
 
 
-def _play(playback: Playback, app: _Command, run_number: int) -> _Ran:
+def _play(playback: Playback, app: _Command, run_number: int) -> _CommandRun:
     """Ctrl-C raises `KeyboardInterrupt`, unless it stops a server that has had all its replies."""
     recording, is_suite = playback.scopes.recording, playback.scopes.is_suite
     closing = playback.recorder.relay.close if isinstance(playback, RecordingPlayback) else None
@@ -197,7 +199,7 @@ def _play(playback: Playback, app: _Command, run_number: int) -> _Ran:
     playback.finish(status)
     sides = sides_of(playback, run_number)
     of_ending = _of_suites_ending if is_suite else _of_apps_ending
-    return _Ran(playback, sides, [*of_ending(playback, sides, app.words[0], status)])
+    return _CommandRun(playback, sides, [*of_ending(playback, sides, app.words[0], status)])
 
 
 def _of_apps_ending(
@@ -234,13 +236,13 @@ def _of_suites_ending(
         yield from divergence.of_ending(recording.status or 0, status, False)
 
 
-def _to_accept(ran: Sequence[_Ran]) -> dict[str, Accepted]:
+def _to_accept(ran: Sequence[_CommandRun]) -> dict[str, AcceptedRuns]:
     """Only the scopes that ran. One that was just recorded has its embeddings in the recording."""
     accepted = {}
     for name in dict.fromkeys(name for x in ran for name in x.sides):
         played = [x.sides[name][0].played for x in ran if name in x.sides]
         embedded = [x.player.run.embedded for x in played if not x.is_recorded_anew]
-        accepted[name] = Accepted([x.kept for x in played if x.kept is not None], embedded)
+        accepted[name] = AcceptedRuns([x.kept for x in played if x.kept is not None], embedded)
     return accepted
 
 
@@ -252,11 +254,11 @@ def _gone_fixtures(playback: Playback, result: ReplayResult) -> list[str]:
     return [x for x in playback.scopes.rows if not is_test(x) and x not in visited]
 
 
-def saver_for(recording: Path, out: Path, progress: Progress) -> RoundSaver:
-    saver = RoundSaver(out, progress)
+def writer_for(recording: Path, out: Path, progress: Progress) -> ResultWriter:
+    writer = ResultWriter(out, progress)
     if recording.resolve() in (out.resolve(), out.with_suffix(".md").resolve()):
         raise InputError(f"--out {out} would replace the recording; name another file")
-    return saver
+    return writer
 
 
 def _check(
@@ -280,8 +282,8 @@ def _check(
         raise InputError(f"{path}: {flag} adds to this file; make it writable")
 
 
-def _not_weighed(ran: Sequence[_Ran]) -> tuple[NotWeighed, ...]:
+def _not_weighed(ran: Sequence[_CommandRun]) -> tuple[NotWeighed, ...]:
     scopes = (visits[0].played.scope for x in ran for visits in x.sides.values())
-    old = Counter(named(x.method, x.path) for scope in scopes for x in scope.playable.unread)
+    old = Counter(request_name(x.method, x.path) for scope in scopes for x in scope.playable.unread)
     new = sum((x.playback.unread_requests for x in ran), Counter[str]())
     return tuple(NotWeighed(name, old[name], new[name]) for name in sorted(old | new))

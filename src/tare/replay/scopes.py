@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from tare.gateway.apis import is_free
-from tare.gateway.recording import Recorded, Recording, Unweighed
+from tare.gateway.recording import OtherExchange, RecordedExchange, Recording
 from tare.gateway.recording.reading import read_embeddings
 from tare.gateway.recording.rows import ExchangeRow
 from tare.gateway.suite import COLLECTION, WHOLE_RUN, is_test
 from tare.replay.matching import without_retried
-from tare.replay.player import Playable
+from tare.replay.player import PlayableReplies
 from tare.replay.pricing import RequestPricer
-from tare.replay.steps import Original, RequestReader, Run, Step
+from tare.replay.steps import OriginalExchange, RequestReader, Run, Step
 from tare.replay.verdict import unexplained_reads
 
 
@@ -43,7 +43,7 @@ class RecordedScopes:
         return [name for name, rows in self.rows.items() if is_test(name) and paid_rows(rows)]
 
     @property
-    def free_requests(self) -> list[Unweighed]:
+    def free_requests(self) -> list[OtherExchange]:
         return [x for x in self.recording.others if is_free(x.method, x.path)]
 
     def explains_cache(self) -> bool:
@@ -72,7 +72,7 @@ class RecordedScope:
         exchanges = (scopes.exchanges[x] for x in numbers if x in scopes.exchanges)
         originals = without_retried([self._original(place, x) for place, x in exchanges])
         others = [scopes.others[x] for x in numbers if x in scopes.others]
-        self.playable = Playable(originals, read_embeddings(others), others)
+        self.playable = PlayableReplies(originals, read_embeddings(others), others)
 
     @cached_property
     def accepted(self) -> list[tuple[list[Step], dict[str, int] | None]]:
@@ -102,7 +102,7 @@ class RecordedScope:
         steps, embedded = self.accepted[number % len(self.accepted)]
         return Run(steps, recorded.embedded if embedded is None else embedded)
 
-    def _original(self, place: int, exchange: Recorded) -> Original:
+    def _original(self, place: int, exchange: RecordedExchange) -> OriginalExchange:
         request, reply, output = exchange.request, exchange.reply, 0
         if reply and reply.usage:
             output = reply.usage.output
@@ -110,10 +110,10 @@ class RecordedScope:
             output = sum(map(self._scopes.pricer.estimator.tokens, reply.pieces))
         asked = self._scopes.reader.asked(request)
         self._scopes.reader.answered(request, reply)
-        return Original(place, asked, exchange.raw, reply, output, exchange.started)
+        return OriginalExchange(place, asked, exchange.raw, reply, output, exchange.started)
 
 
-def _has_unexplained_reads(originals: Sequence[Original], pricer: RequestPricer) -> bool:
+def _has_unexplained_reads(originals: Sequence[OriginalExchange], pricer: RequestPricer) -> bool:
     bill = pricer.bill([Run([Step(x.asked, x) for x in originals], {})])
     return unexplained_reads(bill, pricer) is not None
 

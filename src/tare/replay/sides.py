@@ -7,11 +7,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tare.gateway.suite import WHOLE_RUN, is_test
-from tare.replay.comparison import IgnoredFields
-from tare.replay.playback import Playback, Played
+from tare.replay.field_differences import IgnoredFields
+from tare.replay.playback import Playback, PlayedVisit
 from tare.replay.result import Divergence, ReplayResult, ScopeVerdict
 from tare.replay.scopes import RecordedScopes
-from tare.replay.steps import Run, joined
+from tare.replay.steps import Run, join_runs
 from tare.replay.verdict import judge
 
 OUTSIDE_PYTEST = "<outside pytest>"
@@ -19,21 +19,21 @@ OUTSIDE_PYTEST = "<outside pytest>"
 UNRECORDED = "A test or fixture that has no recording made a request"
 
 
-class Sides(NamedTuple):
+class VisitSides(NamedTuple):
     """One visit to a scope, as it was and as it is."""
 
-    played: Played
+    played: PlayedVisit
     old: Run
     new: Run
-    signs: list[Divergence]
+    divergences: list[Divergence]
 
 
-ByScope = dict[str, list[Sides]]
+ByScope = dict[str, list[VisitSides]]
 
 
 def sides_of(playback: Playback, run_number: int) -> ByScope:
     """Of the scopes that ran. A visit with no request counts only if no other made one."""
-    visits: dict[str, list[Played]] = defaultdict(list)
+    visits: dict[str, list[PlayedVisit]] = defaultdict(list)
     for played in playback.played.values():
         visits[played.scope.name].append(played)
     found, is_suite = {}, playback.scopes.is_suite
@@ -47,7 +47,7 @@ def sides_of(playback: Playback, run_number: int) -> ByScope:
     return found
 
 
-def _sides(played: Played, run_number: int, is_suite: bool) -> Sides:
+def _sides(played: PlayedVisit, run_number: int, is_suite: bool) -> VisitSides:
     scope, player = played.scope, played.player
     old, new = scope.old_run(run_number, player.recorded_run), player.run
     if played.is_recorded_anew or scope.may_run_in_part:
@@ -55,10 +55,10 @@ def _sides(played: Played, run_number: int, is_suite: bool) -> Sides:
         embedded = {model: min(x, new.embedded.get(model, 0)) for model, x in old.embedded.items()}
         steps = [step for step in old.steps if step.original.position in used]
         old = Run(steps, new.embedded if played.is_recorded_anew else embedded)
-    return Sides(played, old, new, [*_signs(played, is_suite)])
+    return VisitSides(played, old, new, [*_divergences_in(played, is_suite)])
 
 
-def _signs(played: Played, is_suite: bool) -> Iterator[Divergence]:
+def _divergences_in(played: PlayedVisit, is_suite: bool) -> Iterator[Divergence]:
     scope = played.scope
     if played.not_saved:
         yield played.not_saved
@@ -67,13 +67,15 @@ def _signs(played: Played, is_suite: bool) -> Iterator[Divergence]:
     elif is_suite and not scope.is_recorded:
         yield Divergence("no-match", UNRECORDED)
     elif is_suite or played.player.was_asked:
-        signs = played.player.divergences()
-        yield from (x for x in signs if not (scope.may_run_in_part and x.id == "unused-reply"))
+        divergences = played.player.divergences()
+        yield from (
+            x for x in divergences if not (scope.may_run_in_part and x.id == "unused-reply")
+        )
         if has_failed(played) and not scope.failed:
             yield Divergence("exit-status", "A test or fixture fails, and did not when recorded")
 
 
-def has_failed(played: Played) -> bool:
+def has_failed(played: PlayedVisit) -> bool:
     """A test with no outcome took its process down."""
     outcome = played.visit.outcome
     return outcome == "failed" or (is_test(played.scope.name) and not outcome)
@@ -81,12 +83,12 @@ def has_failed(played: Played) -> bool:
 
 def judge_all(
     runs: Sequence[ByScope],
-    signs: Sequence[Divergence],
+    divergences: Sequence[Divergence],
     scopes: RecordedScopes,
     threshold: float,
     ignored: IgnoredFields,
 ) -> ReplayResult:
-    """`signs` are those of the command as a whole."""
+    """`divergences` are those of the command as a whole."""
 
     def judged(old: list[Run], new: list[Run], seen: Sequence[Divergence]) -> ReplayResult:
         return judge(old, new, seen, scopes.pricer, threshold, ignored, scopes.explains_cache)
@@ -97,17 +99,17 @@ def judge_all(
             by_scope[name] += visits
     verdicts = {}
     for name, visits in by_scope.items() if scopes.is_suite else ():
-        seen = [sign for x in visits for sign in x.signs]
+        seen = [each for x in visits for each in x.divergences]
         alone = judged([x.old for x in visits], [x.new for x in visits], seen)
         verdicts[name if name != WHOLE_RUN else OUTSIDE_PYTEST] = _scope_verdict(alone, visits)
 
     # A fixture counts once in the whole, or the number of xdist's workers would move the cost.
-    old = [joined(visits[0].old for visits in run.values()) for run in runs]
-    new = [joined(visits[0].new for visits in run.values()) for run in runs]
-    seen = [sign for visits in by_scope.values() for x in visits for sign in x.signs]
-    whole = judged(old, new, [*seen, *signs])
+    old = [join_runs(visits[0].old for visits in run.values()) for run in runs]
+    new = [join_runs(visits[0].new for visits in run.values()) for run in runs]
+    seen = [each for visits in by_scope.values() for x in visits for each in x.divergences]
+    whole = judged(old, new, [*seen, *divergences])
     if whole.verdict != "diverged" and (
-        unknown := [sign for x in verdicts.values() for sign in x.divergences]
+        unknown := [each for x in verdicts.values() for each in x.divergences]
     ):
         whole = judged(old, new, unknown)
     return replace(
@@ -119,7 +121,7 @@ def judge_all(
     )
 
 
-def _scope_verdict(result: ReplayResult, visits: Sequence[Sides]) -> ScopeVerdict:
+def _scope_verdict(result: ReplayResult, visits: Sequence[VisitSides]) -> ScopeVerdict:
     return ScopeVerdict(
         verdict=result.verdict,
         change_per_cent=result.change_per_cent,

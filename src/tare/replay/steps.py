@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tare.gateway import Api, ModelRequest, Piece, Prompt, RawReply, Reply
 from tare.gateway.apis import DIALECTS
-from tare.gateway.metering import Held
+from tare.gateway.metering import ProviderStore
 from tare.gateway.routes import PROVIDERS
 
 _VERSION_IN_PATH = re.compile(r"/(v\d\w*|models)(?=/|$)")
@@ -17,7 +17,7 @@ _VERSION_IN_PATH = re.compile(r"/(v\d\w*|models)(?=/|$)")
 _PROVIDERS = {name: x.variables[0] for x in PROVIDERS for name in x.variables}
 
 
-class Asked(NamedTuple):
+class AskedRequest(NamedTuple):
     """A request to a model, without its body."""
 
     api: Api
@@ -37,11 +37,11 @@ class Asked(NamedTuple):
         return self.api, self.stream, frozenset(self.prompt.output_fields)
 
 
-class Original(NamedTuple):
+class OriginalExchange(NamedTuple):
     """An exchange of the recording."""
 
     position: int
-    asked: Asked
+    asked: AskedRequest
     raw: RawReply
     reply: Reply | None
     """None for an error or a cut stream."""
@@ -54,8 +54,8 @@ class Original(NamedTuple):
 class Step(NamedTuple):
     """A request of a run, and the exchange whose reply it got."""
 
-    asked: Asked
-    original: Original
+    asked: AskedRequest
+    original: OriginalExchange
 
 
 class Run(NamedTuple):
@@ -66,7 +66,7 @@ class Run(NamedTuple):
     """The tokens that it had embedded, by model."""
 
 
-def joined(parts: Iterable[Run]) -> Run:
+def join_runs(parts: Iterable[Run]) -> Run:
     steps: list[Step] = []
     embedded: Counter[str] = Counter()
     for part in parts:
@@ -81,12 +81,12 @@ class RequestReader:
     def __init__(self, earlier: "RequestReader | None" = None, *, continues: bool = False) -> None:
         """It shares the pieces of an `earlier` run, and if it `continues`, what was held."""
         self._pieces: dict[Piece, Piece] = earlier._pieces if earlier else {}
-        self._held: Held = Held(earlier._held if earlier and continues else None)
+        self._held: ProviderStore = ProviderStore(earlier._held if earlier and continues else None)
 
-    def asked(self, request: ModelRequest) -> Asked:
+    def asked(self, request: ModelRequest) -> AskedRequest:
         prompt = self._held.whole(request)
         pieces = tuple(self._pieces.setdefault(x, x) for x in prompt.pieces)
-        return Asked(
+        return AskedRequest(
             request.api,
             request.stream,
             replace(prompt, pieces=pieces),

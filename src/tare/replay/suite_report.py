@@ -14,7 +14,7 @@ IN_REPORT = 50
 _ID_COLUMNS, _REASON_COLUMNS = 78, 96
 
 
-def tally(result: ReplayResult) -> str:
+def verdict_counts(result: ReplayResult) -> str:
     """Such as "Of 40 tests, 1 is dearer and 39 cost the same."."""
     if not result.tests:
         return "No test that ran asks a model." if result.tests_not_run else ""

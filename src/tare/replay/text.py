@@ -20,7 +20,7 @@ from tare.prices import Prices
 from tare.replay.pricing import RequestPricer
 from tare.replay.scopes import RecordedScope, RecordedScopes
 from tare.replay.steps import Run, Step, content
-from tare.replay.unread import named
+from tare.replay.unread import request_name
 from tare.terminal import escaped
 
 _INDENT = "    "
@@ -101,7 +101,7 @@ def _scope(scope: RecordedScope, shared: _SharedTexts) -> Iterator[str]:
     for model, text in sorted(embedded):
         yield from (f"-- embedded by {escaped(model)}", *_indented(text), "")
     unread = (x for x in scope.playable.unread if x.may_be_paid)
-    for name, body in sorted((named(x.method, x.path), x.body) for x in unread):
+    for name, body in sorted((request_name(x.method, x.path), x.body) for x in unread):
         text = (
             _pretty(body.decode(errors="replace")) if body[:1] == b"{" else f"{len(body):,} bytes"
         )

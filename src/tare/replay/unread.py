@@ -9,8 +9,8 @@ from contextlib import suppress
 
 from tare.gateway import RawReply
 from tare.gateway.apis import as_json, is_free, unweighed
-from tare.gateway.recording import Unweighed
-from tare.replay.comparison import IgnoredFields
+from tare.gateway.recording import OtherExchange
+from tare.replay.field_differences import IgnoredFields
 from tare.replay.quoting import opening
 from tare.replay.result import Divergence
 
@@ -25,7 +25,7 @@ _MISSING = "A recorded request that tare cannot price was not sent"
 class UnreadReplies:
     """Gives out the replies to such requests, and to the free ones, to one process."""
 
-    def __init__(self, recorded: Sequence[Unweighed], ignored: IgnoredFields) -> None:
+    def __init__(self, recorded: Sequence[OtherExchange], ignored: IgnoredFields) -> None:
         self._ignored = ignored
         self._free: dict[tuple[str, bytes | None], deque[RawReply]] = defaultdict(deque)
         self._paid: dict[tuple[str, bytes], deque[RawReply]] = defaultdict(deque)
@@ -34,7 +34,7 @@ class UnreadReplies:
         self.answered = 0
         """How many of those that may cost something got their reply."""
         for other in recorded:
-            name = named(other.method, other.path)
+            name = request_name(other.method, other.path)
             if is_free(other.method, other.path):
                 self._free[name, other.body].append(other.raw)
                 self._free[name, None].append(other.raw)
@@ -43,7 +43,7 @@ class UnreadReplies:
 
     def answer(self, method: str, path: str, body: bytes) -> RawReply | None:
         """None if nothing was recorded for it."""
-        name = named(method, path)
+        name = request_name(method, path)
         self.asked[name] += 1
         if is_free(method, path):
             return self._answer_free(name, body)
@@ -80,5 +80,5 @@ class UnreadReplies:
         return hashlib.sha256(body).digest()
 
 
-def named(method: str, path: str) -> str:
+def request_name(method: str, path: str) -> str:
     return f"{method} {path.partition('?')[0]}"

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from tare.replay import causes, divergence
 from tare.replay.causes import Counterparts
-from tare.replay.comparison import Difference, IgnoredFields
+from tare.replay.field_differences import Difference, IgnoredFields
 from tare.replay.pricing import Bill, RequestPricer
 from tare.replay.quoting import opening
 from tare.replay.result import Divergence, ReplayResult, ReplayVerdict
@@ -21,45 +21,45 @@ _TIER_FIELDS = {"anthropic": "speed", "gemini": "serviceTier"}
 def judge(
     old_runs: Sequence[Run],
     new_runs: Sequence[Run],
-    signs: Sequence[Divergence],
+    divergences: Sequence[Divergence],
     pricer: RequestPricer,
     threshold: float,
     ignored: IgnoredFields,
     explains_cache: Callable[[], bool] = lambda: False,
 ) -> ReplayResult:
-    """`signs` are those that the players saw. The runs may be any part of a recording's.
+    """`divergences` are those that the players saw. The runs may be any part of a recording's.
 
     A part may read from the cache what others wrote. `explains_cache` asks the whole recording.
     """
     old, new = pricer.bill(old_runs), pricer.bill(new_runs)
-    pricer.price_the_rest_like({x.model for x in old.requests})
+    pricer.scale_fallback_rates_to({x.model for x in old.requests})
     models = {*(x.model for x in old.requests + new.requests), *old.embedded}
     pairs = causes.counterparts(old.requests, new.requests)
     before, after = pricer.cost(old), pricer.cost(new)
     verdict = _verdict(before, after, threshold)
     text_changed = any(_text_changed(pair) for pair in pairs)
 
-    signs = [*signs, *_of_steps(old_runs, new_runs, ignored)]
-    signs += _unpriced(old, new, pairs, pricer, ignored)
-    if verdict != "dearer" and not signs:
-        signs += _of_models(pairs, ignored)
+    divergences = [*divergences, *_of_steps(old_runs, new_runs, ignored)]
+    divergences += _unpriced(old, new, pairs, pricer, ignored)
+    if verdict != "dearer" and not divergences:
+        divergences += _of_models(pairs, ignored)
         changed = text_changed or _caching_changed(pairs)
         if changed and (reads := unexplained_reads(old, pricer)) and not explains_cache():
-            signs.append(reads)
+            divergences.append(reads)
     diverged = ReplayResult(
         verdict="diverged",
         runs=len(new_runs),
         threshold=threshold,
-        old=pricer.weight(old),
-        new=pricer.weight(new),
-        divergences=divergence.gathered(signs),
+        old=pricer.totals(old),
+        new=pricer.totals(new),
+        divergences=divergence.grouped_by_text(divergences),
         unpriced=tuple(sorted(x for x in models if not pricer.is_priced(x))),
         prices=pricer.prices.used(),
         tokenizer=pricer.tokenizer.name,
         text_changed=text_changed,
         ignored_fields=tuple(sorted(ignored.met)),
     )
-    if signs:
+    if divergences:
         return diverged
     cached = pricer.cost_with_caching(new)
     return replace(

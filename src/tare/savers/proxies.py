@@ -117,7 +117,7 @@ class _ProxyProcess:
         return SaverFault(f"the proxy {what}", kind)
 
 
-class ProxyLine:
+class ProxyConnection:
     """The way from a host to a scripted model."""
 
     def __init__(self, driver: Driver | None, running: ExitStack) -> None:
@@ -183,7 +183,7 @@ class ProxyLine:
 
 
 @contextmanager
-def open_line(driver: Driver | None) -> Iterator[ProxyLine]:
+def open_proxy_connection(driver: Driver | None) -> Iterator[ProxyConnection]:
     """Through this proxy, newly started, or with None straight. Raises `SaverFault`."""
     with ExitStack() as running:
-        yield ProxyLine(driver, running)
+        yield ProxyConnection(driver, running)

@@ -13,7 +13,7 @@ from tare.conversation import Usage
 from tare.conversation.cache import PromptCache, Segment
 from tare.gateway import Json, Prompt, Reply, read_request
 from tare.gateway.metering import segments, tokens_of
-from tare.savers.proxies import ProxyLine
+from tare.savers.proxies import ProxyConnection
 from tare.savers.proxy_harms import ProxyHarm, reply_harms, request_harms
 
 _MARK = {"cache_control": {"type": "ephemeral"}}
@@ -36,7 +36,7 @@ class ProxiedRequest(NamedTuple):
     """The model and the usage of each further request that the proxy made."""
 
 
-class _Account:
+class _CacheTracker:
     """One side's cache. The host's own prompt is out of a proxy's reach, but shares its fate."""
 
     def __init__(self, count: Callable[[str], int]) -> None:
@@ -56,7 +56,7 @@ class _Account:
 class ProxyConversation:
     def __init__(
         self,
-        line: ProxyLine,
+        line: ProxyConnection,
         name: str,
         tools: Sequence[str],
         count: Callable[[str], int],
@@ -69,7 +69,7 @@ class ProxyConversation:
         self._line, self._count, self._host_tokens = line, count, host_tokens
         self._system = f"You are the agent of conversation {name}."
         self._tools = [{"name": tool, "input_schema": {"type": "object"}} for tool in tools]
-        self._straight, self._proxied = _Account(count), _Account(count)
+        self._straight, self._proxied = _CacheTracker(count), _CacheTracker(count)
         self._messages: list[Json] = []
         self._task = ""
 

@@ -22,7 +22,7 @@ printf '\\n{crash} %s:' "${{said##* }}"; printf ' %s' ${{said% *}}; exit 1
 """
 
 
-class _Hooked(Driver):
+class _HookDriver(Driver):
     def __init__(self, site: Site) -> None:
         self.site = site
         self.programs: dict[str, Path] = {}
@@ -42,7 +42,7 @@ class _Hooked(Driver):
         return [ToolCall.bash(task.run)] if task.run else []
 
 
-class Rewriter(_Hooked):
+class Rewriter(_HookDriver):
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         assert site.manifest.rewriter
@@ -86,7 +86,7 @@ class Rewriter(_Hooked):
         return self.follow_up(Task(keywords=""), reply) is not None
 
 
-class Filter(_Hooked):
+class Filter(_HookDriver):
     """Pipes all of a command's output through a program, and keeps the command's status."""
 
     def __init__(self, site: Site) -> None:

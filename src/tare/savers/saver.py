@@ -107,7 +107,11 @@ class Saver:
                 driver = self._entry_point()(site)
         except TareError as error:
             raise SetupError(str(error)) from error
-        except (Exception, SystemExit, processes.Overdue) as error:  # it costs only its own row
+        except (
+            Exception,
+            SystemExit,
+            processes.DeadlineExceeded,
+        ) as error:  # it costs only its own row
             raise SetupError(f"{type(error).__name__}: {error}") from error
         if not isinstance(driver, Driver):
             raise SetupError("`start` in saver.py must return a Driver")

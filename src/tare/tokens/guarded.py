@@ -11,7 +11,7 @@ from typing import Any
 
 from tare.errors import TareError
 from tare.hosts import HookError, ToolCall
-from tare.processes import Overdue, deadline
+from tare.processes import DeadlineExceeded, deadline
 from tare.savers import Claim, Driver, SaverFault, Task
 
 CODE_SECONDS = 30.0
@@ -102,7 +102,7 @@ class Guarded(Driver):
             if method not in self._hung:
                 with deadline(CODE_SECONDS):
                     return work()
-        except Overdue as error:
+        except DeadlineExceeded as error:
             self._hung[method] = f"`{method}` was {error} ({_place(error)})"
         except HookError as error:
             raise SaverFault(str(error), "timed out" if error.timed_out else "crashed") from error

@@ -13,7 +13,7 @@ from tare.counting import Tokenizer
 from tare.gateway import Json, Reply
 from tare.hosts import StandingCost
 from tare.savers import Driver
-from tare.savers.proxies import ProxyLine, open_line
+from tare.savers.proxies import ProxyConnection, open_proxy_connection
 from tare.savers.proxy_conversation import FIXED, ProxyConversation, result_block, text_block
 from tare.tokens.facts import Fact, describe, missing, without_echo
 from tare.tokens.misses import Judgement
@@ -31,7 +31,7 @@ def through(
 ) -> Arm:
     """Raises `SaverFault`."""
     outcomes = dict(arm.outcomes)
-    with open_line(proxy) as line:
+    with open_proxy_connection(proxy) as line:
         sender = _ScenarioSender(line, arm, tokenizer)
         for scenario in scenarios:
             direct = arm.outcomes[scenario.id]
@@ -72,7 +72,7 @@ class _ScenarioSender:
     all that it adds. Cutting older messages earns nothing, since no scenario could check that.
     """
 
-    def __init__(self, line: ProxyLine, arm: Arm, tokenizer: Tokenizer) -> None:
+    def __init__(self, line: ProxyConnection, arm: Arm, tokenizer: Tokenizer) -> None:
         self._count = cache(tokenizer.count)
         tools = sorted({call.tool for x in arm.outcomes.values() for call in x.calls})
         host_tokens = arm.host_prompt_tokens + sum(x.input_tokens for x in arm.loaded)

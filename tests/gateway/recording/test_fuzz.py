@@ -12,7 +12,7 @@ import pytest
 from tare.errors import InputError
 from tare.gateway import Call, RawReply, Reply, read_reply, read_request, write_reply
 from tare.gateway.apis import FaultyRequest
-from tare.gateway.metering import Held, segments
+from tare.gateway.metering import ProviderStore, segments
 from tare.gateway.recording import read_recording
 from tare.histories.readers import read_transcript
 from tare.histories.transcript import Detail
@@ -54,7 +54,7 @@ def test_requests(path):
     for _ in range(ROUNDS):
         with suppress(FaultyRequest):
             request = read_request(path, json.dumps(damaged(BODIES[path], random)).encode())
-            segments(Held().whole(request), len)
+            segments(ProviderStore().whole(request), len)
             assert all(type(x.text + x.name + x.call_id) is str for x in request.prompt.pieces)
             assert read_reply(request.api, write_reply(request, Reply("ok"))) == Reply("ok")
 

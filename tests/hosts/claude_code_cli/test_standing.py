@@ -2,7 +2,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from tare.hosts import HostSetup, Instructions, Server
-from tare.hosts.claude_code_cli.home import Home
+from tare.hosts.claude_code_cli.home import CliHome
 from tare.hosts.claude_code_cli.standing import standing_costs
 from tare.isolation import isolate
 
@@ -14,7 +14,7 @@ def test_each_new_line_is_paid_for_by_whoever_added_it(tmp_path):
     lines = SimpleNamespace(count=lambda text: len(text.split("\n")))
     setup = HostSetup(tmp_path, {}, lines, (Instructions("saver", "## a"),), servers)
     with isolate() as isolation:
-        home = Home(Path("claude"), setup, isolation)
+        home = CliHome(Path("claude"), setup, isolation)
     installed = [
         *("A heading", f"Contents of {home.instructions_file('saver')} (yours):", "## a"),
         "Tools:",

@@ -12,10 +12,10 @@ from tare.gateway.relay import AgentRun
 from tare.terminal import quiet
 from tare.trial.runner.attempts import Attempt
 from tare.trial.runner.export import export_job
+from tare.trial.runner.forecast import Expectation, forecast
 from tare.trial.runner.harbor import HarborError, Outcome, Timing
 from tare.trial.runner.journal import open_journal
 from tare.trial.runner.observing import tool_calls
-from tare.trial.runner.outlook import Expectation, outlook
 from tare.trial.runner.packing import PackedSaver
 from tare.trial.runner.pairs import fault_in, schedule
 from tare.trial.runner.plan import make_trial_plan
@@ -115,7 +115,7 @@ def test_only_a_real_call_of_an_optional_tool_counts(call, counts):
 @pytest.mark.parametrize(("expected", "warns"), [(5, True), (-5, True), (60, False)])
 def test_it_warns_only_if_the_audit_expects_less_than_the_budget_detects(expected, warns):
     plan = make_trial_plan(sample=True, what_ifs=["compact-at=200k"], max_cost=75)
-    found = outlook(plan, 100, (), 1.5, Expectation(expected, "your history"))
+    found = forecast(plan, 100, (), 1.5, Expectation(expected, "your history"))
     assert 15 < found.detectable_per_cent < 25
     assert bool(found.warnings) == warns
 

@@ -15,13 +15,13 @@ from tare import gateway
 from tare.errors import InputError
 from tare.gateway import Reply
 from tare.trial.runner import harbor as harbor_module
-from tare.trial.runner.harbor import Openings, find_bubblewrap, open_harbor
+from tare.trial.runner.harbor import SandboxAccess, find_bubblewrap, open_harbor
 from tests.trial.runner.tasks import make_task
 
 pytestmark = pytest.mark.field
 
 SECRET = "made-up-secret-3f9a"
-CLOSED = Openings()
+CLOSED = SandboxAccess()
 
 
 @pytest.fixture(scope="module")
@@ -37,9 +37,9 @@ def harbor():
 def inside(harbor, tmp_path):
     """Runs a script in the agent's place, and gives what it printed and the outcome."""
 
-    def run(script, openings=CLOSED, **options):
+    def run(script, access=CLOSED, **options):
         task = make_task(tmp_path / "tasks", solve=script, **options)
-        outcome = harbor.run(task, {"name": "oracle"}, openings, tmp_path / "runs/run")
+        outcome = harbor.run(task, {"name": "oracle"}, access, tmp_path / "runs/run")
         printed = tmp_path / "runs/run/agent/oracle.txt"
         return printed.read_text() if printed.exists() else "", outcome
 
@@ -65,7 +65,7 @@ def test_no_file_of_the_users_is_seen(inside, tmp_path, scratch_home):
         file.write_text(f"{SECRET}\n")
     files += [tmp_path / "tasks/task/tests/test.sh", __file__]
     script = "\n".join(f"cat {x} 2>/dev/null || echo unseen" for x in files)
-    printed, _ = inside(script, Openings([shown]))
+    printed, _ = inside(script, SandboxAccess([shown]))
     assert printed.split() == [SECRET, *["unseen"] * 4]
 
 
@@ -74,7 +74,7 @@ def test_nothing_outside_can_be_written(inside, tmp_path):
     shown.mkdir()
     script = f"touch {shown}/new 2>/dev/null || echo refused; touch {tmp_path}/beside && echo made"
     script += "; grep CapEff /proc/self/status; awk '$2 == \"/usr\" {print $4}' /proc/mounts"
-    printed, _ = inside(script, Openings([shown]))
+    printed, _ = inside(script, SandboxAccess([shown]))
     refused, made, _, capabilities, usr = printed.split()
     assert (refused, made, int(capabilities, 16), usr[:3]) == ("refused", "made", 0, "ro,")
     assert not (shown / "new").exists() and not (tmp_path / "beside").exists()
@@ -102,7 +102,7 @@ def test_the_only_network_is_the_relays_port(inside):
             "tail -n +2 /proc/net/route | wc -l",
         ]
         port = int(relay.url.rpartition(":")[2])
-        printed, _ = inside("\n".join(script), Openings(ports=[port]))
+        printed, _ = inside("\n".join(script), SandboxAccess(ports=[port]))
         env = {"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin"}
         outside = subprocess.check_output(["bash", "-c", "\n".join(script[1:3])], env=env)
     answer, *walls = printed.splitlines()
@@ -128,7 +128,7 @@ def test_a_link_in_a_mount_points_place_is_refused(inside, tmp_path):
     (shown := tmp_path / "parent/shown").mkdir(parents=True)
     (elsewhere := tmp_path / "elsewhere").mkdir()
     script = f"touch done; mv {shown.parent} /moved; ln -s {elsewhere} {shown.parent}"
-    _, outcome = inside(script, Openings([shown]))
+    _, outcome = inside(script, SandboxAccess([shown]))
     assert not outcome.solved and not list(elsewhere.iterdir())
 
 

@@ -115,10 +115,10 @@ def test_an_exported_job_runs_under_harbor_and_is_judged(tare, tmp_path, monkeyp
 
     with serve_provider(script, monkeypatch) as provider, isolate() as isolation:
         # In a container's place. The saver's programs are not mounted, so its kit must bring them.
-        openings = AGENTS["claude-code"].install(quiet)
+        access = AGENTS["claude-code"].install(quiet)
         port = int(provider.url.rpartition(":")[2])
-        openings = harbor.Openings(openings.read_only, openings.path, [port])
-        job["environment"] = harbor.sandbox(harbor.find_bubblewrap(), openings)
+        access = harbor.SandboxAccess(access.read_only, access.path, [port])
+        job["environment"] = harbor.sandbox(harbor.find_bubblewrap(), access)
         Path("job.json").write_text(json.dumps(job))
         words = shlex.split(exported["commands"][0])
         start = words.index("harbor")

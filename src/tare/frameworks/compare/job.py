@@ -11,7 +11,7 @@ from tare.frameworks.compare.result import ComparisonResult
 from tare.frameworks.compare.run import Contest, measure_contest
 from tare.frameworks.compare.sides import open_side
 from tare.frameworks.workload import Mode, Workload
-from tare.results import RoundSaver, new_run_folder
+from tare.results import ResultWriter, new_run_folder
 from tare.terminal import Progress
 
 MAX_BUDGET_SECONDS = 86_400
@@ -38,7 +38,7 @@ def run_comparison(
     with ExitStack() as stack:
         sides = open_side(old, stack, python), open_side(new, stack, python)
         contest = Contest((old, new), sides, workload, mode, threshold, budget, seed, strict)
-        with RoundSaver(out or new_run_folder("compare") / "compare.json", progress) as save:
+        with ResultWriter(out or new_run_folder("compare") / "compare.json", progress) as save:
             result = measure_contest(contest, progress, save)
             save.finish(result, render_comparison(result), present)
     return result
@@ -47,5 +47,5 @@ def run_comparison(
 def run_on_files(old: Path, new: Path, threshold: float, out: Path | None) -> ComparisonResult:
     result = compare_files(old, new, threshold)
     if out:
-        RoundSaver(out).finish(result, render_comparison(result))
+        ResultWriter(out).finish(result, render_comparison(result))
     return result

@@ -140,7 +140,7 @@ def _events(body: bytes) -> Iterator[Json]:
             yield event
 
 
-def filled(request: ModelRequest, reply: Reply) -> Reply:
+def with_defaults(request: ModelRequest, reply: Reply) -> Reply:
     """With what a script left out. The same request gets the same ids."""
     own, call = (f"{x}{zlib.crc32(request.body):08x}" for x in DIALECTS[request.api].ID_PREFIXES)
     return replace(
@@ -161,7 +161,7 @@ def write_reply(request: ModelRequest, reply: Reply) -> RawReply:
 def write_chunks(request: ModelRequest, reply: Reply) -> Iterator[bytes]:
     """A stream's body, with one for each text of its pacing. Any other body is one chunk."""
     dialect = DIALECTS[request.api]
-    whole = dialect.write_reply(filled(request, reply))
+    whole = dialect.write_reply(with_defaults(request, reply))
     if not request.stream:
         yield compact(whole).encode()
         return

@@ -17,7 +17,7 @@ def read_prompt(body: Json) -> Prompt:
     if format_ := body.get("output_format"):  # the older name
         body = content.without(body, "output_format")
         config = body.get("output_config") or {}
-        body["output_config"] = {"format": format_, **content.listed([config])[0]}
+        body["output_config"] = {"format": format_, **content.as_blocks([config])[0]}
     schema = at(body, "output_config", "format", "schema")
     pieces = (
         *content.tools(body.get("tools")),
@@ -32,7 +32,7 @@ def read_prompt(body: Json) -> Prompt:
     taken += ["speed"] * bool(tier) + ["inference_geo"] * bool(region)
     taken += ["thread.type", "thread.previous_message_id"] * in_thread
     return Prompt(
-        tuple(content.marked(pieces, {"cache_control": body.get("cache_control")})),
+        tuple(content.with_cache_mark(pieces, {"cache_control": body.get("cache_control")})),
         forced_tool=string(at(body, "tool_choice", "name")),
         max_output=content.limit(body, "max_tokens"),
         settings=content.settings(
@@ -145,7 +145,7 @@ def write_stream(body: Json, message: Json, texts: Sequence[str]) -> Iterator[Js
             )
         yield {"type": "content_block_start", "index": index, "content_block": start}
         event = {"type": "content_block_delta", "index": index}
-        yield from content.apart({**event, "delta": delta} for delta in deltas)
+        yield from content.in_separate_writes({**event, "delta": delta} for delta in deltas)
         yield {"type": "content_block_stop", "index": index}
     ending = {name: message[name] for name in ("stop_reason", "stop_sequence")}
     usage = {"output_tokens": final["output_tokens"]}

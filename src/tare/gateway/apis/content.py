@@ -39,7 +39,7 @@ CACHE_OPTIONS = "prompt_cache_key", "prompt_cache_options", "cache_control"
 _MEDIA = ("image", "document", "file", "audio")
 
 
-def listed(value: object) -> list[Json]:
+def as_blocks(value: object) -> list[Json]:
     """As a list of blocks, in which a bare string is a text."""
     values = value if isinstance(value, list) else [value] if value else []
     return [x if isinstance(x, dict) else {"text": x} for x in values]
@@ -86,7 +86,7 @@ def tool(spec: Json) -> Piece:
         piece = replace(piece, unweighed=unweighed.of_block("tools", spec, *taken))
     else:
         piece = opaque(piece, "tools", spec)
-    return marked([piece], spec, "tools")[0]
+    return with_cache_mark([piece], spec, "tools")[0]
 
 
 def tools(specs: object) -> tuple[Piece, ...]:
@@ -96,7 +96,7 @@ def tools(specs: object) -> tuple[Piece, ...]:
 
 @lru_cache(maxsize=32)
 def _tools(specs: str) -> tuple[Piece, ...]:
-    return tuple(tool(unwrapped(spec)) for spec in listed(json.loads(specs)))
+    return tuple(tool(unwrapped(spec)) for spec in as_blocks(json.loads(specs)))
 
 
 def unwrapped(wrapped: Json) -> Json:
@@ -107,7 +107,7 @@ def unwrapped(wrapped: Json) -> Json:
     return wrapped
 
 
-def marked(pieces: Iterable[Piece], block: Json, where: str = "") -> list[Piece]:
+def with_cache_mark(pieces: Iterable[Piece], block: Json, where: str = "") -> list[Piece]:
     """With the block's cache mark, if it has one, on the last."""
     pieces = list(pieces)
     marks = {name: block[name] for name in _MARKS if block.get(name) is not None}
@@ -127,7 +127,9 @@ def marked(pieces: Iterable[Piece], block: Json, where: str = "") -> list[Piece]
     return pieces
 
 
-def keeping(pieces: Iterable[Piece], rest: tuple[Field, ...], kind: PieceKind) -> list[Piece]:
+def with_unweighed(
+    pieces: Iterable[Piece], rest: tuple[Field, ...], kind: PieceKind
+) -> list[Piece]:
     """With the fields that were not weighed on the first, which is made for them if need be."""
     pieces = list(pieces)
     if rest:
@@ -177,7 +179,7 @@ def with_cache_options(prompt: Prompt, body: Json) -> Prompt:
     known = {"mode": ("implicit", "explicit"), "ttl": tuple(BREAKPOINT_SECONDS)}
     taken = [f"prompt_cache_options.{x}" for x in known if at(options, x) in known[x]]
     implicit = at(options, "mode") != "explicit"
-    pieces = marked(prompt.pieces, {"cache_control": body.get("cache_control")})
+    pieces = with_cache_mark(prompt.pieces, {"cache_control": body.get("cache_control")})
     if at(options, "ttl") == "12h":  # the breakpoints inherit it, and so does the implicit one
         short, long = BREAKPOINT_SECONDS.values()
         pieces = [replace(x, cache_seconds=long) if x.cache_seconds == short else x for x in pieces]
@@ -220,15 +222,15 @@ def result(
 
 def blocks(role: object, content: object, where: str = "messages.content") -> Iterator[Piece]:
     kind = _ROLES.get(string(role), "user")
-    for block in listed(content):
+    for block in as_blocks(content):
         pieces, taken = _block(kind, block, where)
         if taken:
-            pieces = keeping(
+            pieces = with_unweighed(
                 pieces, unweighed.of_block(where, block, "type", *taken, *_MARKS), kind
             )
         else:
             pieces = [opaque(piece, where, block) for piece in pieces]
-        yield from marked(pieces, block, where)
+        yield from with_cache_mark(pieces, block, where)
 
 
 def _block(kind: PieceKind, block: Json, where: str) -> tuple[list[Piece], tuple[str, ...]]:
@@ -255,7 +257,7 @@ def _block(kind: PieceKind, block: Json, where: str) -> tuple[list[Piece], tuple
     if "text" in block:
         return [Piece(kind, string(block["text"]))], ()
     loaded = at(block, "content", "tool_references") or block.get("tool") or block
-    names = [x.get("tool_name", x.get("name")) for x in listed(loaded) if _is_reference(x)]
+    names = [x.get("tool_name", x.get("name")) for x in as_blocks(loaded) if _is_reference(x)]
     return [Piece(kind, "\n".join(map(string, names)) or compact(without(block, *_MARKS)))], ()
 
 
@@ -296,10 +298,10 @@ def message(said: Json, *taken: str, where: str = "messages") -> list[Piece]:
         pieces = [Piece("assistant", "")]
     rest = unweighed.of_block(where, said, "content", *["role"] * (role in _ROLES), *taken)
     kind = _ROLES.get(role, "user")
-    return keeping(pieces, rest + misplaced(pieces, kind, where), kind)
+    return with_unweighed(pieces, rest + wrong_role(pieces, kind, where), kind)
 
 
-def misplaced(pieces: Iterable[Piece], role: PieceKind, where: str) -> tuple[Field, ...]:
+def wrong_role(pieces: Iterable[Piece], role: PieceKind, where: str) -> tuple[Field, ...]:
     """A call or a thought has its kind whatever its message's role, so a wrong role is kept."""
     is_wrong = role != "assistant" and any(piece.kind in BY_MODEL for piece in pieces)
     return (Field(f"{where}.role", role),) if is_wrong else ()
@@ -310,7 +312,7 @@ def media(block: Json) -> Piece:
     return Piece("media", digest.hexdigest()[:16])
 
 
-def apart(events: Iterable[Json]) -> Iterator[Json | None]:
+def in_separate_writes(events: Iterable[Json]) -> Iterator[Json | None]:
     """With None between them, which ends a write."""
     for index, event in enumerate(events):
         yield from (None, event) if index else (event,)

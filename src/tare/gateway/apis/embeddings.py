@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from tare.gateway.apis.content import at, listed, string, without
+from tare.gateway.apis.content import as_blocks, at, string, without
 from tare.gateway.apis.forms import Json, RawReply, compact
 
 _OPENAI_PATH = re.compile(r"(?:/deployments/([^/]+))?/embeddings/?$")
@@ -65,7 +65,7 @@ def _openai_request(body: Json, deployment: str) -> EmbeddingRequest:
 def _gemini_request(body: Json, model: str, *, is_batch: bool) -> EmbeddingRequest:
     asked = body["requests"] if is_batch else [body]
     texts = (
-        "".join(string(part.get("text", part)) for part in listed(x["content"]["parts"]))
+        "".join(string(part.get("text", part)) for part in as_blocks(x["content"]["parts"]))
         for x in asked
     )
     settings = [without(x, "model", "content") for x in asked]

@@ -6,7 +6,7 @@ from typing import Any
 
 from tare.conversation import Usage
 from tare.gateway.apis import content, counts, unweighed
-from tare.gateway.apis.content import at, listed, string
+from tare.gateway.apis.content import as_blocks, at, string
 from tare.gateway.apis.forms import Call, Json, Piece, PieceKind, Prompt, Reply
 
 PATH = r"/(?P<model>[^/:]+):(?:(?P<stream>streamG)|g)enerateContent"
@@ -28,10 +28,10 @@ def read_prompt(body: Json) -> Prompt:
     schema_name = "responseJsonSchema" if config.get("responseJsonSchema") else "responseSchema"
     schema = config.get(schema_name)
     pieces = (
-        *(piece for group in listed(body.get("tools")) for piece in _tools(_camel(group))),
+        *(piece for group in as_blocks(body.get("tools")) for piece in _tools(_camel(group))),
         *content.output_format(schema),
-        *(x for said in listed(body.get("systemInstruction")) for x in _content(said, "system")),
-        *(x for said in listed(body[HISTORY]) for x in _content(said, _role(said))),
+        *(x for said in as_blocks(body.get("systemInstruction")) for x in _content(said, "system")),
+        *(x for said in as_blocks(body[HISTORY]) for x in _content(said, _role(said))),
     )
     tier = content.tier(string(body.get("serviceTier")).lower())
     in_config = [schema_name, "temperature", "topP", "seed"]
@@ -66,7 +66,7 @@ def _content(said: Json, kind: PieceKind) -> list[Piece]:
     known = kind == "system" or said.get("role") in ("user", "model")
     rest = unweighed.of_block(where, said, "parts", *["role"] * known)
     pieces = list(_pieces(kind, said.get("parts"), f"{where}.parts"))
-    return content.keeping(pieces, rest + content.misplaced(pieces, kind, where), kind)
+    return content.with_unweighed(pieces, rest + content.wrong_role(pieces, kind, where), kind)
 
 
 def _role(said: Json) -> PieceKind:
@@ -76,7 +76,7 @@ def _role(said: Json) -> PieceKind:
 def _tools(group: Json) -> Iterator[Piece]:
     for name, given in group.items():
         if name == "functionDeclarations":
-            for spec in map(_camel, listed(given)):
+            for spec in map(_camel, as_blocks(given)):
                 schema = spec.pop("parametersJsonSchema", None)
                 yield content.tool({"input_schema": schema, **spec})
         elif given is not None:
@@ -85,7 +85,7 @@ def _tools(group: Json) -> Iterator[Piece]:
 
 
 def _pieces(kind: PieceKind, parts: object, where: str = "contents.parts") -> Iterator[Piece]:
-    for part in map(_camel, listed(parts)):
+    for part in map(_camel, as_blocks(parts)):
         file = _camel(part.get("inlineData"))
         if call := part.get("functionCall"):
             piece = content.call(at(call, "name"), at(call, "args"), at(call, "id"))
@@ -106,7 +106,7 @@ def _pieces(kind: PieceKind, parts: object, where: str = "contents.parts") -> It
             text = string(content.without(part, "thoughtSignature"))
             yield content.opaque(Piece(kind, text), where, part)
             continue
-        yield from content.keeping([piece], unweighed.of_block(where, part, *taken), kind)
+        yield from content.with_unweighed([piece], unweighed.of_block(where, part, *taken), kind)
 
 
 def read_reply(whole: Json) -> Reply:
@@ -141,7 +141,7 @@ def assemble(events: Iterable[Json], partial: bool) -> Json:
         for candidate in event.get("candidates") or ():
             if not candidate.get("index"):
                 first |= candidate
-                parts += listed(at(candidate, "content", "parts"))
+                parts += as_blocks(at(candidate, "content", "parts"))
     if partial and first:
         first.setdefault("finishReason", "STOP")
     return {**whole, "candidates": [{**first, "content": {"parts": parts}}]}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from tare.conversation import Usage
 from tare.gateway.apis import content, counts, unweighed
-from tare.gateway.apis.content import at, listed, string
+from tare.gateway.apis.content import as_blocks, at, string
 from tare.gateway.apis.forms import Call, Json, Piece, Prompt, Reply, compact
 
 PATH = r"/chat/completions"
@@ -48,15 +48,17 @@ def _pieces(said: Json) -> list[Piece]:
     if said.get("role") == "tool":
         rest = unweighed.of_block(HISTORY, said, "role", "content", "cache_control")
         result = content.result(said.get("content"), said.get("tool_call_id"))
-        pieces = content.keeping(result, rest, "result")
+        pieces = content.with_unweighed(result, rest, "result")
     else:
         thought = string(said.get("reasoning_content"))
         pieces = [Piece("thinking", thought)] * bool(thought)
         pieces += content.message(said, "tool_calls", "reasoning_content", "cache_control")
-        pieces += (x for call in listed(said.get("tool_calls")) for x in _call(call))
+        pieces += (x for call in as_blocks(said.get("tool_calls")) for x in _call(call))
         if said.get("role") != "assistant":
-            pieces = content.keeping(pieces, content.misplaced(pieces, "user", HISTORY), "user")
-    return content.marked(pieces, {"cache_control": said.get("cache_control")}, HISTORY)
+            pieces = content.with_unweighed(
+                pieces, content.wrong_role(pieces, "user", HISTORY), "user"
+            )
+    return content.with_cache_mark(pieces, {"cache_control": said.get("cache_control")}, HISTORY)
 
 
 def _call(wrapped: Json) -> list[Piece]:
@@ -64,7 +66,9 @@ def _call(wrapped: Json) -> list[Piece]:
     given = "input" if call.get("type") == "custom" else "arguments"
     taken = ["name", given, *["type"] * (call.get("type") in ("function", "custom"))]
     piece = content.call(call.get("name"), call.get(given), call.get("id"))
-    return content.keeping([piece], unweighed.of_block("messages.tool_calls", call, *taken), "call")
+    return content.with_unweighed(
+        [piece], unweighed.of_block("messages.tool_calls", call, *taken), "call"
+    )
 
 
 def read_reply(whole: Json) -> Reply:
@@ -138,7 +142,7 @@ def write_stream(body: Json, whole: Json, texts: Sequence[str]) -> Iterator[Json
     if calls := choice["message"].get("tool_calls"):
         deltas[-1]["tool_calls"] = [{"index": i, **call} for i, call in enumerate(calls)]
     choices = ({"index": 0, "delta": delta, "finish_reason": None} for delta in deltas)
-    yield from content.apart({**chunk, "choices": [x]} for x in choices)
+    yield from content.in_separate_writes({**chunk, "choices": [x]} for x in choices)
     yield {
         **chunk,
         "choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}],

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from tare.conversation import Usage
 from tare.gateway.apis import content, counts, unweighed
-from tare.gateway.apis.content import at, listed, string
+from tare.gateway.apis.content import as_blocks, at, string
 from tare.gateway.apis.forms import REFERENCE, Call, Json, Piece, Prompt, Reply, compact
 
 PATH = r"/responses"
@@ -45,7 +45,7 @@ def read_prompt(body: Json) -> Prompt:
 
 
 def _tools(holder: Json) -> Iterator[Piece]:
-    for spec in listed(holder.get("tools")):
+    for spec in as_blocks(holder.get("tools")):
         if spec.get("type") == "namespace" and spec.get("tools"):
             yield from _grouped(spec, "tools.namespace")
         else:
@@ -55,7 +55,7 @@ def _tools(holder: Json) -> Iterator[Piece]:
 def _grouped(group: Json, where: str) -> Iterator[Piece]:
     """Each tool keeps its group's fields, so that none is lost with the first."""
     rest = unweighed.of_block(where, group, "type", "tools")
-    return (x for tool in _tools(group) for x in content.keeping([tool], rest, "tool"))
+    return (x for tool in _tools(group) for x in content.with_unweighed([tool], rest, "tool"))
 
 
 def _pieces(item: Json) -> Iterable[Piece]:
@@ -64,7 +64,7 @@ def _pieces(item: Json) -> Iterable[Piece]:
         return content.message(item, "type", where="input")
     if kind == "additional_tools":
         return _grouped(item, "input.additional_tools")
-    if kind == "item_reference":  # until `Held` puts in what it stands for
+    if kind == "item_reference":  # until `ProviderStore` puts in what it stands for
         piece = Piece("assistant", "", REFERENCE, string(item.get("id")))
         return [content.opaque(piece, "input", {**item, "item": piece.call_id})]
     if kind == "reasoning":
@@ -85,12 +85,12 @@ def _pieces(item: Json) -> Iterable[Piece]:
         pieces = [content.call(item.get("name") or kind.removesuffix("_call"), given, call_id)]
         taken = ["name", field]
     taken += ["type"] * (kind in _PLAIN_ITEMS)
-    return content.keeping(pieces, unweighed.of_block("input", item, *taken), pieces[0].kind)
+    return content.with_unweighed(pieces, unweighed.of_block("input", item, *taken), pieces[0].kind)
 
 
 def _as_texts(summary: object) -> list[Json]:
     return [
-        {**x, "type": "text"} if x.get("type") == "summary_text" else x for x in listed(summary)
+        {**x, "type": "text"} if x.get("type") == "summary_text" else x for x in as_blocks(summary)
     ]
 
 
@@ -185,7 +185,7 @@ def _events(whole: Json, texts: Sequence[str]) -> Iterator[Json | None]:
         if item["type"] == "message":
             [part], place = item["content"], {**place, "content_index": 0, "logprobs": []}
             yield {"type": "content_part.added", **place, "part": {**part, "text": ""}}
-            yield from content.apart(
+            yield from content.in_separate_writes(
                 {"type": "output_text.delta", **place, "delta": x} for x in texts
             )
             yield {"type": "output_text.done", **place, "text": part["text"]}

@@ -1,19 +1,19 @@
 """The file that `tare record` writes, and `tare replay` and `tare audit` read."""
 
 from tare.gateway.recording.reading import (
-    Recorded,
+    OtherExchange,
     RecordedEmbedding,
+    RecordedExchange,
     Recording,
-    Unweighed,
     read_recording,
 )
 from tare.gateway.recording.writing import append_run
 
 __all__ = [
-    "Recorded",
+    "OtherExchange",
     "RecordedEmbedding",
+    "RecordedExchange",
     "Recording",
-    "Unweighed",
     "append_run",
     "read_recording",
 ]

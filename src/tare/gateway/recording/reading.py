@@ -31,7 +31,7 @@ from tare.processes.foreground import STOPPED_STATUSES
 
 
 @dataclass(frozen=True)
-class Recorded:
+class RecordedExchange:
     """An exchange with a model."""
 
     number: int
@@ -74,7 +74,7 @@ class RecordedEmbedding:
     scope: str
 
 
-class Unweighed(NamedTuple):
+class OtherExchange(NamedTuple):
     """An exchange that asked no model for a reply, or did so in an API that tare cannot read."""
 
     method: str
@@ -94,7 +94,7 @@ class Unweighed(NamedTuple):
         return self.raw.status == 200 and not (is_counted or is_free(self.method, self.path))
 
 
-class Accepted(NamedTuple):
+class AcceptedRuns(NamedTuple):
     """What `--accept` saved for one scope."""
 
     runs: Sequence[Iterable[tuple[ModelRequest, int]]]
@@ -105,9 +105,9 @@ class Accepted(NamedTuple):
 
 @dataclass
 class Recording:
-    exchanges: list[Recorded] = field(default_factory=list)
+    exchanges: list[RecordedExchange] = field(default_factory=list)
     """In the order in which their requests came."""
-    others: list[Unweighed] = field(default_factory=list)
+    others: list[OtherExchange] = field(default_factory=list)
     status: int | None = None
     """The command's. None if the recording was cut short."""
     stopped: bool = False
@@ -125,7 +125,7 @@ class Recording:
     next_number: int = 0
     failed: set[str] = field(default_factory=set)
     """The tests that failed while they were recorded."""
-    _void: set[int] = field(default_factory=set)
+    _discarded: set[int] = field(default_factory=set)
     """The exchanges that were dropped, or never kept."""
     _accepted: dict[str, list[list[tuple[str, rows.Spans, int]]]] = field(default_factory=dict)
     _accepted_embeddings: dict[str, list[dict[str, int]]] = field(default_factory=dict)
@@ -149,7 +149,7 @@ class Recording:
         accepted = self.accepted_in("")
         return accepted.runs if accepted else []
 
-    def accepted_in(self, scope: str) -> Accepted | None:
+    def accepted_in(self, scope: str) -> AcceptedRuns | None:
         """What was last accepted there. Each of its runs can be read once."""
         if not (stored := self._accepted.get(scope)):
             return None
@@ -158,7 +158,7 @@ class Recording:
             ((_request(self.tape, path, spans), places[x]) for path, spans, x in run if x in places)
             for run in stored
         ]
-        return Accepted(runs, self._accepted_embeddings.get(scope, ()))
+        return AcceptedRuns(runs, self._accepted_embeddings.get(scope, ()))
 
     def body_of(self, row: rows.ExchangeRow) -> bytes:
         return _body(self.tape, row.request)
@@ -212,7 +212,7 @@ def _read(path: Path, file: BinaryIO, only: Container[int] | None) -> Recording:
     held = recording.exchange_rows = {
         number: row
         for number, row in sorted(recording.exchange_rows.items())
-        if (number not in recording._void if only is None else number in only)
+        if (number not in recording._discarded if only is None else number in only)
     }
     recording.others = [x for x in recording.others if x.number in held]
     recording.exchanges = [x for x in recording.exchanges if x.number in held]
@@ -234,11 +234,11 @@ def _finish_background_responses(recording: Recording) -> None:
             recording.exchanges[place] = replace(exchange, finished=finished.get(queued.id))
 
 
-def read_embeddings(others: Iterable[Unweighed]) -> list[RecordedEmbedding]:
+def read_embeddings(others: Iterable[OtherExchange]) -> list[RecordedEmbedding]:
     return [*filter(None, map(_embedding, others))]
 
 
-def _embedding(other: Unweighed) -> RecordedEmbedding | None:
+def _embedding(other: OtherExchange) -> RecordedEmbedding | None:
     if not (request := embeddings.read_request(other.path, other.body)):
         return None
     failed = embeddings.EmbeddingReply((), request.model, None)
@@ -269,7 +269,7 @@ def _add(recording: Recording, row: rows.RecordingRow, replies: dict[int, list[b
             _add_exchange(recording, row, b"".join(replies.pop(row.number, ())))
             recording.exchange_rows[row.number] = row
             if row.provisional:
-                recording._void.add(row.number)
+                recording._discarded.add(row.number)
         case rows.FailedRow():
             recording.failed.add(row.scope)
         case rows.AmendRow():
@@ -290,8 +290,8 @@ def _add(recording: Recording, row: rows.RecordingRow, replies: dict[int, list[b
 
 def _amend(recording: Recording, row: rows.AmendRow) -> None:
     """What is recorded after a run was accepted joins that run as it is."""
-    recording._void.difference_update(row.keep)
-    recording._void.update(row.drop)
+    recording._discarded.difference_update(row.keep)
+    recording._discarded.update(row.drop)
     (recording.failed.add if row.failed else recording.failed.discard)(row.scope)
     recording._accepted_embeddings.pop(row.scope, None)
     kept = [*filter(None, map(recording.exchange_rows.get, row.keep))]
@@ -318,7 +318,7 @@ def _add_exchange(recording: Recording, row: rows.ExchangeRow, reply: bytes) -> 
             request = partial(_recorded_request, recording.tape, row)
             hung_up = row.ended == "hung-up"
             recording.exchanges.append(
-                Recorded(
+                RecordedExchange(
                     row.number,
                     request().api,
                     raw,
@@ -331,7 +331,7 @@ def _add_exchange(recording: Recording, row: rows.ExchangeRow, reply: bytes) -> 
             return
     body = _body(recording.tape, row.request)
     context = row.betas, row.variable, row.scope, row.number, row.started
-    recording.others.append(Unweighed(row.method, row.path, body, raw, *context))
+    recording.others.append(OtherExchange(row.method, row.path, body, raw, *context))
 
 
 def _recorded_request(tape: bytearray, row: rows.ExchangeRow) -> ModelRequest:

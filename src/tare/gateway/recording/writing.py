@@ -15,7 +15,7 @@ from tare.gateway.recording import rows
 from tare.gateway.recording.masked_bodies import masked_reply, masked_request
 from tare.gateway.recording.masking import Mask
 from tare.gateway.recording.packing import SpanPacker
-from tare.gateway.recording.reading import Accepted, Recording, read_recording
+from tare.gateway.recording.reading import AcceptedRuns, Recording, read_recording
 from tare.gateway.recording.rows import RecordingRow, Spans, as_text, line_of
 from tare.gateway.recording.tape import Tape
 
@@ -48,7 +48,7 @@ class RecordingWriter:
     def accept(
         self,
         scope: str,
-        accepted: Accepted,
+        accepted: AcceptedRuns,
         recording: Recording,
         added: Sequence[rows.ExchangeRow] = (),
     ) -> None:
@@ -114,7 +114,7 @@ def new_recording(
     except OSError as error:
         cause = "it exists" if os.path.lexists(path) else error.strerror
         raise InputError(f"cannot record to {path}: {cause}; name another file") from None
-    with _alone(path, os.fdopen(descriptor, "wb", buffering=0)) as file:
+    with _locked_exclusively(path, os.fdopen(descriptor, "wb", buffering=0)) as file:
         writer = RecordingWriter(file, mask=mask)
         writer.begin(rows.OptionsRow(dict(routes or {}), writer.mask.saved_patterns))
         yield writer
@@ -137,7 +137,7 @@ def appending(path: Path, recording: Recording) -> Iterator[RecordingWriter]:
             raise writer.fault
 
 
-def append_accepted(path: Path, by_scope: Mapping[str, Accepted], played: Recording) -> None:
+def append_accepted(path: Path, by_scope: Mapping[str, AcceptedRuns], played: Recording) -> None:
     """The runs' places are in `played`, since the file may have been amended after it was read.
 
     A run is read twice, and never held whole.
@@ -152,15 +152,15 @@ def append_accepted(path: Path, by_scope: Mapping[str, Accepted], played: Record
 
 def append_run(path: Path, runs: Sequence[Iterable[tuple[ModelRequest, int]]]) -> None:
     """`append_accepted`, for a recording that has no tests."""
-    append_accepted(path, {"": Accepted(runs)}, read_recording(path))
+    append_accepted(path, {"": AcceptedRuns(runs)}, read_recording(path))
 
 
 def locked(path: Path) -> AbstractContextManager[BinaryIO]:
-    return _alone(path, path.open("r+b", buffering=0))
+    return _locked_exclusively(path, path.open("r+b", buffering=0))
 
 
 @contextmanager
-def _alone(path: Path, file: BinaryIO) -> Iterator[BinaryIO]:
+def _locked_exclusively(path: Path, file: BinaryIO) -> Iterator[BinaryIO]:
     with file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

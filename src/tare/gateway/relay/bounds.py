@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tare.conversation import Usage
 from tare.gateway.apis import ModelRequest
-from tare.gateway.apis.content import at, listed, string
+from tare.gateway.apis.content import as_blocks, at, string
 from tare.gateway.apis.forms import Json, compact
 
 HIDDEN_TOKENS = 1000
@@ -59,7 +59,7 @@ def provider_side_work(body: Json) -> str | None:
     if field := next((name for name in _PROVIDER_WORK if body.get(name)), None):
         return f"the field {field}"
     managed = body.get("context_management")
-    if any("compact" in string(x.get("type")) for x in listed(at(managed, "edits") or managed)):
+    if any("compact" in string(x.get("type")) for x in as_blocks(at(managed, "edits") or managed)):
         return "compaction on the provider's side"
     if at(body, "reasoning", "mode") not in (None, "standard"):
         return "the field reasoning.mode"
@@ -72,7 +72,7 @@ def provider_side_work(body: Json) -> str | None:
 
 
 def _provider_tools(specs: object) -> Iterator[str]:
-    for spec in listed(specs):
+    for spec in as_blocks(specs):
         kind = string(spec.get("type"))
         is_local = (
             _CLIENT_TOOLS.fullmatch(kind)

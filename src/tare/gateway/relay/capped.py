@@ -66,7 +66,7 @@ class _SandboxedClient(Client):
             await super().begin(status, _without_account(headers))
 
 
-class _Guard:
+class _RelayHandler:
     """The relay's side on the server's thread."""
 
     def __init__(self, provider: Provider, budget: Budget) -> None:
@@ -190,8 +190,8 @@ def _without_account(headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]
 
 
 class CappedRelay:
-    def __init__(self, server: Listener, guard: _Guard) -> None:
-        self._server, self._guard = server, guard
+    def __init__(self, server: Listener, handler: _RelayHandler) -> None:
+        self._server, self._handler = server, handler
         self.url = server.url
         """On 127.0.0.1. A client may add /v1, or leave it out."""
 
@@ -199,12 +199,12 @@ class CappedRelay:
     def run(self) -> Iterator[AgentRun]:
         """Its end waits for the replies in flight, unless an error or Ctrl-C ended it."""
         run, seconds = AgentRun(), 0
-        self._server.call(lambda: self._guard.admit(run))
+        self._server.call(lambda: self._handler.admit(run))
         try:
             yield run
             seconds = LAST_REPLIES_SECONDS
         finally:
-            self._server.run(self._guard.dismiss(run, seconds))
+            self._server.run(self._handler.dismiss(run, seconds))
 
 
 @contextmanager
@@ -212,6 +212,6 @@ def capped_relay(
     provider: Provider, budget: Budget, *, socket: Path | None = None
 ) -> Iterator[CappedRelay]:
     """It also answers on the unix socket `socket`, for a sandbox that has no network."""
-    guard = _Guard(provider, budget)
-    with listen(guard.handle, closing=guard.relay.close, socket=socket) as server:
-        yield CappedRelay(server, guard)
+    handler = _RelayHandler(provider, budget)
+    with listen(handler.handle, closing=handler.relay.close, socket=socket) as server:
+        yield CappedRelay(server, handler)

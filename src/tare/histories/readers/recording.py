@@ -13,7 +13,7 @@ from tare.errors import InputError
 from tare.gateway import Piece, Prompt, Reply
 from tare.gateway.apis.content import arguments
 from tare.gateway.apis.forms import BY_MODEL
-from tare.gateway.metering import Held
+from tare.gateway.metering import ProviderStore
 from tare.gateway.recording import RecordedEmbedding, read_recording
 from tare.histories.readers.base import Context, name, size_of, written
 from tare.histories.readers.fixed_prompt import server_of, tool_items
@@ -32,7 +32,7 @@ def read(path: str, detail: Detail) -> Transcript:
         recording = read_recording(Path(path))
     except InputError as error:
         return Transcript(RECORDING, [], Skipped(1, "", 1, str(error).removeprefix(f"{path}: ")))
-    threads, held = _Threads(detail), Held()
+    threads, held = _Threads(detail), ProviderStore()
     uncounted = miscounted = 0
     for exchange in recording.exchanges:
         reply = exchange.reply

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tare import environments
 from tare.errors import SetupError
-from tare.hosts.claude_code_cli.home import Home
+from tare.hosts.claude_code_cli.home import CliHome
 from tare.hosts.claude_code_cli.host import RealHost
 from tare.hosts.interface import Host, HostSetup
 from tare.isolation import isolate
@@ -29,7 +29,7 @@ def open_host(setup: HostSetup, progress: Progress = quiet) -> Iterator[Host]:
     if program is None:
         raise SetupError("the Claude Agent SDK bundles no Claude Code CLI for this platform")
     with isolate() as isolation:
-        with closing(RealHost(Home(program, setup, isolation), setup)) as host:
+        with closing(RealHost(CliHome(program, setup, isolation), setup)) as host:
             host.start()
             yield host
         if isolation.call_outs:

@@ -12,7 +12,7 @@ import msgspec
 
 from tare.errors import SetupError
 from tare.hosts.interface import HostSetup, Plugin, Server
-from tare.hosts.plugins import Words, added_context
+from tare.hosts.plugins import HookWords, added_context
 from tare.isolation import Isolation
 
 _ENVIRONMENT = "command-environment"
@@ -40,7 +40,7 @@ def wire_name(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
-class Home:
+class CliHome:
     def __init__(self, program: Path, setup: HostSetup, isolation: Isolation) -> None:
         self.program, self._setup = program, setup
         self._config = isolation.home / ".claude"
@@ -102,7 +102,7 @@ class Home:
             settings = {"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [hook]}]}}
             self._write_json(self._config / "settings.json", settings)
 
-    def take_words(self) -> list[Words]:
+    def take_words(self) -> list[HookWords]:
         """What the plugins' hooks have asked to add to the context since the last take."""
         said = []
         for path in sorted(self._said.glob("*/*")):

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from tare import processes
 from tare.hosts.capture import Capture
-from tare.hosts.claude_code_cli import hooking, wire
-from tare.hosts.claude_code_cli.home import Home, wire_name
-from tare.hosts.claude_code_cli.session import Interrupted, Session
+from tare.hosts.claude_code_cli import rewriter_hook, wire
+from tare.hosts.claude_code_cli.home import CliHome, wire_name
+from tare.hosts.claude_code_cli.session import CliInterrupted, Session
 from tare.hosts.claude_code_cli.standing import standing_costs
 from tare.hosts.interface import (
     DEFAULT_TIMEOUT,
@@ -21,7 +21,7 @@ from tare.hosts.interface import (
     StandingCost,
     ToolCall,
 )
-from tare.hosts.plugins import HookWords, without_words
+from tare.hosts.plugins import HookWordCosts, without_words
 from tare.hosts.shell import read_lines
 from tare.inputs import MIB
 
@@ -38,13 +38,13 @@ class RealHost:
     version = ""
     prompt_tokens = 0
 
-    def __init__(self, home: Home, setup: HostSetup) -> None:
+    def __init__(self, home: CliHome, setup: HostSetup) -> None:
         self._home, self._setup = home, setup
         self._count = setup.tokenizer.count
         self._session: Session | None = None
         self._standing: tuple[StandingCost, ...] = ()
         self._paid_lookups: set[str] = set()
-        self._hook_words = HookWords(setup.tokenizer)
+        self._hook_words = HookWordCosts(setup.tokenizer)
 
     def start(self) -> None:
         """The fixed prompt is what the CLI sends with nothing installed."""
@@ -80,9 +80,9 @@ class RealHost:
             path.unlink(missing_ok=True)
         try:
             if hook:
-                call = ToolCall.bash(hooking.prepare(home, hook, command, bypass))
+                call = ToolCall.bash(rewriter_hook.prepare(home, hook, command, bypass))
             seen = self._send(call, timeout)
-            seen = replace(seen, rewritten=hooking.rewritten(home) if hook else None)
+            seen = replace(seen, rewritten=rewriter_hook.rewritten(home) if hook else None)
         except HookError as error:
             return replace(self._fault(call, error), rewritten=command)
         if seen.fault or not home.status.exists():  # the CLI may refuse a command
@@ -105,7 +105,7 @@ class RealHost:
     def _mcp(self, call: ToolCall, timeout: float) -> Observation:
         try:
             lookup = self._load(call.tool)
-        except Interrupted as error:
+        except CliInterrupted as error:
             return self._fault(call, error)
         seen = replace(self._send(call, timeout), lookup=lookup)
         if seen.exit_code and "Connection closed" in seen.text:
@@ -137,7 +137,7 @@ class RealHost:
         self._home.take_words()  # those of a restart are paid for already
         try:
             request = session.call(wire_name(call.tool), call.arguments, timeout + _GRACE_SECONDS)
-        except Interrupted as error:
+        except CliInterrupted as error:
             return self._fault(call, error)
         result = wire.result(request)
         said = [(saver, x) for saver, x in self._home.take_words() if x in result.everything]
@@ -153,8 +153,8 @@ class RealHost:
             exit_code=int(result.is_error),
         )
 
-    def _fault(self, call: ToolCall, error: Interrupted | HookError) -> Observation:
-        if isinstance(error, Interrupted):
+    def _fault(self, call: ToolCall, error: CliInterrupted | HookError) -> Observation:
+        if isinstance(error, CliInterrupted):
             self.close()  # with whatever it was running; the next call starts it again
         tokens = self._count(str(error))
         return Observation(

@@ -11,21 +11,21 @@ from pathlib import Path
 from tare import gateway, processes
 from tare.errors import SetupError
 from tare.gateway import Call, Json, ModelRequest, Prompt, Reply
-from tare.hosts.claude_code_cli.home import Home
+from tare.hosts.claude_code_cli.home import CliHome
 from tare.hosts.interface import CallFault
 
 _START_SECONDS = 180
 _POLL_SECONDS = 0.2
 
 
-class Interrupted(CallFault):
+class CliInterrupted(CallFault):
     """The CLI sent no further request."""
 
 
 class Session:
     """The CLI waits on `request` until `call` answers it."""
 
-    def __init__(self, home: Home, cwd: Path) -> None:
+    def __init__(self, home: CliHome, cwd: Path) -> None:
         self._arrivals: queue.SimpleQueue[Prompt] = queue.SimpleQueue()
         self._replies: dict[int, Future[Reply]] = {}
         with ExitStack() as stack:
@@ -39,7 +39,7 @@ class Session:
                 )
                 stack.callback(processes.end_tree, self._process)
                 self.request = self._next_request(_START_SECONDS)
-            except (OSError, Interrupted) as error:
+            except (OSError, CliInterrupted) as error:
                 raise SetupError(f"Claude Code did not start: {error}") from error
             self._running = stack.pop_all()
 
@@ -77,8 +77,8 @@ class Session:
             with suppress(queue.Empty):
                 return self._arrivals.get(timeout=_POLL_SECONDS)
             if time.monotonic() > deadline:
-                raise Interrupted("timed out", timed_out=True)
+                raise CliInterrupted("timed out", timed_out=True)
         self._said.seek(0)
         said = self._said.read().decode(errors="replace")
         complaint = processes.Finished(self._process.returncode, "", said).complaint()
-        raise Interrupted(f"Claude Code ended: {complaint}")
+        raise CliInterrupted(f"Claude Code ended: {complaint}")

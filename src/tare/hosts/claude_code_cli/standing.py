@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 
 from msgspec.structs import replace
 
-from tare.hosts.claude_code_cli.home import Home, wire_name
+from tare.hosts.claude_code_cli.home import CliHome, wire_name
 from tare.hosts.interface import HostSetup, StandingCost
 from tare.hosts.plugins import framed
 
@@ -17,7 +17,7 @@ _FAILED = "The following MCP servers are configured but failed"
 
 
 def standing_costs(
-    home: Home, setup: HostSetup, bare: Sequence[str], installed: Sequence[str]
+    home: CliHome, setup: HostSetup, bare: Sequence[str], installed: Sequence[str]
 ) -> tuple[StandingCost, ...]:
     """The difference between the CLI's opening with nothing installed and with everything."""
     savers = {
@@ -38,7 +38,9 @@ def standing_costs(
     for change, _, _, start, end in SequenceMatcher(None, bare, installed, False).get_opcodes():
         run = installed[start:end] if change != "equal" else []
         # Instructions come first, since they may hold a line that looks like a server's.
-        for owner, line in list(_shared_out(run, instructions)) or _shared_out(run, servers):
+        for owner, line in list(_lines_with_owners(run, instructions)) or _lines_with_owners(
+            run, servers
+        ):
             added[owner].append(line)
     return tuple(
         replace(owner, input_tokens=setup.tokenizer.count("\n".join(added[owner])))
@@ -47,7 +49,9 @@ def standing_costs(
     )
 
 
-def _shared_out(run: Sequence[str], marks: _Marks) -> Iterator[tuple[StandingCost | None, str]]:
+def _lines_with_owners(
+    run: Sequence[str], marks: _Marks
+) -> Iterator[tuple[StandingCost | None, str]]:
     """A heading before the first mark goes with that mark. A run with no mark gives nothing."""
     longest_first = sorted(marks, key=len, reverse=True)
     found = [next((x for x in longest_first if f"{line}\n".startswith(x)), "") for line in run]

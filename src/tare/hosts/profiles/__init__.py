@@ -2,7 +2,7 @@
 
 from tare.hosts.profiles.claude_code import ClaudeCodeProfile
 from tare.hosts.profiles.codex import CodexProfile
-from tare.hosts.profiles.raw import Profile, Shown
+from tare.hosts.profiles.raw import Profile, ShownOutput
 
 PROFILES: dict[str, Profile] = {
     "claude-code": ClaudeCodeProfile(),
@@ -10,4 +10,4 @@ PROFILES: dict[str, Profile] = {
     "raw": Profile(),
 }
 
-__all__ = ["PROFILES", "Profile", "Shown"]
+__all__ = ["PROFILES", "Profile", "ShownOutput"]

@@ -6,7 +6,7 @@ import msgspec
 
 from tare.hosts.capture import Capture
 from tare.hosts.mcp_client import McpReply, McpTool
-from tare.hosts.profiles.raw import Profile, Shown
+from tare.hosts.profiles.raw import Profile, ShownOutput
 
 # Limits are in characters.
 _COMMAND_LIMIT = 30_000
@@ -36,42 +36,42 @@ class ClaudeCodeProfile(Profile):
     preamble_tokens = 46
     heading_tokens = 30
 
-    def command(self, output: Capture, exit_code: int | None, command: str) -> Shown:
+    def command(self, output: Capture, exit_code: int | None, command: str) -> ShownOutput:
         text = _start(output, _COMMAND_LIMIT)
         if exit_code == 0 or (
             exit_code == 1 and _ONE_IS_AN_ANSWER.search(_QUOTED.sub("", command))
         ):
             if len(text) > _COMMAND_LIMIT:
                 return _preview(text, output.size)
-            return Shown(_trimmed(text) or "(Bash completed with no output)")
+            return ShownOutput(_trimmed(text) or "(Bash completed with no output)")
         status = "Command timed out" if exit_code is None else f"Exit code {exit_code}"
         text = f"{status}\n{_trimmed(text[:_COMMAND_LIMIT])}".rstrip()
         if len(text) <= _ERROR_LIMIT:
-            return Shown(text)
+            return ShownOutput(text)
         half, dropped = _ERROR_LIMIT // 2, len(text) - _ERROR_LIMIT
         notice = f"\n\n... [{dropped} characters truncated] ...\n\n"
-        return Shown(text[:half] + notice + text[-half:], cut=True)
+        return ShownOutput(text[:half] + notice + text[-half:], cut=True)
 
-    def file(self, output: Capture, limit: int | None) -> Shown:
+    def file(self, output: Capture, limit: int | None) -> ShownOutput:
         # Enough to pass the last limit even if every line is empty but for its number.
         text = _start(output, 8 * _FILE_REFUSED)
         size = len(_LINE_NUMBER.sub("", text))
         if size > (_FILE_LIMIT if limit else _FILE_REFUSED):
-            return Shown(_FILE_REFUSAL, cut=True)
+            return ShownOutput(_FILE_REFUSAL, cut=True)
         if size > _FILE_LIMIT:
             kept = text[:_FILE_KEPT].rpartition("\n")[0]
-            return Shown(f"{kept}\n\n{_FILE_REFUSAL}", cut=True)
+            return ShownOutput(f"{kept}\n\n{_FILE_REFUSAL}", cut=True)
         if text.endswith("\n") and not limit:  # the empty line after the last is numbered too
-            return Shown(text + str(text.count("\n") + 1) + "\t")
-        return Shown(text.removesuffix("\n"))
+            return ShownOutput(text + str(text.count("\n") + 1) + "\t")
+        return ShownOutput(text.removesuffix("\n"))
 
-    def reply(self, output: Capture) -> Shown:
+    def reply(self, output: Capture) -> ShownOutput:
         text = _start(output, _REPLY_REFUSED)
         if len(text) > _REPLY_REFUSED:
-            return Shown(_REFUSAL.format(size=output.size, path=_SAVED), cut=True)
+            return ShownOutput(_REFUSAL.format(size=output.size, path=_SAVED), cut=True)
         if len(text) > _REPLY_LIMIT:
             return _preview(text, output.size)
-        return Shown(text or "(mcp__server__tool completed with no output)")
+        return ShownOutput(text or "(mcp__server__tool completed with no output)")
 
     def content(self, reply: McpReply) -> str:
         return reply.structured or reply.text
@@ -90,10 +90,10 @@ def _trimmed(text: str) -> str:
     return re.sub(r"\A\s*\n", "", text).rstrip()
 
 
-def _preview(text: str, size: int) -> Shown:
+def _preview(text: str, size: int) -> ShownOutput:
     end = text.rfind("\n", _PREVIEW // 2, _PREVIEW)
     amount = f"{size / 1024:.1f}KB" if size < 1 << 20 else f"{size / 2**20:.1f}MB"
-    return Shown(
+    return ShownOutput(
         f"<persisted-output>\nOutput too large ({amount}). Full output saved to: {_SAVED}\n\n"
         f"Preview (first 2KB):\n{text[: end if end > 0 else _PREVIEW]}\n...\n</persisted-output>",
         cut=True,

@@ -7,7 +7,7 @@ from typing import Any
 
 from tare.hosts.capture import Capture
 from tare.hosts.mcp_client import McpTool
-from tare.hosts.profiles.raw import LookUp, Profile, Shown
+from tare.hosts.profiles.raw import LookUp, Profile, ShownOutput
 
 _BYTES_A_TOKEN = 4
 _KEPT_BYTES = 10_000 * _BYTES_A_TOKEN
@@ -26,23 +26,23 @@ class CodexProfile(Profile):
     def hook_words(self, event: str, words: str) -> str:
         return words
 
-    def command(self, output: Capture, exit_code: int | None, command: str) -> Shown:
+    def command(self, output: Capture, exit_code: int | None, command: str) -> ShownOutput:
         text, cut = self.reply(output)
-        return Shown(f"{text}\nCommand timed out" if exit_code is None else text, cut)
+        return ShownOutput(f"{text}\nCommand timed out" if exit_code is None else text, cut)
 
-    def file(self, output: Capture, limit: int | None) -> Shown:
+    def file(self, output: Capture, limit: int | None) -> ShownOutput:
         return self.reply(output)
 
-    def reply(self, output: Capture) -> Shown:
+    def reply(self, output: Capture) -> ShownOutput:
         """A long result keeps its start and its end."""
         if output.size <= _KEPT_BYTES:
-            return Shown(_HEAD + output.head(_KEPT_BYTES))
+            return ShownOutput(_HEAD + output.head(_KEPT_BYTES))
         tokens, half = -(-output.size // _BYTES_A_TOKEN), _KEPT_BYTES // 2
         lines = sum(x.count("\n") for x in output.pieces()) + (output.tail(1) != "\n")
         warning = f"Warning: truncated output (original token count: {tokens})"
         gap = f"…{tokens - _KEPT_BYTES // _BYTES_A_TOKEN} tokens truncated…"
         kept = output.head(half) + gap + output.tail(half)
-        return Shown(f"{_HEAD}{warning}\nTotal output lines: {lines}\n\n{kept}", cut=True)
+        return ShownOutput(f"{_HEAD}{warning}\nTotal output lines: {lines}\n\n{kept}", cut=True)
 
     def listing(self, server: str, tools: Sequence[McpTool], instructions: str = "") -> str:
         """One line for the server, and nothing for its tools."""

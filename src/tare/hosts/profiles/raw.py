@@ -11,7 +11,7 @@ from tare.hosts.mcp_client import McpReply, McpTool
 from tare.hosts.plugins import framed
 
 
-class Shown(NamedTuple):
+class ShownOutput(NamedTuple):
     text: str | None
     """None for all of the output, however long."""
     cut: bool = False
@@ -40,15 +40,15 @@ class Profile:
         """As it passes them on to the model."""
         return framed(event, words)
 
-    def command(self, output: Capture, exit_code: int | None, command: str) -> Shown:
-        return Shown(None)
+    def command(self, output: Capture, exit_code: int | None, command: str) -> ShownOutput:
+        return ShownOutput(None)
 
-    def file(self, output: Capture, limit: int | None) -> Shown:
-        return Shown(None)
+    def file(self, output: Capture, limit: int | None) -> ShownOutput:
+        return ShownOutput(None)
 
-    def reply(self, output: Capture) -> Shown:
+    def reply(self, output: Capture) -> ShownOutput:
         """An MCP tool's result."""
-        return Shown(None)
+        return ShownOutput(None)
 
     def content(self, reply: McpReply) -> str:
         """The part of an MCP result that the host takes."""

@@ -15,7 +15,7 @@ from tare.replay.causes import SMALLEST_PER_CENT
 from tare.replay.compare.result import BilledCause, BilledCauseId
 from tare.wording import listed, per_cent
 
-Amount = tuple[BilledCauseId, float, str]
+CauseCost = tuple[BilledCauseId, float, str]
 """A cause, its dollars, and its words."""
 
 
@@ -35,7 +35,9 @@ class _Factors(NamedTuple):
         return self.requests * (prompt + self.output * self.output_price)
 
 
-def amounts(old: Sequence[BilledRequest], new: Sequence[BilledRequest]) -> Iterator[Amount]:
+def costs_by_cause(
+    old: Sequence[BilledRequest], new: Sequence[BilledRequest]
+) -> Iterator[CauseCost]:
     """Every counted request must have a price."""
     embedded = [[x for x in side if x.is_embedding] for side in (old, new)]
     tokens = [usage_of(side).input for side in embedded]
@@ -63,7 +65,7 @@ def amounts(old: Sequence[BilledRequest], new: Sequence[BilledRequest]) -> Itera
         now = moved
 
 
-def as_causes(found: Sequence[Amount], old_usd: float) -> tuple[BilledCause, ...]:
+def as_causes(found: Sequence[CauseCost], old_usd: float) -> tuple[BilledCause, ...]:
     """The dearest first."""
     causes = (BilledCause(cause, round(100 * usd / old_usd, 2), text) for cause, usd, text in found)
     large = (x for x in causes if abs(x.per_cent) >= SMALLEST_PER_CENT)

@@ -24,10 +24,10 @@ _ID_COLUMNS, _CAUSE_COLUMNS, _LINE_COLUMNS = 64, 86, 90
 
 
 def render(result: RecordingComparison) -> str:
-    return to_markdown("tare compare: two recordings", lay_out(result))
+    return to_markdown("tare compare: two recordings", layout(result))
 
 
-def lay_out(result: RecordingComparison) -> Iterator[Block]:
+def layout(result: RecordingComparison) -> Iterator[Block]:
     yield Answer(_answer(result))
     largest = sorted(result.causes, key=lambda x: -abs(x.per_cent))
     rows = [(x.text, signed_per_cent(x.per_cent)) for x in largest]

@@ -62,7 +62,7 @@ def _change(
     unpaired = unpaired or set()
     shared = [[x for x in side if x.scope not in unpaired] for side in (old, new)]
     rest = usd_of(new) - usd_of(shared[1]) - usd_of(old) + usd_of(shared[0])
-    found = [*causes.amounts(*shared)]
+    found = [*causes.costs_by_cause(*shared)]
     found.append(("tests", rest, f"Tests and fixtures that only one run has: {len(unpaired):,}"))
     return BilledChange(
         old=before,

@@ -11,7 +11,7 @@ from tare.savers.rtk_replay.commands import (
     PROGRAMS,
     SEARCH,
     UNCHANGED,
-    Family,
+    CommandFamily,
     arguments_for,
     family_of,
 )
@@ -23,12 +23,12 @@ _SILENT = QUIET - {"echo", "printf", "pwd"}
 
 class RtkReplay:
     def __init__(self, site: Site, rtk: Path) -> None:
-        self._stand_in = StandIn(site, rtk, PROGRAMS)
+        self._fallback_rates = StandIn(site, rtk, PROGRAMS)
 
     def replay(self, rewritten: str, result: RecordedResult) -> Replayed | None:
         """`rewritten` is the command as rtk's hook would have changed it."""
         printing = [stages for stages in pipelines(rewritten) if stages[0][0] not in _SILENT]
-        taken = [_taken(stages) for stages in printing]
+        taken = [_family_of_pipeline(stages) for stages in printing]
         families = [family for family, _ in taken]
         if not result.text.strip() or all(family is UNCHANGED for family in families):
             return Replayed(result.text, result.text)
@@ -45,7 +45,7 @@ class RtkReplay:
         return Replayed(shown, shown, uncertain=partial or status is None) if shown else None
 
     def _replay_sections(
-        self, families: list[Family | None], text: str, partial: bool
+        self, families: list[CommandFamily | None], text: str, partial: bool
     ) -> Replayed | None:
         """Of several commands' output, only diffs and numbered search lines can be told apart."""
         asked = Counter(x.find_own for x in families if x and x.find_own)
@@ -67,11 +67,11 @@ class RtkReplay:
             unreplayed="".join([*rest, text[at:]]) if has_unknown else "",
         )
 
-    def _run(self, family: Family, text: str, status: int) -> str:
-        return self._stand_in.run(arguments_for(family, text), family.in_forms(text), status)
+    def _run(self, family: CommandFamily, text: str, status: int) -> str:
+        return self._fallback_rates.run(arguments_for(family, text), family.in_forms(text), status)
 
 
-def _taken(stages: list[list[str]]) -> tuple[Family | None, bool]:
+def _family_of_pipeline(stages: list[list[str]]) -> tuple[CommandFamily | None, bool]:
     """The family of the last stage that rtk takes, and whether its output is piped on."""
     for words in reversed(stages):
         if "rtk" in words[:-1]:

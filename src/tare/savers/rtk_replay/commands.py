@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tare.savers.rtk_replay import forms, sections
 
 
-class Family(NamedTuple):
+class CommandFamily(NamedTuple):
     arguments: str
     """rtk's. Empty where it shows the output as it is."""
     in_forms: Callable[[str], forms.Forms] = forms.plain
@@ -20,9 +20,9 @@ class Family(NamedTuple):
     """What its output must hold. rtk would misread any other, which so cannot be replayed."""
 
 
-UNCHANGED = Family("")
-SEARCH = Family("grep", forms.search, sections.searches)
-DIFF = Family("git diff", forms.diff, sections.diffs, "^diff --git ")
+UNCHANGED = CommandFamily("")
+SEARCH = CommandFamily("grep", forms.search, sections.searches)
+DIFF = CommandFamily("git diff", forms.diff, sections.diffs, "^diff --git ")
 
 _GIT_OPTIONS = re.compile(r"(?<=^git)(?: -[Cc] \S+| --no-pager| --git-dir\S*| --work-tree\S*)+")
 _SUMMARIES = "stat|numstat|shortstat|name-only|name-status|check|quiet"
@@ -31,7 +31,7 @@ _AS_RUN = """
     git pull, git push, go build, go vet, make, mypy, phpunit, pnpm install, ps, tsc
 """
 """rtk reads these as they print for a user, so the recorded text serves as it is."""
-FAMILIES: dict[str, Family | None] = {
+FAMILIES: dict[str, CommandFamily | None] = {
     r"read|curl|gh api|gh run (watch|view .*--log(-failed)?)|gh \w+ view .*--comments": UNCHANGED,
     rf"git (diff|show) (.* )?--({_SUMMARIES})": UNCHANGED,
     r"git (diff|show) (.* )?--(color-words|word-diff)|git show (.* )?--(format|pretty)": UNCHANGED,
@@ -39,45 +39,47 @@ FAMILIES: dict[str, Family | None] = {
     r"git log (.* )?--(oneline|format|pretty|stat|name-only|name-status)": UNCHANGED,
     r"git (branch --show-current|worktree list)": UNCHANGED,
     r"(grep|rg) (.* )?(-[a-zA-Z]*[coq][a-zA-Z]*|--(count|only|json)\S*)": UNCHANGED,
-    r"(grep|rg) (.* )?(-[a-zA-Z]*l[a-zA-Z]*|--files\S*)": Family("grep -rl -e pattern ."),
+    r"(grep|rg) (.* )?(-[a-zA-Z]*l[a-zA-Z]*|--files\S*)": CommandFamily("grep -rl -e pattern ."),
     r"grep|rg": SEARCH,
     r"git diff": DIFF,
-    r"git show (.* )?[^\s-]\S*:\S+": Family("git show HEAD:file", forms.file),
-    r"git show": Family("git show", forms.show, sections.diffs, "^diff --git "),
-    r"gh pr diff": Family("gh pr diff 1", shape="^diff --git "),
+    r"git show (.* )?[^\s-]\S*:\S+": CommandFamily("git show HEAD:file", forms.file),
+    r"git show": CommandFamily("git show", forms.show, sections.diffs, "^diff --git "),
+    r"gh pr diff": CommandFamily("gh pr diff 1", shape="^diff --git "),
     r"git log (.* )?(-p|--patch|--graph)": None,
-    r"git log (.* )?(-n? ?\d+|--max-count)": Family("git log -9999", forms.log, shape="^commit "),
-    r"git log": Family("git log", forms.log, shape="^commit "),
-    r"git status": Family("git status", forms.status, shape="^(On branch|HEAD detached) "),
-    r"git commit": Family("git commit -m message"),
-    r"gh pr checks": Family("gh pr checks 1"),
-    r"gh run view": Family("gh run view 1"),
+    r"git log (.* )?(-n? ?\d+|--max-count)": CommandFamily(
+        "git log -9999", forms.log, shape="^commit "
+    ),
+    r"git log": CommandFamily("git log", forms.log, shape="^commit "),
+    r"git status": CommandFamily("git status", forms.status, shape="^(On branch|HEAD detached) "),
+    r"git commit": CommandFamily("git commit -m message"),
+    r"gh pr checks": CommandFamily("gh pr checks 1"),
+    r"gh run view": CommandFamily("gh run view 1"),
     r"go test (.* )?-(json|bench)": None,
-    r"go test": Family("go test", forms.go_test, shape=r"^(ok|FAIL|\?) *\t|^\s*--- \w+: "),
+    r"go test": CommandFamily("go test", forms.go_test, shape=r"^(ok|FAIL|\?) *\t|^\s*--- \w+: "),
     # rtk walks the folders itself, unless the search has a test that only `find` knows.
     r"find (.* )?-(exec|printf|ls|delete)": None,
-    r"find": Family("find . -size +0", forms.paths, shape=r"\A(\S*/.*\n)+\Z"),
-    r"ls (.* )?-\w*(a\w*l|l\w*a)\w*": Family("ls -la", shape="^[-dl][-r][-w]"),
-    r"ls (.* )?-\w*l\w*": Family("ls -l", shape="^[-dl][-r][-w]"),
-    r"wc -l": Family("wc -l one two"),
-    r"pytest": Family("pytest", forms.pytest, shape=r"\b\d+ (passed|failed)\b.* in [\d.]+s"),
-    r"bun run": Family("bun run script"),
-    r"npm run": Family("npm run script"),
-    r"npx": Family("npx program"),
-    r"mise run": Family("mise run task"),
-    **{name.strip(): Family(name.strip()) for name in _AS_RUN.split(",")},
+    r"find": CommandFamily("find . -size +0", forms.paths, shape=r"\A(\S*/.*\n)+\Z"),
+    r"ls (.* )?-\w*(a\w*l|l\w*a)\w*": CommandFamily("ls -la", shape="^[-dl][-r][-w]"),
+    r"ls (.* )?-\w*l\w*": CommandFamily("ls -l", shape="^[-dl][-r][-w]"),
+    r"wc -l": CommandFamily("wc -l one two"),
+    r"pytest": CommandFamily("pytest", forms.pytest, shape=r"\b\d+ (passed|failed)\b.* in [\d.]+s"),
+    r"bun run": CommandFamily("bun run script"),
+    r"npm run": CommandFamily("npm run script"),
+    r"npx": CommandFamily("npx program"),
+    r"mise run": CommandFamily("mise run task"),
+    **{name.strip(): CommandFamily(name.strip()) for name in _AS_RUN.split(",")},
 }
 PROGRAMS = {x.arguments.split()[0] for x in FAMILIES.values() if x and x.arguments}
 
 
-def family_of(words: list[str]) -> Family | None:
+def family_of(words: list[str]) -> CommandFamily | None:
     """`words` follow `rtk` in a rewritten command. None if its output cannot be replayed."""
     command = _GIT_OPTIONS.sub("", " ".join(words))
     rows = (x for start, x in FAMILIES.items() if re.match(rf"(?:{start})(?=[ =]|$)", command))
     return next(rows, None)
 
 
-def arguments_for(family: Family, text: str) -> list[str]:
+def arguments_for(family: CommandFamily, text: str) -> list[str]:
     """rtk shows a search's files, numbers and context only if they were asked for."""
     if family is not SEARCH:
         return family.arguments.split()

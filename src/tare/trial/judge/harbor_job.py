@@ -11,7 +11,7 @@ from tare.conversation import cost
 from tare.errors import InputError
 from tare.prices import Prices
 from tare.trial.judge.harbor_arms import ARM_VARIABLE, identity, name_arms
-from tare.trial.judge.harbor_usage import Bill, Tokens, bill_by_request, bill_by_totals
+from tare.trial.judge.harbor_usage import RunUsage, Tokens, usage_by_request, usage_by_totals
 from tare.trial.judge.result import Run
 from tare.wording import counted, listed
 
@@ -138,11 +138,11 @@ def _results(job: Path, notes: list[str]) -> Iterator[tuple[Path, _HarborResult]
         notes.append(f"{counted(len(unread), 'run')} could not be read. The first: {unread[0]}.")
 
 
-def _bill(folder: Path, result: _HarborResult) -> Bill:
+def _bill(folder: Path, result: _HarborResult) -> RunUsage:
     """Each request where the trajectory holds them all, and otherwise the run's totals."""
     counts = [x.agent_result for x in result.steps if x.agent_result]
-    totals = bill_by_totals(counts[:1] if result.agent_result else counts, result.model)
-    requests = bill_by_request(folder / "agent/trajectory.json", result.model)
+    totals = usage_by_totals(counts[:1] if result.agent_result else counts, result.model)
+    requests = usage_by_request(folder / "agent/trajectory.json", result.model)
     return requests if requests.lines and requests.usage.total >= totals.usage.total else totals
 
 
@@ -155,7 +155,7 @@ class _Pricer:
         self._from_totals = 0
         self.unpriced: set[str] = set()
 
-    def dollars(self, bill: Bill) -> float | None:
+    def dollars(self, bill: RunUsage) -> float | None:
         total = 0.0
         for model, usage, tier in bill.lines:
             context = usage.context if bill.is_by_request else 0

@@ -8,12 +8,12 @@ import msgspec
 
 from tare.conversation import Usage
 
-Line = tuple[str, Usage, str]
+ModelUsage = tuple[str, Usage, str]
 """A model, its tokens, and the tier of service if that has a price of its own."""
 
 
-class Bill(NamedTuple):
-    lines: Sequence[Line]
+class RunUsage(NamedTuple):
+    lines: Sequence[ModelUsage]
     usage: Usage
     is_by_request: bool
 
@@ -68,7 +68,7 @@ class _Trajectory(msgspec.Struct):
     steps: list[_Step] = []
     subagent_trajectories: "list[_Trajectory] | None" = None
 
-    def lines(self, model: str) -> Iterator[Line]:
+    def lines(self, model: str) -> Iterator[ModelUsage]:
         for step in self.steps:
             if (metrics := step.metrics) and not step.is_copied_context:
                 is_fast = metrics.extra and metrics.extra.speed == "fast"
@@ -80,7 +80,7 @@ class _Trajectory(msgspec.Struct):
 _DECODER = msgspec.json.Decoder(_Trajectory)
 
 
-def bill_by_request(trajectory: Path, model: str) -> Bill:
+def usage_by_request(trajectory: Path, model: str) -> RunUsage:
     """Empty if there is no readable trajectory. `model` is for the steps that name none."""
     try:
         lines = list(_DECODER.decode(trajectory.read_bytes()).lines(model))
@@ -89,7 +89,7 @@ def bill_by_request(trajectory: Path, model: str) -> Bill:
     return _bill(lines, is_by_request=True)
 
 
-def bill_by_totals(totals: Sequence[Tokens], model: str) -> Bill:
+def usage_by_totals(totals: Sequence[Tokens], model: str) -> RunUsage:
     lines = []
     for tokens in totals:
         for name, counts in (tokens.model_usage or {model: tokens}).items():
@@ -99,7 +99,7 @@ def bill_by_totals(totals: Sequence[Tokens], model: str) -> Bill:
     return _bill(lines, is_by_request=False)
 
 
-def _bill(lines: Sequence[Line], *, is_by_request: bool) -> Bill:
+def _bill(lines: Sequence[ModelUsage], *, is_by_request: bool) -> RunUsage:
     # Claude Code notes its own error messages as replies of a made-up model, with no tokens.
     paid = [line for line in lines if line[1].total]
-    return Bill(paid, Usage.sum(usage for _, usage, _ in paid), is_by_request)
+    return RunUsage(paid, Usage.sum(usage for _, usage, _ in paid), is_by_request)

@@ -15,7 +15,7 @@ from tare.hosts import claude_code_cli, codex_cli
 from tare.inputs import parse_toml, read_text
 from tare.provider import Vendor
 from tare.terminal import Progress
-from tare.trial.runner.harbor import Json, Openings
+from tare.trial.runner.harbor import Json, SandboxAccess
 from tare.trial.runner.packing import KIT, PackedSaver
 from tare.whatifs import Choice
 
@@ -50,7 +50,7 @@ class TrialAgent(ABC):
         """The version that tare installs, which an exported job asks for too."""
 
     @abstractmethod
-    def install(self, progress: Progress) -> Openings:
+    def install(self, progress: Progress) -> SandboxAccess:
         """Gives what the sandbox needs to run it."""
 
     @abstractmethod
@@ -85,12 +85,12 @@ class ClaudeCode(TrialAgent):
     def locked_version(self) -> str:
         return _CLAUDE_CODE_VERSION
 
-    def install(self, progress: Progress) -> Openings:
+    def install(self, progress: Progress) -> SandboxAccess:
         root = environments.ensure(claude_code_cli.FOLDER, progress).root
         folder = next(root.glob("lib/*/site-packages/claude_agent_sdk/_bundled"), root)
         if not (folder / "claude").exists():
             raise SetupError("the Claude Agent SDK bundles no Claude Code CLI for this platform")
-        return Openings([folder], [folder])
+        return SandboxAccess([folder], [folder])
 
     def entry(self, model: str) -> Json:
         env = {"DISABLE_AUTOUPDATER": "1", "DISABLE_TELEMETRY": "1"}
@@ -150,11 +150,11 @@ class Codex(TrialAgent):
         wanted = json.loads((codex_cli.FOLDER / "package.json").read_bytes())["dependencies"]
         return str(wanted["@openai/codex"])
 
-    def install(self, progress: Progress) -> Openings:
+    def install(self, progress: Progress) -> SandboxAccess:
         environment = environments.ensure(codex_cli.FOLDER, progress)
         node = environments.node_runtime()
         path = [environment.program("codex").parent, node.parent]
-        return Openings([environment.root, node.parents[1]], path)
+        return SandboxAccess([environment.root, node.parents[1]], path)
 
     def entry(self, model: str) -> Json:
         config = {

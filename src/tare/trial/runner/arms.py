@@ -11,7 +11,7 @@ from tare.savers import Saver
 from tare.trial.judge import ARM_VARIABLE, BASELINE
 from tare.trial.runner.agents import TrialAgent
 from tare.trial.runner.harbor import Json
-from tare.trial.runner.kit import Kit
+from tare.trial.runner.kit import SaverKit
 from tare.trial.runner.packing import PackedSaver
 from tare.whatifs import EFFORT, SIMULATED, Choice, parse_choices
 
@@ -97,7 +97,7 @@ class Arm:
     """The agent's."""
     baseline_model: str
     change: Change = Change()
-    kit: Kit | None = None
+    kit: SaverKit | None = None
 
     @property
     def name(self) -> str:

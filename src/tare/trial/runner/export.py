@@ -11,7 +11,7 @@ from tare.terminal import Progress
 from tare.trial.runner import harbor
 from tare.trial.runner.arms import Arm
 from tare.trial.runner.kit import build_kit
-from tare.trial.runner.plan import Plan
+from tare.trial.runner.plan import TrialPlan
 from tare.trial.runner.task_checks import flaw_in_files, sound_tasks
 
 
@@ -25,7 +25,7 @@ class Exported:
     """The one that runs the job, and the one that judges it."""
 
 
-def export_job(plan: Plan, file: Path, progress: Progress) -> Exported:
+def export_job(plan: TrialPlan, file: Path, progress: Progress) -> Exported:
     check_writable(file)
     if file.suffix not in (".json", ".yaml", ".yml"):
         raise InputError(f"{file}: Harbor reads a job only from a .json or a .yaml file")

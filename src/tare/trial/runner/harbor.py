@@ -48,7 +48,7 @@ class Timing(msgspec.Struct, frozen=True):
     finished_at: datetime | None = None
 
 
-class Outcome(msgspec.Struct, frozen=True):
+class HarborOutcome(msgspec.Struct, frozen=True):
     """What tare takes from Harbor's result of a run. Harbor's tokens and dollars are not used."""
 
     exception_info: HarborError | None = None
@@ -72,7 +72,7 @@ class Outcome(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Openings:
+class SandboxAccess:
     """All that one run may see of this machine, beside the system's programs."""
 
     read_only: Sequence[Path] = ()
@@ -101,17 +101,17 @@ def find_bubblewrap(progress: Progress = quiet) -> Path:
     )
 
 
-def sandbox(bubblewrap: Path, openings: Openings, hidden: Sequence[Path] = ()) -> Json:
+def sandbox(bubblewrap: Path, access: SandboxAccess, hidden: Sequence[Path] = ()) -> Json:
     """tare's sandbox, as the `environment` of a Harbor job."""
     return {
         "import_path": "tare_sandbox:Sandbox",
         "kwargs": {
             "bubblewrap": str(bubblewrap),
-            "read_only": [str(x) for x in openings.read_only],
-            "dependencies": [[str(x.source), x.target] for x in openings.mounts],
+            "read_only": [str(x) for x in access.read_only],
+            "dependencies": [[str(x.source), x.target] for x in access.mounts],
             "hidden": [str(x.resolve()) for x in (Path.home(), Path.cwd(), *hidden)],
-            "path": [str(x) for x in openings.path],
-            "ports": list(openings.ports),
+            "path": [str(x) for x in access.path],
+            "ports": list(access.ports),
         },
     }
 
@@ -120,14 +120,14 @@ class Harbor:
     def __init__(self, worker: subprocess.Popen[bytes], log: Path, bubblewrap: Path) -> None:
         self._worker, self._log, self._bubblewrap = worker, log, bubblewrap
 
-    def run(self, task: Path, agent: Json, openings: Openings, folder: Path) -> Outcome:
+    def run(self, task: Path, agent: Json, access: SandboxAccess, folder: Path) -> HarborOutcome:
         """One agent on one task. Harbor's logs and the agent's transcript go to `folder`."""
-        openings = replace(openings, mounts=mounts(task))
+        access = replace(access, mounts=mounts(task))
         shutil.rmtree(folder, ignore_errors=True)  # what an interrupted run has left
         config = {
             "task": {"path": str(task.absolute())},
             "agent": agent,
-            "environment": sandbox(self._bubblewrap, openings, [task.parent, folder.parent]),
+            "environment": sandbox(self._bubblewrap, access, [task.parent, folder.parent]),
             "trials_dir": str(folder.absolute().parent),
             "trial_name": folder.name,
         }
@@ -138,8 +138,8 @@ class Harbor:
             said = processes.Finished(1, self._log.read_text(errors="replace"), "").complaint()
             raise SetupError(f"Harbor ended in the middle of a run: {said}")
         if refusal := json.loads(answer):
-            return Outcome(HarborError("Harbor cannot load it", refusal))
-        return msgspec.json.decode((folder / "result.json").read_bytes(), type=Outcome)
+            return HarborOutcome(HarborError("Harbor cannot load it", refusal))
+        return msgspec.json.decode((folder / "result.json").read_bytes(), type=HarborOutcome)
 
 
 @contextmanager

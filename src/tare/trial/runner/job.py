@@ -12,36 +12,36 @@ from tare import processes
 from tare.errors import InputError
 from tare.gateway.relay import Budget, CappedRelay, capped_relay
 from tare.provider import find_provider
-from tare.results import RoundSaver
+from tare.results import ResultWriter
 from tare.terminal import Lasting, Progress, advance
 from tare.trial.judge import DryRun, Ending, TrialResult, judge
 from tare.trial.runner.arms import Arm
-from tare.trial.runner.attempts import Bench
+from tare.trial.runner.attempts import ArmRunner
+from tare.trial.runner.forecast import Expectation, forecast
 from tare.trial.runner.harbor import open_harbor
 from tare.trial.runner.journal import Journal, open_journal
 from tare.trial.runner.kit import build_kit
-from tare.trial.runner.outlook import Expectation, outlook
 from tare.trial.runner.pairs import PairRunner, schedule
-from tare.trial.runner.plan import Plan
-from tare.trial.runner.probe import Probed, probe
+from tare.trial.runner.plan import TrialPlan
+from tare.trial.runner.probe import ProbeResult, probe
 from tare.trial.runner.task_checks import digest, flaw_in_files, flaw_in_runs, sound_tasks
 from tare.wording import counted, dollars, listed
 
-Expecter = Callable[[Plan, Progress], Expectation | None]
+ExpectationSource = Callable[[TrialPlan, Progress], Expectation | None]
 """Says what the audit expects of the change. The audit is another job, so the caller brings it."""
 
 
 @dataclass(frozen=True)
-class _Ready:
+class _CheckedTrial:
     """A trial whose tasks and arms have passed the free checks."""
 
-    plan: Plan
-    bench: Bench
+    plan: TrialPlan
+    arm_runner: ArmRunner
     baseline: Arm
     changed: Arm
     journal: Journal
     tasks: list[Path]
-    probed: Probed
+    probed: ProbeResult
     dry_run: DryRun
 
     def result(self, ending: Ending) -> TrialResult:
@@ -78,7 +78,7 @@ class _Ready:
         yield f"Each run's logs and transcript are in {self.journal.folder / 'runs'}."
 
 
-def run_dry(plan: Plan, expect: Expecter, progress: Progress) -> TrialResult:
+def run_dry(plan: TrialPlan, expect: ExpectationSource, progress: Progress) -> TrialResult:
     with _checked(plan, expect, progress) as ready:
         result = ready.result("interrupted")
     return msgspec.structs.replace(
@@ -87,9 +87,9 @@ def run_dry(plan: Plan, expect: Expecter, progress: Progress) -> TrialResult:
 
 
 def run_paid(
-    plan: Plan, saver: RoundSaver | None, expect: Expecter, progress: Progress
+    plan: TrialPlan, writer: ResultWriter | None, expect: ExpectationSource, progress: Progress
 ) -> TrialResult:
-    """`saver` gets the result after each run."""
+    """`writer` gets the result after each run."""
     if plan.max_cost_usd is None:
         raise InputError("a trial spends money, so it needs --max-cost USD; --dry-run is free")
     provider = find_provider(vendor=plan.agent.vendor)
@@ -109,7 +109,7 @@ def run_paid(
         budget = journal.budget(plan.model, plan.max_cost_usd, plan.prices)
         try:
             with capped_relay(provider, budget) as relay:
-                ending = _run_pairs(ready, relay, budget, saver, progress)
+                ending = _run_pairs(ready, relay, budget, writer, progress)
         except KeyboardInterrupt:
             progress(Lasting("the finished runs are saved, and the same command goes on from them"))
             raise
@@ -120,27 +120,33 @@ def run_paid(
 
 
 def _run_pairs(
-    ready: _Ready, relay: CappedRelay, budget: Budget, saver: RoundSaver | None, progress: Progress
+    ready: _CheckedTrial,
+    relay: CappedRelay,
+    budget: Budget,
+    writer: ResultWriter | None,
+    progress: Progress,
 ) -> Ending:
     plan, journal = ready.plan, ready.journal
     pairs = schedule(ready.tasks, plan.repeats, plan.seed)
 
     def on_run() -> None:
-        if saver:
-            saver(ready.result("interrupted"))
+        if writer:
+            writer(ready.result("interrupted"))
         done = sum(not run.fault for run in journal.state.runs) + len(journal.state.waiting)
         spent = f"{dollars(journal.spending.counted_usd)} of {dollars(plan.max_cost_usd)}"
         progress(f"{done} of {counted(2 * len(pairs), 'run')} done, {spent} spent")
 
     on_run()
     arms, requests = (ready.baseline, ready.changed), ready.probed.first_requests
-    return PairRunner(ready.bench, *arms, relay, budget, journal, requests, on_run).run(pairs)
+    return PairRunner(ready.arm_runner, *arms, relay, budget, journal, requests, on_run).run(pairs)
 
 
 @contextmanager
-def _checked(plan: Plan, expect: Expecter, progress: Progress) -> Iterator[_Ready]:
+def _checked(
+    plan: TrialPlan, expect: ExpectationSource, progress: Progress
+) -> Iterator[_CheckedTrial]:
     with open_harbor(progress) as harbor, processes.scratch_folder() as scratch:
-        bench = Bench(harbor, plan.agent.install(progress))
+        arm_runner = ArmRunner(harbor, plan.agent.install(progress))
         baseline = Arm(plan.agent, plan.agent.locked_version(), plan.model)
         changed = replace(baseline, change=plan.change)
         savers = plan.change.savers
@@ -156,7 +162,7 @@ def _checked(plan: Plan, expect: Expecter, progress: Progress) -> Iterator[_Read
         changed = replace(changed, kit=kit)
         with open_journal(identity) as journal:
             probed = probe(
-                bench, baseline, changed, plan.prices, journal.folder / "checks", progress
+                arm_runner, baseline, changed, plan.prices, journal.folder / "checks", progress
             )
             if probed.unseen and not plan.allow_unseen:
                 raise InputError(
@@ -164,14 +170,18 @@ def _checked(plan: Plan, expect: Expecter, progress: Progress) -> Iterator[_Read
                     f"{changed.model}, so the arms would be equal; if it acts only in a situation "
                     "that the dry run lacks, pass --allow-unseen"
                 )
-            tasks = _check_tasks(plan, bench, journal, progress)
+            tasks = _check_tasks(plan, arm_runner, journal, progress)
             budget = Budget(plan.model, float("inf"), plan.prices)
             reserve = max(map(budget.ceiling, probed.first_requests.values()))
-            dry_run = outlook(plan, len(tasks), probed.unseen, reserve, expect(plan, progress))
-            yield _Ready(plan, bench, baseline, changed, journal, tasks, probed, dry_run)
+            dry_run = forecast(plan, len(tasks), probed.unseen, reserve, expect(plan, progress))
+            yield _CheckedTrial(
+                plan, arm_runner, baseline, changed, journal, tasks, probed, dry_run
+            )
 
 
-def _check_tasks(plan: Plan, bench: Bench, journal: Journal, progress: Progress) -> list[Path]:
+def _check_tasks(
+    plan: TrialPlan, arm_runner: ArmRunner, journal: Journal, progress: Progress
+) -> list[Path]:
     """A task is proved once. A broken one is tried again until the plan is fixed by a paid run."""
     state = journal.state
     is_fixed = bool(state.runs or state.waiting)
@@ -179,7 +189,7 @@ def _check_tasks(plan: Plan, bench: Bench, journal: Journal, progress: Progress)
         if task.name not in state.flaws or (state.flaws[task.name] and not is_fixed):
             progress(advance("checking the tasks", number, len(plan.tasks)))
             state.flaws[task.name] = flaw_in_files(task) or flaw_in_runs(
-                task, bench.harbor, bench.openings, journal.folder / "checks"
+                task, arm_runner.harbor, arm_runner.access, journal.folder / "checks"
             )
             journal.save()
     return sound_tasks(plan.tasks, state.flaws)

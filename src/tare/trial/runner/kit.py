@@ -13,7 +13,7 @@ from tare.trial.runner.packing import AGENT_VARIABLES, KIT, PackedSaver, pack
 
 
 @dataclass(frozen=True)
-class Kit:
+class SaverKit:
     archive: Path
     savers: tuple[PackedSaver, ...]
 
@@ -30,9 +30,11 @@ def build_kit(
     progress: Progress,
     *,
     with_environments: bool = False,
-) -> Kit:
+) -> SaverKit:
     with processes.scratch_folder() as folder:
-        kit = Kit(archive, tuple(pack(saver, agent.name, folder, progress) for saver in savers))
+        kit = SaverKit(
+            archive, tuple(pack(saver, agent.name, folder, progress) for saver in savers)
+        )
         (folder / "setup.sh").write_text(
             "".join(f"{x}\n" for saver in kit.savers for x in saver.setup)
         )

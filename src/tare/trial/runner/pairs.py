@@ -15,7 +15,7 @@ from tare.gateway import ModelRequest
 from tare.gateway.relay import Budget, CappedRelay
 from tare.trial.judge import Ending, Run, is_settled
 from tare.trial.runner.arms import Arm
-from tare.trial.runner.attempts import Attempt, Bench
+from tare.trial.runner.attempts import ArmRunner, Attempt
 from tare.trial.runner.journal import Journal
 from tare.trial.runner.observing import change_acted, tool_calls
 from tare.trial.runner.warming import Warmer
@@ -82,7 +82,7 @@ def run_of(arm: Arm, task: Path, attempt: Attempt) -> Run:
 
 @dataclass
 class PairRunner:
-    bench: Bench
+    arm_runner: ArmRunner
     baseline: Arm
     changed: Arm
     relay: CappedRelay
@@ -131,7 +131,7 @@ class PairRunner:
             number = len(state.runs) + len(state.waiting) + 1
             side = "baseline" if arm is self.baseline else "changed"
             folder = self.journal.folder / "runs" / f"{number:03}-{pair.task.name[:80]}-{side}"
-            attempt = self.bench.attempt(arm, pair.task, self.relay, folder)
+            attempt = self.arm_runner.attempt(arm, pair.task, self.relay, folder)
             state.waiting.append(run_of(arm, pair.task, attempt))
             fault = fault_in(attempt)
             if fault or len(state.waiting) == len(arms):

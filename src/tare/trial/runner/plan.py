@@ -16,7 +16,7 @@ DEFAULT_AGENT = "claude-code"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class TrialPlan:
     source: str
     """The name of the folder of tasks."""
     tasks: Sequence[Path]
@@ -47,7 +47,7 @@ def make_trial_plan(
     allow_unseen: bool = False,
     prices: str | Path | None = None,
     out: str | Path | None = None,
-) -> Plan:
+) -> TrialPlan:
     if (tasks is None) != sample:
         raise InputError("name a folder of tasks, or else use --sample")
     if agent not in AGENTS:
@@ -57,7 +57,7 @@ def make_trial_plan(
     if not 1 <= repeats <= 100:
         raise InputError(f"--repeats must be from 1 to 100, not {repeats}")
     chosen, folder = AGENTS[agent], Path(tasks or SAMPLE)
-    plan = Plan(
+    plan = TrialPlan(
         source=folder.resolve().name,
         tasks=find_tasks(folder),
         change=read_change(chosen, savers, what_ifs, [Path(x) for x in settings]),

@@ -19,7 +19,7 @@ from tare.prices import Prices
 from tare.provider import Provider
 from tare.terminal import Progress
 from tare.trial.runner.arms import Arm, Change
-from tare.trial.runner.attempts import Attempt, Bench
+from tare.trial.runner.attempts import ArmRunner, Attempt
 from tare.trial.runner.observing import hook_calls
 from tare.whatifs import EFFORT
 
@@ -43,7 +43,7 @@ _VARYING = re.compile(
 
 
 @dataclass(frozen=True)
-class Probed:
+class ProbeResult:
     first_requests: dict[str, ModelRequest]
     """By arm."""
     unseen: list[str]
@@ -51,8 +51,13 @@ class Probed:
 
 
 def probe(
-    bench: Bench, baseline: Arm, changed: Arm, prices: Prices, logs: Path, progress: Progress
-) -> Probed:
+    arm_runner: ArmRunner,
+    baseline: Arm,
+    changed: Arm,
+    prices: Prices,
+    logs: Path,
+    progress: Progress,
+) -> ProbeResult:
     """Raises `TareError` if an arm cannot work at all."""
     with processes.scratch_folder() as scratch:
         task = scratch / "probe"
@@ -71,7 +76,7 @@ def probe(
                     provider as model,
                     capped_relay(Provider(model.url, "", arm.agent.vendor), budget) as relay,
                 ):
-                    attempt = bench.attempt(arm, task, relay, logs / f"probe-{len(heard)}")
+                    attempt = arm_runner.attempt(arm, task, relay, logs / f"probe-{len(heard)}")
                 _check(arm, attempt, script.requests)
                 heard[arm.name] = script.requests
     unseen = [
@@ -79,7 +84,7 @@ def probe(
         for arm in arms[2:]
         if not arm.kit and not _differ(arm.change, heard[arm.name], heard[baseline.name])
     ]
-    return Probed({arm.name: heard[arm.name][0] for arm in (baseline, changed)}, unseen)
+    return ProbeResult({arm.name: heard[arm.name][0] for arm in (baseline, changed)}, unseen)
 
 
 class _Script:

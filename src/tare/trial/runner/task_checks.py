@@ -8,7 +8,7 @@ from pathlib import Path
 from tare.errors import InputError
 from tare.inputs import read_text
 from tare.terminal import one_line
-from tare.trial.runner.harbor import Harbor, Openings, Outcome
+from tare.trial.runner.harbor import Harbor, HarborOutcome, SandboxAccess
 
 _NEEDED = ("task.toml", "instruction.md", "tests/test.sh", "solution/solve.sh")
 
@@ -64,23 +64,23 @@ def flaw_in_files(task: Path) -> str:
         return str(error)
 
 
-def flaw_in_runs(task: Path, harbor: Harbor, openings: Openings, logs: Path) -> str:
+def flaw_in_runs(task: Path, harbor: Harbor, access: SandboxAccess, logs: Path) -> str:
     """Why the task cannot tell a solver from a quitter, or nothing."""
     try:
-        untouched = harbor.run(task, {"name": "nop"}, openings, logs / f"{task.name}.untouched")
+        untouched = harbor.run(task, {"name": "nop"}, access, logs / f"{task.name}.untouched")
     except InputError as error:
         return str(error)
     if untouched.reward is None:
         return _cause("its tests give no reward", untouched, logs / f"{task.name}.untouched")
     if untouched.solved:
         return "its tests pass before any work is done"
-    solved = harbor.run(task, {"name": "oracle"}, openings, logs / f"{task.name}.solved")
+    solved = harbor.run(task, {"name": "oracle"}, access, logs / f"{task.name}.solved")
     if not solved.solved:
         return _cause("its tests fail with its own solution", solved, logs / f"{task.name}.solved")
     return ""
 
 
-def _cause(what: str, outcome: Outcome, folder: Path) -> str:
+def _cause(what: str, outcome: HarborOutcome, folder: Path) -> str:
     if outcome.agent_execution is None:
         return f"it cannot be started ({outcome.exception_info})"
     printed = folder / "verifier/test-stdout.txt"

@@ -17,8 +17,8 @@ from tare.trial.tasks.checking import Grading, UnfitCommit, check
 from tare.trial.tasks.checkout import Checkout, TestRun, with_own_venv
 from tare.trial.tasks.commits import MAX_COMMITS, Commit, candidates, open_repository
 from tare.trial.tasks.leaks import InstalledFiles, system_folders
-from tare.trial.tasks.prompts import thinness
-from tare.trial.tasks.writing import Draft
+from tare.trial.tasks.prompts import why_prompt_is_thin
+from tare.trial.tasks.writing import TaskDraft
 
 LIMIT = 50
 """About what a trial needs to detect a saving of a fifth."""
@@ -73,7 +73,7 @@ def make_tasks(
         if setup:
             progress("running --setup")
             checkout.set_up(git, setup)
-        maker = _Maker(checkout, test, setup)
+        maker = _TaskMaker(checkout, test, setup)
         made.has_dependencies = bool(checkout.installed)
         try:
             for commit in candidates(git):
@@ -101,7 +101,7 @@ def _check_options(out: Path, test: str, limit: int) -> None:
     check_writable(out / "task.toml")
 
 
-class _Maker:
+class _TaskMaker:
     def __init__(self, checkout: Checkout, test: str, setup: str) -> None:
         self._checkout, self._test, self._setup = checkout, test, setup
         installed = [checkout.folder / path for path in checkout.installed]
@@ -119,7 +119,7 @@ class _Maker:
             raise UnfitCommit(LEAK, copy.removeprefix(f"{self._checkout.folder}/"))
         name, checkout = _task_name(commit), self._checkout
         with scratch_folder() as scratch:
-            draft = Draft(commit, scratch / name)
+            draft = TaskDraft(commit, scratch / name)
             grading = self._check(draft)
             draft.write_grader(self._test, grading, checkout.program_folders)
             draft.write_solution()
@@ -127,9 +127,9 @@ class _Maker:
             out.mkdir(parents=True, exist_ok=True)
             shutil.move(draft.folder, out / name)
         self._seen[fix] = name
-        return Task(name, commit.id, len(grading.fail_to_pass) or None, thinness(commit))
+        return Task(name, commit.id, len(grading.fail_to_pass) or None, why_prompt_is_thin(commit))
 
-    def _check(self, draft: Draft) -> Grading:
+    def _check(self, draft: TaskDraft) -> Grading:
         for path in self._checkout.installed:
             if os.path.lexists(draft.app / path) or path in draft.commit.paths:
                 raise UnfitCommit("it tracks a file that --setup makes", path)

@@ -15,7 +15,7 @@ def prompt(commit: Commit) -> str:
     return f"Make this change to the project in /app.\n\n{commit.message}\n"
 
 
-def thinness(commit: Commit) -> str:
+def why_prompt_is_thin(commit: Commit) -> str:
     """Why the user should rewrite the prompt, or nothing."""
     causes = []
     if (words := len(commit.message.split())) <= THIN_WORDS:

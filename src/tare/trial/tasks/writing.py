@@ -24,7 +24,7 @@ echo "$reward" >/logs/verifier/reward.txt
 """
 
 
-class Draft:
+class TaskDraft:
     """A task in the making: first its three sets of files, then the rest once they are checked."""
 
     def __init__(self, commit: Commit, folder: Path) -> None:

@@ -13,7 +13,7 @@ from tare.conversation import Conversation, Pricing, Request, Usage, cost
 from tare.conversation.cache import PromptCache, Segment, rules_of
 from tare.counting.rough import rough_count
 from tare.gateway import Piece
-from tare.gateway.metering import Held, in_context, tokens_of
+from tare.gateway.metering import ProviderStore, in_context, tokens_of
 from tare.gateway.recording import read_recording
 from tare.histories.readers.recording import exchange_id
 
@@ -74,7 +74,7 @@ def app_requests(conversations: Sequence[Conversation]) -> list[AppRequest]:
 
 
 def _read(path: str, billed: dict[str | None, Request]) -> Iterator[AppRequest]:
-    held, count = Held(), cache(rough_count)
+    held, count = ProviderStore(), cache(rough_count)
     shared: dict[Piece, Piece] = {}  # each request repeats the last, so keep each text once
     first_ends: dict[str, float] = {}
     for exchange in sorted(read_recording(Path(path)).exchanges, key=lambda x: x.started):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tare.trial.judge import TYPICAL_PAIR_USD, DryRun, detectable
-from tare.trial.runner.plan import Plan
+from tare.trial.runner.plan import TrialPlan
 from tare.wording import dollars
 
 
@@ -16,8 +16,12 @@ class Expectation(NamedTuple):
     """Such as "your history"."""
 
 
-def outlook(
-    plan: Plan, tasks: int, unseen: Sequence[str], reserve_usd: float, expected: Expectation | None
+def forecast(
+    plan: TrialPlan,
+    tasks: int,
+    unseen: Sequence[str],
+    reserve_usd: float,
+    expected: Expectation | None,
 ) -> DryRun:
     cap = plan.max_cost_usd or math.inf
     whole_plan = tasks * plan.repeats * TYPICAL_PAIR_USD

@@ -2,11 +2,11 @@
 
 import msgspec
 
-from tare.hosts.claude_code_cli.home import Home
+from tare.hosts.claude_code_cli.home import CliHome
 from tare.hosts.interface import Hook, HookError
 
 
-def prepare(home: Home, hook: Hook, command: str, bypass: bool) -> str:
+def prepare(home: CliHome, hook: Hook, command: str, bypass: bool) -> str:
     """Return the command as the model must write it. Raises `HookError`.
 
     For a rewriter that has no hook of its own, leave the answer that one would give.
@@ -21,7 +21,7 @@ def prepare(home: Home, hook: Hook, command: str, bypass: bool) -> str:
     return command
 
 
-def rewritten(home: Home) -> str | None:
+def rewritten(home: CliHome) -> str | None:
     """The command that the hook had the CLI run instead. Raises `HookError`."""
     status = home.hook_status.read_text().strip() if home.hook_status.exists() else "0"
     if not status:

@@ -19,9 +19,9 @@ from tare.gateway.recorder import Recorder
 from tare.gateway.recording.rows import AmendRow, ExchangeRow, ExitRow
 from tare.gateway.recording.writing import RecordingWriter
 from tare.gateway.suite import PytestWatch, Visit
-from tare.replay.comparison import IgnoredFields
+from tare.replay.field_differences import IgnoredFields
 from tare.replay.matching import keeps_the_words
-from tare.replay.playback import Playback, Played
+from tare.replay.playback import Playback, PlayedVisit
 from tare.replay.result import Divergence
 from tare.replay.scopes import RecordedScopes
 from tare.replay.steps import Run, Step, content
@@ -54,14 +54,16 @@ class RecordingPlayback(Playback):
         self._writer = writer
         self.recorder = Recorder(writer, destinations, first_number=scopes.recording.next_number)
         self.amendments: dict[str, AmendRow] = {}
-        self._in_flight: Counter[Played] = Counter()
-        self._unanswered: dict[Played, dict[bytes, ExchangeRow]] = defaultdict(dict)
+        self._in_flight: Counter[PlayedVisit] = Counter()
+        self._unanswered: dict[PlayedVisit, dict[bytes, ExchangeRow]] = defaultdict(dict)
         self._used_others: set[tuple[str, str, bytes]] = set()
-        self._baselines: dict[Played, dict[int, Step]] = {}
-        self._waiting: dict[Played, None] = {}
+        self._baselines: dict[PlayedVisit, dict[int, Step]] = {}
+        self._waiting: dict[PlayedVisit, None] = {}
         self._timer: asyncio.TimerHandle | None = None
 
-    async def answer(self, played: Played, http: web.BaseRequest, path: str) -> web.StreamResponse:
+    async def answer(
+        self, played: PlayedVisit, http: web.BaseRequest, path: str
+    ) -> web.StreamResponse:
         self._waiting[played] = None
         if not self._timer:
             self._save_from_now_on()
@@ -81,12 +83,12 @@ class RecordingPlayback(Playback):
             if not (_is_answered(row) or is_free(row.method, row.path)):
                 self._unanswered[played][body] = row
 
-    def reply_to(self, played: Played, request: ModelRequest) -> RawReply:
+    def reply_to(self, played: PlayedVisit, request: ModelRequest) -> RawReply:
         if raw := played.player.reply_to(request, partial(self._holds, played)):
             return raw
         raise _NotRecorded
 
-    def reply_to_other(self, played: Played, method: str, path: str, body: bytes) -> RawReply:
+    def reply_to_other(self, played: PlayedVisit, method: str, path: str, body: bytes) -> RawReply:
         """Embeddings are kept and dropped by the batch, so only a recorded batch is replayed."""
         raw = self.recorded_other(played, method, path, body)
         used = [x for x in played.scope.playable.others if x.raw is raw]
@@ -112,7 +114,7 @@ class RecordingPlayback(Playback):
         if self.scopes.is_suite and recorded is None and status == 0:
             self._writer.write(ExitRow(status))  # a recording that was cut short is whole again
 
-    def _holds(self, played: Played, step: Step) -> bool:
+    def _holds(self, played: PlayedVisit, step: Step) -> bool:
         """Whether a replay could weigh this request, and the reply is still an answer to it."""
         original = step.original
         if played not in self._baselines:
@@ -132,7 +134,7 @@ class RecordingPlayback(Playback):
             alone.text_changed and self._hides_cache(played)
         )
 
-    def _hides_cache(self, played: Played) -> bool:
+    def _hides_cache(self, played: PlayedVisit) -> bool:
         return played.scope.has_unexplained_reads and not self.scopes.explains_cache()
 
     def _save_from_now_on(self) -> None:
@@ -144,7 +146,7 @@ class RecordingPlayback(Playback):
             del self._waiting[played]
             self._save(played, failed=played.visit.outcome == "failed")
 
-    def _save(self, played: Played, *, failed: bool) -> None:
+    def _save(self, played: PlayedVisit, *, failed: bool) -> None:
         scope = played.scope
         if played.is_recorded_anew or played.not_saved:
             return
@@ -166,7 +168,7 @@ class RecordingPlayback(Playback):
                 self.amendments[scope.name] = amendment
                 self._writer.write(amendment)
 
-    def _has_stale_replies(self, played: Played) -> bool:
+    def _has_stale_replies(self, played: PlayedVisit) -> bool:
         if played.scope.may_run_in_part or played.visit.outcome == "skipped":
             return False
         # One worker may set a fixture up for all, and leave its result to the others.
@@ -175,7 +177,7 @@ class RecordingPlayback(Playback):
             return False
         return any(x.id == "unused-reply" for x in played.player.divergences())
 
-    def _unused(self, played: Played) -> list[int]:
+    def _unused(self, played: PlayedVisit) -> list[int]:
         scope, exchanges = played.scope, self.scopes.recording.exchanges
         if scope.may_run_in_part:
             return []

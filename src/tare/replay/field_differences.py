@@ -12,7 +12,7 @@ from tare.errors import InputError
 from tare.gateway import Piece, Prompt
 from tare.gateway.apis.forms import BY_MODEL, Field
 from tare.gateway.apis.unweighed import PRESENT
-from tare.replay.steps import Asked, content
+from tare.replay.steps import AskedRequest, content
 
 _INDEX = re.compile(r"\[\d*\]")
 _THREADS_BETA = "message-threads-"
@@ -78,7 +78,9 @@ def differences(old: Prompt, new: Prompt, ignored: IgnoredFields) -> list[Differ
     return _paired(gone, come, ignored)
 
 
-def beta_differences(old: Asked, new: Asked, ignored: IgnoredFields) -> list[Difference]:
+def beta_differences(
+    old: AskedRequest, new: AskedRequest, ignored: IgnoredFields
+) -> list[Difference]:
     if old.betas is None or new.betas is None or old.betas == new.betas:
         return []
     header = "anthropic-beta" if new.api == "anthropic" else "openai-beta"

@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tare.conversation import Request, Usage, total_cost
+from tare.conversation.cache import MOST_MARKS
 from tare.conversation.simulator import scripted_steps, simulate
 from tare.counting import tokenizer
 from tare.environments.store import file_sizes
@@ -12,6 +15,7 @@ from tare.frameworks.adapter import Adapter
 from tare.frameworks.programs import prepare
 from tare.frameworks.result import ConversationBill, ServerTokens
 from tare.gateway import Exchange
+from tare.gateway.apis import filled
 from tare.gateway.metering import Meter
 from tare.hosts.mcp_client import McpClient, McpError, McpServer
 from tare.hosts.profiles import PROFILES
@@ -19,12 +23,19 @@ from tare.prices import Prices
 
 # The workload's own model caches nothing under 4,096 tokens, which is more than a request has.
 BILL_MODEL = "claude-sonnet-4-5"
+# Only Anthropic's API needs marks. A client of any other gets the cache of this model, whose
+# provider marks the end of each request by itself and bills a write, as Anthropic does. The
+# prices stay those of BILL_MODEL, so that two bills differ only by what the frameworks sent.
+UNASKED_CACHE_MODEL = "gpt-5.6"
+CACHE_VARIABLE = "TARE_CACHE"
+"""Asks an adapter to turn on its framework's own switch for the prompt cache."""
 
 
 def bill(conversation: Sequence[Exchange], prices: Prices) -> ConversationBill | None:
-    """From an empty cache. None if the model has no price."""
-    meter = Meter()
-    paid = [meter.usage(x.request, x.reply, BILL_MODEL) for x in conversation]
+    """From an empty cache. None if the model has no price, or the provider would refuse it."""
+    if _has_too_many_marks(conversation):
+        return None
+    paid = _usages(conversation)
     if (usd := _dollars(paid, prices)) is None:
         return None
     before = [0, *(usage.total for usage in paid)]
@@ -34,7 +45,38 @@ def bill(conversation: Sequence[Exchange], prices: Prices) -> ConversationBill |
     steps = scripted_steps(Request(BILL_MODEL, Usage()), turns)
     marked = _dollars(simulate(steps), prices) if only_grows else None
     read = sum(usage.cache_read for usage in paid)
-    return ConversationBill(BILL_MODEL, usd, read, marked)
+    unasked = not any(map(_needs_marks, conversation))
+    return ConversationBill(BILL_MODEL, usd, read, marked, cached_unasked=unasked)
+
+
+def with_switch(
+    default: ConversationBill, switched: Sequence[Exchange], prices: Prices
+) -> ConversationBill:
+    """Adds the bill of a conversation that ran with the switch on, again from an empty cache."""
+    if _has_too_many_marks(switched):
+        why = f"Its switch sets more than {MOST_MARKS} cache marks, which the provider refuses"
+        return replace(default, no_cache_switch=why)
+    return replace(default, usd_with_switch=_dollars(_usages(switched), prices))
+
+
+def _usages(conversation: Sequence[Exchange]) -> list[Usage]:
+    meter = Meter()
+    usages = []
+    for exchange in conversation:
+        # With the ids that the client got, by which it may name what the provider holds.
+        reply = filled(exchange.request, exchange.reply)
+        rules = BILL_MODEL if _needs_marks(exchange) else UNASKED_CACHE_MODEL
+        usages.append(meter.usage(exchange.request, reply, rules))
+    return usages
+
+
+def _needs_marks(exchange: Exchange) -> bool:
+    return exchange.request.api == "anthropic"
+
+
+def _has_too_many_marks(conversation: Sequence[Exchange]) -> bool:
+    prompts = (x.request.prompt for x in conversation if _needs_marks(x))
+    return any(sum(bool(x.cache_seconds) for x in prompt.pieces) > MOST_MARKS for prompt in prompts)
 
 
 def _dollars(usages: Iterable[Usage], prices: Prices) -> float | None:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tare.errors import InputError
 from tare.frameworks.adapter import Adapter
 from tare.frameworks.base_entrant import BaseEntrant
-from tare.frameworks.costs import bytes_on_disk, server_tokens
+from tare.frameworks.costs import CACHE_VARIABLE, bytes_on_disk, server_tokens
 from tare.frameworks.dimensions import AT_ONCE, ONE_TURN, RSS, STANDARD, T_TURNS, Drill, Gauge
 from tare.frameworks.proof import script_lines
 from tare.frameworks.result import Dimension, Row, ServerTokens
@@ -78,6 +78,7 @@ class Entrant(BaseEntrant):
                 patience = min(BARRIER_PATIENCE_SECONDS, self.adapter.settings.timeout / 4)
                 self._witness.burst(worker, AT_ONCE, 1, patience=patience)
         if self._prices and self._program and self.status == "ok":
+            self._witness.bill_cache_switch(self.adapter.settings, self._cache_worker, self._prices)
             if self._wire and not self.adapter.interpreter:
                 self._installed = bytes_on_disk(self._program.root) if self._program.root else 0
             if self.adapter.settings.mcp_server:
@@ -126,11 +127,14 @@ class Entrant(BaseEntrant):
         proved = self.status == "ok"
         requests = self._witness.requests_per_run if proved else {}
         taken = self._trials[0] if proved and self._trials else {}
+        other_paths = self._witness.other_paths if proved else None
         names = {x.drill: x.name for x in STANDARD if x.drill}
         return replace(
             super().row(),
             dimensions={x.name: self._dimension(x) for x in self.gauges if x.name in taken},
             model_requests={name: requests[x] for x, name in names.items() if x in requests},
+            other_requests=None if other_paths is None else sum(other_paths.values()),
+            other_paths=other_paths or {},
             idle_cpu_share=round(self._idle_cpu / self._idle, 4) if self._idle else 0,
             wire=self._witness.wire_figures() if proved else None,
             installed_bytes=self._installed,
@@ -153,6 +157,12 @@ class Entrant(BaseEntrant):
         assert self._program
         endpoint = self._wire.endpoint if self._wire else None
         return Worker(self._program, Assignment(workload or self.workload, endpoint))
+
+    def _cache_worker(self) -> Worker:
+        assert self._program
+        assert self._wire
+        assignment = Assignment(self.workload, self._wire.endpoint, switches=(CACHE_VARIABLE,))
+        return Worker(self._program, assignment)
 
 
 def _refuse_strays(modules: list[str]) -> None:

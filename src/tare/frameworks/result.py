@@ -34,10 +34,23 @@ class ConversationBill(msgspec.Struct, frozen=True):
 
     model: str
     usd: float
-    """With the cache as the framework marks it."""
+    """With the framework's default settings."""
     cache_read_tokens: int
     usd_if_marked: float | None
     """Had each request been marked at its end. None if the requests do not simply grow."""
+    usd_with_switch: float | None = None
+    """Of a second conversation, with the framework's own switch for the prompt cache on."""
+    cache_switch: str | None = None
+    """That switch, as the line of code that a user would type."""
+    no_cache_switch: str | None = None
+    """Why there is no bill with a switch. None if the adapter does not say."""
+    cached_unasked: bool = False
+    """Its client speaks an API, such as OpenAI's, whose provider caches without any mark."""
+
+    @property
+    def best_usd(self) -> float:
+        """The lower of the two measured bills."""
+        return self.usd if self.usd_with_switch is None else min(self.usd, self.usd_with_switch)
 
 
 class ServerTokens(msgspec.Struct, frozen=True):
@@ -92,6 +105,10 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     """Refused attempts to reach the network, by host."""
     model_requests: dict[str, int] = {}
     """Requests in one run, by dimension."""
+    other_requests: int | None = None
+    """In one conversation of Mode W, beside those to the model, such as to count tokens."""
+    other_paths: dict[str, int] = {}
+    """Those requests by their path."""
     idle_cpu_share: float = 0
     wire: WireFigures | None = None
     load: LoadFigures | None = None

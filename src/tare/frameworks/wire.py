@@ -155,13 +155,16 @@ class Wire(NamedTuple):
     model: ScriptedModel
     gateway: Gateway
     endpoint: Endpoint
+    other_paths: Counter[str]
+    """What the gateway was asked for beside the model, whether it serves that path or not."""
 
 
 @contextmanager
 def open_wire(lines: Lines) -> Iterator[Wire]:
     model = ScriptedModel(lines)
-    with serve(model) as gateway:
-        yield Wire(model, gateway, Endpoint(gateway.url, _KEY))
+    other_paths: Counter[str] = Counter()
+    with serve(model, others=lambda _method, path, _body: other_paths.update([path])) as gateway:
+        yield Wire(model, gateway, Endpoint(gateway.url, _KEY), other_paths)
 
 
 def prompt_tokens(prompts: Sequence[Prompt]) -> int:

@@ -1,16 +1,18 @@
 """Proving bursts, from the worker's own record in Mode A and the gateway's in Mode W."""
 
 from collections import Counter
+from collections.abc import Callable
 from statistics import median
 
 from msgspec.structs import replace
 
-from tare.frameworks.costs import bill
+from tare.frameworks.adapter import AdapterSettings
+from tare.frameworks.costs import bill, with_switch
 from tare.frameworks.dimensions import T_TURNS, Drill
 from tare.frameworks.proof import Disproved, Lines, prove_requests, prove_tool_calls
 from tare.frameworks.result import WireFigures
 from tare.frameworks.wire import Tempo, Wire, floor_requests, prompt_tokens
-from tare.frameworks.workers import Burst, Worker
+from tare.frameworks.workers import Burst, Worker, WorkerFailed
 from tare.frameworks.workload import Workload
 from tare.gateway import Exchange
 from tare.prices import Prices
@@ -22,6 +24,8 @@ class Witness:
         self.requests_per_run: dict[Drill, int] = {}
         self.runs: list[list[Exchange]] = []
         """The last burst's conversations, as the gateway saw them."""
+        self.other_paths: dict[str, int] | None = None
+        """What the counted conversation asked the gateway for, beside the model."""
         self._figures: WireFigures | None = None
         self._gateway_seconds: list[float] = []
 
@@ -37,6 +41,7 @@ class Witness:
         """Run and prove a burst. The gateway's own time is taken out of its readings."""
         if self._wire:
             self._wire.gateway.take()
+            self._wire.other_paths.clear()
             self._wire.model.begin_burst(self._workload.N, patience, tempo)
         burst = worker.burst(drill, repetitions, seconds, patience)
         calls = self._workload.calls_in(drill)
@@ -70,8 +75,10 @@ class Witness:
                 reading["run"] -= sum(exchange.own_seconds for exchange in run)
 
     def count_conversation(self, worker: Worker, prices: Prices | None) -> None:
-        """Weigh one that runs alone, so that every request, an aside too, is surely its own."""
+        """Count one that runs alone, so that every request, an aside too, is surely its own."""
+        assert self._wire
         self.burst(worker, T_TURNS, 1)
+        self.other_paths = dict(self._wire.other_paths)
         requests = [exchange.request for exchange in self.runs[0]]
         self._figures = WireFigures(
             api=Counter(request.api for request in requests).most_common(1)[0][0],
@@ -80,6 +87,29 @@ class Witness:
             gateway_ms_per_request=0,
             bill=bill(self.runs[0], prices) if prices else None,
         )
+
+    def bill_cache_switch(
+        self, settings: AdapterSettings, switched_worker: Callable[[], Worker], prices: Prices
+    ) -> None:
+        """Bill one more conversation, with the framework's switch for the prompt cache on.
+
+        If that fails, the bill says why, and nothing else is lost.
+        """
+        if not (self._figures and (default := self._figures.bill)):
+            return
+        if not settings.cache_switch:
+            billed = replace(default, no_cache_switch=settings.no_cache_switch)
+        else:
+            billed = replace(default, cache_switch=settings.cache_switch)
+            # A witness of its own keeps this conversation out of the default's figures.
+            witness = Witness(self._workload, self._lines, self._wire)
+            try:
+                with switched_worker() as worker:
+                    witness.burst(worker, T_TURNS, 1)
+                billed = with_switch(billed, witness.runs[0], prices)
+            except (Disproved, WorkerFailed) as error:
+                billed = replace(billed, no_cache_switch=f"The run with its switch failed: {error}")
+        self._figures = replace(self._figures, bill=billed)
 
     def wire_figures(self) -> WireFigures | None:
         if not self._figures:

@@ -118,5 +118,10 @@ class Meter:
         sent = segments(self.held.whole(request), self._count)
         self.held.keep(request, reply)
         written = sum(tokens_of(piece, self._count) for piece in reply.pieces)
-        marks = request.api == "anthropic"
-        return self._cache.send(model or request.model, sent, written, marks=marks)
+        return self._cache.send(
+            model or request.model,
+            sent,
+            written,
+            marks=request.api == "anthropic",
+            implicit_mark=request.prompt.implicit_mark,
+        )

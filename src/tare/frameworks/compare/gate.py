@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from tare.frameworks.compare.result import Change, Direction, Stop
+from tare.frameworks.compare.result import ALL_REQUESTS, Change, Direction, Stop, counts_of
 from tare.frameworks.dimensions import STANDARD
+from tare.frameworks.result import Row
 from tare.statistics import Ratio, paired_ratio
 
 # The chance of tripping when every dimension stands exactly at the threshold.
@@ -43,6 +44,13 @@ def judge(ratio: Ratio, threshold: float) -> Change:
 def judge_count(old: int, new: int, threshold: float) -> Change:
     """A count has no noise, so one conversation settles it."""
     return judge(Ratio(new / old, new / old, new / old), threshold + 1e-9)
+
+
+def judge_counts(old: Row, new: Row, threshold: float) -> dict[str, Change]:
+    before, after = counts_of(old), counts_of(new)
+    if not (old.other_requests or new.other_requests):
+        before.pop(ALL_REQUESTS, None)  # it would only repeat the requests to the model
+    return {x: judge_count(before[x], after[x], threshold) for x in before if x in after}
 
 
 def _judge_rounds(logs: Sequence[float], threshold: float, share: float) -> Change:

@@ -2,7 +2,14 @@
 
 from collections.abc import Iterator
 
-from tare.frameworks.compare.result import REQUESTS, TOKENS, ComparisonResult, Pair, counts_of
+from tare.frameworks.compare.result import (
+    ALL_REQUESTS,
+    REQUESTS,
+    TOKENS,
+    ComparisonResult,
+    Pair,
+    counts_of,
+)
 from tare.frameworks.report.matrix import about_adapters
 from tare.frameworks.report.warnings import call_outs, noise_warnings
 from tare.frameworks.report.wording import amount, figure, interval
@@ -11,7 +18,7 @@ from tare.statistics import Ratio
 from tare.terminal import warn
 from tare.wording import counted, listed
 
-_COUNTS = {TOKENS: "prompt tokens", REQUESTS: "requests"}
+_COUNTS = {TOKENS: "prompt tokens", REQUESTS: "requests", ALL_REQUESTS: "requests of any kind"}
 
 
 def render_comparison(result: ComparisonResult) -> str:

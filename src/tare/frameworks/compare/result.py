@@ -12,7 +12,7 @@ from tare.results import ResultFile
 
 Direction = Literal["slower", "faster", "same", "inconclusive"]
 Stop = Literal["clear", "budget", "fault"]
-TOKENS, REQUESTS = "prompt-tokens", "requests"
+TOKENS, REQUESTS, ALL_REQUESTS = "prompt-tokens", "requests", "all-requests"
 
 
 class Change(msgspec.Struct, frozen=True):
@@ -29,13 +29,22 @@ class Pair(msgspec.Struct, frozen=True):
     dimensions: dict[str, Change]
     """Empty if either side was not measured."""
     counts: dict[str, Change] = {}
-    """In Mode W, the prompt tokens and the requests of one conversation."""
+    """In Mode W, the prompt tokens and the requests of one conversation.
+
+    `requests` are those to the model. `all-requests` is there if either side made any other.
+    """
 
 
 def counts_of(row: Row) -> dict[str, int]:
     if not (row.wire and row.model_requests.get(CONVERSATION)):
         return {}
-    return {TOKENS: row.wire.prompt_tokens, REQUESTS: row.model_requests[CONVERSATION]}
+    to_model = row.model_requests[CONVERSATION]
+    return {
+        TOKENS: row.wire.prompt_tokens,
+        REQUESTS: to_model,
+        # The others alone are mostly 0, from which no ratio can be taken.
+        ALL_REQUESTS: to_model + (row.other_requests or 0),
+    }
 
 
 class ComparisonResult(ResultFile, frozen=True, kw_only=True, tag="compare"):

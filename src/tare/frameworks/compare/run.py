@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from tare.errors import InputError
 from tare.frameworks.adapter import Adapter
-from tare.frameworks.compare.gate import FIRST_LOOK, judge_count, look
-from tare.frameworks.compare.result import ComparisonResult, Pair, counts_of
+from tare.frameworks.compare.gate import FIRST_LOOK, judge_counts, look
+from tare.frameworks.compare.result import ComparisonResult, Pair
 from tare.frameworks.cpu import CpuMeter
 from tare.frameworks.dimensions import AT_ONCE, NEW_AGENT
 from tare.frameworks.entrant import Entrant
@@ -97,8 +97,7 @@ def _judged(
         return result
     logs = {x: log_ratios(new.dimensions[x], old.dimensions[x]) for x in old.dimensions}
     changes, stop = look(logs, contest.threshold, out_of_time=out_of_time)
-    before, after = counts_of(old), counts_of(new)
-    counts = {x: judge_count(before[x], after[x], contest.threshold) for x in before if x in after}
+    counts = judge_counts(old, new, contest.threshold)
     tripped = any(x.verdict == "slower" for x in (*changes.values(), *counts.values()))
     if tripped and not stop and (out_of_time or rounds >= FIRST_LOOK):
         stop = "clear"

@@ -29,6 +29,7 @@ from tare.terminal import emit, progress
 @click.option("--sweep", "sweeps", multiple=True, metavar="K=1,50,200", help="Vary K, N or T too.")
 @click.option("--stream", is_flag=True, help="Also time a streamed reply, in Mode W.")
 @click.option("--load", type=int, metavar="AGENTS", help="Also run this many at once, in Mode W.")
+@click.option("--faults", is_flag=True, help="Also try an endless model and errors, in Mode W.")
 @click.option("--model", metavar="NAME", help="Mode B's model.  [default: claude-haiku-4-5]")
 @click.option("--endpoint", metavar="URL", help="A server for Mode B that speaks Anthropic's API.")
 @click.option(

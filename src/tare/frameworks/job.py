@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from tare.frameworks.faults.run import with_faults
 from tare.frameworks.live.run import LiveMode
 from tare.frameworks.live.settings import LiveSettings
 from tare.frameworks.plan import MatrixPlan
@@ -33,8 +34,11 @@ def run_frameworks(
 def _all_modes(
     plan: MatrixPlan, progress: Progress, save: Callable[[FrameworksResult], object]
 ) -> FrameworksResult:
-    if "B" not in plan.modes:
-        return measure(plan, progress, save)
-    live = LiveMode(plan.live or LiveSettings())
-    earlier = replace(measure(plan, progress, save), partial=True)
+    live = LiveMode(plan.live or LiveSettings()) if "B" in plan.modes else None
+    result = measure(plan, progress, save)
+    if plan.faults:
+        result = with_faults(result, plan.field, progress)
+    if not live:
+        return result
+    earlier = replace(result, partial=True)
     return replace(live.measure(plan.field, earlier, progress, save), partial=False)

@@ -30,6 +30,7 @@ class MatrixPlan:
     live: LiveSettings | None = None
     """For Mode B, in place of the defaults."""
     prices: Prices = dataclasses.field(default_factory=Prices)
+    faults: bool = False
 
 
 def make_plan(
@@ -48,14 +49,17 @@ def make_plan(
     profile: bool = False,
     stream: bool = False,
     load: int | None = None,
+    faults: bool = False,
     seed: int = 0,
     **workload: int,
 ) -> MatrixPlan:
     """Check the command's options. `workload` takes N, K, T, trials and warmup."""
     is_paced = stream or load is not None
-    modes = tuple(dict.fromkeys(modes or (("W",) if is_paced else ("A",))))
+    modes = tuple(dict.fromkeys(modes or (("W",) if is_paced or faults else ("A",))))
     if is_paced and "W" not in modes:
         raise InputError("--stream and --load apply to Mode W; add --mode W")
+    if faults and "W" not in modes:
+        raise InputError("--faults applies to Mode W; add --mode W")
     if load is not None and not 1 <= load <= LIMITS["N"][1]:
         raise InputError(f"--load must be from 1 to {LIMITS['N'][1]} agents, not {load}")
     if unknown := [mode for mode in modes if mode not in get_args(Mode)]:
@@ -82,4 +86,5 @@ def make_plan(
         load=load,
         live=LiveSettings(**live, prices=table) if "B" in modes else None,
         prices=table,
+        faults=faults,
     )

@@ -4,7 +4,9 @@ from types import SimpleNamespace
 from typing import Any
 
 
-def converse(rig: Any, endpoint: dict[str, Any], specs: list[Any], tool_raises: bool) -> dict[str, Any]:
+def converse(
+    rig: Any, endpoint: dict[str, Any], specs: list[Any], tool_raises: bool
+) -> dict[str, Any]:
     """Build an agent, run one conversation, and say how it ended."""
     calls: list[str] = []
     tools = [_tool(spec, calls, tool_raises) for spec in specs]

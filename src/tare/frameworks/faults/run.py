@@ -85,7 +85,9 @@ def run_fault(adapter: Adapter, fault: Fault, cancelled: threading.Event) -> Fau
         outcome, detail = _converse(adapter, fault, model, cancelled)
     except (SetupError, WorkerFailed) as error:
         outcome, detail = Ending("unknown", f"it did not start: {error}")
-    return FaultRun(model.requests, outcome, detail[:_LONGEST_DETAIL], adapter.settings.has_defaults)
+    return FaultRun(
+        model.requests, outcome, detail[:_LONGEST_DETAIL], adapter.settings.has_defaults
+    )
 
 
 def _converse(

@@ -28,11 +28,11 @@ retries and tool errors. It gives the number of requests that went to the model,
 ended."""
 
 _READING = f"""\
-A run `raised` if its caller got an error, and `returned` if it did not. tare `stopped` a run that \
+A run "raised" if its caller got an error, and "returned" if it did not. tare "stopped" a run that \
 went past {MAX_REQUESTS} requests or another of tare's limits. A model that never stops is paid \
 for every request, so that column is the bill of a runaway agent. Retrying a 429 is right up to a \
-point, but a 400 fails the same way each time. When the tool raises, `returned` after two requests \
-means that the model was asked again and could go on, and `raised` that the run ended there. \
+point, but a 400 fails the same way each time. When the tool raises, "returned" after two requests \
+means that the model was asked again and could go on, and "raised" that the run ended there. \
 Which of those you want depends on your program, so no column is ranked."""
 
 
@@ -42,13 +42,13 @@ def faults_section(rows: Sequence[Row]) -> list[Block]:
         return []
     body = [[name(row), *(_cell(runs.get(x)) for x in FAULTS)] for row, runs in tried]
     notes = [
-        f"{row.label}, on {_CAUSES[fault]}: {run.outcome}: {run.detail}"
+        f"{row.label} on {_CAUSES[fault]} ({run.outcome}): {run.detail}"
         for row, runs in tried
         for fault, run in runs.items()
         if run.detail and run.outcome != "raised"
     ]
     notes += [
-        f"{row.label}: its adapter does not set `has_defaults`, so these are the adapter's limits, "
+        f"{row.label}: its adapter does not set has_defaults, so these are the adapter's limits, "
         "which may not be the framework's."
         for row, runs in tried
         if not all(run.has_defaults for run in runs.values())

@@ -6,6 +6,7 @@ from dataclasses import replace
 from tare.frameworks.dimensions import TURN, Legend
 from tare.frameworks.growth import UNITS, curves, growth
 from tare.frameworks.report.choice import choice_blocks, tax_table
+from tare.frameworks.report.faults import faults_section
 from tare.frameworks.report.live import live_section
 from tare.frameworks.report.profiles import profile_section
 from tare.frameworks.report.warnings import call_outs, problems, warnings
@@ -77,6 +78,7 @@ def layout(result: FrameworksResult) -> Iterator[Block]:
     for index, (mode, rows) in enumerate(modes.items()):
         on_screen = not (index or result.sweeps or choice)
         yield from section(MODE_TITLES[mode], *_mode(rows, result.dimensions, on_screen=on_screen))
+    yield from faults_section(result.results)
     yield from live_section(result, on_screen=not modes)
     for sweep in result.sweeps:
         yield from _sweep(sweep, result.dimensions)

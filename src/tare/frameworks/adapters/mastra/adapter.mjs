@@ -3,6 +3,10 @@ import { Agent } from "@mastra/core/agent";
 import { createTool } from "@mastra/core/tools";
 
 const { TARE_SYSTEM: instructions, TARE_TASK: task } = process.env;
+const limits = process.env.TARE_DEFAULTS ? {} : { stopWhen: () => false };
+const cache = process.env.TARE_CACHE
+  ? { providerOptions: { anthropic: { cacheControl: { type: "ephemeral" } } } }
+  : {};
 
 function block(part) {
   const { type, toolCallId, toolName, input, output, text } = part;
@@ -64,7 +68,7 @@ function agentOf(model, tools) {
 export function build({ model, modelSettings }, tools) {
   const agent = agentOf(model, tools);
   return async () => {
-    const { error } = await agent.generate(task, { modelSettings, stopWhen: () => false });
+    const { error } = await agent.generate(task, { modelSettings, ...limits, ...cache });
     if (error) throw error;
   };
 }
@@ -72,7 +76,7 @@ export function build({ model, modelSettings }, tools) {
 export function build_streaming({ model, modelSettings }, tools, onChunk) {
   const agent = agentOf(model, tools);
   return async () => {
-    const output = await agent.stream(task, { modelSettings, stopWhen: () => false });
+    const output = await agent.stream(task, { modelSettings, ...limits, ...cache });
     for await (const text of output.textStream) onChunk(text);
     if (output.error) throw output.error;
   };

@@ -9,6 +9,9 @@ const { createToolRegistry } = await import(ruflo.resolve("@claude-flow/mcp"));
 const question = { task_id: "bench", question: process.env.TARE_TASK };
 const logger = { debug() {}, info() {}, warn: console.warn, error: console.error };
 const usage = { input_tokens: 0, output_tokens: 0 };
+const limits = process.env.TARE_DEFAULTS
+  ? {}
+  : { maxTurns: Infinity, enableConvergence: false, planningInterval: 0 };
 
 // The loop has no model class: it posts to a fixed address. So a model stands in `fetch`,
 // and the key on a request tells which agent sent it.
@@ -46,7 +49,6 @@ export function build(model, tools) {
       execute: async (input) => (await registry.execute(name, input)).content[0].text,
     };
   });
-  const limits = { maxTurns: Infinity, enableConvergence: false, planningInterval: 0 };
 
   return async () => {
     const { error } = await runGaiaAgent(question, { ...model, ...limits, catalogue });

@@ -2,6 +2,10 @@
 import { ToolLoopAgent, jsonSchema, tool } from "ai";
 
 const { TARE_SYSTEM: instructions, TARE_TASK: prompt } = process.env;
+const limits = process.env.TARE_DEFAULTS ? {} : { stopWhen: () => false };
+const cache = process.env.TARE_CACHE
+  ? { providerOptions: { anthropic: { cacheControl: { type: "ephemeral" } } } }
+  : {};
 
 function block({ type, toolCallId: id, toolName: name, input, output, text }) {
   if (type === "tool-call") return { type: "tool_use", id, name, input };
@@ -44,8 +48,8 @@ function agentOf(settings, tools) {
     name,
     tool({ description, inputSchema: jsonSchema(parameters), execute }),
   ]);
-  const stopWhen = () => false;
-  return new ToolLoopAgent({ ...settings, instructions, tools: Object.fromEntries(entries), stopWhen });
+  const options = { ...settings, ...limits, ...cache };
+  return new ToolLoopAgent({ ...options, instructions, tools: Object.fromEntries(entries) });
 }
 
 export function build(settings, tools) {

@@ -15,7 +15,7 @@ from tare.frameworks.adapter import Adapter
 from tare.frameworks.programs import prepare
 from tare.frameworks.result import ConversationBill, ServerTokens
 from tare.gateway import Exchange
-from tare.gateway.apis import filled
+from tare.gateway.apis import with_defaults
 from tare.gateway.metering import Meter
 from tare.hosts.mcp_client import McpClient, McpError, McpServer
 from tare.hosts.profiles import PROFILES
@@ -64,7 +64,7 @@ def _usages(conversation: Sequence[Exchange]) -> list[Usage]:
     usages = []
     for exchange in conversation:
         # With the ids that the client got, by which it may name what the provider holds.
-        reply = filled(exchange.request, exchange.reply)
+        reply = with_defaults(exchange.request, exchange.reply)
         rules = BILL_MODEL if _needs_marks(exchange) else UNASKED_CACHE_MODEL
         usages.append(meter.usage(exchange.request, reply, rules))
     return usages

@@ -17,7 +17,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tare.audit.run import audit
-from tare.evidence.history import TEAMS, AuditedHistory, Judged, SaverAudit, public_teams
+from tare.evidence.history import TEAMS, AuditedHistory, AuditedSaver, SaverAudit, public_teams
 from tare.evidence.mix import REFERENCE
 from tare.results import to_json
 from tare.terminal import progress
@@ -46,7 +46,7 @@ def audited(folder: Path, team: str, savers: Sequence[str]) -> SaverAudit:
 def history_of(found: SaverAudit) -> AuditedHistory:
     """Billed trials are left out: a result takes them from their own file."""
 
-    def bare(judged: Judged) -> Judged:
+    def bare(judged: AuditedSaver) -> AuditedSaver:
         return replace(judged, verdict=replace(judged.verdict, trials=()))
 
     history = found.history()

@@ -7,7 +7,7 @@ import pytest
 
 from tare.conversation import Rates, Request, Usage, total_cost
 from tare.errors import InputError
-from tare.prices import Prices, remembered, snapshot
+from tare.prices import Prices, cached, snapshot
 
 FILE = '["my-model"]\ninput = 3\noutput = 15\ncache_read = 0.3\ncache_write = 3.75\n'
 RATES = Rates(input=3, output=15, cache_read=0.3, cache_write=3.75, cache_write_1h=3.75)
@@ -133,12 +133,12 @@ def test_stored_prices_give_what_was_used_and_nothing_of_todays():
 
 @pytest.mark.parametrize("model", ["gpt-5.6-sol", "claude-opus-4-6", "deepseek-chat", "home-made"])
 def test_remembered_prices_are_the_snapshots_at_every_hour(model, tmp_path, monkeypatch):
-    monkeypatch.setattr(remembered, "_file", lambda: tmp_path / "prices.json")
+    monkeypatch.setattr(cached, "_file", lambda: tmp_path / "prices.json")
     (tmp_path / "prices.json").write_text("{cut")
     for hours in range(0, 9000, 101):
         at = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(hours=hours)
-        remembered._read.cache_clear()
-        assert remembered.look_up(model, at, "flex") == list(snapshot.look_up(model, at, "flex"))
+        cached._read.cache_clear()
+        assert cached.look_up(model, at, "flex") == list(snapshot.look_up(model, at, "flex"))
 
 
 def test_a_model_that_was_met_before_is_priced_without_the_snapshot():

@@ -4,7 +4,7 @@ from statistics import median
 
 from tare.audit.run import audit
 from tare.errors import InputError
-from tare.evidence.combining import stacked
+from tare.evidence.combining import combine_stack
 from tare.evidence.history import public_teams
 from tare.histories.agents import AGENTS
 from tare.terminal import Progress
@@ -26,7 +26,7 @@ def _of_savers(plan: TrialPlan) -> Expectation | None:
     savers, savings = plan.change.savers, []
     for team in public_teams(plan.agent.name):
         if all(x.name in team.savers for x in savers):
-            verdict = stacked([(x.role, team.savers[x.name].verdict) for x in savers])
+            verdict = combine_stack([(x.role, team.savers[x.name].verdict) for x in savers])
             saving = verdict.low if verdict.likely is None else verdict.likely
             savings += [] if saving is None else [saving]
     return Expectation(median(savings), "public teams' work") if savings else None

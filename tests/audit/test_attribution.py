@@ -155,12 +155,12 @@ requests = st.builds(
 
 @given(st.lists(requests, min_size=1, max_size=8), st.lists(requests, max_size=1))
 def test_the_charges_add_up_to_the_bill(sent, advice):
-    charges = attribute(
+    text_costs = attribute(
         Conversation("claude-code", requests=sent, asides=advice), Prices().rates
-    ).charges
+    ).text_costs
     billed = [request for request in sent + advice if request.billed]
-    assert all(charge.tokens >= -1e-6 for charge in charges)
-    assert sum(x.tokens for x in charges) == pytest.approx(sum(x.usage.total for x in billed))
-    assert sum(x.cost for x in charges) == pytest.approx(
+    assert all(text_cost.tokens >= -1e-6 for text_cost in text_costs)
+    assert sum(x.tokens for x in text_costs) == pytest.approx(sum(x.usage.total for x in billed))
+    assert sum(x.cost for x in text_costs) == pytest.approx(
         sum(total_cost([x], Prices().rates) or 0 for x in billed)
     )

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tare.conversation import WEIGHTS, Conversation, Kind, Part, Request, Usage, source
+from tare.conversation import RELATIVE_RATES, Conversation, Kind, Part, Request, Usage, source
 from tare.conversation.attribution import attribute
 from tare.conversation.cache import PromptCache, Segment
 from tare.conversation.changes import resize, resize_fixed, unanchored
@@ -97,8 +97,8 @@ def test_a_texts_charge_is_what_the_simulator_saves_without_it(third_read):
         sent(2, third_read, 29_500 - third_read),
         sent(3, 29_500, 200),
     ]
-    ledger = attribute(Conversation("claude-code", requests), lambda _: WEIGHTS)
-    [charge] = [x for x in ledger.charges if x.part is result]
-    whole, without = steps(*requests), resize(steps(*requests), {1: -charge.entered})
-    saved = bill(whole, lambda _: WEIGHTS) - bill(without, lambda _: WEIGHTS)
-    assert saved == pytest.approx(charge.cost, rel=0.005)
+    attributed = attribute(Conversation("claude-code", requests), lambda _: RELATIVE_RATES)
+    [text_cost] = [x for x in attributed.text_costs if x.part is result]
+    whole, without = steps(*requests), resize(steps(*requests), {1: -text_cost.entered})
+    saved = bill(whole, lambda _: RELATIVE_RATES) - bill(without, lambda _: RELATIVE_RATES)
+    assert saved == pytest.approx(text_cost.cost, rel=0.005)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tare.evidence import faulty, trials, trials_in_words, trials_of, verdict_of
-from tare.evidence.combining import across, stacked
+from tare.evidence import fault_verdict, trials, trials_in_words, trials_of, verdict_of
+from tare.evidence.combining import combine_histories, combine_stack
 from tare.evidence.words import CONDITION, in_a_clause, in_words, range_in_words
 
 PUBLISHED = Path(__file__).parents[3] / "shared/billed-trials.csv"
@@ -69,7 +69,7 @@ def test_a_trial_with_a_higher_bill_overrules_a_saving_and_changes_no_figure():
 
 
 def test_a_fault_has_no_range_and_keeps_its_trials():
-    found = faulty(["rtk"], "timed out")
+    found = fault_verdict(["rtk"], "timed out")
     assert (range_in_words(found), found.verdict) == ("unknown", "unclear")
     assert trials_in_words(found.trials) == "4% less to 24% more"
     assert trials_in_words(trials_of("mine")) == "none known"
@@ -77,26 +77,26 @@ def test_a_fault_has_no_range_and_keeps_its_trials():
 
 def test_a_stack_is_as_installed_and_says_so():
     graph = of("graph", saved=0, used_well=30, replayed=False)
-    stack = stacked([("rewriter", of("filter", saved=9, error=1)), ("graph", graph)])
+    stack = combine_stack([("rewriter", of("filter", saved=9, error=1)), ("graph", graph)])
     assert figures(stack) == (6, 7, 8, "saves")
     assert in_a_clause(stack, "It") == f"It saves about 7% of the bill, {CONDITION}"
     assert CONDITION not in in_a_clause(of(saved=9), "It")
 
 
 def test_savings_that_may_be_of_the_same_tokens_add_up_only_at_the_high_end():
-    stack = stacked([("rewriter", of("a", saved=5)), ("proxy", of("b", saved=4))])
+    stack = combine_stack([("rewriter", of("a", saved=5)), ("proxy", of("b", saved=4))])
     assert figures(stack) == (4, 4, 7, "unclear")
 
 
 def test_a_stack_with_a_saver_that_could_be_replayed_and_was_not_has_only_a_bound():
     replayed, bound = ("rewriter", of("a", saved=9)), of("b", unreplayed=4)
-    assert stacked([replayed, ("proxy", bound)]).is_bound
-    assert figures(stacked([replayed, ("router", bound)])) == (7, 7, 11, "saves")
+    assert combine_stack([replayed, ("proxy", bound)]).is_bound
+    assert figures(combine_stack([replayed, ("router", bound)])) == (7, 7, 11, "saves")
 
 
 def test_several_histories_give_the_lowest_the_median_and_the_highest():
     teams = [of(saved=x, error=1) for x in (-3, 8, 9, 30)]
-    assert figures(across(teams, ())) == (-5, 7.5, 30, "unclear")
+    assert figures(combine_histories(teams, ())) == (-5, 7.5, 30, "unclear")
 
 
 @pytest.mark.skipif(not PUBLISHED.exists(), reason="the public figures are absent")

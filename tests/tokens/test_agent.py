@@ -14,9 +14,9 @@ from tare.counting import tokenizer
 from tare.hosts import Hook, HookError, ToolCall
 from tare.savers import Driver, Installation, Workplace
 from tare.terminal import quiet
-from tare.tokens.arms import Bench
-from tare.tokens.guarded import Guarded
-from tare.tokens.outcomes import spent
+from tare.tokens.arms import ArmRunner
+from tare.tokens.guarded import GuardedDriver
+from tare.tokens.outcomes import tokens_spent
 from tare.tokens.result import SaverResult
 from tare.tokens.scenarios import Scenario
 from tare.tokens.stack import Stack
@@ -35,11 +35,11 @@ def arms(replies, *drivers, commands=("log",), strategies=(), ablate=False, read
     scenarios = [Scenario(x, "What?", x, noise="high", expect=("needle",)) for x in commands]
     ways = {"strategy": next(iter(strategies), None), "strategies": dict.fromkeys(strategies, 0)}
     states = {x.name: SaverResult(status="ok", role=x.role, **ways) for x in drivers}
-    stack = Stack(Workplace(Path(), {}), tuple(map(Guarded, drivers)), states)
+    stack = Stack(Workplace(Path(), {}), tuple(map(GuardedDriver, drivers)), states)
     host = FakeHost({"log": LOG, **replies})
-    bench = Bench(scenarios, host.open, tokenizer("bytes/4"), quiet, read_only)
-    baseline = bench.baseline(stack)
-    return [baseline, *bench.stacks(stack, baseline, ablate=ablate)]
+    runner = ArmRunner(scenarios, host.open, tokenizer("bytes/4"), quiet, read_only)
+    baseline = runner.baseline(stack)
+    return [baseline, *runner.stacks(stack, baseline, ablate=ablate)]
 
 
 def raises(*_):
@@ -89,7 +89,7 @@ def test_a_fault_has_its_message_pays_the_retry_and_loses_no_fact(driver, reply,
     assert re.search(message, outcome.judgement.reason)
     assert (outcome.judgement.lost_facts, outcome.judgement.misleading) == ((), False)
     assert outcome.calls[-1:] == plain.calls
-    assert spent([outcome]) > spent([plain])
+    assert tokens_spent([outcome]) > tokens_spent([plain])
 
 
 def test_code_that_hangs_is_stopped_and_not_waited_for_again(monkeypatch):
@@ -199,7 +199,7 @@ def test_output_that_keeps_shrinking_is_no_saving():
     lines = iter(range(100, 0, -10))
     replies = dict.fromkeys(["log", "box log"], lambda: "hay\n" * next(lines) + "needle")
     baseline, stack = arms(replies, saver())
-    assert spent(stack.outcomes.values()) == spent(baseline.outcomes.values())
+    assert tokens_spent(stack.outcomes.values()) == tokens_spent(baseline.outcomes.values())
 
 
 def test_a_changing_time_is_no_change():

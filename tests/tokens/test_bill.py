@@ -26,7 +26,7 @@ def sent(turns, model):
 
 
 def charge(turns, model, caching):
-    return bill.charge(sent(turns, model), Prices().rates, cached=caching)
+    return bill.price_arm(sent(turns, model), Prices().rates, cached=caching)
 
 
 def estimate(baseline, stack, model):

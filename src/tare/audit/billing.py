@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from tare.audit.result import Paid, Shortfall
+from tare.audit.result import Shortfall, UsageTotals
 from tare.conversation import (
     Conversation,
     Pricing,
@@ -18,14 +18,16 @@ from tare.histories.transcript import Transcript
 from tare.prices import Prices
 
 
-def paid_by_model(requests: Iterable[Request], pricing: Pricing) -> tuple[dict[str, Paid], Paid]:
+def totals_by_model(
+    requests: Iterable[Request], pricing: Pricing
+) -> tuple[dict[str, UsageTotals], UsageTotals]:
     """What each model was paid, and the total."""
     alike: defaultdict[tuple[str, Rates | None], list[Usage]] = defaultdict(list)
     for request in requests:
         alike[request.model, pricing(request)].append(request.usage)
     lines = [(*key, Usage.sum(usages), len(usages)) for key, usages in alike.items()]
     models = sorted({model for model, _ in alike})
-    return {model: _paid([x for x in lines if x[0] == model]) for model in models}, _paid(lines)
+    return {model: _totals([x for x in lines if x[0] == model]) for model in models}, _totals(lines)
 
 
 def shortfall(
@@ -60,10 +62,10 @@ def shortfall(
     return found if short or unwritten or any(doubts) else None
 
 
-def _paid(lines: Sequence[tuple[str, Rates | None, Usage, int]]) -> Paid:
+def _totals(lines: Sequence[tuple[str, Rates | None, Usage, int]]) -> UsageTotals:
     usage = Usage.sum(usage for _, _, usage, _ in lines)
     costs = [cost(usage, rates) for _, rates, usage, _ in lines if rates]
-    return Paid(
+    return UsageTotals(
         input_tokens=usage.input,
         cache_write_tokens=usage.cache_write,
         cache_read_tokens=usage.cache_read,

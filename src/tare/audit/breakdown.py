@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from tare.audit.result import Amount, Attribution, Line
+from tare.audit.result import Attribution, AttributionLine, CarriedCost
 from tare.conversation import Kind, Source
-from tare.conversation.attribution import Charge, Tally
+from tare.conversation.attribution import TextCost, TextCostSum
 
 _PARTS = {
     Kind.FIXED: "fixed prompt",
@@ -20,18 +20,18 @@ _PARTS = {
 _RESULTS = "tool results"
 
 
-def amount_of(tally: Tally) -> Amount:
-    return Amount(tokens=round(tally.tokens), cost_usd=round(tally.cost, 8))
+def carried_cost(cost_sum: TextCostSum) -> CarriedCost:
+    return CarriedCost(tokens=round(cost_sum.tokens), cost_usd=round(cost_sum.cost, 8))
 
 
 class Breakdown:
     def __init__(self) -> None:
-        self._by_source: defaultdict[Source, Tally] = defaultdict(Tally)
-        self._by_source[Source(Kind.UNKNOWN)] = Tally()  # shown even when it is nothing
+        self._by_source: defaultdict[Source, TextCostSum] = defaultdict(TextCostSum)
+        self._by_source[Source(Kind.UNKNOWN)] = TextCostSum()  # shown even when it is nothing
 
-    def add(self, charges: Iterable[Charge]) -> None:
-        for charge in charges:
-            self._by_source[charge.source].add(charge)
+    def add(self, text_costs: Iterable[TextCost]) -> None:
+        for text_cost in text_costs:
+            self._by_source[text_cost.source].add(text_cost)
 
     def attribution(self) -> Attribution:
         return Attribution(
@@ -40,13 +40,15 @@ class Breakdown:
             families=self._lines(lambda source: source.family),
         )
 
-    def _lines(self, name_of: Callable[[Source], str]) -> tuple[Line, ...]:
-        groups: defaultdict[str, Tally] = defaultdict(Tally)
-        for source, tally in self._by_source.items():
+    def _lines(self, name_of: Callable[[Source], str]) -> tuple[AttributionLine, ...]:
+        groups: defaultdict[str, TextCostSum] = defaultdict(TextCostSum)
+        for source, cost_sum in self._by_source.items():
             if name := name_of(source):
-                groups[name].add(tally)
+                groups[name].add(cost_sum)
         ranked = sorted(groups.items(), key=lambda x: (-x[1].cost, -x[1].tokens, x[0]))
         return tuple(
-            Line(name=name, count=x.count, entered_tokens=round(x.entered), carried=amount_of(x))
+            AttributionLine(
+                name=name, count=x.count, entered_tokens=round(x.entered), carried=carried_cost(x)
+            )
             for name, x in ranked
         )

@@ -7,14 +7,14 @@ from heapq import nlargest
 import msgspec
 
 from tare.conversation import Conversation, Kind
-from tare.conversation.attribution import USUAL_BYTES
+from tare.conversation.attribution import BYTES_A_TOKEN
 from tare.conversation.cache import rules_of
 
-_KEPT = 100
+_SIZES_KEPT = 100
 """Of each list of sizes. A limit shows in the largest, and a result must stay small."""
 
 
-class Observed(msgspec.Struct, frozen=True, kw_only=True):
+class ObservedSettings(msgspec.Struct, frozen=True, kw_only=True):
     """Of one host. Subagents are left out, since they may have settings of their own."""
 
     host: str
@@ -33,7 +33,7 @@ class Observed(msgspec.Struct, frozen=True, kw_only=True):
     """In tokens, at four bytes each."""
 
 
-def observe(conversations: Sequence[Conversation]) -> tuple[Observed, ...]:
+def observe(conversations: Sequence[Conversation]) -> tuple[ObservedSettings, ...]:
     hosts: defaultdict[str, list[Conversation]] = defaultdict(list)
     for conversation in conversations:
         if not conversation.subagent and any(x.billed for x in conversation.requests):
@@ -41,23 +41,25 @@ def observe(conversations: Sequence[Conversation]) -> tuple[Observed, ...]:
     return tuple(_observe(host, hosts[host]) for host in sorted(hosts))
 
 
-def _observe(host: str, conversations: Sequence[Conversation]) -> Observed:
+def _observe(host: str, conversations: Sequence[Conversation]) -> ObservedSettings:
     billed = [x for conversation in conversations for x in conversation.requests if x.billed]
     [(model, count)] = Counter(x.model for x in billed).most_common(1)
     marked = [x.usage for x in billed if rules_of(x.model).needs_marks]
     results = [part.size for x in billed for part in x.added if part.source.kind is Kind.SHELL]
     peaks = [peak for x in conversations for peak in _peaks(x)]
-    return Observed(
+    return ObservedSettings(
         host=host,
         requests=len(billed),
         main_model=model,
         main_model_requests=count,
-        compacted_at=tuple(nlargest(_KEPT, (size for size, compacted in peaks if compacted))),
-        largest_contexts=tuple(nlargest(_KEPT, (size for size, _ in peaks))),
+        compacted_at=tuple(nlargest(_SIZES_KEPT, (size for size, compacted in peaks if compacted))),
+        largest_contexts=tuple(nlargest(_SIZES_KEPT, (size for size, _ in peaks))),
         written_tokens=sum(x.cache_write for x in marked),
         written_for_an_hour=sum(x.cache_write_1h for x in marked),
         shell_results=len(results),
-        largest_shell_results=tuple(round(x / USUAL_BYTES) for x in nlargest(_KEPT, results)),
+        largest_shell_results=tuple(
+            round(x / BYTES_A_TOKEN) for x in nlargest(_SIZES_KEPT, results)
+        ),
     )
 
 

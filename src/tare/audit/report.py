@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from tare.audit import paid
+from tare.audit import totals_report
 from tare.audit.actions import layout as advice
 from tare.audit.actions.screen import actions_on_screen
 from tare.audit.plan import report as plan
-from tare.audit.result import Amount, AuditResult, History, Line
+from tare.audit.result import AttributionLine, AuditResult, CarriedCost, HistorySummary
 from tare.audit.savers_report import savers_section
 from tare.histories.transcript import RECORDING
 from tare.reporting import Answer, Bars, Block, Notes, Paragraph, Table, section, to_markdown
@@ -31,13 +31,13 @@ def render(result: AuditResult) -> str:
 def layout(result: AuditResult) -> Iterator[Block]:
     says_dollars = result.priced and not result.plan  # a plan has its own words on subscriptions
     yield Answer(plan.answer(result))
-    yield Notes(list(paid.caveats(result)), where="both")
+    yield Notes(list(totals_report.caveats(result)), where="both")
     yield Paragraph(_scope(result.history) + (_SUBSCRIPTION if says_dollars else ""))
     yield from plan.plan_section(result)
     yield from advice.actions_section(result)
     yield from advice.spending_section(result)
     if result.totals.tokens:
-        table = paid.paid_table(result)
+        table = totals_report.totals_table(result)
         if result.actions is None:
             table = replace(table, where="both", screen_columns=range(7))
         yield from section("What was paid, by model (the provider's counts)", table)
@@ -47,10 +47,10 @@ def layout(result: AuditResult) -> Iterator[Block]:
     yield from savers_section(result)
     method = _METHOD if result.attribution else _METHOD[:1]
     made = f"tare {result.tare_version}, {result.created}."
-    yield from section("Method and versions", Notes([*method, *paid.notes(result), made]))
+    yield from section("Method and versions", Notes([*method, *totals_report.notes(result), made]))
 
 
-def _scope(history: History) -> str:
+def _scope(history: HistorySummary) -> str:
     kinds = {x if x == RECORDING else f"{x} transcript": n for x, n in history.transcripts.items()}
     files = " and ".join(counted(n, kind) for kind, n in kinds.items())
     text = f"{counted(history.conversations, 'conversation')} in {files or 'no transcripts'}"
@@ -78,7 +78,7 @@ def _where_it_went(result: AuditResult) -> list[Block]:
 
 
 def _lines(
-    result: AuditResult, title: str, lines: Sequence[Line], *, of_results: bool = True
+    result: AuditResult, title: str, lines: Sequence[AttributionLine], *, of_results: bool = True
 ) -> Table:
     if len(lines) > _LINES_SHOWN:
         lines = [*lines[: _LINES_SHOWN - 1], _merged(lines[_LINES_SHOWN - 1 :])]
@@ -97,12 +97,12 @@ def _lines(
     return Table([title, *counts, "Tokens once", "Tokens as carried", "Cost", "Share"], rows)
 
 
-def _merged(lines: Sequence[Line]) -> Line:
-    return Line(
+def _merged(lines: Sequence[AttributionLine]) -> AttributionLine:
+    return AttributionLine(
         name=f"{len(lines)} more",
         count=sum(x.count for x in lines),
         entered_tokens=sum(x.entered_tokens for x in lines),
-        carried=Amount(
+        carried=CarriedCost(
             tokens=sum(x.carried.tokens for x in lines),
             cost_usd=sum(x.carried.cost_usd for x in lines),
         ),

@@ -4,8 +4,8 @@ from typing import Literal
 
 import msgspec
 
-from tare.audit.actions.result import Action, FixedLine, Spending
-from tare.audit.observed import Observed
+from tare.audit.actions.result import Action, FixedPromptLine, Spending
+from tare.audit.observed import ObservedSettings
 from tare.audit.plan.result import Plan, WhatIf, WindowCurve
 from tare.evidence import Mix, Verdict
 from tare.evidence.findings import SaverFindings
@@ -14,11 +14,11 @@ from tare.prices import Price
 from tare.results import ResultFile
 
 
-class Record(msgspec.Struct, frozen=True, kw_only=True):
+class _Frozen(msgspec.Struct, frozen=True, kw_only=True):
     pass
 
 
-class Paid(Record, frozen=True, kw_only=True):
+class UsageTotals(_Frozen, frozen=True, kw_only=True):
     input_tokens: int
     """Excludes both caches."""
     cache_write_tokens: int
@@ -34,7 +34,7 @@ class Paid(Record, frozen=True, kw_only=True):
         return read + self.output_tokens
 
 
-class Amount(Record, frozen=True, kw_only=True):
+class CarriedCost(_Frozen, frozen=True, kw_only=True):
     """A part of the bill. A token counts once for every request that carried it."""
 
     tokens: int = 0
@@ -42,60 +42,60 @@ class Amount(Record, frozen=True, kw_only=True):
     """On the models that have a known price."""
 
 
-class Line(Record, frozen=True, kw_only=True):
+class AttributionLine(_Frozen, frozen=True, kw_only=True):
     name: str
     count: int
     """How many results, or other texts, it sums."""
     entered_tokens: int
     """Each token once."""
-    carried: Amount
+    carried: CarriedCost
 
 
-class Attribution(Record, frozen=True, kw_only=True):
+class Attribution(_Frozen, frozen=True, kw_only=True):
     token_source: Literal["estimated"] = "estimated"
-    parts: tuple[Line, ...]
+    parts: tuple[AttributionLine, ...]
     """These add up to the totals."""
-    tools: tuple[Line, ...]
-    families: tuple[Line, ...]
+    tools: tuple[AttributionLine, ...]
+    families: tuple[AttributionLine, ...]
 
 
-class Coverage(Record, frozen=True, kw_only=True):
+class ReplayCoverage(_Frozen, frozen=True, kw_only=True):
     results: int = 0
-    carried: Amount = Amount()
+    carried: CarriedCost = CarriedCost()
 
 
-class Replay(Record, frozen=True, kw_only=True):
+class SaverReplay(_Frozen, frozen=True, kw_only=True):
     """Recorded output through rtk or a filter. Where a sample was taken, amounts are scaled up."""
 
     version: str
     origin: str
     shell_results: int
     """All of them. The counts below are of those that were tried."""
-    replayed: Coverage
-    not_replayable: Coverage
+    replayed: ReplayCoverage
+    not_replayable: ReplayCoverage
     """rtk would have taken the command, but `rtk pipe` cannot stand in for it."""
-    left_alone: Coverage
-    unchecked: Coverage
+    left_alone: ReplayCoverage
+    unchecked: ReplayCoverage
     """The command was not recorded, or the saver failed on it."""
-    saved: Amount
+    saved: CarriedCost
     """Before the standing cost."""
 
 
-class SaverOutlook(Record, frozen=True, kw_only=True):
+class SaverOutlook(_Frozen, frozen=True, kw_only=True):
     role: str
-    ceiling: Amount
-    standing: Amount | None
+    ceiling: CarriedCost
+    standing: CarriedCost | None
     """None if the saver could not be started; `reason` says why."""
     standing_tokens: tuple[int, ...] = ()
     """What it adds to a request: two figures if some hosts deferred MCP schemas and some not."""
     reason: str | None = None
     version: str = ""
-    replay: Replay | None = None
+    replay: SaverReplay | None = None
 
 
-class Outlook(Record, frozen=True, kw_only=True):
+class Outlook(_Frozen, frozen=True, kw_only=True):
     token_source: Literal["estimated"] = "estimated"
-    ceiling: Amount
+    ceiling: CarriedCost
     """What at least one saver can reach."""
     savers: dict[str, SaverOutlook]
     already_used: dict[str, int] = {}
@@ -104,7 +104,7 @@ class Outlook(Record, frozen=True, kw_only=True):
     """The user named the savers."""
 
 
-class History(Record, frozen=True, kw_only=True):
+class HistorySummary(_Frozen, frozen=True, kw_only=True):
     transcripts: dict[str, int] = {}
     """The number of files, by host."""
     other_files: int = 0
@@ -128,7 +128,7 @@ class History(Record, frozen=True, kw_only=True):
     skipped: Skipped | None = None
 
 
-class Shortfall(Record, frozen=True, kw_only=True):
+class Shortfall(_Frozen, frozen=True, kw_only=True):
     """Signs that more was paid than the totals hold."""
 
     sessions: int = 0
@@ -149,12 +149,12 @@ class Shortfall(Record, frozen=True, kw_only=True):
 
 class AuditResult(ResultFile, frozen=True, kw_only=True, tag="audit"):
     token_source: Literal["provider"] = "provider"
-    totals: Paid
-    models: dict[str, Paid] = {}
+    totals: UsageTotals
+    models: dict[str, UsageTotals] = {}
     prices: tuple[Price, ...] = ()
     prices_version: str = ""
     """The release of genai-prices."""
-    history: History = History()
+    history: HistorySummary = HistorySummary()
     shortfall: Shortfall | None = None
     plan: Plan | None = None
     """None if nothing is advised, and nothing that was asked for could be priced."""
@@ -163,9 +163,9 @@ class AuditResult(ResultFile, frozen=True, kw_only=True, tag="audit"):
     """One for each agent for which a plan was looked for."""
     actions: tuple[Action, ...] | None = None
     """Dearest first, without those that cost nothing. None if they were not looked for."""
-    fixed_prompt: tuple[FixedLine, ...] = ()
+    fixed_prompt: tuple[FixedPromptLine, ...] = ()
     spending: Spending | None = None
-    observed: tuple[Observed, ...] = ()
+    observed: tuple[ObservedSettings, ...] = ()
     """What `tare compare` needs to tell whether a setting changed."""
     attribution: Attribution | None = None
     outlook: Outlook | None = None
@@ -189,7 +189,7 @@ class AuditResult(ResultFile, frozen=True, kw_only=True, tag="audit"):
         """Whether most tokens have a price. If not, shares are of tokens."""
         return self.known_cost > 0 and 2 * self.unpriced_tokens <= self.totals.tokens
 
-    def share(self, amount: Amount) -> float:
+    def share(self, amount: CarriedCost) -> float:
         """In per cent."""
         if self.priced:
             return 100 * amount.cost_usd / self.known_cost

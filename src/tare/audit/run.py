@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from tare.errors import InputError
 from tare.histories import discovery
 from tare.histories.copies import mark_copies
-from tare.histories.forks import aside, usable_cores
 from tare.histories.narrowing import narrow
+from tare.histories.parallel import in_background, usable_cores
 from tare.histories.reading import reading
 from tare.histories.resuming import link_resumed
 from tare.histories.transcript import RECORDING, WHOLE_FILE, Detail, Skipped, Transcript
@@ -70,8 +70,8 @@ def audit(
         table = Prices.load(prices)
         if not totals_only:
             from tare.audit.actions.advice import with_advice
-            from tare.audit.outlook import with_savers
-            from tare.audit.plan.planning import Planned, check_choices, make_plan, with_plan
+            from tare.audit.plan.planning import PlanFindings, check_choices, make_plan, with_plan
+            from tare.audit.savers import with_savers
             from tare.savers import select
 
             chosen = select(savers)
@@ -104,12 +104,16 @@ def audit(
         return result
     fork = result.totals.requests >= MIN_FORKED_REQUESTS and usable_cores() > 1
 
-    def find_plan() -> Planned:
-        return make_plan(result, conversations, plan_prices.rates, choices) if plan else Planned()
+    def find_plan() -> PlanFindings:
+        return (
+            make_plan(result, conversations, plan_prices.rates, choices) if plan else PlanFindings()
+        )
 
     with (
-        aside(lambda: with_advice(result, conversations, table), type(result), fork=fork) as advice,
-        aside(find_plan, Planned, fork=fork and plan) as planned,
+        in_background(
+            lambda: with_advice(result, conversations, table), type(result), fork=fork
+        ) as advice,
+        in_background(find_plan, PlanFindings, fork=fork and plan) as planned,
     ):
         # The replay takes longest, so the plan comes before it. Otherwise all three run at once.
         finished_plan = cache(lambda: with_plan(advice(), planned()))

@@ -12,8 +12,8 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from tare.audit.actions.result import FixedLine
-from tare.audit.observed import Observed
+from tare.audit.actions.result import FixedPromptLine
+from tare.audit.observed import ObservedSettings
 from tare.audit.plan.result import WindowCurve
 from tare.audit.result import AuditResult
 from tare.conversation.record import ItemKind
@@ -21,13 +21,13 @@ from tare.wording import counted
 
 SettingKey = Literal["compact-at", "cache", "output-cap", "unused", "model"]
 
-_SPREAD = 1.2
+_WINDOW_TOLERANCE = 1.2
 """Compactions at one setting lie within this factor: each comes a step of some size early."""
 _MOSTLY = 0.8
 """The share of cache writes, or of requests, from which one lifetime or model is the period's."""
 _FEWEST_WRITTEN = 10_000
 """Less than one conversation's fixed prompt says nothing of the cache's lifetime."""
-_CHANCE = 1e-6
+_MOST_CHANCE = 1e-6
 """That all the largest results fall in one period by luck. It is small since they come in runs."""
 _CAP_GAP = 1.5
 """A result counts as past the other period's cap only if it is this many times as large."""
@@ -85,48 +85,52 @@ def _extra(
     return CostUnderEarlier(*usd)
 
 
-def _window(before: Observed, after: Observed, later: AuditResult) -> SettingChange:
+def _window(before: ObservedSettings, after: ObservedSettings, later: AuditResult) -> SettingChange:
     old, new = _window_of(before), _window_of(after)
     words = _window_words(before, old), _window_words(after, new)
     changed = SettingChange(after.host, "compact-at", "changed", *words)
     curve = next((x for x in later.windows if x.host == after.host), WindowCurve(after.host, ()))
     if new and _passed(before, new):
         # With no compactions of its own, the earlier window is only known to be past its contexts.
-        least = old / _SPREAD if old else before.largest_contexts[0]
-        most = old * _SPREAD if old else math.inf
+        least = old / _WINDOW_TOLERANCE if old else before.largest_contexts[0]
+        most = old * _WINDOW_TOLERANCE if old else math.inf
         if savings := [saved for window, saved in curve.if_later if least <= window <= most]:
             return replace(changed, extra_usd=_extra(later, min(savings), savings[0], max(savings)))
         return changed
     if old and _passed(after, old):
         changed = _priced(replace(changed, earlier_value=old), later)
         near = min(curve.points, key=lambda x: abs(x.window - old), default=None)
-        if near and not changed.extra_usd and old / _SPREAD <= near.window <= old * _SPREAD:
+        if (
+            near
+            and not changed.extra_usd
+            and old / _WINDOW_TOLERANCE <= near.window <= old * _WINDOW_TOLERANCE
+        ):
             return replace(changed, extra_usd=_extra(later, near.low, near.likely, near.high))
         return changed
     return replace(changed, verdict="same" if old and new else "unknown")
 
 
-def _window_of(period: Observed) -> int | None:
+def _window_of(period: ObservedSettings) -> int | None:
     """The size at which the host compacted at least twice, and which contexts rarely passed."""
     for top in period.compacted_at:
-        near = [x for x in period.compacted_at if top / _SPREAD <= x <= top]
+        near = [x for x in period.compacted_at if top / _WINDOW_TOLERANCE <= x <= top]
         # A session that began before the change may pass it, but not many.
         if len(near) >= 2 and 4 * _passed(period, top) <= len(near):
             return round(round(median(near)), -3)
     return None
 
 
-def _passed(period: Observed, window: int) -> int:
-    return sum(x > _SPREAD * window for x in period.largest_contexts)
+def _passed(period: ObservedSettings, window: int) -> int:
+    return sum(x > _WINDOW_TOLERANCE * window for x in period.largest_contexts)
 
 
-def _window_words(period: Observed, window: int | None) -> str:
+def _window_words(period: ObservedSettings, window: int | None) -> str:
     if window:
         return f"at about {window:,} tokens"
     return f"contexts grew to {round(period.largest_contexts[0], -3):,}"
 
 
-def _lifetime(before: Observed, after: Observed) -> SettingChange:
+def _lifetime(before: ObservedSettings, after: ObservedSettings) -> SettingChange:
     old, new = _lifetime_of(before), _lifetime_of(after)
     words = {"5m": "5 minutes", "1h": "1 hour", "mixed": "mixed", None: "too few writes"}
     if {old, new} & {"mixed", None}:
@@ -135,14 +139,14 @@ def _lifetime(before: Observed, after: Observed) -> SettingChange:
     return SettingChange(after.host, "cache", verdict, words[old], words[new], old)
 
 
-def _lifetime_of(period: Observed) -> str | None:
+def _lifetime_of(period: ObservedSettings) -> str | None:
     if period.written_tokens < _FEWEST_WRITTEN:
         return None
     share = period.written_for_an_hour / period.written_tokens
     return "1h" if share >= _MOSTLY else "5m" if share <= 1 - _MOSTLY else "mixed"
 
 
-def _output_cap(before: Observed, after: Observed) -> SettingChange:
+def _output_cap(before: ObservedSettings, after: ObservedSettings) -> SettingChange:
     """An unchanged cap leaves no sign, since no result may have reached it."""
     changed = _is_capped(after, before) or _is_capped(before, after)
     old, new = (
@@ -154,16 +158,18 @@ def _output_cap(before: Observed, after: Observed) -> SettingChange:
     return SettingChange(after.host, "output-cap", "changed" if changed else "unknown", old, new)
 
 
-def _is_capped(period: Observed, other: Observed) -> bool:
+def _is_capped(period: ObservedSettings, other: ObservedSettings) -> bool:
     if not period.shell_results:
         return False
     ceiling = _CAP_GAP * period.largest_shell_results[0]
     larger = sum(x > ceiling for x in other.largest_shell_results)
     share = other.shell_results / (other.shell_results + period.shell_results)
-    return share**larger < _CHANCE
+    return share**larger < _MOST_CHANCE
 
 
-def _unused(before: Observed, after: Observed, old: AuditResult, new: AuditResult) -> SettingChange:
+def _unused(
+    before: ObservedSettings, after: ObservedSettings, old: AuditResult, new: AuditResult
+) -> SettingChange:
     """Most of what the earlier period never used, by its tokens, must be gone from the later."""
     lines = [x for x in new.fixed_prompt if x.host == after.host]
     unused = [x for x in old.fixed_prompt if x.host == after.host and _is_optional(x)]
@@ -185,15 +191,15 @@ def _unused(before: Observed, after: Observed, old: AuditResult, new: AuditResul
     return SettingChange(after.host, "unused", "changed", *words, extra_usd=extra)
 
 
-def _is_optional(line: FixedLine) -> bool:
+def _is_optional(line: FixedPromptLine) -> bool:
     return line.used is False and (not line.built_in or line.kind is ItemKind.SKILL)
 
 
-def _carried_tokens(lines: list[FixedLine]) -> int:
+def _carried_tokens(lines: list[FixedPromptLine]) -> int:
     return sum(x.tokens_a_request * x.requests for x in lines)
 
 
-def _model(before: Observed, after: Observed) -> SettingChange:
+def _model(before: ObservedSettings, after: ObservedSettings) -> SettingChange:
     shares = [x.main_model_requests / x.requests for x in (before, after)]
     old, new = (
         x.main_model if share >= _MOSTLY else f"{share:.0%} {x.main_model}"

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tare.audit import billing
-from tare.audit.result import AuditResult, History
+from tare.audit.result import AuditResult, HistorySummary
 from tare.conversation import Conversation, requests_of
 from tare.histories.transcript import Skipped, Transcript
 from tare.prices import Prices, snapshot_version
@@ -21,9 +21,9 @@ def totals(
 ) -> AuditResult:
     """`conversations` are those of the transcripts that were asked about."""
     billed = [request for request in requests_of(conversations) if request.billed]
-    models, paid = billing.paid_by_model(billed, prices.rates)
+    models, paid = billing.totals_by_model(billed, prices.rates)
     times = [request.time for request in billed if request.time]
-    history = History(
+    history = HistorySummary(
         transcripts=dict(sorted(Counter(x.host for x in transcripts if x.host).items())),
         other_files=sum(x.host is None and not x.skipped for x in transcripts),
         not_recorded=dict(Counter(sorted(x.unrecorded.value for x in billed if x.unrecorded))),

@@ -3,7 +3,7 @@
 Nothing here knows a file format, an API or a saver.
 """
 
-from tare.conversation.cost import WEIGHTS, Pricing, Rates, cost, total_cost
+from tare.conversation.cost import RELATIVE_RATES, Pricing, Rates, cost, total_cost
 from tare.conversation.record import (
     Conversation,
     Kind,
@@ -17,7 +17,7 @@ from tare.conversation.record import (
 )
 
 __all__ = [
-    "WEIGHTS",
+    "RELATIVE_RATES",
     "Conversation",
     "Kind",
     "Part",

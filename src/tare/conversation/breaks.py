@@ -11,10 +11,10 @@ from tare.conversation.record import BreakCause, Conversation, Request
 from tare.conversation.simulator import Step, simulate
 from tare.conversation.steps import steps_of
 
-SMALLEST_BREAK = 1024
+SMALLEST_BREAK_TOKENS = 1024
 """Providers cache in blocks, so the last few tokens of a prefix are often not read."""
 _SHORTEST_LIFETIME = 5 * MINUTE
-_TRIM = 0.1
+_TRIMMED_SHARE = 0.1
 """A context that shrank by more than this share of the missed tokens is a different context."""
 _MISSES_OF_NO_CACHE = 3
 """A cache that needs no marks shows only by a read, and a miss or two may be chance."""
@@ -35,7 +35,9 @@ class CacheBreak(NamedTuple):
 def cache_breaks(requests: Sequence[Request]) -> list[CacheBreak]:
     """A first request, a compaction and a rewind send new text, and so break nothing."""
     # Most conversations read all that they could, and making their steps takes time.
-    if all(x.usage.context - y.usage.cache_read < SMALLEST_BREAK for x, y in pairwise(requests)):
+    if all(
+        x.usage.context - y.usage.cache_read < SMALLEST_BREAK_TOKENS for x, y in pairwise(requests)
+    ):
         return []
     return breaks_in(steps_of(Conversation("", list(requests)), largest_fixed=0))
 
@@ -48,7 +50,7 @@ def breaks_in(steps: Sequence[Step]) -> list[CacheBreak]:
 
 
 def _missed(before: Step, step: Step) -> bool:
-    if step.kept - step.request.usage.cache_read < SMALLEST_BREAK or step.request.compacted:
+    if step.kept - step.request.usage.cache_read < SMALLEST_BREAK_TOKENS or step.request.compacted:
         return False
     return step.kept >= rules_of(before.request.model).smallest
 
@@ -65,9 +67,9 @@ def _classify(before: Step, step: Step, at: int, misses: int) -> CacheBreak | No
     if rules.needs_marks or rules.lifetime is None:
         cached = before.request.usage.cache_read + before.request.usage.cache_write
         tokens = min(tokens, cached - read)
-    if tokens < SMALLEST_BREAK:
+    if tokens < SMALLEST_BREAK_TOKENS:
         return None
-    if before.context - step.context > _TRIM * tokens and not change:
+    if before.context - step.context > _TRIMMED_SHARE * tokens and not change:
         change = BreakCause.CUT
     if has_expired(before, step):
         return CacheBreak(at, "expired", tokens, pause, change)

@@ -107,31 +107,35 @@ class PromptCache:
         rules = rules_of(model, marks=marks)
         caches_everything = not (rules.needs_marks or rules.marks_its_end)
         prefix, run = EMPTY.then(partition, 0), ""
-        stored = []
+        to_store = []
         for segment in segments:
             in_one_run = bool(run) and segment.run == run
             prefix, run = prefix.then(segment.key, segment.tokens, not in_one_run), segment.run
             if segment.mark or caches_everything:
-                stored.append((prefix, segment.mark))
+                to_store.append((prefix, segment.mark))
         if rules.marks_its_end:
             if implicit_mark and segments and not segments[-1].mark:
-                stored.append((prefix, 0))
-            del stored[:-MOST_MARKS]
-        read, written, for_an_hour = self.use(model, rules, stored, at)
+                to_store.append((prefix, 0))
+            del to_store[:-MOST_MARKS]
+        read, written, for_an_hour = self.use(model, rules, to_store, at)
         return Usage(prefix.tokens - read - written, written, read, output, for_an_hour)
 
     def use(
-        self, model: str, rules: CacheRules, stored: Sequence[tuple[Prefix, int]], at: float | None
+        self,
+        model: str,
+        rules: CacheRules,
+        to_store: Sequence[tuple[Prefix, int]],
+        at: float | None,
     ) -> tuple[int, int, int]:
         """Reads the longest live prefix, and stores those given, each with its mark's lifetime.
 
         Gives the tokens read, those billed as written, and the part of them kept for an hour.
         """
         read = end = hour_end = 0
-        for prefix, _ in reversed(stored):
+        for prefix, _ in reversed(to_store):
             if prefix.tokens > read:
                 read = self._read(model, rules, prefix, read, at) or read
-        for prefix, mark in stored:
+        for prefix, mark in to_store:
             if prefix.tokens < rules.smallest:
                 continue
             lifetime = mark or rules.lifetime or math.inf

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from tare.conversation.simulator import Observed, Step, simulate
+from tare.conversation.simulator import ObservedCaching, Step, simulate
 
 
 def resize(steps: Sequence[Step], growth: Mapping[int, float]) -> list[Step]:
@@ -49,7 +49,7 @@ def limit_reads(steps: Sequence[Step], most: Mapping[int, int]) -> list[Step]:
     for at, (step, usage) in enumerate(zip(steps, simulate(steps), strict=True)):
         read = max(0, most.get(at, usage.cache_read))
         if read < usage.cache_read:
-            seen = Observed(
+            seen = ObservedCaching(
                 fixed_share=min(1, read / (step.fixed or 1)),
                 older_share=1,
                 missed_tail=step.kept - max(read, step.fixed),

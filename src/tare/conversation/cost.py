@@ -17,7 +17,7 @@ class Rates(msgspec.Struct, frozen=True, gc=False, cache_hash=True, kw_only=True
     cache_write_1h: float
 
 
-WEIGHTS = Rates(input=1, output=5, cache_read=0.1, cache_write=1.25, cache_write_1h=2)
+RELATIVE_RATES = Rates(input=1, output=5, cache_read=0.1, cache_write=1.25, cache_write_1h=2)
 """The usual proportions, for comparing two runs on a model with no price. Never dollars."""
 
 Pricing = Callable[[Request], Rates | None]

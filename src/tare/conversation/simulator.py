@@ -15,7 +15,7 @@ from tare.conversation.cost import Pricing, cost
 from tare.conversation.record import Request, Usage
 
 
-class Observed(msgspec.Struct, frozen=True, gc=False):
+class ObservedCaching(msgspec.Struct, frozen=True, gc=False):
     """What the real cache did with a request, in a form that holds when the sizes change.
 
     A miss that began early in the context keeps its share. One near the end keeps its length.
@@ -33,8 +33,8 @@ class Observed(msgspec.Struct, frozen=True, gc=False):
     """The share of the writes that was for an hour. None leaves that to the step's lifetime."""
 
 
-HIT = Observed(1, 1, 0, 0, None)
-MISS = Observed(0, 0, 0, 0, None)
+HIT = ObservedCaching(1, 1, 0, 0, None)
+MISS = ObservedCaching(0, 0, 0, 0, None)
 
 
 class Step(msgspec.Struct, gc=False):
@@ -53,7 +53,7 @@ class Step(msgspec.Struct, gc=False):
     """When it started, in seconds. Without that, nothing expires."""
     reports_writes: bool = True
     """False where the history counts all that was not read as plain input."""
-    observed: Observed | None = None
+    observed: ObservedCaching | None = None
     """Without it, the cache and its clock decide."""
     compacted: bool = False
     """Whether a summary replaced the context just before."""
@@ -92,7 +92,7 @@ def _grown(previous: Prefix, step: Step, number: int) -> Prefix:
     return previous.then(number, added) if added else previous
 
 
-def _as_observed(step: Step, seen: Observed) -> tuple[int, int, int]:
+def _as_observed(step: Step, seen: ObservedCaching) -> tuple[int, int, int]:
     older = seen.older_share * (step.kept - step.fixed) - seen.missed_tail
     read = min(step.context, round(seen.fixed_share * step.fixed + max(0, older)))
     written = max(0, step.context - read - seen.unmarked)

@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from itertools import accumulate
 
-from tare.conversation.attribution import USUAL_BYTES, fixed_prompt_tokens
+from tare.conversation.attribution import BYTES_A_TOKEN, fixed_prompt_tokens
 from tare.conversation.cache import HOUR
 from tare.conversation.record import BreakCause, Conversation, Request, Usage
-from tare.conversation.simulator import Observed, Step
+from tare.conversation.simulator import ObservedCaching, Step
 
 
 def steps_of(conversation: Conversation, largest_fixed: int | None = None) -> list[Step]:
@@ -46,18 +46,18 @@ def _kept(request: Request, context: int, previous: int) -> int:
         return 0
     if context >= previous and request.change is not BreakCause.CUT:
         return previous
-    new = int(sum(part.size for part in request.added) // USUAL_BYTES)
+    new = int(sum(part.size for part in request.added) // BYTES_A_TOKEN)
     return min(previous, context - new)
 
 
-def _observed(usage: Usage, fixed: int, kept: int) -> Observed:
+def _observed(usage: Usage, fixed: int, kept: int) -> ObservedCaching:
     read = usage.cache_read
     hour_share = usage.cache_write_1h / usage.cache_write if usage.cache_write else None
     if read < fixed:
-        return Observed(read / fixed, 0, 0, usage.input, hour_share)
+        return ObservedCaching(read / fixed, 0, 0, usage.input, hour_share)
     if read - fixed < kept - read:
-        return Observed(1, (read - fixed) / (kept - fixed), 0, usage.input, hour_share)
-    return Observed(1, 1, kept - read, usage.input, hour_share)
+        return ObservedCaching(1, (read - fixed) / (kept - fixed), 0, usage.input, hour_share)
+    return ObservedCaching(1, 1, kept - read, usage.input, hour_share)
 
 
 def start_times(requests: Sequence[Request]) -> list[float | None]:

@@ -6,8 +6,8 @@ from statistics import median
 from msgspec.structs import replace
 
 from tare.evidence.reach import can_be_replayed
-from tare.evidence.trials import Trial
-from tare.evidence.verdict import Doubt, Verdict, decided, faulty
+from tare.evidence.trials import BilledTrial
+from tare.evidence.verdict import Doubt, Verdict, fault_verdict, with_decision
 
 _Combine = Callable[[Sequence[float]], float]
 
@@ -17,10 +17,12 @@ def as_installed(verdict: Verdict) -> Verdict:
     if not verdict.optional or verdict.high_as_installed is None:
         return verdict
     doubts = {name: width for name, width in verdict.doubts.items() if name != "optional"}
-    return decided(replace(verdict, high=verdict.high_as_installed, doubts=doubts, optional=False))
+    return with_decision(
+        replace(verdict, high=verdict.high_as_installed, doubts=doubts, optional=False)
+    )
 
 
-def stacked(parts: Sequence[tuple[str, Verdict]]) -> Verdict:
+def combine_stack(parts: Sequence[tuple[str, Verdict]]) -> Verdict:
     """A stack as installed, from each part's role and verdict.
 
     Costs add up. Savings may be of the same tokens, so they add up only at the high end.
@@ -32,19 +34,19 @@ def stacked(parts: Sequence[tuple[str, Verdict]]) -> Verdict:
     trials = [trial for x in verdicts for trial in x.trials]
     for verdict in verdicts:
         if verdict.fault:
-            return faulty(savers, f"{', '.join(verdict.savers)}: {verdict.fault}", trials)
+            return fault_verdict(savers, f"{', '.join(verdict.savers)}: {verdict.fault}", trials)
     if not verdicts:
-        return faulty((), "no saver could be started")
+        return fault_verdict((), "no saver could be started")
     replayable = [x for role, x in parts if can_be_replayed(role)]
     # A saver that no replay can show is credited with nothing, like any unreplayed result.
     likely = [
         x.low if x.likely is None and not can_be_replayed(role) else x.likely for role, x in parts
     ]
-    high = _of((x.high for x in verdicts), sum)
-    return decided(
+    high = _combine_known((x.high for x in verdicts), sum)
+    return with_decision(
         Verdict(
-            low=_of((x.low for x in verdicts), _overlapping),
-            likely=_of(likely, _overlapping),
+            low=_combine_known((x.low for x in verdicts), _overlapping),
+            likely=_combine_known(likely, _overlapping),
             high=high,
             verdict="unclear",
             savers=tuple(savers),
@@ -57,18 +59,18 @@ def stacked(parts: Sequence[tuple[str, Verdict]]) -> Verdict:
     )
 
 
-def across(verdicts: Sequence[Verdict], trials: Sequence[Trial]) -> Verdict:
+def combine_histories(verdicts: Sequence[Verdict], trials: Sequence[BilledTrial]) -> Verdict:
     """The lowest history's low end, the highest one's high end, and the median of `likely`."""
     first = verdicts[0]
     if fault := next((x.fault for x in verdicts if x.fault), None):
-        return faulty(first.savers, fault, trials)
-    return decided(
+        return fault_verdict(first.savers, fault, trials)
+    return with_decision(
         replace(
             first,
-            low=_of((x.low for x in verdicts), min),
-            likely=_of((x.likely for x in verdicts), median),
-            high=_of((x.high for x in verdicts), max),
-            high_as_installed=_of((x.high_as_installed for x in verdicts), max),
+            low=_combine_known((x.low for x in verdicts), min),
+            likely=_combine_known((x.likely for x in verdicts), median),
+            high=_combine_known((x.high for x in verdicts), max),
+            high_as_installed=_combine_known((x.high_as_installed for x in verdicts), max),
             misses=sum(x.misses for x in verdicts),
             replayed=all(x.replayed for x in verdicts),
             doubts=_doubts(verdicts, max),
@@ -81,7 +83,7 @@ def has_optional_tools(verdict: Verdict) -> bool:
     return verdict.optional or verdict.high_as_installed is not None
 
 
-def _of(figures: Iterable[float | None], combine: _Combine) -> float | None:
+def _combine_known(figures: Iterable[float | None], combine: _Combine) -> float | None:
     """Unknown if one of them is."""
     every = list(figures)
     known = [x for x in every if x is not None]

@@ -20,7 +20,7 @@ TEAMS = Path(__file__).with_name("teams.json")
 _TEAMS_OF_HOST = {"claude-code": "claude-code", "claude-code-cli": "claude-code", "codex": "codex"}
 
 
-class Judged(msgspec.Struct, frozen=True, kw_only=True):
+class AuditedSaver(msgspec.Struct, frozen=True, kw_only=True):
     """A verdict, and the parts of it that `tare tokens` repeats. In per cent of the bill."""
 
     verdict: Verdict
@@ -45,8 +45,8 @@ class AuditedHistory(msgspec.Struct, frozen=True, kw_only=True):
     """This and the two above are as in `Mix`."""
     shares: dict[Kind, dict[str, float]]
     """What each kind and family of results cost, in per cent of the bill."""
-    savers: dict[str, Judged] = {}
-    stack: Judged | None = None
+    savers: dict[str, AuditedSaver] = {}
+    stack: AuditedSaver | None = None
 
     def within_reach(self, *roles: str) -> dict[str, float]:
         """The share of each family that a saver of one of these roles can touch."""
@@ -90,10 +90,10 @@ class SaverAudit(msgspec.Struct, frozen=True, kw_only=True):
         )
 
 
-def _judged(verdict: Verdict, found: SaverFindings | None) -> Judged:
+def _judged(verdict: Verdict, found: SaverFindings | None) -> AuditedSaver:
     if found is None:
-        return Judged(verdict=verdict)
-    return Judged(
+        return AuditedSaver(verdict=verdict)
+    return AuditedSaver(
         verdict=verdict,
         version=found.version,
         standing=found.standing or 0.0,

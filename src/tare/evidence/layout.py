@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tare.evidence.trials import Trial
+from tare.evidence.trials import BilledTrial
 from tare.reporting import Block, Paragraph, Table, section
 
 STACK = "the stack"
@@ -21,7 +21,7 @@ _CREDIT = (
 )
 
 
-def trials_section(trials: Sequence[Trial]) -> list[Block]:
+def trials_section(trials: Sequence[BilledTrial]) -> list[Block]:
     header = "Saver", "Version", "Trial", "Source", "The bill (95% interval)", "Called in", "Tasks"
     rows = [
         (

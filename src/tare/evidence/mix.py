@@ -14,7 +14,7 @@ RETRY_CALL_TOKENS = 100
 REFERENCE = Path(__file__).with_name("reference.json")
 
 
-class Slice(msgspec.Struct, frozen=True, kw_only=True):
+class MixSlice(msgspec.Struct, frozen=True, kw_only=True):
     """The tool results of one kind, family and size. Amounts are in per cent of the bill."""
 
     kind: Kind
@@ -47,7 +47,7 @@ class Mix(msgspec.Struct, frozen=True, kw_only=True):
     """What the model's own words cost, written and then carried. Calls are not among them."""
     schemas: float
     """The fixed prompts that held MCP schemas, whose own size is not recorded."""
-    slices: tuple[Slice, ...]
+    slices: tuple[MixSlice, ...]
 
 
 def band_of(tokens: float) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 
-class Trial(msgspec.Struct, frozen=True, kw_only=True):
+class BilledTrial(msgspec.Struct, frozen=True, kw_only=True):
     """Agents did the same tasks with and without a saver. A positive change is a higher bill."""
 
     saver: str
@@ -31,13 +31,13 @@ class Trial(msgspec.Struct, frozen=True, kw_only=True):
         return f"{_change(self.bill_change_pct)} ({interval})"
 
 
-def trials_of(*savers: str) -> tuple[Trial, ...]:
+def trials_of(*savers: str) -> tuple[BilledTrial, ...]:
     with Path(__file__).with_name("trials.csv").open(encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["saver"] in savers]
-    return msgspec.convert(rows, tuple[Trial, ...], strict=False)
+    return msgspec.convert(rows, tuple[BilledTrial, ...], strict=False)
 
 
-def trials_in_words(trials: Sequence[Trial]) -> str:
+def trials_in_words(trials: Sequence[BilledTrial]) -> str:
     """The least and the most that the bill changed, for a table's cell."""
     changes = sorted(trial.bill_change_pct for trial in trials)
     return " to ".join(dict.fromkeys(map(_change, changes[:1] + changes[-1:]))) or "none known"

@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from tare.evidence.trials import Trial, trials_of
+from tare.evidence.trials import BilledTrial, trials_of
 
 MARGIN = 5.0
 """Per cent of the bill: one more step in twenty erases a saving smaller than this."""
@@ -34,8 +34,8 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     """It is a tool that the agent may ignore, so `high` is the most that it could save."""
     high_as_installed: float | None = None
     """Set where there are optional tools: the high end if the agent never calls them."""
-    trials: tuple[Trial, ...] = ()
-    overruled_by: Trial | None = None
+    trials: tuple[BilledTrial, ...] = ()
+    overruled_by: BilledTrial | None = None
     """The billed trial that turned `saves` into `unclear`."""
     fault: str | None = None
 
@@ -63,7 +63,7 @@ def verdict_of(
     has_optional_tools: bool = False,
     replayed: bool = True,
     misses: int = 0,
-    trials: Sequence[Trial] | None = None,
+    trials: Sequence[BilledTrial] | None = None,
 ) -> Verdict:
     """A range from its parts, each in per cent of the bill.
 
@@ -84,7 +84,7 @@ def verdict_of(
         "prose": prose,
         "sampling": 2 * error,
     }
-    return decided(
+    return with_decision(
         Verdict(
             low=None if standing is None else net - unchecked - error,
             likely=None if standing is None or saved is None else net - likely_misses,
@@ -101,7 +101,7 @@ def verdict_of(
     )
 
 
-def decided(found: Verdict) -> Verdict:
+def with_decision(found: Verdict) -> Verdict:
     """Rounds the figures, and sets the verdict that they and the billed trials give."""
     low, high = _rounded(found.low), _rounded(found.high)
     saves = low is not None and low > MARGIN
@@ -124,7 +124,9 @@ def decided(found: Verdict) -> Verdict:
     )
 
 
-def faulty(savers: Sequence[str], fault: str, trials: Sequence[Trial] | None = None) -> Verdict:
+def fault_verdict(
+    savers: Sequence[str], fault: str, trials: Sequence[BilledTrial] | None = None
+) -> Verdict:
     """A saver that could not be started, or that broke, has no range."""
     return Verdict(
         low=None,

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import accumulate, takewhile
 
 from tare import terminal
-from tare.histories.forks import aside, usable_cores
+from tare.histories.parallel import in_background, usable_cores
 from tare.histories.readers import read_transcript
 from tare.histories.transcript import Detail, Transcript
 from tare.terminal import Progress
@@ -46,7 +46,7 @@ def reading(
             return {index: read_transcript(paths[index], detail=detail) for index in wanted}
 
         parent, kind = os.getpid(), dict[int, Transcript]
-        forks = [stack.enter_context(aside(read_some, kind)) for _ in range(readers - 1)]
+        forks = [stack.enter_context(in_background(read_some, kind)) for _ in range(readers - 1)]
         yield transcripts
         for index in turns:
             done = before[index]

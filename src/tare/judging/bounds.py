@@ -6,7 +6,7 @@ from functools import cached_property
 
 from tare.conversation import Kind, ToolUse
 from tare.conversation.families import CODE_READERS, classify
-from tare.judging.marks import Place, strings_in
+from tare.judging.needs import ResultPlace, strings_in
 from tare.judging.texts import StretchText
 
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path")
@@ -16,13 +16,13 @@ _FILE_NAME = re.compile(r"(?<![\w./@+-])[\w./@+-]+\.[A-Za-z]\w{0,9}(?![\w./@+-])
 _GIT_READERS = re.compile(r"\bgit (grep|ls-files)\b")
 
 
-class Bounds:
+class RemovableShares:
     """For the results of one stretch."""
 
     def __init__(self, text: StretchText) -> None:
         self._text = text
 
-    def removable(self, role: str, place: Place) -> float:
+    def removable(self, role: str, place: ResultPlace) -> float:
         """The share of the result. An edit needs its file as it is, so no tool can replace that."""
         part = self._text.part(place)
         if not part.use:
@@ -40,10 +40,10 @@ class Bounds:
         edited = sum(any(_same_file(name, path) for path in later) for name in named)
         return edited / len(named) if named else 0.0
 
-    def _is_only_source(self, place: Place) -> bool:
+    def _is_only_source(self, place: ResultPlace) -> bool:
         """Of a quotation that the agent needed, which is any mark but a name."""
         needs = self._text.needs.get(place, ())
-        return any(len(x.suppliers) == 1 and not isinstance(x.mark, str) for x in needs)
+        return any(len(x.suppliers) == 1 and not isinstance(x.snippet, str) for x in needs)
 
     @cached_property
     def _edits(self) -> list[tuple[int, str]]:

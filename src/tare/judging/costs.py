@@ -19,18 +19,18 @@ from tare.conversation import (
     cost,
     total_cost,
 )
-from tare.conversation.attribution import USUAL_BYTES, Charge, Ledger, Tally
-from tare.evidence import Mix, Slice, band_of, family_of
+from tare.conversation.attribution import BYTES_A_TOKEN, AttributedCosts, TextCost, TextCostSum
+from tare.evidence import Mix, MixSlice, band_of, family_of
 from tare.evidence.mix import RETRY_CALL_TOKENS
 from tare.evidence.reach import RESULTS
 from tare.judging.in_use import has_schemas_in_prompt
 
-_A_UNIT_A_TOKEN = Rates(**dict.fromkeys(Rates.__struct_fields__, 1e6))
+_COUNTING_RATES = Rates(**dict.fromkeys(Rates.__struct_fields__, 1e6))
 _WITHIN_REACH = frozenset((*RESULTS, Kind.MCP_LISTING))
 
 
 class ResultCost(msgspec.Struct, frozen=True, gc=False):
-    charge: Charge
+    text_cost: TextCost
     cost: float
     retry: float
     """What one more request would cost there."""
@@ -59,9 +59,11 @@ class Stretch:
         return self.conversation.requests[self.span]
 
     def place_of(self, result: ResultCost) -> tuple[int, int]:
-        at = result.charge.at
+        at = result.text_cost.at
         added = self.conversation.requests[at].added
-        return at - self.span.start, next(n for n, x in enumerate(added) if x is result.charge.part)
+        return at - self.span.start, next(
+            n for n, x in enumerate(added) if x is result.text_cost.part
+        )
 
 
 @dataclass(eq=False, slots=True)
@@ -69,9 +71,9 @@ class ConversationCosts:
     conversation: Conversation
     stretches: list[Stretch]
     bill: float
-    by_source: dict[Source, Tally]
+    by_source: dict[Source, TextCostSum]
     """Its results, and its fixed prompt if that holds MCP schemas."""
-    standing_token: Tally
+    standing_token: TextCostSum
     """One more token in every request."""
     savers_in_use: Set[str]
 
@@ -84,8 +86,8 @@ class HistoryCosts:
     """A whole history's, in dollars, or in tokens where there is no `pricing`."""
 
     def __init__(self, pricing: Pricing | None) -> None:
-        self._pricing = pricing or (lambda _: _A_UNIT_A_TOKEN)
-        self.cost_of: Callable[[Charge | Tally], float] = attrgetter(
+        self._pricing = pricing or (lambda _: _COUNTING_RATES)
+        self.cost_of: Callable[[TextCost | TextCostSum], float] = attrgetter(
             "cost" if pricing else "tokens"
         )
         self.conversations: list[ConversationCosts] = []
@@ -95,48 +97,50 @@ class HistoryCosts:
         self._prefix = self._output = self._prose = self._schemas = 0.0
         self._results: defaultdict[Source, list[ResultCost]] = defaultdict(list)
 
-    def add(self, conversation: Conversation, ledger: Ledger, savers_in_use: Set[str]) -> None:
+    def add(
+        self, conversation: Conversation, attributed: AttributedCosts, savers_in_use: Set[str]
+    ) -> None:
         requests = conversation.requests
         starts = [at for at, request in enumerate(requests) if request.compacted or not at]
         stretches = [Stretch(conversation, slice(*x)) for x in pairwise([*starts, len(requests)])]
         owners = [x for x in stretches for _ in x.requests]
         prices = [self._pricing(request) if request.billed else None for request in requests]
-        by_source: defaultdict[Source, Tally] = defaultdict(Tally)
+        by_source: defaultdict[Source, TextCostSum] = defaultdict(TextCostSum)
         reply, cost_of = Kind.REPLY, self.cost_of
-        for charge in reversed(ledger.charges):
-            kind, at, paid = charge.source.kind, charge.at, cost_of(charge)
+        for text_cost in reversed(attributed.text_costs):
+            kind, at, paid = text_cost.source.kind, text_cost.at, cost_of(text_cost)
             if kind in _WITHIN_REACH:
                 retry = output = 0.0
                 if rates := prices[at]:
                     again = Usage(cache_read=requests[at].usage.context, output=RETRY_CALL_TOKENS)
                     retry, output = cost(again, rates), rates.output / 1e6
-                result = ResultCost(charge, paid, retry, paid / (charge.entered or 1), output)
+                result = ResultCost(text_cost, paid, retry, paid / (text_cost.entered or 1), output)
                 owners[at].results.append(result)
-                self._results[charge.source].append(result)
-                by_source[charge.source].add(charge)
+                self._results[text_cost.source].append(result)
+                by_source[text_cost.source].add(text_cost)
             elif kind is reply:
-                if at and (words := requests[at - 1].prose_size / USUAL_BYTES):
-                    owners[at].prose += paid * min(1, words / charge.entered)
+                if at and (words := requests[at - 1].prose_size / BYTES_A_TOKEN):
+                    owners[at].prose += paid * min(1, words / text_cost.entered)
             elif kind is Kind.FIXED and has_schemas_in_prompt(conversation):
                 self._schemas += paid
-                by_source[charge.source].add(charge)
+                by_source[text_cost.source].add(text_cost)
         for request, rates, owner in zip(requests, prices, owners, strict=True):
             if rates:
                 each = rates.output / 1e6
                 self._output += each
-                owner.prose += each * request.prose_size / USUAL_BYTES
-        bill = sum(map(cost_of, ledger.charges))
-        token = Tally(1, 1, ledger.requests, ledger.prefix_cost)
+                owner.prose += each * request.prose_size / BYTES_A_TOKEN
+        bill = sum(map(cost_of, attributed.text_costs))
+        token = TextCostSum(1, 1, attributed.requests, attributed.prefix_cost)
         self.conversations.append(
             ConversationCosts(conversation, stretches, bill, by_source, token, savers_in_use)
         )
         self.sources.update(by_source)
         self.bill += bill
         self._prose += sum(stretch.prose for stretch in stretches)
-        self._requests += ledger.requests
+        self._requests += attributed.requests
         self._prefix += cost_of(token)
 
-    def paid_for(self, stretch: Stretch) -> float:
+    def cost_of_stretch(self, stretch: Stretch) -> float:
         return sum(total_cost([x], self._pricing) or 0 for x in stretch.requests if x.billed)
 
     def _share(self, amount: float) -> float:
@@ -153,19 +157,19 @@ class HistoryCosts:
             slices=tuple(self._nameless_slices()),
         )
 
-    def _nameless_slices(self) -> Iterator[Slice]:
+    def _nameless_slices(self) -> Iterator[MixSlice]:
         merged: defaultdict[tuple[Kind, str, int], list[ResultCost]] = defaultdict(list)
         for source, results in self._results.items():
             family = family_of(source)
             for result in results:
-                merged[source.kind, family, band_of(result.charge.entered)].append(result)
+                merged[source.kind, family, band_of(result.text_cost.entered)].append(result)
         for (kind, family, band), results in sorted(merged.items(), key=lambda x: x[0]):
-            yield Slice(
+            yield MixSlice(
                 kind=kind,
                 family=family,
                 band=band,
                 results=len(results),
-                tokens=round(sum(x.charge.entered for x in results)),
+                tokens=round(sum(x.text_cost.entered for x in results)),
                 share=self._share(sum(x.cost for x in results)),
                 retries=self._share(sum(x.retry for x in results)),
                 added_token=self._share(sum(x.token for x in results)),

@@ -6,16 +6,16 @@ from collections.abc import Callable, Sequence
 from tare.evidence import family_of
 from tare.evidence.findings import FamilyFindings
 from tare.judging.miss_rates import MissRates
-from tare.judging.outcomes import Draw
+from tare.judging.outcomes import SampleDraw
 from tare.judging.sampling import sampling_error
 
 _SEEN = ("replayed", "left alone", "failed")
 
 
-class Estimate:
+class SampleEstimate:
     """The amounts are those of `verdict_of`. `share` turns a cost into per cent of the bill."""
 
-    def __init__(self, draws: Sequence[Draw], share: Callable[[float], float]) -> None:
+    def __init__(self, draws: Sequence[SampleDraw], share: Callable[[float], float]) -> None:
         self.draws, self._share = draws, share
         self.outcomes = [(draw.scale, x) for draw in draws for x in draw.outcomes]
         self.rates = rates = MissRates(x for _, x in self.outcomes)
@@ -40,7 +40,7 @@ class Estimate:
     @property
     def replayed(self) -> bool:
         """Whether any result reached a saver."""
-        return any(x.fate in _SEEN for _, x in self.outcomes)
+        return any(x.status in _SEEN for _, x in self.outcomes)
 
     @property
     def coverage(self) -> float:
@@ -53,14 +53,14 @@ class Estimate:
         costs: defaultdict[str, float] = defaultdict(float)
         for scale, outcome in self.outcomes:
             if outcome.unreplayed_cost:
-                costs[family_of(outcome.result.charge.source)] += scale * outcome.unreplayed_cost
+                costs[family_of(outcome.result.text_cost.source)] += scale * outcome.unreplayed_cost
         return {family: round(self._share(cost), 3) for family, cost in sorted(costs.items())}
 
     def families(self) -> tuple[FamilyFindings, ...]:
         """Those that were touched, the dearest misses first."""
         share, groups = self._share, defaultdict(list)
         for scale, outcome in self.outcomes:
-            groups[family_of(outcome.result.charge.source)].append((scale, outcome))
+            groups[family_of(outcome.result.text_cost.source)].append((scale, outcome))
         findings = (
             FamilyFindings(
                 family=family,

@@ -6,13 +6,13 @@ from typing import Literal, NamedTuple
 
 from tare.judging.costs import ResultCost
 
-Fate = Literal["replayed", "left alone", "not replayable", "unread", "failed"]
+ReplayStatus = Literal["replayed", "left alone", "not replayable", "unread", "failed"]
 
 
 @dataclass(slots=True)
 class ResultOutcome:
     result: ResultCost
-    fate: Fate
+    status: ReplayStatus
     taken: float = 0.0
     """The share of its tokens that the saver took off."""
     cut: bool = False
@@ -32,11 +32,11 @@ class ResultOutcome:
 
     @property
     def unreplayed_cost(self) -> float:
-        share = 1.0 if self.fate in ("not replayable", "unread") else self.unreplayed
+        share = 1.0 if self.status in ("not replayable", "unread") else self.unreplayed
         return share * self.result.cost
 
 
-class Draw(NamedTuple):
+class SampleDraw(NamedTuple):
     """One member of a sample: a result, or for a proxy a whole stretch."""
 
     scale: float

@@ -8,15 +8,15 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 
 from tare.errors import SetupError
-from tare.judging.bounds import Bounds
-from tare.judging.case import SaverCase
-from tare.judging.checks import Chain, Checked, Hooked
+from tare.judging.assessment import SaverAssessment
+from tare.judging.bounds import RemovableShares
 from tare.judging.costs import ResultCost, Stretch
-from tare.judging.member import Member
+from tare.judging.hooks import CheckedResult, HookChain, SaverHook
 from tare.judging.outcomes import ResultOutcome
-from tare.judging.piped import Piped
+from tare.judging.result_replay import UncountedResult
 from tare.judging.sampling import sample
-from tare.judging.texts import StretchText, texts
+from tare.judging.stack_member import StackMember
+from tare.judging.texts import StretchText, read_texts
 from tare.terminal import Progress, advance
 
 _MAX_WAITING = 12
@@ -27,41 +27,43 @@ _RETRY_WEIGHT = 0.25
 
 _Population = Sequence[tuple[Stretch, ResultCost]]
 _Picks = dict[Stretch, list[tuple[ResultCost, float]]]
-_Hooks = dict[tuple[Member, str], Hooked]
+_Hooks = dict[tuple[StackMember, str], SaverHook]
 
 
 class BoundSample:
     """For the most that an optional tool could save. It starts no program."""
 
-    def __init__(self, case: SaverCase, size: int) -> None:
-        self.case = case
-        self.picks = _pick([case.results], size, lambda result: result.cost)
+    def __init__(self, assessment: SaverAssessment, size: int) -> None:
+        self.assessment = assessment
+        self.picks = _pick([assessment.results], size, lambda result: result.cost)
 
     def work(self, stretch: Stretch, text: StretchText | None) -> None:
-        bounds, role = Bounds(text) if text else None, self.case.saver.role
+        bounds, role = RemovableShares(text) if text else None, self.assessment.saver.role
         for result, scale in self.picks.get(stretch, ()):
             share = bounds.removable(role, stretch.place_of(result)) if bounds else 1.0
-            self.case.removable.append((share * result.cost, scale))
+            self.assessment.removable.append((share * result.cost, scale))
 
 
 class ReplaySample:
     """For the savers of a case, as installed, or else with an optional tool always called."""
 
-    def __init__(self, case: SaverCase, size: int, *, always_called: bool = False) -> None:
-        self.case, self._always_called = case, always_called
+    def __init__(
+        self, assessment: SaverAssessment, size: int, *, always_called: bool = False
+    ) -> None:
+        self.assessment, self._always_called = assessment, always_called
         # Drawn by kind, a stack's shell results are those that its rewriter got, and web pages,
         # which are few, are not passed over.
         kinds = defaultdict(list)
-        for stretch, result in case.results:
-            kinds[None if always_called else result.charge.source.kind].append((stretch, result))
+        for stretch, result in assessment.results:
+            kinds[None if always_called else result.text_cost.source.kind].append((stretch, result))
         self.picks = _pick(kinds.values(), size, lambda x: x.cost + _RETRY_WEIGHT * x.retry)
-        strategies = max((x.saver.strategies for x in case.members), key=len)
-        self._done: dict[str, list[Checked]] = {strategy: [] for strategy in strategies}
+        strategies = max((x.saver.strategies for x in assessment.members), key=len)
+        self._done: dict[str, list[CheckedResult]] = {strategy: [] for strategy in strategies}
 
     @property
     def is_stateless(self) -> bool:
         """A sandbox remembers what it was given, so it must get that in one order every time."""
-        return len(self.case.members) == 1 and self.case.saver.role == "rewriter"
+        return len(self.assessment.members) == 1 and self.assessment.saver.role == "rewriter"
 
     def work(
         self, stretch: Stretch, text: StretchText | None, hooks: _Hooks, stop: threading.Event
@@ -69,10 +71,12 @@ class ReplaySample:
         for strategy, done in self._done.items():
             chain = self._chain(strategy, text, hooks) if text else None
             for result, scale in self.picks[stretch]:
-                if self.case.fault or stop.is_set():
+                if self.assessment.fault or stop.is_set():
                     return
                 if chain is None:
-                    done.append(Checked(Piped(ResultOutcome(result, "unread"), scale)))
+                    done.append(
+                        CheckedResult(UncountedResult(ResultOutcome(result, "unread"), scale))
+                    )
                     continue
                 with suppress(SetupError):  # it is noted on the saver that broke
                     done.append(chain.check(result, scale))
@@ -80,22 +84,24 @@ class ReplaySample:
     def finish(self) -> None:
         """Counts tokens and fills in the case. The tokenizer is large, so end savers first."""
         draws = {strategy: [x.draw() for x in done] for strategy, done in self._done.items()}
-        (self.case.always_called if self._always_called else self.case.draws).update(draws)
+        (self.assessment.always_called if self._always_called else self.assessment.draws).update(
+            draws
+        )
 
-    def _chain(self, strategy: str, text: StretchText, hooks: _Hooks) -> Chain:
+    def _chain(self, strategy: str, text: StretchText, hooks: _Hooks) -> HookChain:
         savers = []
-        for member in self.case.members:
+        for member in self.assessment.members:
             own = strategy if strategy in member.saver.strategies else member.saver.strategies[0]
             if member.driver:  # one with nothing in reach is never started
-                savers.append(hooks.setdefault((member, own), Hooked(member, own, text)))
-        return Chain(savers, text, always_called=self._always_called)
+                savers.append(hooks.setdefault((member, own), SaverHook(member, own, text)))
+        return HookChain(savers, text, always_called=self._always_called)
 
 
 def run_samples(samples: Sequence[BoundSample | ReplaySample], progress: Progress) -> None:
     """Each `ReplaySample` then has yet to `finish`."""
     replays = [x for x in samples if isinstance(x, ReplaySample)]
     stretches = list(dict.fromkeys(stretch for x in samples for stretch in x.picks))
-    names = dict.fromkeys(x.case.saver.name for x in samples if x.picks)
+    names = dict.fromkeys(x.assessment.saver.name for x in samples if x.picks)
     stage = f"replaying recorded results for {', '.join(names)}"
     stop, waiting = threading.Event(), deque[list[Future[None]]]()
 
@@ -111,7 +117,7 @@ def run_samples(samples: Sequence[BoundSample | ReplaySample], progress: Progres
     threads = min(_MAX_THREADS, os.cpu_count() or 1)
     with ThreadPoolExecutor(threads) as any_order, ThreadPoolExecutor(1) as in_order:
         try:
-            for done, (stretch, text) in enumerate(texts(stretches)):
+            for done, (stretch, text) in enumerate(read_texts(stretches)):
                 progress(advance(stage, done, len(stretches)))
                 hooks: _Hooks = {}
                 jobs = [

@@ -12,7 +12,7 @@ from tare.conversation import Conversation, Part, Request
 from tare.histories.readers import read_transcript
 from tare.histories.transcript import Detail
 from tare.judging.costs import Stretch
-from tare.judging.marks import Need, Place, needs_of
+from tare.judging.needs import Need, ResultPlace, needs_of
 
 MAX_HELD_BYTES = 16 << 20
 
@@ -20,14 +20,14 @@ MAX_HELD_BYTES = 16 << 20
 class StretchText:
     def __init__(self, stretch: Stretch, requests: Sequence[Request]) -> None:
         self.stretch, self.requests = stretch, requests
-        self._needs: defaultdict[Place, list[Need]] | None = None
+        self._needs: defaultdict[ResultPlace, list[Need]] | None = None
         self._finding = threading.Lock()
 
-    def part(self, place: Place) -> Part:
+    def part(self, place: ResultPlace) -> Part:
         return self.requests[place[0]].added[place[1]]
 
     @property
-    def needs(self) -> Mapping[Place, Sequence[Need]]:
+    def needs(self) -> Mapping[ResultPlace, Sequence[Need]]:
         """By the latest result to supply each. Found once, for all the savers that cut one."""
         with self._finding:
             if self._needs is None:
@@ -37,7 +37,7 @@ class StretchText:
             return self._needs
 
 
-def texts(stretches: Iterable[Stretch]) -> Iterator[tuple[Stretch, StretchText | None]]:
+def read_texts(stretches: Iterable[Stretch]) -> Iterator[tuple[Stretch, StretchText | None]]:
     """None where the file no longer holds the stretch."""
     for batch in _batches(stretches):
         found = _read(batch)

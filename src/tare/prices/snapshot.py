@@ -13,7 +13,7 @@ from tare.conversation import Rates
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice, Provider, TieredPrices
 
-Listed = tuple[str, Rates, int, str]
+ListedPrice = tuple[str, Rates, int, str]
 """The seller, rates, the context above which they hold, and their tier."""
 _TIER_KEYS = ("speed", "service_tier", "processing")
 _SNAPSHOT_GUESSES = (None, "aws", "openai")
@@ -36,7 +36,7 @@ def changes(model: str) -> list[date] | None:
     return None if None in days else sorted({date(1970, 1, 1), *filter(None, days)})
 
 
-def look_up(model: str, at: datetime, tier: str) -> Iterator[Listed]:
+def look_up(model: str, at: datetime, tier: str) -> Iterator[ListedPrice]:
     """Those for the longest context come first.
 
     The tier is empty where the standard rates stand in for one that is not listed.

@@ -10,12 +10,12 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from tare.conversation import Rates, Request
+from tare.prices.cached import look_up
 from tare.prices.own import read_rates
-from tare.prices.remembered import look_up
 
 _HOUR = timedelta(hours=1)
 OWN = "your prices file"
-US_ONLY = 1.1
+US_ONLY_FACTOR = 1.1
 """Anthropic's surcharge on every kind of token that must be processed in the United States."""
 
 
@@ -126,7 +126,7 @@ class Prices:
             at = datetime.fromtimestamp(hour * 3600, UTC)
             lines = [Price(model, *line) for line in look_up(model, at, tier)]
         if region == "us":
-            return [replace(x, rates=_times(x.rates, US_ONLY), region=region) for x in lines]
+            return [replace(x, rates=_times(x.rates, US_ONLY_FACTOR), region=region) for x in lines]
         return lines
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
-from tare.conversation import WEIGHTS, Rates, Request, Usage, cost
+from tare.conversation import RELATIVE_RATES, Rates, Request, Usage, cost
 from tare.conversation.cache import MINUTE, PromptCache, Segment, rules_of
 from tare.conversation.reported import split_iterations
 from tare.counting import Tokenizer
@@ -83,7 +83,7 @@ class RequestPricer:
         self.tokenizer, self.prices = tokenizer, prices
         self.estimator = Estimator(tokenizer.count)
         self._blocks = cache(_blocks)
-        self._fallback_rates = WEIGHTS
+        self._fallback_rates = RELATIVE_RATES
 
     def bill(self, runs: Sequence[Run]) -> Bill:
         """The runs share one cache. Concurrent requests are taken in the recording's order."""
@@ -99,7 +99,9 @@ class RequestPricer:
         """So that a change between priced models still shows beside a model with no price."""
         known = [rates.input for model in models if (rates := self.prices.of(model))]
         unit = max(known, default=0) or 1
-        self._fallback_rates = Rates(**{name: x * unit for name, x in asdict(WEIGHTS).items()})
+        self._fallback_rates = Rates(
+            **{name: x * unit for name, x in asdict(RELATIVE_RATES).items()}
+        )
 
     def rates(self, request: CountedRequest) -> Rates:
         tier, region = request.service

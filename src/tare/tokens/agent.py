@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from tare.hosts import Host, Observation, StandingCost, ToolCall
 from tare.savers import Driver, SaverFault
 from tare.tokens.facts import describe, missing
-from tare.tokens.misses import answer, broken, dead_end, judge, last_words, shown
-from tare.tokens.outcomes import Outcome
+from tare.tokens.misses import answer, dead_end, fault_judgement, judge, last_line, shown
+from tare.tokens.outcomes import ScenarioOutcome
 from tare.tokens.result import CallStep, ScenarioCall
 from tare.tokens.scenarios import ANY_EXIT, Scenario
 from tare.tokens.stack import Stack
@@ -23,7 +23,7 @@ def plain_call(scenario: Scenario) -> ToolCall:
     return ToolCall.bash(str(scenario.run))
 
 
-class Agent:
+class ScriptedAgent:
     """One conversation with one host."""
 
     def __init__(self, host: Host, stack: Stack, *, keep_replies: bool = False) -> None:
@@ -31,36 +31,38 @@ class Agent:
         self._lookups: dict[str, StandingCost] = {}
         self._prepared: list[ToolCall] = []
 
-    def without_savers(self, scenario: Scenario) -> Outcome:
-        outcome = Outcome()
+    def without_savers(self, scenario: Scenario) -> ScenarioOutcome:
+        outcome = ScenarioOutcome()
         self._plain_steps(scenario, outcome)
         return outcome
 
-    def with_savers(self, scenario: Scenario, baseline: Outcome, *, rerun: bool = True) -> Outcome:
+    def with_savers(
+        self, scenario: Scenario, baseline: ScenarioOutcome, *, rerun: bool = True
+    ) -> ScenarioOutcome:
         """Without `rerun`, a retry is charged as `baseline` and not made again."""
         driver = self._stack.taker(scenario)
-        outcome = Outcome(saver=driver.name if driver else None, varies=baseline.varies)
+        outcome = ScenarioOutcome(saver=driver.name if driver else None, varies=baseline.varies)
         if scenario.exit == ANY_EXIT:
             scenario = replace(scenario, exit=baseline.calls[0].exit_code)
         try:
             if driver and self._saver_steps(scenario, driver, outcome, silent=baseline.silent):
                 return outcome
         except SaverFault as fault:
-            outcome.judgement = broken(str(fault))
+            outcome.judgement = fault_judgement(str(fault))
         if rerun:
             self._plain_steps(scenario, outcome)
         else:
             outcome.retry_as(baseline)
         return outcome
 
-    def _plain_steps(self, scenario: Scenario, outcome: Outcome) -> None:
+    def _plain_steps(self, scenario: Scenario, outcome: ScenarioOutcome) -> None:
         seen = self._call(plain_call(scenario), "plain", scenario, outcome)
         outcome.silent = seen.empty
         any_will_do = scenario.exit == ANY_EXIT and seen.exit_code not in _NOT_RUN
         if seen.fault != "timeout" and seen.exit_code != scenario.exit and not any_will_do:
             status = f"exited with {seen.exit_code}, not {max(0, scenario.exit)}"
             what = f"the command {status}" if scenario.run else "the call failed"
-            outcome.failure = f"{what}: {last_words(seen)}"
+            outcome.failure = f"{what}: {last_line(seen)}"
             return
         lost = missing(scenario.facts, shown(seen))
         if lost and scenario.narrow and not seen.fault:
@@ -74,7 +76,7 @@ class Agent:
             outcome.failure = f"no output showed {describe(lost)} as a whole word{hint}"
 
     def _saver_steps(
-        self, scenario: Scenario, driver: Driver, outcome: Outcome, *, silent: bool
+        self, scenario: Scenario, driver: Driver, outcome: ScenarioOutcome, *, silent: bool
     ) -> bool:
         """Whether the answer survived."""
         task = self._stack.task(scenario, driver)
@@ -101,7 +103,7 @@ class Agent:
         call: ToolCall,
         step: CallStep,
         scenario: Scenario,
-        outcome: Outcome,
+        outcome: ScenarioOutcome,
         hooked: bool = False,
     ) -> Observation:
         # On a real host a bypass costs tokens, so it is written only where it is needed.

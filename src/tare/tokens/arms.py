@@ -12,19 +12,19 @@ from tare.counting import Tokenizer
 from tare.hosts import Host, HostSetup, StandingCost
 from tare.savers import Driver, SaverFault
 from tare.terminal import Progress, advance, quiet
-from tare.tokens.agent import Agent
-from tare.tokens.outcomes import Arm, Outcome, spent
-from tare.tokens.result import Counter, SaverResult
+from tare.tokens.agent import ScriptedAgent
+from tare.tokens.outcomes import Arm, ScenarioOutcome, tokens_spent
+from tare.tokens.result import SaverCounter, SaverResult
 from tare.tokens.scenarios import Scenario
 from tare.tokens.stack import Stack
-from tare.tokens.steadiness import rehearsed
+from tare.tokens.steadiness import steady_baseline
 
-_Trials = dict[str, dict[str, Outcome]]
+_StrategyOutcomes = dict[str, dict[str, ScenarioOutcome]]
 """A saver's outcomes, by strategy."""
 
 
 @dataclass(frozen=True)
-class Bench:
+class ArmRunner:
     """What the arms of a run have in common."""
 
     scenarios: Sequence[Scenario]
@@ -40,18 +40,20 @@ class Bench:
             if self.read_only:
                 outcomes = {x.id: agent.without_savers(x) for x in self._each("without savers")}
             else:
-                outcomes = rehearsed(agent, self._each("a trial run"), self._each("without savers"))
+                outcomes = steady_baseline(
+                    agent, self._each("a trial run"), self._each("without savers")
+                )
             return Arm("baseline", host.standing(), outcomes, host.version, host.prompt_tokens)
 
     def stacks(self, stack: Stack, baseline: Arm, *, ablate: bool) -> list[Arm]:
         """The full stack, and with `ablate` each saver alone and the stack without it."""
         with ThreadPoolExecutor(1) as pool:
-            trials = dict(self._by_twins(stack, baseline, pool))
+            started = dict(self._start_on_twins(stack, baseline, pool))
             direct = self._run(stack, baseline, "with savers", baseline.outcomes)
         direct = replace(direct, savers=_with_counters(direct.savers, stack.drivers))
         for driver in stack.drivers:
-            direct = self._at_its_best(
-                stack.of([driver]), baseline, direct, trials.get(driver.name)
+            direct = self._with_best_strategy(
+                stack.of([driver]), baseline, direct, started.get(driver.name)
             )
         stack = replace(stack, states=direct.savers)
         full = self._proxied(stack, baseline, direct)
@@ -73,17 +75,22 @@ class Bench:
         yield
         thread.join()
 
-    def _by_twins(
+    def _start_on_twins(
         self, stack: Stack, baseline: Arm, pool: ThreadPoolExecutor
-    ) -> Iterator[tuple[str, Future[_Trials]]]:
+    ) -> Iterator[tuple[str, Future[_StrategyOutcomes]]]:
         """Starts the trials that can disturb no other conversation. A real host runs alone."""
         silent = replace(self, progress=quiet)
         for driver in stack.drivers if self.read_only and not baseline.host_version else ():
             taken = [x.id for x in self._offered(baseline) if stack.taker(x) is driver]
             if taken and (twin := driver.twin()):
-                yield driver.name, pool.submit(silent._trials, stack.of([twin]), baseline, taken)
+                yield (
+                    driver.name,
+                    pool.submit(silent._other_strategies, stack.of([twin]), baseline, taken),
+                )
 
-    def _trials(self, alone: Stack, baseline: Arm, taken: Collection[str]) -> _Trials:
+    def _other_strategies(
+        self, alone: Stack, baseline: Arm, taken: Collection[str]
+    ) -> _StrategyOutcomes:
         """Of each strategy but the first, which the full stack uses."""
         ((name, state),) = alone.states.items()
         tried = {}
@@ -92,17 +99,17 @@ class Bench:
             tried[strategy] = self._run(way, baseline, f"{name} by {strategy}", taken).outcomes
         return tried
 
-    def _at_its_best(
-        self, alone: Stack, baseline: Arm, full: Arm, begun: Future[_Trials] | None
+    def _with_best_strategy(
+        self, alone: Stack, baseline: Arm, full: Arm, begun: Future[_StrategyOutcomes] | None
     ) -> Arm:
         """Tries the saver's other strategies, each on all of its scenarios, and keeps the best."""
         ((name, state),) = alone.states.items()
         taken = {key: x for key, x in full.outcomes.items() if x.saver == name}
         if not (taken and state.strategies):
             return _with_state(full, name, strategy=None, strategies={})
-        others = begun.result() if begun else self._trials(alone, baseline, taken)
+        others = begun.result() if begun else self._other_strategies(alone, baseline, taken)
         tried = {next(iter(state.strategies)): taken, **others}
-        tokens = {strategy: spent(outcomes.values()) for strategy, outcomes in tried.items()}
+        tokens = {strategy: tokens_spent(outcomes.values()) for strategy, outcomes in tried.items()}
         best = min(tried, key=lambda x: (any(y.failure for y in tried[x].values()), tokens[x]))
         full = replace(full, outcomes=full.outcomes | tried[best])
         return _with_state(full, name, strategy=best, strategies=tokens)
@@ -118,7 +125,7 @@ class Bench:
             without = self._compose(others, baseline, full, alone)
             yield replace(without, ablation=f"without-{driver.name}")
 
-    def _alone(self, stack: Stack, baseline: Arm, full: Arm) -> dict[str, Outcome]:
+    def _alone(self, stack: Stack, baseline: Arm, full: Arm) -> dict[str, ScenarioOutcome]:
         """The outcomes of a stack of one. Only what the full stack gave to another is run."""
         (name,) = stack.states
         outcomes = {key: x for key, x in full.outcomes.items() if x.saver == name}
@@ -128,7 +135,11 @@ class Bench:
         return outcomes | self._run(stack, baseline, f"{name} alone", due).outcomes
 
     def _compose(
-        self, stack: Stack, baseline: Arm, full: Arm, alone: Mapping[str, Mapping[str, Outcome]]
+        self,
+        stack: Stack,
+        baseline: Arm,
+        full: Arm,
+        alone: Mapping[str, Mapping[str, ScenarioOutcome]],
     ) -> Arm:
         takers = {x.id: taker for x in self._offered(baseline) if (taker := stack.taker(x))}
         outcomes = baseline.outcomes | {key: alone[x.name][key] for key, x in takers.items()}
@@ -152,11 +163,13 @@ class Bench:
 
     def _proxied(self, stack: Stack, baseline: Arm, arm: Arm) -> Arm:
         for proxy in stack.proxies:
-            from tare.tokens.proxied import through  # it brings the gateway, slow to import
+            from tare.tokens.proxied import (
+                send_through_proxy,  # it brings the gateway, slow to import
+            )
 
             sound = replace(self, scenarios=self._offered(baseline))._each(f"through {proxy.name}")
             try:
-                arm = through(proxy, arm, baseline, sound, self.tokenizer)
+                arm = send_through_proxy(proxy, arm, baseline, sound, self.tokenizer)
             except SaverFault as fault:
                 arm = replace(arm, loaded=tuple(x for x in arm.loaded if x.saver != proxy.name))
                 arm = _with_state(arm, proxy.name, status="failed", reason=str(fault))
@@ -168,13 +181,13 @@ class Bench:
         for scenario in offered.values():
             stack.taker(scenario)  # a graph is built now, so that its hooks find it
         whole = len(due) == len(self.scenarios)
-        bench = replace(self, scenarios=list(offered.values())) if self.read_only else self
-        if not (whole or any(scenario.call for scenario in bench.scenarios)):
+        runner = replace(self, scenarios=list(offered.values())) if self.read_only else self
+        if not (whole or any(scenario.call for scenario in runner.scenarios)):
             stack = replace(stack, workplace=replace(stack.workplace, servers=()))
         outcomes = {key: baseline.outcomes[key] for key in due}
         # Hooks are slow, and their words are charged from the whole conversation alone.
         with self._conversation(stack, plugins=whole) as (host, agent):
-            for scenario in bench._each(label):
+            for scenario in runner._each(label):
                 plain = baseline.outcomes[scenario.id]
                 if scenario.id in offered:
                     # A retry past a router, or past a real host's hook, is not the baseline's call.
@@ -198,10 +211,12 @@ class Bench:
             yield scenario
 
     @contextmanager
-    def _conversation(self, stack: Stack, plugins: bool = True) -> Iterator[tuple[Host, Agent]]:
+    def _conversation(
+        self, stack: Stack, plugins: bool = True
+    ) -> Iterator[tuple[Host, ScriptedAgent]]:
         setup = stack.setup(self.tokenizer)
         with self.open_host(setup if plugins else replace(setup, plugins=())) as host:
-            yield host, Agent(host, stack, keep_replies=self.keep_replies)
+            yield host, ScriptedAgent(host, stack, keep_replies=self.keep_replies)
 
 
 def _with_state(arm: Arm, name: str, **changes: object) -> Arm:
@@ -221,6 +236,6 @@ def _with_counters(
         except SaverFault as fault:
             counted[driver.name] = msgspec.structs.replace(state, reason=str(fault))
         else:
-            counter = claim and Counter(driver.name, claim.before_tokens, claim.after_tokens)
+            counter = claim and SaverCounter(driver.name, claim.before_tokens, claim.after_tokens)
             counted[driver.name] = msgspec.structs.replace(state, counter=counter)
     return counted

@@ -26,7 +26,7 @@ class ArmBill(msgspec.Struct, frozen=True):
     usd: float
 
 
-class Difference(msgspec.Struct, frozen=True):
+class BillDifference(msgspec.Struct, frozen=True):
     baseline: ArmBill
     stack: ArmBill
     saved_usd: float
@@ -37,8 +37,8 @@ class Difference(msgspec.Struct, frozen=True):
 
 class Bill(msgspec.Struct, frozen=True):
     model: str
-    cached: Difference
-    uncached: Difference
+    cached: BillDifference
+    uncached: BillDifference
 
 
 def turns(arm: TokensResult) -> Iterator[tuple[int, int, int]]:
@@ -73,7 +73,7 @@ def conversation(arm: TokensResult, model: str) -> Conversation:
     return Conversation(arm.host, list(simulated_requests(limit_reads(steps, most))))
 
 
-def charge(sent: Conversation, pricing: Pricing, *, cached: bool = True) -> ArmBill | None:
+def price_arm(sent: Conversation, pricing: Pricing, *, cached: bool = True) -> ArmBill | None:
     """None if the model has no price."""
     requests = [
         x if cached else replace(x, usage=Usage(x.usage.context, output=x.usage.output))
@@ -89,11 +89,11 @@ def charge(sent: Conversation, pricing: Pricing, *, cached: bool = True) -> ArmB
 def estimate(baseline: Conversation, stack: Conversation, pricing: Pricing) -> Bill | None:
     differences = []
     for cached in (True, False):
-        before, after = (charge(sent, pricing, cached=cached) for sent in (baseline, stack))
+        before, after = (price_arm(sent, pricing, cached=cached) for sent in (baseline, stack))
         if not (before and after):
             return None
         gain = round(before.usd - after.usd, 9)
         erasable = gain > 0 and after.usd > 0
         extra = math.ceil(round(gain * after.turns / after.usd, 6)) if erasable else None
-        differences.append(Difference(before, after, gain, percent(gain, before.usd), extra))
+        differences.append(BillDifference(before, after, gain, percent(gain, before.usd), extra))
     return Bill(stack.requests[0].model, *differences)

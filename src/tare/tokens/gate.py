@@ -7,12 +7,12 @@ import msgspec
 from tare.errors import InputError
 from tare.results import ResultFile, read_result
 from tare.tokens.facts import Fact
-from tare.tokens.findings.arms import failures, narrowed, steadied
+from tare.tokens.findings.arms import failures, narrowed, with_varying_from_baseline
 from tare.tokens.findings.saving import percent
 from tare.tokens.result import ScenarioResult, TokensResult, require_alike
 
 
-class Side(msgspec.Struct, frozen=True):
+class GateSide(msgspec.Struct, frozen=True):
     """One run, over the scenarios that failed in neither."""
 
     tokens: int
@@ -24,8 +24,8 @@ class Side(msgspec.Struct, frozen=True):
 
 
 class TokenGate(ResultFile, frozen=True, kw_only=True, tag="tokens-comparison"):
-    old: Side
-    new: Side
+    old: GateSide
+    new: GateSide
     token_source: str
     threshold_percent: float
     worse_by: float
@@ -96,15 +96,15 @@ def _baseline_of(arm: TokensResult, file: Path) -> TokensResult | None:
     return baseline if baseline.mode == "baseline" else None
 
 
-def _side(arm: TokensResult, baseline: TokensResult | None, ids: list[str]) -> Side:
+def _side(arm: TokensResult, baseline: TokensResult | None, ids: list[str]) -> GateSide:
     if baseline:
-        baseline, arm = steadied([baseline, arm])
+        baseline, arm = with_varying_from_baseline([baseline, arm])
     tokens = narrowed(arm, ids).totals.total
     savers = {name: saver.version for name, saver in arm.savers.items() if saver.status == "ok"}
     if baseline is None:
-        return Side(tokens, None, None, savers)
+        return GateSide(tokens, None, None, savers)
     plain = narrowed(baseline, ids).totals.total
-    return Side(tokens, plain, percent(plain - tokens, plain), savers)
+    return GateSide(tokens, plain, percent(plain - tokens, plain), savers)
 
 
 def _newly_lost(old: ScenarioResult, new: ScenarioResult) -> tuple[Fact, ...]:

@@ -17,7 +17,7 @@ from tare.savers import Claim, Driver, SaverFault, Task
 CODE_SECONDS = 30.0
 
 
-class Guarded(Driver):
+class GuardedDriver(Driver):
     """Its methods raise only `SaverFault`, its hook only `HookError`, and `first` nothing."""
 
     def __init__(self, driver: Driver) -> None:
@@ -35,7 +35,7 @@ class Guarded(Driver):
         self._broken = None
         try:
             calls = self._ask("first", (list, tuple), task)
-            return [self._sound("first", call) for call in calls]
+            return [self._checked_call("first", call) for call in calls]
         except SaverFault as fault:
             self._broken = fault
             # The agent pays for a call that fails, as it would if the saver's program had crashed.
@@ -55,7 +55,7 @@ class Guarded(Driver):
 
     def follow_up(self, task: Task, reply: str) -> ToolCall | None:
         call = self._ask("follow_up", (ToolCall, NoneType), task, reply)
-        return self._sound("follow_up", call) if call else None
+        return self._checked_call("follow_up", call) if call else None
 
     def answer(self, call: ToolCall, reply: str) -> str:
         return str(self._ask("answer", (str,), call, reply))
@@ -72,11 +72,11 @@ class Guarded(Driver):
         with suppress(SaverFault):  # `first` meets the fault again, and is charged for it
             self._ask("prepare", (object,), tasks)
 
-    def twin(self) -> "Guarded | None":
+    def twin(self) -> "GuardedDriver | None":
         with suppress(SaverFault):
             if twin := self._ask("twin", (Driver, NoneType)):
                 twin.name, twin.role, twin.call_outs = self.name, self.role, self.call_outs
-                return Guarded(twin)
+                return GuardedDriver(twin)
         return None
 
     def _ask(self, method: str, types: tuple[type, ...], *arguments: object) -> Any:
@@ -113,7 +113,7 @@ class Guarded(Driver):
             raise SaverFault(f"`{method}` raised {what} ({_place(error)})") from error
         raise SaverFault(self._hung[method], "timed out")
 
-    def _sound(self, method: str, call: object) -> ToolCall:
+    def _checked_call(self, method: str, call: object) -> ToolCall:
         if not isinstance(call, ToolCall):
             raise self._misuse(method, f"a {type(call).__name__} in place of a ToolCall")
         try:

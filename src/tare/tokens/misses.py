@@ -25,7 +25,7 @@ def judge(scenario: Scenario, driver: Driver, seen: Observation, *, silent: bool
     if seen.fault:
         return dead_end(scenario, seen)
     if driver.crashed(seen.text):
-        return broken(last_words(seen))
+        return fault_judgement(last_line(seen))
     lost = missing(scenario.facts, answer(scenario, driver, seen))
     runs_the_command = driver.role in ("sandbox", "rewriter")
     status = None
@@ -35,13 +35,13 @@ def judge(scenario: Scenario, driver: Driver, seen: Observation, *, silent: bool
     if status is not None and status != scenario.exit:
         reason = f"exit status {status} in place of {scenario.exit}"
         if status and lost:
-            return replace(broken(f"{reason}: {last_words(seen)}"), exit_status="changed")
+            return replace(fault_judgement(f"{reason}: {last_line(seen)}"), exit_status="changed")
         return Judgement("exit-status", reason, lost, "changed", misleading=status == 0)
     unstated = runs_the_command and status is None and scenario.exit != 0
     hidden: Literal["hidden"] | None = "hidden" if unstated and seen.exit_code == 0 else None
     # A code graph's error may be a list of candidates, which holds the answer or leads to it.
     if not (looks_well or unstated or (driver.role == "graph" and scenario.facts)):
-        return broken(last_words(seen))
+        return fault_judgement(last_line(seen))
     if lost:
         # A host's cut, too, says how to get the rest.
         misleading = looks_well and not (seen.cut or driver.offers_more(seen.text))
@@ -57,11 +57,11 @@ def dead_end(scenario: Scenario, seen: Observation) -> Judgement:
     if seen.fault == "timeout":
         return Judgement("timeout", "timed out")
     if seen.exit_code != 0:
-        return broken(last_words(seen))
+        return fault_judgement(last_line(seen))
     return Judgement("facts", "its look-up did not show the tool", scenario.facts)
 
 
-def broken(message: str) -> Judgement:
+def fault_judgement(message: str) -> Judgement:
     """A fault, which says nothing about what the saver keeps, and so loses no fact."""
     return Judgement("crash", f"failed: {message}")
 
@@ -78,6 +78,6 @@ def answer(scenario: Scenario, driver: Driver, seen: Observation) -> Iterable[st
         yield without_echo(text, scenario.run) if scenario.run else text
 
 
-def last_words(seen: Observation) -> str:
+def last_line(seen: Observation) -> str:
     lines = [] if seen.empty else seen.text.strip().splitlines()
     return lines[-1].strip()[-300:] if lines else "it printed nothing"

@@ -10,7 +10,7 @@ from tare.tokens.result import SaverResult, ScenarioCall, Variation
 
 
 @dataclass
-class Outcome:
+class ScenarioOutcome:
     """What one scenario took."""
 
     calls: list[ScenarioCall] = field(default_factory=list)
@@ -29,7 +29,7 @@ class Outcome:
     def timed_out(self) -> bool:
         return any(call.exit_code is None for call in self.calls)
 
-    def retry_as(self, plain: "Outcome") -> None:
+    def retry_as(self, plain: "ScenarioOutcome") -> None:
         """Pays for the baseline's calls, without making them again."""
         self.calls = self.calls + plain.calls
         self.replies = self.replies + plain.replies
@@ -41,7 +41,7 @@ class Arm:
     mode: Literal["baseline", "stack"]
     loaded: tuple[StandingCost, ...]
     """What is in the context, and belongs to no scenario."""
-    outcomes: dict[str, Outcome]
+    outcomes: dict[str, ScenarioOutcome]
     host_version: str = ""
     host_prompt_tokens: int = 0
     savers: dict[str, SaverResult] = field(default_factory=dict)
@@ -49,7 +49,7 @@ class Arm:
     ablation: str | None = None
 
 
-def spent(outcomes: Iterable[Outcome]) -> int:
+def tokens_spent(outcomes: Iterable[ScenarioOutcome]) -> int:
     """The tokens of their calls and results, and of each look-up once."""
     tokens = 0
     lookups: dict[str, int] = {}

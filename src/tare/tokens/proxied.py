@@ -17,7 +17,7 @@ from tare.savers.proxies import ProxyConnection, open_proxy_connection
 from tare.savers.proxy_conversation import FIXED, ProxyConversation, result_block, text_block
 from tare.tokens.facts import Fact, describe, missing, without_echo
 from tare.tokens.misses import Judgement
-from tare.tokens.outcomes import Arm, Outcome
+from tare.tokens.outcomes import Arm, ScenarioOutcome
 from tare.tokens.result import ScenarioCall
 from tare.tokens.scenarios import Scenario
 
@@ -26,7 +26,7 @@ _MODEL = "claude-sonnet-4-5"
 _OWN_REQUEST = "(a request of the proxy's own)"
 
 
-def through(
+def send_through_proxy(
     proxy: Driver, arm: Arm, baseline: Arm, scenarios: Iterable[Scenario], tokenizer: Tokenizer
 ) -> Arm:
     """Raises `SaverFault`."""
@@ -83,7 +83,7 @@ class _ScenarioSender:
         self._charged = self._lost = 0
         self._own_calls: list[ScenarioCall] = []
 
-    def send(self, scenario: Scenario, direct: Outcome) -> Outcome:
+    def send(self, scenario: Scenario, direct: ScenarioOutcome) -> ScenarioOutcome:
         uses = [gateway.Call(x.tool, x.arguments, next(self._call_ids)) for x in direct.calls]
         first, *replies = (*(Reply(calls=(use,)) for use in uses), Reply("Done."))
         self._exchange(text_block(scenario.ask), first, scenario.ask)

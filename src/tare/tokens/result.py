@@ -5,7 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 from tare.errors import InputError
-from tare.evidence import Mix, Trial
+from tare.evidence import BilledTrial, Mix
 from tare.evidence.history import AuditedHistory
 from tare.hosts import StandingCost
 from tare.prices import Price
@@ -84,7 +84,7 @@ class ScenarioResult(Tokens, frozen=True, kw_only=True):
         return self.miss in ("crash", "timeout")
 
 
-class Counter(msgspec.Struct, frozen=True):
+class SaverCounter(msgspec.Struct, frozen=True):
     """A saver's own claim for the calls of this arm. It is shown, and never used."""
 
     token_source: str
@@ -102,7 +102,7 @@ class SaverResult(msgspec.Struct, frozen=True, kw_only=True):
     """The file or folder of a saver that is not bundled."""
     reason: str | None = None
     """Why it did not run, with the remedy."""
-    counter: Counter | None = None
+    counter: SaverCounter | None = None
     caveat: str | None = None
     strategy: str | None = None
     """The best of `strategies`, which is the one that this arm holds."""
@@ -175,7 +175,7 @@ class TokensResult(ResultFile, frozen=True, kw_only=True, tag="tokens"):
     """What the user's bill is made of, or one public team's. No figure rests on it."""
     histories: tuple[AuditedHistory, ...] = ()
     """The audits that say what its savers are worth on real work."""
-    trials: tuple[Trial, ...] = ()
+    trials: tuple[BilledTrial, ...] = ()
     """The billed trials of its savers."""
 
 

@@ -13,18 +13,18 @@ from tare.errors import InputError, unknown_name
 from tare.hosts.registry import open_host
 from tare.savers import Saver, select
 from tare.terminal import Progress, quiet
-from tare.tokens.arms import Bench
-from tare.tokens.ledger import book, failures
+from tare.tokens.arms import ArmRunner
 from tare.tokens.mcp_config import read_mcp_config
 from tare.tokens.mcp_costs import server_costs
 from tare.tokens.outcomes import Arm
 from tare.tokens.plan import Plan
 from tare.tokens.redaction import Redactor
+from tare.tokens.report_inputs import ReportInputs
 from tare.tokens.result import ScenarioSet, TokensResult
 from tare.tokens.scenarios import Workspace, load, of_commands, open_repository, open_sample
 from tare.tokens.show import seen_in
 from tare.tokens.stack import start_stack
-from tare.tokens.terms import Terms
+from tare.tokens.totals import count_arm, failures
 from tare.tokens.tree import Tree, read_tree
 
 
@@ -36,7 +36,7 @@ def measure(
     `show` is given what the agent saw in the scenario `plan.show`.
     """
     savers = select(plan.savers)
-    terms = Terms.of(plan, savers)
+    report_inputs = ReportInputs.of(plan, savers)
     tokenizer = counting.tokenizer(plan.tokenizer)
     config = read_mcp_config(plan.mcp_config) if plan.mcp_config else None
     suite = of_commands(plan.run) if plan.run else load(plan.scenarios) if plan.scenarios else None
@@ -49,7 +49,7 @@ def measure(
         if plan.show is not None and plan.show not in by_id:
             raise InputError(f"--show: {unknown_name('scenario', plan.show, by_id)}")
         tree = read_tree(workspace.git)
-        bench = Bench(
+        runner = ArmRunner(
             workspace.scenarios,
             lambda setup: open_host(plan.host, setup, progress),
             tokenizer,
@@ -61,13 +61,17 @@ def measure(
         for number in range(1, plan.repeat + 1):
             if plan.repeat > 1:
                 progress(f"repeat {number}/{plan.repeat}")
-            rounds.append(_round(plan, bench, savers, workspace, tree))
+            rounds.append(_round(plan, runner, savers, workspace, tree))
             # A saver remembers earlier calls, so their order is part of the spread.
-            bench = replace(bench, scenarios=order.sample(bench.scenarios, len(bench.scenarios)))
+            runner = replace(
+                runner, scenarios=order.sample(runner.scenarios, len(runner.scenarios))
+            )
         results = _results(plan, tokenizer, workspace, tree, rounds)
     if plan.show:
         show(seen_in(by_id[plan.show], rounds[0][:2]))
-    results = [terms.stamp(result) for result in results if plan.mode in (None, result.mode)]
+    results = [
+        report_inputs.stamp(result) for result in results if plan.mode in (None, result.mode)
+    ]
     if config:
         costs = server_costs(config, savers if plan.savers else [], tokenizer, progress)
         results[0] = msgspec.structs.replace(results[0], server_costs=costs)
@@ -75,17 +79,17 @@ def measure(
 
 
 def _round(
-    plan: Plan, bench: Bench, savers: Sequence[Saver], workspace: Workspace, tree: Tree
+    plan: Plan, runner: ArmRunner, savers: Sequence[Saver], workspace: Workspace, tree: Tree
 ) -> list[Arm]:
     """Every arm once, with fresh savers. The stack alone needs the baseline too, for what fails."""
     wanted = () if plan.mode == "baseline" else savers
-    fingerprint = tree.fingerprint if plan.sample and bench.read_only else ""
-    with start_stack(wanted, workspace, bench.progress, fingerprint, plan.host) as stack:
-        baseline = bench.baseline(stack)
+    fingerprint = tree.fingerprint if plan.sample and runner.read_only else ""
+    with start_stack(wanted, workspace, runner.progress, fingerprint, plan.host) as stack:
+        baseline = runner.baseline(stack)
         tree.require_same(read_tree(workspace.git))
         if plan.mode == "baseline":
             return [baseline]
-        stacks = bench.stacks(stack, baseline, ablate=plan.ablate)
+        stacks = runner.stacks(stack, baseline, ablate=plan.ablate)
         tree.require_same(read_tree(workspace.git))
         return [baseline, *stacks]
 
@@ -108,7 +112,7 @@ def _results(
     for first in rounds[0]:
         identity = first.mode, first.ablation
         runs = [x for arms in rounds for x in arms if (x.mode, x.ablation) == identity]
-        ledgers = [book(arm, scenarios, asks, failed) for arm in runs]
+        counts = [count_arm(arm, scenarios, asks, failed) for arm in runs]
         result = TokensResult(
             mode=first.mode,
             ablation=first.ablation,
@@ -122,10 +126,10 @@ def _results(
                 workspace.name, tree.fingerprint, digest, workspace.derived, bool(plan.run)
             ),
             savers=first.savers,
-            standing=ledgers[0].standing,
-            totals=ledgers[0].totals,
-            scenarios=ledgers[0].scenarios,
-            repeats=tuple(x.as_repeat() for x in ledgers) if plan.repeat > 1 else (),
+            standing=counts[0].standing,
+            totals=counts[0].totals,
+            scenarios=counts[0].scenarios,
+            repeats=tuple(x.as_repeat() for x in counts) if plan.repeat > 1 else (),
             call_outs=first.call_outs | commands,
         )
         results.append(redact(result))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from tare.hosts import ToolCall
 from tare.tokens.facts import describe
-from tare.tokens.outcomes import Arm, Outcome
+from tare.tokens.outcomes import Arm, ScenarioOutcome
 from tare.tokens.scenarios import Scenario
 from tare.wording import counted
 
@@ -28,7 +28,7 @@ def seen_in(scenario: Scenario, arms: Iterable[Arm]) -> str:
     return "\n".join(lines)
 
 
-def _title(arm: Arm, outcome: Outcome) -> str:
+def _title(arm: Arm, outcome: ScenarioOutcome) -> str:
     if arm.mode == "baseline":
         return "Without savers"
     if not outcome.saver:
@@ -37,7 +37,7 @@ def _title(arm: Arm, outcome: Outcome) -> str:
     return f"With {outcome.saver}" + (f", by its best strategy, {strategy}" if strategy else "")
 
 
-def _calls(outcome: Outcome) -> Iterator[str]:
+def _calls(outcome: ScenarioOutcome) -> Iterator[str]:
     for call, reply in zip(outcome.calls, outcome.replies, strict=True):
         written = ToolCall(call.tool, call.arguments).written()
         yield f"--- {_STEPS[call.step]}: {written}"
@@ -47,7 +47,7 @@ def _calls(outcome: Outcome) -> Iterator[str]:
         yield from (f"| {line}" for line in reply.splitlines())
 
 
-def _ending(arm: Arm, outcome: Outcome, checked: bool) -> Iterator[str]:
+def _ending(arm: Arm, outcome: ScenarioOutcome, checked: bool) -> Iterator[str]:
     judgement = outcome.judgement
     if outcome.failure:
         yield f"Failed: {outcome.failure}"

@@ -14,7 +14,7 @@ from tare.hosts import Hook, HookError, HostSetup, Instructions, Server
 from tare.savers import ROLES, Driver, McpCall, Saver, Task, Workplace, bundled, route
 from tare.savers.saver import MANIFEST
 from tare.terminal import Progress
-from tare.tokens.guarded import Guarded
+from tare.tokens.guarded import GuardedDriver
 from tare.tokens.result import SaverResult
 from tare.tokens.scenarios import Scenario, Workspace
 
@@ -22,13 +22,13 @@ from tare.tokens.scenarios import Scenario, Workspace
 @dataclass(frozen=True)
 class Stack:
     workplace: Workplace
-    drivers: tuple[Guarded, ...] = ()
+    drivers: tuple[GuardedDriver, ...] = ()
     """The savers that started, in routing order."""
     states: dict[str, SaverResult] = field(default_factory=dict)
     """Every saver that was asked for."""
     _rewrites: dict[tuple[str, str], str | HookError | None] = field(default_factory=dict)
 
-    def of(self, drivers: Iterable[Guarded]) -> "Stack":
+    def of(self, drivers: Iterable[GuardedDriver]) -> "Stack":
         """The stack of only these savers."""
         chosen = tuple(drivers)
         return replace(self, drivers=chosen, states={x.name: self.states[x.name] for x in chosen})
@@ -143,7 +143,7 @@ def start_stack(
             except SetupError as error:
                 state = SaverResult(status="unavailable", role=saver.role, reason=str(error))
             else:
-                drivers.append(Guarded(driver))
+                drivers.append(GuardedDriver(driver))
                 state = SaverResult(
                     status="ok",
                     role=saver.role,

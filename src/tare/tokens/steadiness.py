@@ -3,17 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from tare.tokens.agent import Agent
-from tare.tokens.outcomes import Outcome
+from tare.tokens.agent import ScriptedAgent
+from tare.tokens.outcomes import ScenarioOutcome
 from tare.tokens.scenarios import Scenario
 
 # Times and process ids change a few tokens of any output.
 _SLACK_TOKENS, _SLACK_SHARE = 5, 0.02
 
 
-def rehearsed(
-    agent: Agent, trial: Iterable[Scenario], scenarios: Iterable[Scenario]
-) -> dict[str, Outcome]:
+def steady_baseline(
+    agent: ScriptedAgent, trial: Iterable[Scenario], scenarios: Iterable[Scenario]
+) -> dict[str, ScenarioOutcome]:
     """Runs them all once, uncounted, and then each twice in a row, as a retry would."""
     # A read changes nothing, and a real host shortens a second one.
     first = {x.id: agent.without_savers(x) for x in trial if not x.read}
@@ -23,7 +23,7 @@ def rehearsed(
     }
 
 
-def _steady(agent: Agent, scenario: Scenario, first: Outcome) -> Outcome:
+def _steady(agent: ScriptedAgent, scenario: Scenario, first: ScenarioOutcome) -> ScenarioOutcome:
     if first.timed_out:
         return first
     second = agent.without_savers(scenario)
@@ -34,7 +34,7 @@ def _steady(agent: Agent, scenario: Scenario, first: Outcome) -> Outcome:
     return replace(second, varies="settled") if _differ(first, second) else second
 
 
-def _differ(one: Outcome, other: Outcome) -> bool:
+def _differ(one: ScenarioOutcome, other: ScenarioOutcome) -> bool:
     if bool(one.failure) != bool(other.failure) or len(one.calls) != len(other.calls):
         return True
     return any(

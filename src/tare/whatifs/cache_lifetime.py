@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from tare.conversation.breaks import has_expired
 from tare.conversation.cache import HOUR, MINUTE, rules_of
-from tare.conversation.simulator import HIT, Observed, Step
+from tare.conversation.simulator import HIT, ObservedCaching, Step
 from tare.whatifs.change import Case, Change, Stage
 from tare.whatifs.history import AgentHistory, Timeline
 
@@ -55,7 +55,7 @@ class CacheLifetime(Change):
             seen = replace(seen, hour_share=None)
         return replace(step, lifetime=self.seconds, observed=seen)
 
-    def _shorter(self, before: Step, step: Step, at_worst: bool) -> Observed | None:
+    def _shorter(self, before: Step, step: Step, at_worst: bool) -> ObservedCaching | None:
         if before.at is None or step.at is None:
             expired = at_worst
         elif step.at - before.at <= _SHORT_AT_WORST:
@@ -69,7 +69,7 @@ class CacheLifetime(Change):
             else step.observed
         )
 
-    def _longer(self, before: Step, step: Step, at_worst: bool) -> Observed | None:
+    def _longer(self, before: Step, step: Step, at_worst: bool) -> ObservedCaching | None:
         seen = step.observed
         if not seen or seen.older_share == 1 or not has_expired(before, step):
             return seen

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from msgspec.structs import replace
 
 from tare.conversation import Kind
-from tare.conversation.attribution import USUAL_BYTES
+from tare.conversation.attribution import BYTES_A_TOKEN
 from tare.conversation.simulator import HIT, MISS, Step
 from tare.whatifs.change import Case, Change, Stage
 from tare.whatifs.history import AgentHistory, Timeline
@@ -59,7 +59,7 @@ class CompactionSizes:
             _, kept, large = map(round, quantiles([x.context - x.fixed for x in after]))
             parts = (part for step in after for part in step.request.added)
             if sizes := [part.size for part in parts if part.source.kind is Kind.SUMMARY]:
-                summary = round(median(sizes) / USUAL_BYTES)
+                summary = round(median(sizes) / BYTES_A_TOKEN)
         growth = [step.context - step.kept for step in steps if not step.compacted]
         return cls(
             compactions=len(after),

@@ -15,9 +15,9 @@ from tare.conversation.changes import resize
 from tare.conversation.simulator import Step
 from tare.evidence.mix import RETRY_CALL_TOKENS
 from tare.judging.costs import Stretch
-from tare.judging.marks import Place, Remains, is_missed, is_tested
 from tare.judging.miss_rates import highest_miss_rate
-from tare.judging.texts import StretchText, texts
+from tare.judging.needs import ResultPlace, ShortenedResult, is_missed, is_tested
+from tare.judging.texts import StretchText, read_texts
 from tare.whatifs.change import Case, Change, Stage
 from tare.whatifs.history import AgentHistory, Timeline
 
@@ -73,7 +73,7 @@ class OutputCap(Change):
     def check_cuts(self) -> tuple[int, int]:
         """Reads a seeded sample of the text. Gives how many cuts it tested, and how many missed."""
         stretches = dict(self._stretches())
-        for stretch, text in texts(_sample(list(stretches))):
+        for stretch, text in read_texts(_sample(list(stretches))):
             if text:
                 self._check(text, stretches[stretch])
         read = [x for cuts in self._cuts.values() for x in cuts if x.missed is not None]
@@ -94,10 +94,12 @@ class OutputCap(Change):
             for position, part in enumerate(request.added)
             if part.size > self._bytes and part.source.kind is Kind.SHELL
         }
-        for charge in attribute(timeline.conversation, history.pricing).charges if long else ():
-            if charge.part and id(charge.part) in long:
-                cut = charge.entered * (1 - self._bytes / charge.part.size)
-                yield _Cut(charge.at, long[id(charge.part)], charge.entered, cut)
+        for text_cost in (
+            attribute(timeline.conversation, history.pricing).text_costs if long else ()
+        ):
+            if text_cost.part and id(text_cost.part) in long:
+                cut = text_cost.entered * (1 - self._bytes / text_cost.part.size)
+                yield _Cut(text_cost.at, long[id(text_cost.part)], text_cost.entered, cut)
 
     def _stretches(self) -> Iterator[tuple[Stretch, list[_Cut]]]:
         for timeline, cuts in self._cuts.items():
@@ -110,11 +112,11 @@ class OutputCap(Change):
         places = {(cut.at - text.stretch.span.start, cut.position): cut for cut in cuts}
 
         @cache
-        def remains(place: Place) -> Remains | None:
+        def remains(place: ResultPlace) -> ShortenedResult | None:
             if place not in places:
                 return None
             whole, half = text.part(place).text or "", self._bytes // 2
-            return Remains(f"{whole[:half]}\n{whole[-half:]}")
+            return ShortenedResult(f"{whole[:half]}\n{whole[-half:]}")
 
         for place, cut in places.items():
             needs = text.needs.get(place, ())

@@ -2,11 +2,11 @@
 
 from tare.conversation import Kind
 from tare.evidence import reference_mix, verdict_of
-from tare.evidence.history import AuditedHistory, Judged
+from tare.evidence.history import AuditedHistory, AuditedSaver
 from tare.hosts import StandingCost
 from tare.results import Platform
 from tare.tokens.result import (
-    Counter,
+    SaverCounter,
     SaverResult,
     ScenarioCall,
     ScenarioResult,
@@ -21,7 +21,7 @@ MISSING = SaverResult(status="unavailable", role="router", reason="put your own 
 
 
 def judged(*savers, standing=0, **amounts):
-    return Judged(verdict=verdict_of(savers, standing=standing, **amounts), standing=standing)
+    return AuditedSaver(verdict=verdict_of(savers, standing=standing, **amounts), standing=standing)
 
 
 def history(*savers, stack=None, credit=""):
@@ -139,7 +139,7 @@ LOADED = {
 SAVERS = {
     "rtk": SaverResult(
         status="ok", version="1.1.0", role="rewriter", origin="a wheel",
-        counter=Counter("rtk", 9000, 900),
+        counter=SaverCounter("rtk", 9000, 900),
     ),
     "sandbox": SaverResult(status="ok", version="2.0", role="sandbox", origin="a package"),
     "router": MISSING,

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from tare.evidence import Trial, verdict_of
+from tare.evidence import BilledTrial, verdict_of
 from tare.evidence.words import CONDITION
 from tare.tokens.report import render, summarise
 from tare.tokens.result import SaverResult
@@ -85,7 +85,7 @@ def test_a_part_of_the_audited_stack_does_not_get_the_wholes_verdict():
 
 
 def test_a_stored_trial_with_a_higher_bill_overrules_the_teams():
-    trial = Trial(
+    trial = BilledTrial(
         saver="x", version="1.0", source="a/b", trial="tasks", tasks=9,
         bill_change_pct=10, low_pct=2, high_pct=18,
     )  # fmt: skip

@@ -36,9 +36,9 @@ def with_advice(
     ]
     actions = [action for action in found if action]
     if all(x.host == RECORDING for x in conversations):
-        from tare.audit.actions.app.advice import App  # the gateway is slow to import
+        from tare.audit.actions.app.advice import AppAdvisor  # the gateway is slow to import
 
-        actions = App(conversations, pricing).revised(actions)
+        actions = AppAdvisor(conversations, pricing).revised(actions)
     ranked = sorted(actions, key=lambda x: (-(x.cost_usd or 0), -(x.tokens or 0)))
     return replace(
         result,

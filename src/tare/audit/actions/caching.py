@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from tare.audit.actions import causes, remedies
 from tare.audit.actions.costs import (
     CostSum,
-    PaidBreak,
+    PricedBreak,
     PricedConversation,
+    break_cost,
     dearest_first,
-    paid_again,
 )
 from tare.audit.actions.model_switches import cheaper_switches
 from tare.audit.actions.result import TOPICS, Action, ActionId, sizes_of
@@ -28,13 +28,13 @@ _MINOR_CAUSE = 0.1
 
 
 def actions(history: Sequence[PricedConversation], pricing: Pricing) -> Iterator[Action]:
-    misses: defaultdict[str, list[PaidBreak]] = defaultdict(list)
+    misses: defaultdict[str, list[PricedBreak]] = defaultdict(list)
     for conversation, _, breaks in history:
         for found in breaks:
             request = conversation.requests[found.at]
             rates = pricing(request)
-            paid = paid_again(request, found, rates) if rates else None
-            misses[found.kind].append(PaidBreak(conversation, request, found, paid))
+            paid = break_cost(request, found, rates) if rates else None
+            misses[found.kind].append(PricedBreak(conversation, request, found, paid))
     untimed = ""
     if count := len(misses["untimed"]):
         untimed = (
@@ -54,14 +54,14 @@ def actions(history: Sequence[PricedConversation], pricing: Pricing) -> Iterator
         yield _off(misses["off"], pricing)
 
 
-def _by_host(misses: Sequence[PaidBreak]) -> tuple[CostSum, Iterator[str]]:
+def _by_host(misses: Sequence[PricedBreak]) -> tuple[CostSum, Iterator[str]]:
     hosts: defaultdict[str, CostSum] = defaultdict(CostSum)
     for miss in misses:
         hosts[miss.conversation.host].add(miss.found.tokens, miss.dollars)
     return CostSum.sum(hosts.values()), dearest_first(hosts)
 
 
-def _expired(misses: Sequence[PaidBreak], history: Sequence[PricedConversation]) -> Action | None:
+def _expired(misses: Sequence[PricedBreak], history: Sequence[PricedConversation]) -> Action | None:
     if not misses:
         return None
     whole, hosts = _by_host(misses)
@@ -91,7 +91,7 @@ def _hour_already(history: Sequence[PricedConversation]) -> str:
 
 
 def _lost(
-    misses: Sequence[PaidBreak], history: Sequence[PricedConversation], pricing: Pricing
+    misses: Sequence[PricedBreak], history: Sequence[PricedConversation], pricing: Pricing
 ) -> Action | None:
     cheaper = cheaper_switches(misses, pricing)
     left_out = set(map(id, cheaper.misses))
@@ -129,7 +129,7 @@ def _lost(
     )
 
 
-def _off(misses: Sequence[PaidBreak], pricing: Pricing) -> Action:
+def _off(misses: Sequence[PricedBreak], pricing: Pricing) -> Action:
     whole, hosts = _by_host(misses)
     uncached = {id(miss.conversation): miss.conversation for miss in misses}
     saving = None

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from tare.audit.actions.costs import CostSum, PaidBreak, PricedConversation, dearest_first
-from tare.audit.actions.result import UNRECORDED, Cause
+from tare.audit.actions.costs import CostSum, PricedBreak, PricedConversation, dearest_first
+from tare.audit.actions.result import UNRECORDED, LostCacheCause
 from tare.conversation import Conversation, Kind
 from tare.conversation.record import BreakCause
 from tare.wording import dollars, listed
@@ -13,14 +13,16 @@ _LOADS_TOOLS = "ToolSearch"
 """Claude Code's tool that adds a deferred tool to the request."""
 
 
-def cause_of(miss: PaidBreak) -> str:
+def cause_of(miss: PricedBreak) -> str:
     """The provider saw both requests whole, so its word comes before the transcript's signs."""
     return str(miss.request.miss_reason or miss.found.change or UNRECORDED)
 
 
-def causes(misses: Sequence[PaidBreak], history: Sequence[PricedConversation]) -> tuple[Cause, ...]:
+def causes(
+    misses: Sequence[PricedBreak], history: Sequence[PricedConversation]
+) -> tuple[LostCacheCause, ...]:
     """Dearest first."""
-    groups: defaultdict[str, list[PaidBreak]] = defaultdict(list)
+    groups: defaultdict[str, list[PricedBreak]] = defaultdict(list)
     costs: defaultdict[str, CostSum] = defaultdict(CostSum)
     for miss in misses:
         groups[cause_of(miss)].append(miss)
@@ -33,7 +35,7 @@ def causes(misses: Sequence[PaidBreak], history: Sequence[PricedConversation]) -
         if not command or 2 * count <= len(group) or (count == 1 and runs[command] > 2):
             command, count = "", 0
         found.append(
-            Cause(
+            LostCacheCause(
                 name=name,
                 count=len(group),
                 tokens=round(costs[name].tokens),
@@ -47,7 +49,7 @@ def causes(misses: Sequence[PaidBreak], history: Sequence[PricedConversation]) -
     return tuple(found)
 
 
-def _command_before(miss: PaidBreak) -> str:
+def _command_before(miss: PricedBreak) -> str:
     request, cause = miss.request, cause_of(miss)
     if cause == BreakCause.TOOLS and any(x.source.tool == _LOADS_TOOLS for x in request.added):
         return _LOADS_TOOLS
@@ -68,7 +70,7 @@ def _command_that_ended(conversation: Conversation, at: int) -> str:
     return ""
 
 
-def in_words(found: Sequence[Cause], misses: Sequence[PaidBreak]) -> str:
+def in_words(found: Sequence[LostCacheCause], misses: Sequence[PricedBreak]) -> str:
     named = [x for x in found if x.name != UNRECORDED]
     sentences = []
     if named:
@@ -89,7 +91,7 @@ def in_words(found: Sequence[Cause], misses: Sequence[PaidBreak]) -> str:
     return " ".join([*sentences, *filter(None, map(command_in_words, found))])
 
 
-def command_in_words(cause: Cause) -> str:
+def command_in_words(cause: LostCacheCause) -> str:
     if not cause.after:
         return ""
     why = "no recorded cause" if cause.name == UNRECORDED else cause.name

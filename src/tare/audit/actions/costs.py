@@ -17,7 +17,7 @@ class PricedConversation(NamedTuple):
     """Likewise."""
 
 
-class PaidBreak(NamedTuple):
+class PricedBreak(NamedTuple):
     conversation: Conversation
     request: Request
     found: CacheBreak
@@ -25,7 +25,7 @@ class PaidBreak(NamedTuple):
     """Beyond the price of reading the same tokens."""
 
 
-def paid_again(request: Request, found: CacheBreak, rates: Rates) -> float:
+def break_cost(request: Request, found: CacheBreak, rates: Rates) -> float:
     """What a break cost, beyond the price of reading the same tokens."""
     start = request.usage.cache_read
     paid = context_cost(request.usage, rates, start, start + found.tokens)

@@ -7,29 +7,29 @@ from typing import NamedTuple
 from tare.audit.actions import switches
 from tare.audit.actions.costs import CostSum, PricedConversation
 from tare.audit.actions.remedies import CLAUDE_CODE
-from tare.audit.actions.result import TOPICS, Action, FixedLine, Remedy
+from tare.audit.actions.result import TOPICS, Action, FixedPromptLine, Remedy
 from tare.conversation import Conversation, Kind, Rates, Request
-from tare.conversation.attribution import USUAL_BYTES
+from tare.conversation.attribution import BYTES_A_TOKEN
 from tare.conversation.cost import context_cost
 from tare.conversation.record import FixedItem, ItemKind
 from tare.histories.transcript import RECORDING
 from tare.wording import counted, listed
 
-_CALLED = (ItemKind.SERVER, ItemKind.SKILL, ItemKind.AGENT)
+_CALLABLE_KINDS = (ItemKind.SERVER, ItemKind.SKILL, ItemKind.AGENT)
 _LARGEST_SCALE = 1.8
 """No tokenizer is denser, so more than this is context that the transcript does not hold."""
 _LISTED_AS_ITEMS = (Kind.REMINDER, Kind.MCP_LISTING, Kind.FIXED)
 _NAMES_SHOWN = 10
 
 
-class _Key(NamedTuple):
+class _ItemKey(NamedTuple):
     host: str
     kind: ItemKind
     name: str
     built_in: bool
 
 
-class _Stretch(NamedTuple):
+class _RequestsWithItems(NamedTuple):
     """Requests that carried the same items."""
 
     items: tuple[FixedItem, ...]
@@ -37,7 +37,7 @@ class _Stretch(NamedTuple):
     requests: list[tuple[Request, Rates | None]]
 
 
-class Droppable(NamedTuple):
+class UnusedItems(NamedTuple):
     """What one host carried, never used, and can be told to leave out."""
 
     host: str
@@ -90,47 +90,49 @@ class _Inventory:
         return [
             item
             for key, item in sorted(self.items[host].items())
-            if item.kind in _CALLED
+            if item.kind in _CALLABLE_KINDS
             and not self.was_used(host, *key)
             and switches.is_optional(host, item)
         ]
 
-    def droppable(self, one_project: bool) -> Iterator[Droppable]:
+    def droppable(self, one_project: bool) -> Iterator[UnusedItems]:
         for host, items in sorted(self.items.items()):
             used = {name for _, name in self._used[host]}
             used.update(name for kind, name in items if self.was_used(host, kind, name))
             if found := [x for x in self.unused(host) if switches.has_switch(host, x, used)]:
                 steps = switches.switch_off(host, found, one_project)
-                yield Droppable(host, frozenset((x.kind, x.name) for x in found), steps)
+                yield UnusedItems(host, frozenset((x.kind, x.name) for x in found), steps)
 
 
-def droppable(conversations: Iterable[Conversation], *, one_project: bool) -> list[Droppable]:
+def droppable(conversations: Iterable[Conversation], *, one_project: bool) -> list[UnusedItems]:
     """With `one_project`, the steps change that project's settings where the host allows it."""
     return list(_Inventory(conversations).droppable(one_project))
 
 
 def itemise(
     history: Sequence[PricedConversation], *, one_project: bool
-) -> tuple[tuple[FixedLine, ...], Action | None]:
+) -> tuple[tuple[FixedPromptLine, ...], Action | None]:
     inventory = _Inventory(x.conversation for x in history)
-    costs: defaultdict[_Key, CostSum] = defaultdict(CostSum)
+    costs: defaultdict[_ItemKey, CostSum] = defaultdict(CostSum)
     recorded = 0
     for priced in history:
         host = priced.conversation.host
-        for stretch in _stretches(priced):
-            _charge(stretch, host, costs)
+        for group in _group_by_items(priced):
+            _add_item_costs(group, host, costs)
             if host == RECORDING or any(
-                x.kind in (*_CALLED, ItemKind.TOOLS) for x in stretch.items
+                x.kind in (*_CALLABLE_KINDS, ItemKind.TOOLS) for x in group.items
             ):
-                recorded += len(stretch.requests)
+                recorded += len(group.requests)
     ranked = sorted(sorted(costs), key=lambda key: costs[key].rank, reverse=True)
     lines = tuple(
-        FixedLine(
+        FixedPromptLine(
             **key._asdict(),
             requests=costs[key].count,
             tokens_a_request=round(costs[key].tokens / costs[key].count),
             cost_usd=costs[key].cost_usd,
-            used=inventory.was_used(key.host, key.kind, key.name) if key.kind in _CALLED else None,
+            used=inventory.was_used(key.host, key.kind, key.name)
+            if key.kind in _CALLABLE_KINDS
+            else None,
         )
         for key in ranked
         if key.kind is not ItemKind.OTHER
@@ -161,7 +163,7 @@ def itemise(
     )
 
 
-def _why_kept(kept: Sequence[_Key]) -> Iterator[Remedy]:
+def _why_kept(kept: Sequence[_ItemKey]) -> Iterator[Remedy]:
     for host in dict.fromkeys(x.host for x in kept):
         if host == CLAUDE_CODE:
             plugins = listed(sorted({switches.plugin_of(x.name) for x in kept if x.host == host}))
@@ -171,43 +173,45 @@ def _why_kept(kept: Sequence[_Key]) -> Iterator[Remedy]:
             yield Remedy(host, "switch them off", "Switch them off where you added them.")
 
 
-def _stretches(priced: PricedConversation) -> Iterator[_Stretch]:
+def _group_by_items(priced: PricedConversation) -> Iterator[_RequestsWithItems]:
     requests = priced.conversation.requests
     if not any(request.fixed for request in requests):
         return
     billed = iter(priced.billed)
-    stretch = _Stretch((), _scale(requests[0]), [])
+    group = _RequestsWithItems((), _scale(requests[0]), [])
     for request in requests:
         if request.fixed is not None:
-            if stretch.requests:
-                yield stretch
-            stretch = _Stretch(request.fixed, stretch.scale, [])
+            if group.requests:
+                yield group
+            group = _RequestsWithItems(request.fixed, group.scale, [])
         if request.billed:
-            stretch.requests.append(next(billed))
-    if stretch.requests:
-        yield stretch
+            group.requests.append(next(billed))
+    if group.requests:
+        yield group
 
 
 def _scale(first: Request) -> float:
     """The provider's count of the first request corrects the estimates, if all is recorded."""
     items = first.fixed or ()
     others = sum(x.size for x in first.added if x.source.kind not in _LISTED_AS_ITEMS)
-    scale = first.usage.context / (sum(x.tokens for x in items) + others / USUAL_BYTES or 1)
+    scale = first.usage.context / (sum(x.tokens for x in items) + others / BYTES_A_TOKEN or 1)
     whole = scale <= _LARGEST_SCALE and any(x.kind is ItemKind.TOOLS for x in items)
     return scale if whole else min(scale, 1)
 
 
-def _charge(stretch: _Stretch, host: str, costs: defaultdict[_Key, CostSum]) -> None:
+def _add_item_costs(
+    group: _RequestsWithItems, host: str, costs: defaultdict[_ItemKey, CostSum]
+) -> None:
     """Each item is paid for at its own place in the context."""
-    size = sum(x.tokens for x in stretch.items) * stretch.scale
-    priced = [(request.usage, rates) for request, rates in stretch.requests if rates]
+    size = sum(x.tokens for x in group.items) * group.scale
+    priced = [(request.usage, rates) for request, rates in group.requests if rates]
     read_price = sum(rates.cache_read for usage, rates in priced if usage.cache_read >= size) / 1e6
     cold = [(usage, rates) for usage, rates in priced if usage.cache_read < size]
-    count, end, counted_keys = len(stretch.requests), 0.0, set()
-    for item in stretch.items:
-        tokens = item.tokens * stretch.scale
+    count, end, counted_keys = len(group.requests), 0.0, set()
+    for item in group.items:
+        tokens = item.tokens * group.scale
         start, end = end, end + tokens
-        spent = costs[key := _Key(host, item.kind, item.name, item.built_in)]
+        spent = costs[key := _ItemKey(host, item.kind, item.name, item.built_in)]
         spent.tokens += tokens * count
         spent.known_usd += tokens * read_price + sum(context_cost(*x, start, end) for x in cold)
         if key not in counted_keys:  # a server's schemas and its instructions stand apart
@@ -218,10 +222,10 @@ def _charge(stretch: _Stretch, host: str, costs: defaultdict[_Key, CostSum]) -> 
 
 def _counts(kinds: Iterable[ItemKind]) -> str:
     counts = Counter(kinds)
-    return listed(counted(counts[x], x) for x in _CALLED if counts[x])
+    return listed(counted(counts[x], x) for x in _CALLABLE_KINDS if counts[x])
 
 
-def _names(unused: Sequence[_Key]) -> str:
+def _names(unused: Sequence[_ItemKey]) -> str:
     names = [f"the {x.kind} {x.name}" for x in unused[:_NAMES_SHOWN]]
     more = len(unused) - len(names)
     return listed([*names, f"{more:,} more"] if more else names)

@@ -4,8 +4,15 @@ from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
 from tare.audit.actions.remedies import HOSTS
-from tare.audit.actions.result import UNRECORDED, Action, Cause, ContextCurve, FixedLine, Subtotal
-from tare.audit.result import Amount, AuditResult
+from tare.audit.actions.result import (
+    UNRECORDED,
+    Action,
+    ContextCurve,
+    FixedPromptLine,
+    LostCacheCause,
+    Subtotal,
+)
+from tare.audit.result import AuditResult, CarriedCost
 from tare.audit.retention import deletion_warning
 from tare.conversation.record import ItemKind
 from tare.reporting import Bars, Block, Curve, Listing, Notes, Paragraph, Table, section
@@ -17,10 +24,10 @@ _ROWS_SHOWN = 15
 _BARS_SHOWN = 31
 
 
-def share_of(result: AuditResult, spent: Action | Cause | Subtotal) -> float | None:
+def share_of(result: AuditResult, spent: Action | LostCacheCause | Subtotal) -> float | None:
     if spent.tokens is None or (result.priced and spent.cost_usd is None):
         return None
-    return result.share(Amount(tokens=spent.tokens, cost_usd=spent.cost_usd or 0))
+    return result.share(CarriedCost(tokens=spent.tokens, cost_usd=spent.cost_usd or 0))
 
 
 def ranked(result: AuditResult) -> list[Action]:
@@ -28,7 +35,7 @@ def ranked(result: AuditResult) -> list[Action]:
     return sorted(found, key=lambda x: -(share_of(result, x) or 0))
 
 
-def _figures(result: AuditResult, spent: Action | Cause | Subtotal) -> tuple[str, str]:
+def _figures(result: AuditResult, spent: Action | LostCacheCause | Subtotal) -> tuple[str, str]:
     share = share_of(result, spent)
     size = dollars(spent.cost_usd) if result.priced else f"{spent.tokens:,}"
     return size, "-" if share is None else per_cent(share)
@@ -143,10 +150,12 @@ def fixed_prompt_section(result: AuditResult) -> list[Block]:
         return section(
             title, Paragraph("Not recorded: these transcripts do not list what it held.")
         )
-    groups: dict[tuple[str, str], list[FixedLine]] = {}
+    groups: dict[tuple[str, str], list[FixedPromptLine]] = {}
     for line in lines:
         groups.setdefault((line.host, _item_name(line)), []).append(line)
-    dearest = sorted(groups.items(), key=lambda x: -sum(_weight(result, line) for line in x[1]))
+    dearest = sorted(
+        groups.items(), key=lambda x: -sum(_cost_or_tokens(result, line) for line in x[1])
+    )
     rows = [(item, HOSTS.get(host, host), *_item_figures(group)) for (host, item), group in dearest]
     header = "Item", "Host", "Tokens a request", "Requests", "Cost", "Used"
     notes = [
@@ -159,17 +168,17 @@ def fixed_prompt_section(result: AuditResult) -> list[Block]:
     return section(title, Table(header, rows[: 3 * _ROWS_SHOWN], (0, 1, 5)), Notes(notes))
 
 
-def _item_name(line: FixedLine) -> str:
+def _item_name(line: FixedPromptLine) -> str:
     if not line.name:
         return line.kind
     return f"built-in {line.kind}s" if line.built_in else f"{line.kind} {line.name}"
 
 
-def _weight(result: AuditResult, line: FixedLine) -> float:
+def _cost_or_tokens(result: AuditResult, line: FixedPromptLine) -> float:
     return line.cost_usd or 0 if result.priced else line.tokens_a_request * line.requests
 
 
-def _item_figures(group: Sequence[FixedLine]) -> tuple[str, str, str, str]:
+def _item_figures(group: Sequence[FixedPromptLine]) -> tuple[str, str, str, str]:
     requests = max(x.requests for x in group)
     tokens = sum(x.tokens_a_request * x.requests for x in group) / requests
     costs = [x.cost_usd for x in group if x.cost_usd is not None]
@@ -179,6 +188,6 @@ def _item_figures(group: Sequence[FixedLine]) -> tuple[str, str, str, str]:
     return f"{tokens:,.0f}", f"{requests:,}", dollars(sum(costs) if costs else None), used
 
 
-def _unrecorded_kinds(host: str, lines: Sequence[FixedLine]) -> list[str]:
+def _unrecorded_kinds(host: str, lines: Sequence[FixedPromptLine]) -> list[str]:
     found = {x.kind for x in lines if x.host == host}
     return [f"the {kind}" for kind in (ItemKind.PROMPT, ItemKind.TOOLS) if kind not in found]

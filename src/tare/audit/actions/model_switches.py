@@ -8,24 +8,24 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tare.audit.actions.causes import cause_of
-from tare.audit.actions.costs import PaidBreak, paid_again
+from tare.audit.actions.costs import PricedBreak, break_cost
 from tare.conversation import Pricing, cost
 from tare.conversation.record import BreakCause
 
 
 class CheaperSwitches(NamedTuple):
-    misses: list[PaidBreak]
+    misses: list[PricedBreak]
     saved_usd: float
     """Against keeping the dearest of each conversation's models, with its cache intact."""
 
 
-def cheaper_switches(misses: Sequence[PaidBreak], pricing: Pricing) -> CheaperSwitches:
+def cheaper_switches(misses: Sequence[PricedBreak], pricing: Pricing) -> CheaperSwitches:
     """A habit is judged whole: all the conversations that moved among the same models."""
-    by_conversation: defaultdict[int, list[PaidBreak]] = defaultdict(list)
+    by_conversation: defaultdict[int, list[PricedBreak]] = defaultdict(list)
     for miss in misses:
         if cause_of(miss) == BreakCause.MODEL:
             by_conversation[id(miss.conversation)].append(miss)
-    habits: defaultdict[frozenset[str], list[PaidBreak]] = defaultdict(list)
+    habits: defaultdict[frozenset[str], list[PricedBreak]] = defaultdict(list)
     saved: defaultdict[frozenset[str], float] = defaultdict(float)
     for switches in by_conversation.values():
         if (saving := _saving(switches, pricing)) is not None:
@@ -38,7 +38,7 @@ def cheaper_switches(misses: Sequence[PaidBreak], pricing: Pricing) -> CheaperSw
     )
 
 
-def _saving(switches: Sequence[PaidBreak], pricing: Pricing) -> float | None:
+def _saving(switches: Sequence[PricedBreak], pricing: Pricing) -> float | None:
     """Of one conversation's switches. None if a model has no price, or none went to a cheaper."""
     requests = switches[0].conversation.requests
     rates = [pricing(x) for x in requests]
@@ -55,5 +55,5 @@ def _saving(switches: Sequence[PaidBreak], pricing: Pricing) -> float | None:
         if request.billed and own and kept:
             saving += cost(request.usage, kept) - cost(request.usage, own)
             if at in breaks:
-                saving -= paid_again(request, breaks[at], kept)
+                saving -= break_cost(request, breaks[at], kept)
     return saving

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 
-from tare.audit.actions.result import UNRECORDED, Cause, Remedy
+from tare.audit.actions.result import UNRECORDED, LostCacheCause, Remedy
 from tare.conversation.record import BreakCause
 from tare.histories.agents import AGENTS
 from tare.wording import dollars
@@ -59,7 +59,7 @@ def _new_conversation(host: str) -> str:
     return AGENTS[host].new_conversation if host in AGENTS else ""
 
 
-def steady_prefix(host: str, causes: Sequence[Cause]) -> Remedy:
+def steady_prefix(host: str, causes: Sequence[LostCacheCause]) -> Remedy:
     """`causes` are dearest first."""
     habits = [_habit(cause) for cause in causes if cause.name != UNRECORDED]
     sentences = [text for _, text in habits]
@@ -72,7 +72,7 @@ def steady_prefix(host: str, causes: Sequence[Cause]) -> Remedy:
     return Remedy(host, brief, " ".join(sentences))
 
 
-def _habit(cause: Cause) -> tuple[str, str]:
+def _habit(cause: LostCacheCause) -> tuple[str, str]:
     brief, text = _HABITS[cause.name]
     if not cause.likely_command:
         return brief, text

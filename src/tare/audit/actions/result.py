@@ -32,7 +32,7 @@ class Remedy(msgspec.Struct, frozen=True):
     language: str = ""
 
 
-class Cause(msgspec.Struct, frozen=True, kw_only=True):
+class LostCacheCause(msgspec.Struct, frozen=True, kw_only=True):
     """One reason why the cache was lost, over all the times that it was."""
 
     name: str
@@ -53,7 +53,7 @@ class Cause(msgspec.Struct, frozen=True, kw_only=True):
         return self.after if (self.after_runs or 0) <= 2 * self.after_count else None
 
 
-def sizes_of(causes: Sequence[Cause]) -> list[float]:
+def sizes_of(causes: Sequence[LostCacheCause]) -> list[float]:
     """In dollars, or in tokens unless all have a price."""
     priced = all(x.cost_usd is not None for x in causes)
     return [(x.cost_usd or 0) if priced else x.tokens for x in causes]
@@ -70,11 +70,11 @@ class Action(msgspec.Struct, frozen=True, kw_only=True):
     tokens: int | None = None
     """None where the transcripts do not record it."""
     steps: tuple[Remedy, ...] = ()
-    causes: tuple[Cause, ...] = ()
+    causes: tuple[LostCacheCause, ...] = ()
     """Of lost cache, dearest first."""
 
 
-class FixedLine(msgspec.Struct, frozen=True, kw_only=True):
+class FixedPromptLine(msgspec.Struct, frozen=True, kw_only=True):
     """One item of the fixed prompt, over the requests that carried it."""
 
     host: str

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tare.audit.actions.layout import SMALLEST_SHARE, ranked, share_of
-from tare.audit.actions.result import UNRECORDED, Action, Cause, sizes_of
+from tare.audit.actions.result import UNRECORDED, Action, LostCacheCause, sizes_of
 from tare.audit.result import AuditResult
 from tare.audit.retention import deletion_warning
 from tare.conversation.record import BreakCause
@@ -68,7 +68,7 @@ def _sentence(result: AuditResult, action: Action) -> str:
     return ""
 
 
-def _mostly(causes: tuple[Cause, ...]) -> str:
+def _mostly(causes: tuple[LostCacheCause, ...]) -> str:
     """The dearest cause, or the two dearest if it takes both to make most of the cost."""
     sizes = sizes_of(causes)
     main = causes[:1] if 2 * sizes[0] > sum(sizes) else causes[:2]

@@ -10,9 +10,9 @@ from tare.audit.actions.costs import CostSum, PricedConversation, dearest_first
 from tare.audit.actions.result import UNRECORDED, ContextCurve, SessionSubtotal, Spending, Subtotal
 from tare.conversation import Pricing, cost
 from tare.histories.narrowing import project_name
-from tare.histories.readers.base import name
+from tare.histories.readers.base import safe_name
 
-DEAREST = 10
+SESSIONS_LISTED = 10
 _QUARTER_HOUR = 900
 """In seconds. Every zone's midnight falls on one, and finding a local day is slow."""
 
@@ -34,7 +34,7 @@ def spending(history: Sequence[PricedConversation], pricing: Pricing) -> Spendin
     totals = [(CostSum.sum(x for x, _ in group), group) for group in sessions.values()]
     dearest = [
         (total, max(group, key=lambda x: (not x[1].conversation.subagent, x[0].rank))[1])
-        for total, group in sorted(totals, key=lambda x: x[0].rank, reverse=True)[:DEAREST]
+        for total, group in sorted(totals, key=lambda x: x[0].rank, reverse=True)[:SESSIONS_LISTED]
     ]
     return Spending(
         days=tuple(Subtotal(name=day, **_figures(days[day])) for day in sorted(days)),
@@ -53,7 +53,7 @@ def _figures(spent: CostSum) -> dict[str, Any]:
 def _session(total: CostSum, main: PricedConversation) -> SessionSubtotal:
     first = next((request.time for request, _ in main.billed if request.time), None)
     return SessionSubtotal(
-        name=name(main.conversation.id, UNRECORDED),
+        name=safe_name(main.conversation.id, UNRECORDED),
         host=main.conversation.host,
         project=project_name(main.conversation) or UNRECORDED,
         day=_day(first) if first else None,
@@ -66,7 +66,7 @@ def _curve(priced: PricedConversation) -> ContextCurve:
     conversation = priced.conversation
     places = {id(request): at for at, (request, _) in enumerate(priced.billed)}
     return ContextCurve(
-        name(conversation.id, UNRECORDED),
+        safe_name(conversation.id, UNRECORDED),
         tuple(request.usage.context for request, _ in priced.billed),
         tuple(
             (places[id(conversation.requests[x.at])], x.tokens)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tare.audit.actions.fixed_prompt import Droppable
+from tare.audit.actions.fixed_prompt import UnusedItems
 from tare.audit.plan.result import UNUSED
 from tare.audit.plan.windows import WindowSearch
 from tare.whatifs import Choice
@@ -63,14 +63,14 @@ def own_window(search: WindowSearch) -> Iterator[Candidate]:
 
 
 def own_candidates(
-    history: AgentHistory, sizes: CompactionSizes, unused: Sequence[Droppable]
+    history: AgentHistory, sizes: CompactionSizes, unused: Sequence[UnusedItems]
 ) -> Iterator[Candidate]:
     """All but the window."""
     yield from _own_caches(history)
     yield from _own_cap(history)
     for items in unused:
         dropped = _priced(history, Choice(UNUSED, items.title), ShorterPrompt(items.tokens))
-        yield _vetted(history, dropped, _LEAST_SAVING_OF_UNUSED)
+        yield _with_safety(history, dropped, _LEAST_SAVING_OF_UNUSED)
     if name := next_smaller_model(history):
         yield asked_for(history, Choice(MODEL, name), sizes)
 
@@ -79,7 +79,9 @@ def _priced(history: AgentHistory, choice: Choice, change: Change) -> Candidate:
     return Candidate(choice, change, saving(history, [change]))
 
 
-def _vetted(history: AgentHistory, candidate: Candidate, least: float = _LEAST_SAVING) -> Candidate:
+def _with_safety(
+    history: AgentHistory, candidate: Candidate, least: float = _LEAST_SAVING
+) -> Candidate:
     if candidate.saving:
         candidate.is_safe = candidate.saving.low >= least * history.bill > 0
         if not candidate.is_safe:
@@ -111,14 +113,14 @@ def _own_caches(history: AgentHistory) -> Iterator[Candidate]:
             best.note = "This is the lifetime that was in use."
             yield best
         else:
-            yield _vetted(history, best)
+            yield _with_safety(history, best)
 
 
 def _own_cap(history: AgentHistory) -> Iterator[Candidate]:
     choice, cap = Choice(OUTPUT_CAP, ADVISED_CAP), OutputCap(history, ADVISED_CAP)
     ceiling = saving_in(history, [cap], Case.BEST)
     if ceiling >= _LEAST_SAVING * history.bill > 0:
-        yield _vetted(history, _checked_cap(history, choice, cap))
+        yield _with_safety(history, _checked_cap(history, choice, cap))
     elif ceiling:
         note = f"It would save under {_LEAST_SAVING:.0%} even if no cut lost anything."
         yield Candidate(choice, None, ceiling=ceiling, note=note)

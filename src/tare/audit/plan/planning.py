@@ -14,10 +14,10 @@ from tare.audit.plan.result import UNUSED, Plan, SettingsText, WhatIf, WindowCur
 from tare.audit.plan.settings import as_file, entries_of, on_one_line
 from tare.audit.plan.windows import PUBLISHED_EXTRA_STEPS, WindowPrices, WindowSearch, price_windows
 from tare.audit.result import AuditResult
-from tare.conversation import WEIGHTS, Conversation, Pricing, cost, requests_of
+from tare.conversation import RELATIVE_RATES, Conversation, Pricing, cost, requests_of
 from tare.errors import InputError
 from tare.histories.agents import AGENTS
-from tare.histories.forks import aside, usable_cores
+from tare.histories.parallel import in_background, usable_cores
 from tare.prices import Prices
 from tare.whatifs import Choice
 from tare.whatifs.change import Case, Change, Saving, saving, saving_by_session, saving_in
@@ -31,7 +31,7 @@ _FEWEST_STEPS_TO_FORK = 1000
 """With fewer, pricing the windows takes hardly longer than starting a process for it."""
 
 
-class Planned(msgspec.Struct, frozen=True):
+class PlanFindings(msgspec.Struct, frozen=True):
     what_ifs: tuple[WhatIf, ...] = ()
     windows: tuple[WindowCurve, ...] = ()
     plan: Plan | None = None
@@ -59,7 +59,7 @@ def check_choices(choices: Sequence[Choice], prices: Prices) -> None:
             )
 
 
-def with_plan(result: AuditResult, planned: Planned) -> AuditResult:
+def with_plan(result: AuditResult, planned: PlanFindings) -> AuditResult:
     actions = result.actions and with_savings(result.actions, planned.what_ifs)
     return msgspec.structs.replace(result, actions=actions, **msgspec.structs.asdict(planned))
 
@@ -69,9 +69,9 @@ def make_plan(
     conversations: Sequence[Conversation],
     prices: Pricing,
     choices: Sequence[Choice] = (),
-) -> Planned:
+) -> PlanFindings:
     """With `choices`, exactly those are priced. An app's recording gets no plan."""
-    pricing = prices if result.priced else lambda _: WEIGHTS
+    pricing = prices if result.priced else lambda _: RELATIVE_RATES
     by_host = defaultdict(list)
     for conversation in conversations:
         by_host[conversation.host].append(conversation)
@@ -86,11 +86,11 @@ def make_plan(
         for history in histories
         if history.bill
     ]
-    shares = _Shares(whole, result.priced)
-    return Planned(
-        tuple(shares.what_if(plan, x, bool(choices)) for plan in plans for x in plan.candidates),
-        tuple(shares.curve(plan) for plan in plans),
-        shares.plan([plan for plan in plans if plan.chosen]),
+    builder = _ResultBuilder(whole, result.priced)
+    return PlanFindings(
+        tuple(builder.what_if(plan, x, bool(choices)) for plan in plans for x in plan.candidates),
+        tuple(builder.curve(plan) for plan in plans),
+        builder.plan([plan for plan in plans if plan.chosen]),
     )
 
 
@@ -103,7 +103,9 @@ def _plan_for(
 ) -> _AgentPlan:
     sizes = CompactionSizes.of(history)
     fork = len(history.steps) >= _FEWEST_STEPS_TO_FORK and usable_cores() > 1
-    with aside(lambda: price_windows(history, sizes), WindowPrices, fork=fork) as window_prices:
+    with in_background(
+        lambda: price_windows(history, sizes), WindowPrices, fork=fork
+    ) as window_prices:
         if choices:
             candidates = [_asked_for(history, choice, sizes, result.priced) for choice in choices]
         else:
@@ -119,7 +121,7 @@ def _plan_for(
     plan = _AgentPlan(history, search, candidates, [], Saving(0, 0, 0))
     for candidate in sorted(candidates, key=lambda x: -(x.saving.low if x.saving else 0)):
         if candidate.is_safe:
-            _consider(plan, candidate, whole)
+            _add_if_it_helps(plan, candidate, whole)
     return plan
 
 
@@ -133,7 +135,7 @@ def _asked_for(
     return asked_for(history, choice, sizes)
 
 
-def _consider(plan: _AgentPlan, candidate: Candidate, whole: float) -> None:
+def _add_if_it_helps(plan: _AgentPlan, candidate: Candidate, whole: float) -> None:
     """Savings overlap, so a change joins only if the plan's worst case gains by it."""
     assert candidate.change and candidate.saving
     agent = plan.history.agent
@@ -152,7 +154,7 @@ def _consider(plan: _AgentPlan, candidate: Candidate, whole: float) -> None:
 
 
 @dataclass
-class _Shares:
+class _ResultBuilder:
     """Turns dollars into the result's per cent of the whole bill."""
 
     whole: float

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tare.audit import paid
+from tare.audit import totals_report
 from tare.audit.plan.result import UNUSED, Plan, WhatIf, WindowCurve
 from tare.audit.plan.wording import range_of, share, title_of
 from tare.audit.result import AuditResult
@@ -28,7 +28,7 @@ _WINDOW_CHART = (
 
 def answer(result: AuditResult) -> str:
     """The audit's first words: what the plan saves, or else what was paid."""
-    plan, opening = result.plan, paid.opening(result)
+    plan, opening = result.plan, totals_report.opening(result)
     if not plan:
         if _was_asked(result):
             return f"{opening} What you asked for cannot be priced on it."
@@ -46,11 +46,11 @@ def answer(result: AuditResult) -> str:
         return f"{opening} {subject} would have cost about {amount} more."
     if plan.saving_usd is None:
         return f"{opening} {subject} would have saved about {amount}."
-    used = paid.dollars_used(result)
+    used = totals_report.dollars_used(result)
     used = used if used.startswith("at least") else f"the {used}"
     return (
         f"{subject} would have saved about {amount} of {used} that you used at API prices"
-        f"{paid.passed_over(result)}."
+        f"{totals_report.passed_over(result)}."
     )
 
 

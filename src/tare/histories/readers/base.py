@@ -73,7 +73,7 @@ class Context:
             family, programs = classify(use.command)
             self.conversation.names.update(programs)
         self.conversation.names.add(use.name)
-        origin = source(kind, name(use.name, "unnamed tool"), family)
+        origin = source(kind, safe_name(use.name, "unnamed tool"), family)
         self._calls[use.id] = origin, use if self.keeps_text else None
         return Part(_REPLY, size, "", use)
 
@@ -122,15 +122,15 @@ class Context:
         return request
 
 
-def written(kind: Kind, text: str) -> Part:
+def reply_part(kind: Kind, text: str) -> Part:
     """A part of a reply. Thinking is not sent back to the model, so it has no size."""
     return Part(source(kind), 0 if kind is Kind.THINKING else size_of(text), text)
 
 
-def strings(value: object) -> list[str]:
+def all_strings(value: object) -> list[str]:
     if isinstance(value, list | dict):
         members = value.values() if isinstance(value, dict) else value
-        return [text for member in members for text in strings(member)]
+        return [text for member in members for text in all_strings(member)]
     return [value] if isinstance(value, str) else []
 
 
@@ -139,7 +139,7 @@ def size_of(text: str) -> int:
 
 
 @lru_cache(maxsize=1024)
-def name(text: str | None, otherwise: str) -> str:
+def safe_name(text: str | None, otherwise: str) -> str:
     """A tool's or a model's name, unless it looks like some other text."""
     return sys.intern(text) if text and _NAME.fullmatch(text) else otherwise
 

@@ -11,14 +11,14 @@ MOST_REQUESTS = 20_000
 """No session makes more, so a greater count is damage, and must not fill the memory."""
 
 
-def counted_within(context: int, cache_read: int, cache_write: int, output: int) -> Usage:
+def usage_from_context(context: int, cache_read: int, cache_write: int, output: int) -> Usage:
     """For the formats whose count of input includes both caches."""
     read = min(context, cache_read)
     write = min(context - read, cache_write)
     return Usage(context - read - write, write, read, output)
 
 
-def beyond(total: Usage, known: Usage) -> Usage:
+def usage_beyond(total: Usage, known: Usage) -> Usage:
     return Usage(
         max(0, total.input - known.input),
         max(0, total.cache_write - known.cache_write),

@@ -15,7 +15,7 @@ from tare.gateway.apis.content import arguments
 from tare.gateway.apis.forms import BY_MODEL
 from tare.gateway.metering import ProviderStore
 from tare.gateway.recording import RecordedEmbedding, read_recording
-from tare.histories.readers.base import Context, name, size_of, written
+from tare.histories.readers.base import Context, reply_part, safe_name, size_of
 from tare.histories.readers.fixed_prompt import server_of, tool_items
 from tare.histories.transcript import RECORDING, Detail, Skipped, Transcript
 
@@ -40,7 +40,7 @@ def read(path: str, detail: Detail) -> Transcript:
             uncounted += exchange.raw.status == 200  # an error is not billed
             continue
         asked = exchange.request
-        whole = reply.as_request(name(reply.model or asked.model, "unknown"))
+        whole = reply.as_request(safe_name(reply.model or asked.model, "unknown"))
         _stamp(whole, exchange.started, exchange.number)
         conversation = threads.add(whole, held.whole(asked), reply)
         if reply.iterations:
@@ -79,7 +79,7 @@ def _stamp(request: Request, started: float, number: int) -> Request:
 def _embedding_request(exchange: RecordedEmbedding) -> Request | None:
     if not exchange.tokens:
         return None
-    request = Request(name(exchange.model, "unknown"), Usage(input=exchange.tokens))
+    request = Request(safe_name(exchange.model, "unknown"), Usage(input=exchange.tokens))
     return _stamp(request, exchange.started, exchange.number)
 
 
@@ -156,7 +156,7 @@ def _add(context: Context, piece: Piece) -> None:
 
 def _written(context: Context, piece: Piece) -> Part:
     if piece.kind != "call":
-        return written(Kind.THINKING if piece.kind == "thinking" else Kind.REPLY, piece.text)
+        return reply_part(Kind.THINKING if piece.kind == "thinking" else Kind.REPLY, piece.text)
     given, kind = arguments(piece.text), _TOOLS.get(piece.name.lower(), Kind.OTHER_TOOL)
     command = given.get("command") or given.get("cmd")
     if server := server_of(piece.name):

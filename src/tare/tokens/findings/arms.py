@@ -45,7 +45,9 @@ def arrange(results: Sequence[TokensResult]) -> Arms:
         seen.add(identity)
     failed = failures(results)
     kept = [scenario.id for scenario in baselines[0].scenarios if scenario.id not in failed]
-    baseline, stack, *others = (narrowed(x, kept) for x in steadied([*baselines, *stacks]))
+    baseline, stack, *others = (
+        narrowed(x, kept) for x in with_varying_from_baseline([*baselines, *stacks])
+    )
     return Arms(baseline, stack, tuple(others))
 
 
@@ -56,7 +58,7 @@ def _same_run(ablation: TokensResult, other: TokensResult) -> bool:
     return ablation.created >= other.created
 
 
-def steadied(arms: Sequence[TokensResult]) -> list[TokensResult]:
+def with_varying_from_baseline(arms: Sequence[TokensResult]) -> list[TokensResult]:
     """Arms from separate runs found different work in a scenario that always varies."""
     varying = {x.id for arm in arms for x in arm.scenarios if x.varies == "always"}
     held = {x.id: replace(x, varies="always") for x in arms[0].scenarios if x.id in varying}

@@ -21,7 +21,7 @@ class StackTried(msgspec.Struct, frozen=True):
     """The estimated bill, with caching."""
 
 
-class Worse(msgspec.Struct, frozen=True):
+class WorsenedScenario(msgspec.Struct, frozen=True):
     scenario: str
     action: str
     total: Saving
@@ -45,7 +45,7 @@ class KeepOrSkip(msgspec.Struct, frozen=True, kw_only=True):
     """How much it raised the standing cost there."""
     rests_on: tuple[str, ...] = ()
     """Always empty, since no scenario decides the verdict."""
-    makes_worse: tuple[Worse, ...]
+    makes_worse: tuple[WorsenedScenario, ...]
     """When it runs alone, worst first."""
 
 
@@ -58,7 +58,7 @@ class Contribution(msgspec.Struct, frozen=True):
     """For each saver that was tried both alone and left out."""
 
 
-class _Tried(NamedTuple):
+class _ArmCost(NamedTuple):
     """With no price, every bill is 0 and the tokens decide the order."""
 
     usd: float
@@ -78,11 +78,11 @@ def contribution(
     whole = frozenset(working_savers(arms.stack))
     if not arms.others and len(whole) != 1:
         return None
-    tried: dict[frozenset[str], _Tried] = {}
+    tried: dict[frozenset[str], _ArmCost] = {}
     for arm in (arms.baseline, arms.stack, *arms.others):
         if (savers := frozenset(working_savers(arm))) not in tried:
-            paid = bill.charge(bill.conversation(arm, model), pricing)
-            tried[savers] = _Tried(paid.usd if paid else 0, arm.totals.total, len(savers), arm)
+            paid = bill.price_arm(bill.conversation(arm, model), pricing)
+            tried[savers] = _ArmCost(paid.usd if paid else 0, arm.totals.total, len(savers), arm)
     stacks = tuple(
         StackTried(
             savers=working_savers(x.arm),
@@ -102,7 +102,7 @@ def contribution(
 
 
 def _keep_or_skip(
-    name: str, whole: frozenset[str], tried: dict[frozenset[str], _Tried], *, keep: bool
+    name: str, whole: frozenset[str], tried: dict[frozenset[str], _ArmCost], *, keep: bool
 ) -> KeepOrSkip:
     def cheaper_side(rest: frozenset[str]) -> tuple[tuple[float, int], list[str]]:
         return min(tried[rest].cost, tried[rest | {name}].cost), sorted(rest)
@@ -113,7 +113,7 @@ def _keep_or_skip(
     without, with_it = tried[rest], tried[rest | {name}]
     baseline, alone = tried[frozenset()].arm, tried[frozenset([name])].arm
     changes = [
-        Worse(plain.id, plain.action, Saving.between(plain.total, saved.total))
+        WorsenedScenario(plain.id, plain.action, Saving.between(plain.total, saved.total))
         for plain, saved in pairs(baseline, alone)
         if saved.saver == name or saved.total != plain.total
     ]

@@ -6,9 +6,9 @@ from statistics import fmean, median
 import msgspec
 from msgspec.structs import replace
 
-from tare.evidence import Trial, Verdict, faulty, may_be_ignored, verdict_of
-from tare.evidence.combining import across, stacked
-from tare.evidence.history import AuditedHistory, Judged
+from tare.evidence import BilledTrial, Verdict, fault_verdict, may_be_ignored, verdict_of
+from tare.evidence.combining import combine_histories, combine_stack
+from tare.evidence.history import AuditedHistory, AuditedSaver
 from tare.evidence.reach import takes_results
 from tare.tokens.findings.arms import working_savers
 from tare.tokens.result import TokensResult
@@ -55,7 +55,7 @@ class AuditedStack:
     """The savers of one arm, looked up in each history."""
 
     def __init__(
-        self, arm: TokensResult, histories: Sequence[AuditedHistory], trials: Sequence[Trial]
+        self, arm: TokensResult, histories: Sequence[AuditedHistory], trials: Sequence[BilledTrial]
     ) -> None:
         self._arm, self._histories, self._trials = arm, histories, trials
         self._working = working_savers(arm)
@@ -96,22 +96,22 @@ class AuditedStack:
             },
         )
 
-    def _across(self, judged: Iterable[Judged]) -> Verdict:
+    def _across(self, judged: Iterable[AuditedSaver]) -> Verdict:
         """An audit of the user's own is repeated as it stands."""
         verdicts = [x.verdict for x in judged]
         if not self._histories[0].credit:
             return verdicts[0]
-        return across(verdicts, self._trials_of(verdicts[0].savers))
+        return combine_histories(verdicts, self._trials_of(verdicts[0].savers))
 
-    def _trials_of(self, names: Sequence[str]) -> list[Trial]:
+    def _trials_of(self, names: Sequence[str]) -> list[BilledTrial]:
         return [trial for trial in self._trials if trial.saver in names]
 
-    def _saver(self, history: AuditedHistory, name: str) -> Judged:
+    def _saver(self, history: AuditedHistory, name: str) -> AuditedSaver:
         state, judged = self._arm.savers[name], history.savers.get(name)
         if judged and state.status != "failed" and (state.status == "ok" or not history.credit):
             return judged
         if fault := self._fault(name):
-            return Judged(verdict=faulty([name], fault, self._trials_of([name])))
+            return AuditedSaver(verdict=fault_verdict([name], fault, self._trials_of([name])))
         return self._bound(history, [name])
 
     def _fault(self, name: str) -> str | None:
@@ -123,7 +123,7 @@ class AuditedStack:
             f"{taken[0].id}: {taken[0].reason}" if taken and all(x.fault for x in taken) else None
         )
 
-    def _bound(self, history: AuditedHistory, names: Sequence[str]) -> Judged:
+    def _bound(self, history: AuditedHistory, names: Sequence[str]) -> AuditedSaver:
         """For savers that this history never went through: as if all in their reach vanished."""
         roles = [self._arm.savers[name].role for name in names]
         loaded = [x for x in self._arm.standing.items if x.kind in ("instructions", "tools")]
@@ -138,9 +138,9 @@ class AuditedStack:
             used_well=reach if len(roles) == 1 and may_be_ignored(roles[0]) else None,
             trials=self._trials_of(names),
         )
-        return Judged(verdict=verdict, standing=standing, unreplayed=dict(families))
+        return AuditedSaver(verdict=verdict, standing=standing, unreplayed=dict(families))
 
-    def _stack(self, history: AuditedHistory, alone: Mapping[str, Judged]) -> Judged:
+    def _stack(self, history: AuditedHistory, alone: Mapping[str, AuditedSaver]) -> AuditedSaver:
         """Savers whose hooks compete for results have a range only if replayed as one."""
         roles = {name: self._arm.savers[name].role for name in self._working}
         hooked = [name for name, role in roles.items() if takes_results(role)]
@@ -159,8 +159,8 @@ class AuditedStack:
             rest = {name: role for name, role in roles.items() if name not in hooked}
             parts.append(("rewriter", self._bound(history, hooked)))
         parts += [(role, alone[name]) for name, role in rest.items()]
-        return Judged(
-            verdict=stacked([(role, x.verdict) for role, x in parts]),
+        return AuditedSaver(
+            verdict=combine_stack([(role, x.verdict) for role, x in parts]),
             standing=sum(x.standing for _, x in parts),
             # A sandbox's cuts are of its being always called, which a stack's range is not.
             saved=_summed(x.saved for _, x in parts if not x.verdict.optional),

@@ -20,7 +20,7 @@ from tare.tokens.findings.contribution import Contribution, contribution
 from tare.tokens.findings.real_work import AuditedStack, RealWork
 from tare.tokens.findings.saving import Saving
 from tare.tokens.findings.spread import Spread, spread
-from tare.tokens.findings.walk import Beside, Walk, beside, walk
+from tare.tokens.findings.walk import FiguresBeside, SavingWalk, beside, walk
 from tare.tokens.result import SaverResult, ServerCost, Tokens, TokensResult, Variation
 
 _RELEASED_DEFAULT = "claude-sonnet-5-5"
@@ -65,8 +65,8 @@ class Comparison(_Common, frozen=True, kw_only=True, tag="tokens-summary"):
     output: Saving
     total: Saving
     standing: Saving
-    walk: Walk
-    beside: Beside
+    walk: SavingWalk
+    beside: FiguresBeside
     scenarios: tuple[accounts.ScenarioAccount, ...]
     by_saver: tuple[accounts.SaverAccount, ...]
     model: str
@@ -84,7 +84,7 @@ class Comparison(_Common, frozen=True, kw_only=True, tag="tokens-summary"):
 Summary = LoneArm | Comparison
 
 
-def find(results: Sequence[TokensResult]) -> Summary:
+def summary_of(results: Sequence[TokensResult]) -> Summary:
     if not results:
         raise InputError("a token report needs at least one result file")
     if len(results) == 1:

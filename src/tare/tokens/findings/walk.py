@@ -10,7 +10,7 @@ from tare.tokens.findings.saving import Saving, percent
 from tare.tokens.result import ScenarioCall, ScenarioResult, TokensResult
 
 
-class Walk(msgspec.Struct, frozen=True):
+class SavingWalk(msgspec.Struct, frozen=True):
     as_advertised: Saving
     after_cuts: Saving
     best_case: Saving
@@ -30,7 +30,7 @@ class LeftOut(msgspec.Struct, frozen=True):
     saving: Saving
 
 
-class Beside(msgspec.Struct, frozen=True):
+class FiguresBeside(msgspec.Struct, frozen=True):
     turns: Saving
     untouched: BaselineShare
     unchecked: BaselineShare
@@ -40,7 +40,7 @@ class Beside(msgspec.Struct, frozen=True):
     highest: LeftOut | None
 
 
-def walk(baseline: TokensResult, stack: TokensResult) -> Walk:
+def walk(baseline: TokensResult, stack: TokensResult) -> SavingWalk:
     def first_results(count: Callable[[ScenarioCall], int]) -> list[int]:
         return [sum(map(count, _first_calls(arm))) for arm in (baseline, stack)]
 
@@ -48,7 +48,7 @@ def walk(baseline: TokensResult, stack: TokensResult) -> Walk:
         calls = sum(call.call_tokens + call.seen_tokens for call in _first_calls(arm))
         return arm.standing.total + sum(x.ask_tokens for x in arm.scenarios) + calls
 
-    return Walk(
+    return SavingWalk(
         as_advertised=Saving.between(*first_results(lambda call: call.raw_tokens)),
         after_cuts=Saving.between(*first_results(lambda call: call.seen_tokens)),
         best_case=Saving.between(best_case(baseline), best_case(stack)),
@@ -66,13 +66,13 @@ def _first_calls(arm: TokensResult) -> list[ScenarioCall]:
     return [call for scenario in arm.scenarios for call in first_try(scenario)]
 
 
-def beside(baseline: TokensResult, stack: TokensResult) -> Beside:
+def beside(baseline: TokensResult, stack: TokensResult) -> FiguresBeside:
     def share(applies: Callable[[ScenarioResult], bool]) -> BaselineShare:
         totals = [plain.total for plain, saved in pairs(baseline, stack) if applies(saved)]
         return BaselineShare(len(totals), percent(sum(totals), baseline.totals.total))
 
     ranked = sorted(_left_out(baseline, stack), key=lambda x: x.saving.saved_percent)
-    return Beside(
+    return FiguresBeside(
         turns=Saving.between(*(len(list(bill.turns(arm))) for arm in (baseline, stack))),
         untouched=share(lambda scenario: scenario.saver is None),
         unchecked=share(lambda scenario: not scenario.facts),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from tare.reporting import to_markdown
-from tare.tokens.findings.summary import Summary, find
+from tare.tokens.findings.summary import Summary, summary_of
 from tare.tokens.report.answer import headline
 from tare.tokens.report.page import layout
 from tare.tokens.result import TokensResult
@@ -15,7 +15,7 @@ __all__ = ["layout", "render", "render_markdown", "summarise"]
 
 def summarise(results: Sequence[TokensResult]) -> Summary:
     """One arm, or a baseline with any number of stacks, in any order. Unlike arms are refused."""
-    summary = find(results)
+    summary = summary_of(results)
     return replace(summary, headline=headline(summary))
 
 

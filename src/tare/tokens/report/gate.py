@@ -2,7 +2,7 @@
 
 from tare.reporting import Answer, Block, Paragraph, Table, to_markdown
 from tare.tokens.facts import describe
-from tare.tokens.gate import Side, TokenGate
+from tare.tokens.gate import GateSide, TokenGate
 from tare.tokens.report.notes import notes
 from tare.wording import counted, per_cent
 
@@ -42,7 +42,7 @@ def _verdict(gate: TokenGate) -> str:
     return f"The gate {outcome}: {change}, and {lost} newly lost an answer."
 
 
-def _cells(side: Side) -> list[str]:
+def _cells(side: GateSide) -> list[str]:
     savers = ", ".join(f"{name} {version or ''}".strip() for name, version in side.savers.items())
     return [
         savers or "none",

@@ -10,11 +10,11 @@ from tare.audit.actions.app import marks, prefix, tools
 from tare.audit.actions.app.pricing import AppPricer, AppRequest, app_requests
 from tare.audit.actions.costs import CostSum
 from tare.audit.actions.result import Action, ActionId, Remedy
-from tare.conversation import WEIGHTS, Conversation, Pricing, Usage, cost
-from tare.conversation.breaks import SMALLEST_BREAK
+from tare.conversation import RELATIVE_RATES, Conversation, Pricing, Usage, cost
+from tare.conversation.breaks import SMALLEST_BREAK_TOKENS
 from tare.conversation.cost import context_cost
 from tare.conversation.record import BreakCause
-from tare.histories.readers.base import name
+from tare.histories.readers.base import safe_name
 from tare.histories.transcript import RECORDING
 from tare.wording import counted, listed
 
@@ -28,11 +28,11 @@ _NAMES_SHOWN = 10
 _CHANGES = {BreakCause.TOOLS: "the tools' order", BreakCause.PROMPT: "the system prompt"}
 
 
-class App:
+class AppAdvisor:
     def __init__(self, conversations: Sequence[Conversation], pricing: Pricing) -> None:
         self._requests = app_requests(conversations)
         self._priced = any(pricing(x.request) for x in self._requests)
-        self._pricing: Pricing = pricing if self._priced else lambda _: WEIGHTS
+        self._pricing: Pricing = pricing if self._priced else lambda _: RELATIVE_RATES
         self._pricer = AppPricer(self._pricing)
         self._usage = Usage.sum(self._pricer.usages(self._requests))
         self._cost = self._pricer.cost(self._requests)
@@ -63,15 +63,17 @@ class App:
     def _saving(self, changed: Sequence[AppRequest], least: float = 0) -> float | None:
         """None unless it exceeds `least`, and is no loss in a replay or at slightly other sizes."""
         saving = self._cost - self._pricer.cost(changed)
-        if saving <= least or any(map(gt, self._doubted(changed), self._doubted_costs)):
+        if saving <= least or any(
+            map(gt, self._costs_under_doubt(changed), self._own_costs_under_doubt)
+        ):
             return None
         return round(saving * min(1, self._paid / self._cost), 8)
 
     @cached_property
-    def _doubted_costs(self) -> list[float]:
-        return list(self._doubted(self._requests))
+    def _own_costs_under_doubt(self) -> list[float]:
+        return list(self._costs_under_doubt(self._requests))
 
-    def _doubted(self, requests: Sequence[AppRequest]) -> Iterator[float]:
+    def _costs_under_doubt(self, requests: Sequence[AppRequest]) -> Iterator[float]:
         """Their cost at other sizes, and in a replay, where calls made at once share the cache."""
         for error in _SIZE_ERRORS:
             yield self._pricer.cost([x._replace(scale=x.scale * error) for x in requests])
@@ -110,7 +112,7 @@ class App:
             return None
         changed = tools.without(self._requests, set(unused))
         tokens = self._usage.context - Usage.sum(self._pricer.usages(changed)).context
-        names = [name(x, "an unnamed tool") for x in unused]
+        names = [safe_name(x, "an unnamed tool") for x in unused]
         shown = names[:_NAMES_SHOWN]
         if more := len(names) - len(shown):
             shown.append(f"{more:,} more")
@@ -178,7 +180,7 @@ class App:
             read = Usage(cache_read=end - start)
             extra = context_cost(usage, rates, start, end) - cost(read, rates) if rates else None
             resent.add(end - start, extra)
-        if resent.tokens < SMALLEST_BREAK:
+        if resent.tokens < SMALLEST_BREAK_TOKENS:
             return None
         text = (
             "Each request begins with other turns than the one before, so the cache can hold only "

@@ -16,7 +16,7 @@ from tare.wording import listed
 
 _MARK = '"cache_control": {"type": "ephemeral"}'
 _HOURS_MARK = '"cache_control": {"type": "ephemeral", "ttl": "1h"}'
-_USUAL = 5 * MINUTE
+_USUAL_LIFETIME = 5 * MINUTE
 _BREAKPOINT = '"prompt_cache_breakpoint": {"mode": "explicit"}'
 _MOST_BLOCKS = 4
 """How many of the first blocks of a system prompt, or of a first message, are tried."""
@@ -24,7 +24,7 @@ _SIMPLER_WINS = 1.005
 """A marking that costs at most this many times the cheapest is as good."""
 
 
-class Place(NamedTuple):
+class MarkPlace(NamedTuple):
     """A block of the opening that requests share. Position -1 is the last of its kind."""
 
     kind: str
@@ -38,9 +38,9 @@ class Place(NamedTuple):
 
 
 class Marking(NamedTuple):
-    place: Place | None
+    place: MarkPlace | None
     at_the_end: bool
-    lifetime: int = _USUAL
+    lifetime: int = _USUAL_LIFETIME
 
     def applied(self, requests: Sequence[AppRequest]) -> list[AppRequest]:
         """In place of the app's own marks."""
@@ -66,20 +66,20 @@ def cheapest_marking(requests: Sequence[AppRequest], pricer: AppPricer) -> Marki
         places = [x for x in places if not (x and x.kind == "tool")]
     markings = [Marking(place, at_the_end) for at_the_end in (False, True) for place in places]
     markings.sort(key=lambda x: bool(x.place) + x.at_the_end)
-    pauses = any(later.started - x.started > _USUAL for x, later in pairwise(markable))
+    pauses = any(later.started - x.started > _USUAL_LIFETIME for x, later in pairwise(markable))
     if pauses and all(x.needs_marks and pricer.prices_an_hour(x) for x in markable):
         markings += [x._replace(lifetime=HOUR) for x in markings[1:]]
     costs = {marking: pricer.cost(marking.applied(markable)) for marking in markings}
     return next(x for x in markings if costs[x] <= _SIMPLER_WINS * min(costs.values()))
 
 
-def _places(requests: Sequence[AppRequest]) -> Iterator[Place]:
+def _places(requests: Sequence[AppRequest]) -> Iterator[MarkPlace]:
     for kind in ("system", "tool", "user"):
         most = max(len(_blocks(x.pieces, kind)) for x in requests)
         if most and kind != "user":  # a first message's last block is the question
-            yield Place(kind, -1)
+            yield MarkPlace(kind, -1)
         if kind != "tool":
-            yield from (Place(kind, at) for at in range(min(most - 1, _MOST_BLOCKS)))
+            yield from (MarkPlace(kind, at) for at in range(min(most - 1, _MOST_BLOCKS)))
 
 
 def _blocks(pieces: Sequence[Piece], kind: str) -> list[int]:
@@ -112,7 +112,7 @@ def steps(marking: Marking, requests: Sequence[AppRequest]) -> Iterator[Remedy]:
         yield Remedy(RECORDING, brief, text, _BREAKPOINT, "json")
     if not any(x.needs_marks for x in requests):
         return
-    if marking.place == Place("system", -1):
+    if marking.place == MarkPlace("system", -1):
         text = "Mark the system prompt, by sending it as a block. Of several blocks, mark the last:"
         paste = f'"system": [{{"type": "text", "text": "YOUR SYSTEM PROMPT", {mark}}}]'
         yield Remedy(RECORDING, brief, text, paste, "json")

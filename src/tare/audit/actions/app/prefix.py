@@ -22,7 +22,7 @@ _RECENT_PROMPTS = 20
 """How many agents' prompts a new one is compared with, which keeps the work linear."""
 
 
-class Fix(NamedTuple):
+class PrefixFix(NamedTuple):
     cause: BreakCause
     changes: int
     """How many requests differ in this from the last one like them."""
@@ -31,7 +31,7 @@ class Fix(NamedTuple):
     step: Remedy
 
 
-def steady_tools(requests: Sequence[AppRequest]) -> Fix | None:
+def steady_tools(requests: Sequence[AppRequest]) -> PrefixFix | None:
     """For an app that sends the same tools in changing order."""
     orders: dict[frozenset[str], list[str]] = {}
     count = 0
@@ -44,7 +44,7 @@ def steady_tools(requests: Sequence[AppRequest]) -> Fix | None:
     text = "The same tools come in changing order. Sort them by name before each request."
     step = Remedy(RECORDING, "sort the tools by name", text)
     fixed = [x._replace(pieces=_sorted_tools(x.pieces)) for x in requests]
-    return Fix(BreakCause.TOOLS, count, fixed, step)
+    return PrefixFix(BreakCause.TOOLS, count, fixed, step)
 
 
 def _tools(pieces: Sequence[Piece]) -> list[Piece]:
@@ -59,7 +59,7 @@ def _sorted_tools(pieces: Sequence[Piece]) -> tuple[Piece, ...]:
     return *in_order, *pieces[len(tools) :]
 
 
-class _Versions:
+class _PromptVersions:
     """One agent's system prompt, as several requests had it."""
 
     def __init__(self, text: str) -> None:
@@ -74,16 +74,16 @@ class _Versions:
         return True
 
 
-def steady_system_prompt(requests: Sequence[AppRequest]) -> Fix | None:
+def steady_system_prompt(requests: Sequence[AppRequest]) -> PrefixFix | None:
     """For an app that writes a clock, a name or the like into its system prompt."""
     texts = ["\n".join(x.text for x in _system(request.pieces)) + "\n" for request in requests]
-    agents: list[_Versions] = []
-    agent_of: dict[str, _Versions] = {}
+    agents: list[_PromptVersions] = []
+    agent_of: dict[str, _PromptVersions] = {}
     count = 0
     for text in texts:
         if text not in agent_of:
             known = next((x for x in agents[-_RECENT_PROMPTS:] if x.takes(text)), None)
-            agent_of[text] = known or _Versions(text)
+            agent_of[text] = known or _PromptVersions(text)
             agents += [] if known else [agent_of[text]]
         count += agent_of[text].latest != text
         agent_of[text].latest = text
@@ -101,7 +101,7 @@ def steady_system_prompt(requests: Sequence[AppRequest]) -> Fix | None:
         "turns."
     )
     step = Remedy(RECORDING, f"move what changes in line {line:,} to the user's message", advice)
-    return Fix(BreakCause.PROMPT, count, fixed, step)
+    return PrefixFix(BreakCause.PROMPT, count, fixed, step)
 
 
 def _opening(pieces: Sequence[Piece]) -> list[Piece]:
@@ -133,7 +133,7 @@ def moving_window(requests: Sequence[AppRequest]) -> Iterator[tuple[AppRequest, 
     for request in requests:
         if request.previous is None:
             continue
-        old, new = _said(requests[request.previous].pieces), _said(request.pieces)
+        old, new = _message_texts(requests[request.previous].pieces), _message_texts(request.pieces)
         pairs = zip(old, new, strict=False)
         same = sum(1 for _ in takewhile(lambda x: x[0] == x[1], pairs))
         for dropped in range(same + 1, len(old)):
@@ -146,5 +146,5 @@ def moving_window(requests: Sequence[AppRequest]) -> Iterator[tuple[AppRequest, 
                 break
 
 
-def _said(pieces: Sequence[Piece]) -> list[str]:
+def _message_texts(pieces: Sequence[Piece]) -> list[str]:
     return [x.text for x in pieces[len(_opening(pieces)) :]]

@@ -19,7 +19,7 @@ from tare.histories.readers.recording import exchange_id
 
 _LARGEST_SCALE = 1.8
 """No tokenizer is denser. What a provider counted beyond it is other text, as from a search."""
-_BLOCK = 512
+_SEGMENT_CHARACTERS = 512
 """In characters. A cache that needs no marks matches a text in steps of about 128 tokens."""
 _RUNS = ("call", "result")
 
@@ -151,14 +151,14 @@ class AppPricer:
     def _split(self, piece: Piece, whole: bool) -> list[Segment]:
         tokens, size = tokens_of(piece, self._count), len(piece.text)
         run = piece.kind if piece.kind in _RUNS else ""
-        if whole or size <= _BLOCK:
+        if whole or size <= _SEGMENT_CHARACTERS:
             key = hash((piece.kind, piece.name, piece.text))
             return [Segment(key, tokens, piece.cache_seconds, run)]
         return [
             Segment(
-                hash((piece.kind, piece.text[at : at + _BLOCK])),
-                tokens * min(size, at + _BLOCK) // size - tokens * at // size,
-                piece.cache_seconds if at + _BLOCK >= size else 0,
+                hash((piece.kind, piece.text[at : at + _SEGMENT_CHARACTERS])),
+                tokens * min(size, at + _SEGMENT_CHARACTERS) // size - tokens * at // size,
+                piece.cache_seconds if at + _SEGMENT_CHARACTERS >= size else 0,
             )
-            for at in range(0, size, _BLOCK)
+            for at in range(0, size, _SEGMENT_CHARACTERS)
         ]

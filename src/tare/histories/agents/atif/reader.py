@@ -11,10 +11,10 @@ from tare.conversation.record import BreakCause, Unrecorded
 from tare.histories.agents import AGENTS
 from tare.histories.agents.atif import Atif, rows
 from tare.histories.readers import calls
-from tare.histories.readers.base import Context, Reader, name, parse_time, written
+from tare.histories.readers.base import Context, Reader, parse_time, reply_part, safe_name
 from tare.histories.readers.file import HistoryFile
 from tare.histories.readers.lines import ANY, UnknownFormat, Unreadable, decode
-from tare.histories.readers.lump_sums import beyond, counted_within, share_out, split
+from tare.histories.readers.lump_sums import share_out, split, usage_beyond, usage_from_context
 from tare.histories.transcript import HostTotal, Transcript
 
 _VERSION = "ATIF-v1."
@@ -118,12 +118,12 @@ class _Run:
         final = self._trajectory.final_metrics
         total = self._usage(final.as_metrics()) if final and self._is_whole else Usage()
         blank = [request for _, request in self._without_input]
-        rest = beyond(total, Usage.sum(x.usage for x in (*self._counted, *blank)))
+        rest = usage_beyond(total, Usage.sum(x.usage for x in (*self._counted, *blank)))
         missing = total.context - sum(x.usage.context for x in self._counted)
         if blank and missing > 0:
             # A final total may be the only one to tell the cache apart, also for other steps.
             share_out(
-                counted_within(missing, rest.cache_read, rest.cache_write, rest.output), blank
+                usage_from_context(missing, rest.cache_read, rest.cache_write, rest.output), blank
             )
         elif final and total.context and self._session and not self._subagent:
             cost = final.total_cost_usd or 0
@@ -152,7 +152,7 @@ class _Run:
 
     def _count(self, context: Context, step: rows.Step, *, aside: bool) -> None:
         conversation, metrics = context.conversation, step.metrics or rows.Metrics()
-        model = name(step.model_name or self._agent.model_name, "unknown")
+        model = safe_name(step.model_name or self._agent.model_name, "unknown")
         usage, time = self._usage(metrics), parse_time(step.timestamp)
         ordinal = len(self._counted) + len(self._without_input)
         run = f"{self._session} {step.timestamp} {usage.total}" if time else self._digest
@@ -184,15 +184,15 @@ class _Run:
         read = metrics.cached_tokens or 0
         if 0 < context < read + write:  # some other converter left the writes out
             context += write
-        usage = counted_within(context, read, write, output)
+        usage = usage_from_context(context, read, write, output)
         hour = extra.cache_creation.ephemeral_1h_input_tokens if extra.cache_creation else 0
         return replace(usage, cache_write_1h=min(hour, usage.cache_write)) if hour else usage
 
     def _reply(self, context: Context, step: rows.Step, text: str) -> None:
         if context.keeps_text:
             thought = calls.text_and_images(decode(ANY, step.reasoning_content))[0]
-            calls.add_to_reply(context, written(Kind.THINKING, thought))
-        calls.add_to_reply(context, written(Kind.REPLY, text))
+            calls.add_to_reply(context, reply_part(Kind.THINKING, thought))
+        calls.add_to_reply(context, reply_part(Kind.REPLY, text))
         for call in step.tool_calls or ():
             kind = calls.kind_of(call.function_name, _TOOLS, "mcp_")
             calls.add_call(context, kind, call.tool_call_id, call.function_name, call.arguments)

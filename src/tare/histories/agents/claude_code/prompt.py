@@ -10,7 +10,7 @@ import msgspec
 from tare.conversation.record import BreakCause, FixedItem, ItemKind
 from tare.counting.rough import rough_count
 from tare.histories.agents.claude_code import rows
-from tare.histories.readers.base import NOTHING, Context, name, strings
+from tare.histories.readers.base import NOTHING, Context, all_strings, safe_name
 from tare.histories.readers.fixed_prompt import entries, loaded_tools, server_of, tool_items
 from tare.histories.readers.lines import ANY, decode
 
@@ -49,7 +49,7 @@ class _Shape(msgspec.Struct, gc=False):
 _SHAPE: msgspec.json.Decoder[_Shape | None] = msgspec.json.Decoder(_Shape | None)
 
 
-class SessionWatch:
+class PromptTracker:
     """What one file says of the requests behind its replies."""
 
     def __init__(self) -> None:
@@ -63,7 +63,7 @@ class SessionWatch:
             self._shape_of[str(row.id)] = row.shape_hash
         elif shape := decode(_SHAPE, row.shape):
             tools = loaded_tools(shape.tools)
-            system = "".join(strings(decode(ANY, shape.system)))
+            system = "".join(all_strings(decode(ANY, shape.system)))
             self._shapes[row.shape_hash] = (
                 hash(tuple(tools)),
                 list(tool_items(tools)),
@@ -117,7 +117,7 @@ def note_call(context: Context, block: rows.SessionBlock) -> None:
         kind, key = naming
         value = str((decode(rows.OBJECT, block.input) or {}).get(key)).removeprefix("/")
         context.fixed.use(kind, _wire_name(value) if kind is ItemKind.SERVER else value)
-        if kind is ItemKind.SKILL and (skill := name(value, "")):
+        if kind is ItemKind.SKILL and (skill := safe_name(value, "")):
             context.fixed.invoked = f"/{skill}"
     else:
         return
@@ -128,7 +128,7 @@ def note_prompt(context: Context, text: str) -> None:
     for command in _COMMAND.findall(text):
         server = server_of(command)
         context.fixed.use(ItemKind.SERVER if server else ItemKind.SKILL, server or command)
-        if text.startswith("<command-") and name(command, ""):  # and not a quotation of one
+        if text.startswith("<command-") and safe_name(command, ""):  # and not a quotation of one
             context.fixed.invoked = f"/{command}"
 
 
@@ -136,18 +136,18 @@ def note_attachment(context: Context, fields: Mapping[str, object], rendered: ob
     fixed, kind = context.fixed, str(fields.get("type"))
     items = list(_items(kind, fields))
     if kind == "deferred_tools_delta":  # it changes tool by tool
-        for tool in strings(fields.get("addedNames")):
+        for tool in all_strings(fields.get("addedNames")):
             if server := server_of(tool):
                 items.append(FixedItem(ItemKind.SERVER, server, rough_count(f"{tool}\n")))
                 fixed.put(tool, items[-1:])
-        for tool in strings(fields.get("removedNames")):
+        for tool in all_strings(fields.get("removedNames")):
             fixed.drop(tool, [server_of(tool)])
     elif items or "removedTypes" in fields or "removedNames" in fields:
         fixed.put(kind, items, whole=fields.get("isInitial") is True)
-        fixed.drop(kind, strings(fields.get("removedTypes")))
-        fixed.drop(kind, map(_wire_name, strings(fields.get("removedNames"))))
+        fixed.drop(kind, all_strings(fields.get("removedTypes")))
+        fixed.drop(kind, map(_wire_name, all_strings(fields.get("removedNames"))))
     if not context.conversation.requests:
-        rest = sum(map(rough_count, strings(rendered))) - sum(item.tokens for item in items)
+        rest = sum(map(rough_count, all_strings(rendered))) - sum(item.tokens for item in items)
         if rest > 0:
             fixed.put(f"rest of {kind}", [FixedItem(ItemKind.OTHER, "", rest)])
 
@@ -155,13 +155,15 @@ def note_attachment(context: Context, fields: Mapping[str, object], rendered: ob
 def _items(kind: str, fields: Mapping[str, object]) -> Iterator[FixedItem]:
     match kind, fields:
         case "skill_listing", {"content": str(listing)}:
-            for skill, text in entries(listing, strings(fields.get("names"))):
+            for skill, text in entries(listing, all_strings(fields.get("names"))):
                 yield FixedItem(ItemKind.SKILL, skill, rough_count(text), skill in BUNDLED_SKILLS)
         case "agent_listing_delta", _:
-            own = strings(fields["builtInTypes"]) if "builtInTypes" in fields else _BUNDLED_AGENTS
+            own = (
+                all_strings(fields["builtInTypes"]) if "builtInTypes" in fields else _BUNDLED_AGENTS
+            )
             for agent, line in _pairs(fields, "addedTypes", "addedLines"):
                 yield FixedItem(
-                    ItemKind.AGENT, name(agent, "unnamed"), rough_count(line), agent in own
+                    ItemKind.AGENT, safe_name(agent, "unnamed"), rough_count(line), agent in own
                 )
         case "mcp_instructions_delta", _:
             for server, text in _pairs(fields, "addedNames", "addedBlocks"):
@@ -172,13 +174,14 @@ def _items(kind: str, fields: Mapping[str, object]) -> Iterator[FixedItem]:
             for file in files:
                 match file:
                     case {"path": str(path), "type": str(scope), "content": str(text)}:
-                        title = f"{name(PureWindowsPath(path).name, 'file')} ({name(scope, '?')})"
+                        file_name = safe_name(PureWindowsPath(path).name, "file")
+                        title = f"{file_name} ({safe_name(scope, '?')})"
                         sizes[title] = sizes.get(title, 0) + rough_count(text)
             yield from (FixedItem(ItemKind.INSTRUCTIONS, *entry) for entry in sizes.items())
 
 
 def _pairs(fields: Mapping[str, object], names: str, texts: str) -> Iterator[tuple[str, str]]:
-    return zip(strings(fields.get(names)), strings(fields.get(texts)), strict=False)
+    return zip(all_strings(fields.get(names)), all_strings(fields.get(texts)), strict=False)
 
 
 def _wire_name(server: str) -> str:

@@ -13,10 +13,10 @@ from tare.histories.agents.claude_code.replies import OpenReply
 from tare.histories.readers.base import (
     Context,
     Reader,
-    name,
+    all_strings,
     parse_time,
-    strings,
-    written,
+    reply_part,
+    safe_name,
 )
 from tare.histories.readers.lines import ANY, UnknownRow, Unreadable, decode
 from tare.histories.transcript import Detail, HostTotal, Transcript
@@ -33,7 +33,7 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
         super().__init__(detail)
         self._contexts: dict[str | bool, Context] = {}
         self._replies: dict[Context, OpenReply] = {}
-        self._watch = prompt.SessionWatch()
+        self._prompt_tracker = prompt.PromptTracker()
         self._forks: set[str | None] = set()
         self._transcript = Transcript(self.host, [])
 
@@ -44,7 +44,7 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
         for context in list(self._replies):
             self._close(context)
         if main := self._contexts.get(False):
-            main.conversation.last_rows = self._watch.last_rows(main)
+            main.conversation.last_rows = self._prompt_tracker.last_rows(main)
         found = self._transcript
         return replace(found, conversations=[x for x in found.conversations if x.requests])
 
@@ -62,7 +62,7 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
             if kind == "user" and (reply := self._replies.get(context)):
                 reply.answered = True
             if self.detail:
-                self._watch.place(context, row)
+                self._prompt_tracker.place(context, row)
                 _observe(context, row)
                 if kind == "user":
                     context.asked_at = row.timestamp
@@ -70,7 +70,7 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
             tokens = sum(n or 0 for x in (row.model_usage or {}).values() for n in astuple(x))
             self._transcript.host_totals[row.session_id] = HostTotal(tokens, row.total_cost or 0)
         elif kind in ("api-request", "api-request-shape") and self.detail:
-            self._watch.request(row)
+            self._prompt_tracker.request(row)
         elif kind == "fork-context-ref":
             self._forks.add(row.agent_id)
         elif kind not in rows.ROW_TYPES:
@@ -114,15 +114,15 @@ class ClaudeCodeReader(Reader[rows.SessionRow]):
                 return
             if reply:
                 self._close(context)
-            model, time = name(message.model, "unknown"), parse_time(row.timestamp)
+            model, time = safe_name(message.model, "unknown"), parse_time(row.timestamp)
             request = Request(model, usage, time, message.id or None, row.request_id)
             reply = self._replies[context] = OpenReply(request, counts)
             if self.detail:
-                self._watch.before_reply(context, row)
+                self._prompt_tracker.before_reply(context, row)
             context.send(request)
         reply.take(message, counts, usage)
         if self.detail:
-            self._watch.place(context, row)
+            self._prompt_tracker.place(context, row)
             if message.diagnostics and (reason := prompt.miss_reason(message.diagnostics)):
                 reply.request.miss_reason = reason
             for block in _blocks(message.content):
@@ -158,9 +158,9 @@ def _output(result: str) -> str:
 
 def _written(context: Context, block: rows.SessionBlock) -> Part:
     if block.type == "thinking":
-        return written(Kind.THINKING, decode(rows.WORDS, block.thinking) or "")
+        return reply_part(Kind.THINKING, decode(rows.WORDS, block.thinking) or "")
     if block.type != "tool_use":
-        return written(Kind.REPLY, block.text)
+        return reply_part(Kind.REPLY, block.text)
     prompt.note_call(context, block)
     kind = TOOLS.get(block.name) or (Kind.MCP if block.name[:5] == "mcp__" else Kind.OTHER_TOOL)
     if not (context.keeps_text or kind is Kind.SHELL or block.name == "Skill"):
@@ -203,7 +203,7 @@ def _prompt(context: Context, content: msgspec.Raw) -> None:
 
 def _attach(context: Context, attachment: dict[str, object], rendered: object) -> None:
     prompt.note_attachment(context, attachment, rendered)
-    names = strings(attachment.get("addedNames"))
+    names = all_strings(attachment.get("addedNames"))
     match attachment.get("type"):
         case "deferred_tools_delta":
             context.conversation.defers_schemas = True
@@ -212,13 +212,13 @@ def _attach(context: Context, attachment: dict[str, object], rendered: object) -
             context.add(Kind.MCP_LISTING, "\n".join(tools))
         case "mcp_instructions_delta":
             context.conversation.names.update(names)
-            context.add(Kind.MCP_LISTING, "".join(strings(attachment.get("addedBlocks"))))
+            context.add(Kind.MCP_LISTING, "".join(all_strings(attachment.get("addedBlocks"))))
         case "hook_success":
             _note_hook(context, attachment.get("command"))
-            context.add(Kind.REMINDER, "".join(strings(attachment.get("content"))))
+            context.add(Kind.REMINDER, "".join(all_strings(attachment.get("content"))))
         case _:
             shown = [attachment.get(key) for key in ("content", "prompt", "snippet", "addedLines")]
-            context.add(Kind.REMINDER, "".join(strings(rendered or shown)))
+            context.add(Kind.REMINDER, "".join(all_strings(rendered or shown)))
 
 
 def _note_hook(context: Context, command: object) -> None:

@@ -5,7 +5,7 @@ import re
 from tare.conversation import Conversation, Request, Usage
 from tare.conversation.reported import AnthropicCounts, is_free_refusal, split_iterations
 from tare.histories.agents.claude_code import rows
-from tare.histories.readers.base import name
+from tare.histories.readers.base import safe_name
 
 _THINKING = re.compile(b'thinking"').search
 _BLOCK_BYTES = 120
@@ -55,5 +55,5 @@ class OpenReply:
         if counts.iterations:
             conversation.requests[-1:], asides = split_iterations(request, counts.iterations)
             for aside in asides:
-                aside.model = name(aside.model, "unknown")
+                aside.model = safe_name(aside.model, "unknown")
             conversation.asides += asides

@@ -8,7 +8,7 @@ from tare.conversation import ToolUse
 from tare.conversation.record import BreakCause, FixedItem, ItemKind
 from tare.counting.rough import rough_count
 from tare.histories.agents.codex import rows
-from tare.histories.readers.base import Context, name, strings
+from tare.histories.readers.base import Context, all_strings, safe_name
 from tare.histories.readers.fixed_prompt import entries, loaded_tools, server_of, tool_items
 from tare.histories.readers.lines import decode
 
@@ -23,7 +23,7 @@ _SCHEMAS: msgspec.json.Decoder[list[msgspec.Raw] | None] = msgspec.json.Decoder(
 )
 
 
-class RolloutWatch:
+class PromptTracker:
     def __init__(self, context: Context) -> None:
         self._fixed, self._conversation = context.fixed, context.conversation
         self._prompts: set[str] = set()
@@ -46,7 +46,7 @@ class RolloutWatch:
         for text in (x.text for x in content if x.text) if isinstance(content, list) else ():
             if chosen := _CHOSEN_SKILL.match(text):
                 self._fixed.use(ItemKind.SKILL, chosen[1])
-                if name(chosen[1], ""):
+                if safe_name(chosen[1], ""):
                     self._fixed.invoked = f"${chosen[1]}"
             elif text.startswith(_INSTRUCTION_FILES):  # older releases list the skills in it
                 tokens = rough_count(text) - self._skills(text)
@@ -58,7 +58,7 @@ class RolloutWatch:
 
     def call(self, use: ToolUse) -> None:
         """A skill is used by reading its file, and a server may be called from a script."""
-        text = "\n".join([use.name, *strings(use.arguments)])
+        text = "\n".join([use.name, *all_strings(use.arguments)])
         for server in _CALLED_SERVER.findall(text):
             self._fixed.use(ItemKind.SERVER, server)
         if use.name.endswith(("mcp_resource", "mcp_resources")):

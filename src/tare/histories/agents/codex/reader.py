@@ -10,8 +10,8 @@ from tare.conversation.record import BreakCause, ItemKind
 from tare.conversation.reported import WholeCounts
 from tare.histories.agents.codex import rows
 from tare.histories.agents.codex.calls import command_line, kind_of, own_output, tool_use
-from tare.histories.agents.codex.prompt import RolloutWatch
-from tare.histories.readers.base import Context, Reader, name, parse_time, written
+from tare.histories.agents.codex.prompt import PromptTracker
+from tare.histories.readers.base import Context, Reader, parse_time, reply_part, safe_name
 from tare.histories.readers.lines import UnknownRow, decode
 from tare.histories.transcript import Detail, Transcript
 
@@ -30,7 +30,7 @@ class CodexReader(Reader[rows.RolloutRow]):
         super().__init__(detail)
         self._conversation = Conversation(self.host)
         self._context = Context(self._conversation, detail)
-        self._watch = RolloutWatch(self._context)
+        self._prompt_tracker = PromptTracker(self._context)
         self._model, self._tier = "", ""
         self._total: WholeCounts | None = None
         self._unpaired: tuple[str, Usage] | None = None
@@ -58,9 +58,9 @@ class CodexReader(Reader[rows.RolloutRow]):
                 if not self._reply and payload.type != "reasoning":
                     self._context.asked_at = row.timestamp
         elif row.type == "token_usage_record" and payload.usage:
-            self._paid(row, payload.usage)
+            self._add_request(row, payload.usage)
         elif row.type == "turn_context":
-            self._model = name(payload.model, self._model)
+            self._model = safe_name(payload.model, self._model)
             self._context.fixed.set(BreakCause.EFFORT, payload.effort)
         elif row.type == "session_meta":
             self._describe(payload)
@@ -87,7 +87,7 @@ class CodexReader(Reader[rows.RolloutRow]):
         if conversation.id is not None:  # a fork repeats its parent's description after its own
             return
         conversation.id, conversation.folder = str(meta.id), str(meta.cwd or "")
-        self._watch.base(meta.base_instructions)
+        self._prompt_tracker.base(meta.base_instructions)
         conversation.forked_from = meta.forked_from_id
         conversation.subagent = isinstance(meta.source, dict) and "subagent" in meta.source
         match meta.source:
@@ -101,9 +101,9 @@ class CodexReader(Reader[rows.RolloutRow]):
                 return
             self._total = total or earlier
             counts = info.last_token_usage or (total and total.since(earlier or WholeCounts()))
-            self._paid(row, counts or WholeCounts())
+            self._add_request(row, counts or WholeCounts())
         elif event.thread_settings and (tier := event.thread_settings.service_tier):
-            self._tier = "" if tier in ("auto", "default", "standard") else name(tier, "")
+            self._tier = "" if tier in ("auto", "default", "standard") else safe_name(tier, "")
         elif event.type == "thread_rolled_back":
             self._context.fixed.note(BreakCause.CUT)
         elif event.type == "item_completed" and self._script:
@@ -113,7 +113,7 @@ class CodexReader(Reader[rows.RolloutRow]):
             elif item and item.type == "McpToolCall":
                 self._context.fixed.use(ItemKind.SERVER, str(item.server))
 
-    def _paid(self, row: rows.RolloutRow, counts: WholeCounts) -> None:
+    def _add_request(self, row: rows.RolloutRow, counts: WholeCounts) -> None:
         usage = counts.usage()
         if not usage.total:
             return
@@ -145,16 +145,16 @@ class CodexReader(Reader[rows.RolloutRow]):
         elif item.type in rows.RESULTS:
             self._result(item, item.call_id or "")
         elif item.type == "additional_tools":
-            self._watch.tools(item.tools)
+            self._prompt_tracker.tools(item.tools)
         elif item.type == "reasoning" and self._context.keeps_text:
             thought = "\n".join(filter(None, (_text(x)[0] for x in (item.summary, item.content))))
-            self._reply.append(written(Kind.THINKING, thought))
+            self._reply.append(reply_part(Kind.THINKING, thought))
         elif item.type in ("message", "agent_message"):
             text, images = _text(item.content)
             if item.role == "assistant":
-                self._reply.append(written(Kind.REPLY, text))
+                self._reply.append(reply_part(Kind.REPLY, text))
                 return
-            self._watch.message(item)
+            self._prompt_tracker.message(item)
             from_host = item.role in ("developer", "system") or text.startswith(_INSTRUCTIONS)
             self._context.add(Kind.REMINDER if from_host else Kind.PROMPT, text, images)
 
@@ -165,7 +165,7 @@ class CodexReader(Reader[rows.RolloutRow]):
         self._conversation.defers_schemas |= tool in ("exec", "tool_search_call")
         arguments = max(item.arguments, item.input, item.action, key=len)
         use = tool_use(call_id, tool, arguments)
-        self._watch.call(use)
+        self._prompt_tracker.call(use)
         self._open_calls.add(call_id)
         self._reply.append(self._context.call(kind_of(use.name), use, len(arguments)))
         if tool == "wait" and (script := self._cells.get(str(use.arguments.get("cell_id")))):

@@ -9,7 +9,7 @@ from tare.counting.rough import rough_count
 from tare.histories.agents.copilot_cli import TOOLS, CopilotCli, rows
 from tare.histories.agents.copilot_cli.running_totals import RunningTotals
 from tare.histories.readers import calls
-from tare.histories.readers.base import Context, Reader, name, parse_time, written
+from tare.histories.readers.base import Context, Reader, parse_time, reply_part, safe_name
 from tare.histories.readers.lines import ANY, UnknownFormat, UnknownRow, Unreadable, decode
 from tare.histories.readers.lump_sums import split
 from tare.histories.transcript import Detail, Transcript
@@ -65,10 +65,10 @@ class CopilotReader(Reader[rows.Event]):
                 raise UnknownFormat(CopilotCli.title, data.version)
             folder = data.context.get("cwd") if isinstance(data.context, dict) else None
             self._begin(_text(data.session_id) or None, _text(folder))
-            self._model = name(_text(data.selected_model), self._model)
+            self._model = safe_name(_text(data.selected_model), self._model)
         elif kind in ("session.resume", "session.model_change"):
             if not event.agent_id:
-                self._model = name(_text(data.new_model or data.selected_model), self._model)
+                self._model = safe_name(_text(data.new_model or data.selected_model), self._model)
             if kind == "session.resume":
                 self._totals.resume()
         elif kind == "session.compaction_complete":
@@ -96,7 +96,7 @@ class CopilotReader(Reader[rows.Event]):
         if counts is None or counts.input_tokens is None:
             raise Unreadable("a usage record without counts")
         context = self._context(event)
-        request = _request(event, name(counts.model, self._model), counts.usage())
+        request = _request(event, safe_name(counts.model, self._model), counts.usage())
         usage_id = (counts.accounting and counts.accounting.usage_id) or counts.api_call_id
         request.message_id = usage_id or request.message_id
         self._recorded.add(counts.api_call_id or context)
@@ -127,8 +127,8 @@ class CopilotReader(Reader[rows.Event]):
             return
         if context.keeps_text:
             thought = _text(decode(ANY, data.reasoning_text))
-            calls.add_to_reply(context, written(Kind.THINKING, thought))
-        calls.add_to_reply(context, written(Kind.REPLY, _text(decode(ANY, data.content))))
+            calls.add_to_reply(context, reply_part(Kind.THINKING, thought))
+        calls.add_to_reply(context, reply_part(Kind.REPLY, _text(decode(ANY, data.content))))
         for call in decode(rows.TOOL_REQUESTS, data.tool_requests) or ():
             kind = Kind.MCP if call.mcp_server_name else calls.kind_of(call.name, TOOLS)
             calls.add_call(context, kind, call.tool_call_id, call.name, call.arguments)
@@ -140,7 +140,7 @@ class CopilotReader(Reader[rows.Event]):
         if earlier := self._output_only.get(call_id):
             earlier.usage = max(earlier.usage, usage, key=lambda x: x.total)
             return
-        request = _request(event, name(_text(event.data.model), self._model), usage)
+        request = _request(event, safe_name(_text(event.data.model), self._model), usage)
         request.unrecorded = Unrecorded.INPUT
         if call_id:
             self._output_only[call_id] = request
@@ -150,7 +150,7 @@ class CopilotReader(Reader[rows.Event]):
     def _compaction(self, event: rows.Event, data: rows.EventData) -> None:
         context, counts = self._context(event), data.compaction_tokens_used
         if counts and not self._compaction_is_counted and counts.usage().total:
-            request = _request(event, name(counts.model, self._model), counts.usage())
+            request = _request(event, safe_name(counts.model, self._model), counts.usage())
             for share in split(request, counts.request_count or 1):
                 share.unrecorded = None  # a summary's request is no step of the context anyway
                 self._totals.since(share.model).compactions.append(share.usage)

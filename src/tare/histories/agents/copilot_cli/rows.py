@@ -4,7 +4,7 @@ import msgspec
 
 from tare.conversation import Usage
 from tare.histories.readers.base import NOTHING, Count
-from tare.histories.readers.lump_sums import counted_within
+from tare.histories.readers.lump_sums import usage_from_context
 
 
 class Accounting(msgspec.Struct, gc=False, rename="camel"):
@@ -31,7 +31,7 @@ class Counts(msgspec.Struct, gc=False, rename="camel"):
     accounting: Accounting | None = None
 
     def usage(self) -> Usage:
-        usage = counted_within(
+        usage = usage_from_context(
             self.input_tokens or 0,
             self.cache_read_tokens or 0,
             self.cache_write_tokens or 0,

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from tare.conversation import Request, Usage
 from tare.histories.agents.copilot_cli.rows import ModelTotal
-from tare.histories.readers.base import name
-from tare.histories.readers.lump_sums import MOST_REQUESTS, beyond, share_out
+from tare.histories.readers.base import safe_name
+from tare.histories.readers.lump_sums import MOST_REQUESTS, share_out, usage_beyond
 
 
 @dataclass
@@ -36,7 +36,7 @@ class RunningTotals:
     def settle(self, totals: Mapping[str, ModelTotal], shutdown: Request) -> Iterator[Request]:
         """Gives the replies their input. Yields any requests that only the totals know of."""
         for key, total in totals.items():
-            model = name(key, "unknown")
+            model = safe_name(key, "unknown")
             since = self._since.pop(model, _SinceShutdown())
             count, usage = self._growth(model, total, len(since.counted) + len(since.output_only))
             count -= len(since.counted)
@@ -44,7 +44,7 @@ class RunningTotals:
             if count >= len(since.output_only) + len(since.compactions):  # they are in the total
                 count -= len(since.compactions)
                 known += since.compactions
-            if not (rest := beyond(usage, Usage.sum(known))).context:
+            if not (rest := usage_beyond(usage, Usage.sum(known))).context:
                 continue
             unseen = max(count - len(since.output_only), 0 if since.output_only else 1)
             more = [
@@ -62,4 +62,4 @@ class RunningTotals:
         self._earlier[model] = count, usage
         if usage.context < earlier.context or 0 < count <= seen:
             return count, usage
-        return count - earlier_count, beyond(usage, earlier)
+        return count - earlier_count, usage_beyond(usage, earlier)

@@ -16,14 +16,14 @@ from tare.histories.readers.base import (
     Count,
     Reader,
     RequiredCount,
-    name,
+    all_strings,
     parse_time,
-    strings,
-    written,
+    reply_part,
+    safe_name,
 )
 from tare.histories.readers.file import HistoryFile
 from tare.histories.readers.lines import ANY, UnknownRow, Unreadable, decode
-from tare.histories.readers.lump_sums import counted_within
+from tare.histories.readers.lump_sums import usage_from_context
 from tare.histories.transcript import Transcript
 
 _AFTER_SUMMARY = "Got it. Thanks for the additional context!"
@@ -136,7 +136,7 @@ class GeminiReader(Reader[_Row]):
         conversation.id = self._session = row.session_id
         conversation.subagent = row.kind == "subagent"
         if conversation.subagent and folder.parent.name == "chats":  # named after its parent
-            conversation.id = name(folder.name, "") or row.session_id
+            conversation.id = safe_name(folder.name, "") or row.session_id
         self._messages(row.messages, restated=False)
 
     def _messages(self, messages: list[msgspec.Raw], *, restated: bool) -> None:
@@ -178,7 +178,7 @@ class GeminiReader(Reader[_Row]):
     def _reply(self, row: _Row) -> None:
         context, counts = self._context, row.tokens
         if counts and (counts.input or counts.output):
-            usage = counted_within(
+            usage = usage_from_context(
                 counts.input + (counts.tool or 0),
                 counts.cached or 0,
                 0,
@@ -186,7 +186,7 @@ class GeminiReader(Reader[_Row]):
             )
             time = parse_time(row.timestamp)
             key = row.id and f"{row.id} {row.timestamp}"
-            context.send(Request(name(row.model, "unknown"), usage, time, key))
+            context.send(Request(safe_name(row.model, "unknown"), usage, time, key))
         elif not row.model:  # the host wrote this itself
             if self.detail and _follows_summary(row):
                 self._compact()
@@ -196,10 +196,10 @@ class GeminiReader(Reader[_Row]):
         if not self.detail:
             return
         if context.keeps_text:
-            thoughts = "\n".join(strings(decode(ANY, row.thoughts)))
-            calls.add_to_reply(context, written(Kind.THINKING, thoughts))
+            thoughts = "\n".join(all_strings(decode(ANY, row.thoughts)))
+            calls.add_to_reply(context, reply_part(Kind.THINKING, thoughts))
         text = calls.text_and_images(decode(ANY, row.content))[0]
-        calls.add_to_reply(context, written(Kind.REPLY, text))
+        calls.add_to_reply(context, reply_part(Kind.REPLY, text))
         for call in decode(_CALLS, row.tool_calls) or ():
             kind = calls.kind_of(call.name, TOOLS, "mcp_")
             calls.add_call(context, kind, call.id, call.name, call.args)
@@ -224,7 +224,7 @@ class GeminiReader(Reader[_Row]):
                 case {"functionResponse": {"response": response, **call}}:
                     if (answers := call_id or str(call.get("id"))) not in self._answered:
                         self._answered.add(answers)
-                        text = "\n".join(strings(response))
+                        text = "\n".join(all_strings(response))
                         calls.add_result(context, answers, text, _own_output)
                 case str(text) | {"text": str(text)} if call_id:
                     calls.add_result(context, call_id, text, _own_output)

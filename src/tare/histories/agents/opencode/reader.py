@@ -7,7 +7,14 @@ from tare.conversation import Conversation, Kind, Request
 from tare.conversation.record import BreakCause
 from tare.histories.agents.opencode import TOOLS, Opencode, rows
 from tare.histories.readers import calls
-from tare.histories.readers.base import Context, Reader, from_milliseconds, name, strings, written
+from tare.histories.readers.base import (
+    Context,
+    Reader,
+    all_strings,
+    from_milliseconds,
+    reply_part,
+    safe_name,
+)
 from tare.histories.readers.file import HistoryFile
 from tare.histories.readers.lines import ANY, Unreadable, decode
 from tare.histories.transcript import Transcript
@@ -55,7 +62,9 @@ class OpencodeReader(Reader[rows.Export]):
         """`stored_parts` are those that the database keeps apart from the message."""
         kind = message.role or message.type
         if kind in ("assistant", "compaction"):
-            self._model = name(message.model.id if message.model else message.model_id, self._model)
+            self._model = safe_name(
+                message.model.id if message.model else message.model_id, self._model
+            )
             if kind == "compaction" or bytes(message.summary) == b"true":
                 self._compaction(message, stored_parts)
             else:
@@ -116,11 +125,11 @@ class OpencodeReader(Reader[rows.Export]):
             tool, call_id = part.tool or part.name, part.call_id or part.id
             kind = TOOLS.get(tool, Kind.MCP if "_" in tool else Kind.OTHER_TOOL)
             calls.add_call(context, kind, call_id, tool, state.input)
-            result = state.output or state.content or "\n".join(strings(state.error))
+            result = state.output or state.content or "\n".join(all_strings(state.error))
             calls.add_result(context, call_id, result, _own_output)
         elif part.type in ("text", "reasoning"):
             kind = Kind.REPLY if part.type == "text" else Kind.THINKING
-            context.wrote(request, written(kind, part.text))
+            context.wrote(request, reply_part(kind, part.text))
 
     def _compaction(self, message: rows.Message, stored: Sequence[bytes]) -> None:
         context = self._context
@@ -130,7 +139,7 @@ class OpencodeReader(Reader[rows.Export]):
         if self.detail and bytes(message.error) == b"null":
             context.compact()
             texts = [x.text for x in self._parts(message, stored) if x.type == "text"]
-            context.add(Kind.SUMMARY, "\n".join(texts or strings(decode(ANY, message.summary))))
+            context.add(Kind.SUMMARY, "\n".join(texts or all_strings(decode(ANY, message.summary))))
 
     def _prompt(self, kind: str, message: rows.Message, stored: Sequence[bytes]) -> None:
         context, origin = self._context, Kind.PROMPT if kind == "user" else Kind.REMINDER

@@ -16,9 +16,9 @@ from tare.histories.readers.base import (
     Reader,
     RequiredCount,
     from_milliseconds,
-    name,
     parse_time,
-    written,
+    reply_part,
+    safe_name,
 )
 from tare.histories.readers.fixed_prompt import loaded_tools, tool_items
 from tare.histories.readers.lines import ANY, UnknownFormat, UnknownRow, Unreadable, decode
@@ -127,13 +127,13 @@ class PiReader(Reader[_Row]):
             self._message(row, row.message)
         elif row.type in ("compaction", "branch_summary", "usage"):
             if row.usage:
-                self._aside(row, name(row.model, self._model), row.usage)
+                self._aside(row, safe_name(row.model, self._model), row.usage)
             if row.type == "compaction" and self.detail:
                 context.compact()
             if self.detail:
                 context.add(Kind.SUMMARY, row.summary)
         elif row.type == "model_change":
-            self._model = name(row.model_id, self._model)
+            self._model = safe_name(row.model_id, self._model)
         elif row.type == "thinking_level_change":
             context.fixed.set(BreakCause.EFFORT, row.thinking_level)
         elif row.type == "context_edit":
@@ -155,7 +155,7 @@ class PiReader(Reader[_Row]):
         if message.role == "assistant":
             return self._reply(row, message)
         if message.usage:  # a tool asked some model, which pi does not name
-            self._aside(row, name(message.model, "unknown"), message.usage)
+            self._aside(row, safe_name(message.model, "unknown"), message.usage)
         if not self.detail:
             return
         context = self._context
@@ -173,7 +173,7 @@ class PiReader(Reader[_Row]):
         if message.usage is None:
             raise Unreadable("a reply without usage")
         context = self._context
-        self._model = name(message.model, self._model)
+        self._model = safe_name(message.model, self._model)
         request = _request(row, self._model, message.usage)
         if not request.usage.total:
             self._transcript.uncounted += message.stop_reason != "error"  # an error is not billed
@@ -188,9 +188,9 @@ class PiReader(Reader[_Row]):
                 kind = calls.kind_of(block.name, TOOLS)
                 calls.add_call(context, kind, block.id, block.name, block.arguments)
             elif block.type == "thinking":
-                context.wrote(request, written(Kind.THINKING, block.thinking))
+                context.wrote(request, reply_part(Kind.THINKING, block.thinking))
             else:
-                context.wrote(request, written(Kind.REPLY, block.text))
+                context.wrote(request, reply_part(Kind.REPLY, block.text))
 
     def _aside(self, row: _Row, model: str, counts: _Counts) -> None:
         if (request := _request(row, model, counts)).usage.total:

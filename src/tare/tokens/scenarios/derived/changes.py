@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tare.git import Git
 from tare.tokens.facts import Fact
-from tare.tokens.scenarios.derived.drafts import Draft, spread, words
+from tare.tokens.scenarios.derived.drafts import Draft, evenly_spaced, words
 from tare.tokens.scenarios.records import Scenario
 
 _MAX_FILES_SHOWN = 20
@@ -77,7 +77,7 @@ def _last_commit(git: Git, commit: str, subject: str, here: list[str]) -> Iterat
 def _patch(git: Git, scenario: Scenario, command: list[str], paths: list[str]) -> Draft:
     """A fact is a file's name with the longest of its first changed words."""
     facts: dict[str, Fact] = {}
-    for path in spread(paths):
+    for path in evenly_spaced(paths):
         spec = f":(literal){path}" if re.search(r"^:|[*?[\\]", path) else path
         lines = git.head(*command, "--no-color", "--no-ext-diff", "--", spec).partition("\n@@")[2]
         changed = words("\n".join(re.findall(r"^[-+](.*)", lines, re.MULTILINE)))
@@ -86,7 +86,7 @@ def _patch(git: Git, scenario: Scenario, command: list[str], paths: list[str]) -
             # git writes other names with escapes.
             is_written = name.isascii() and not re.search(r'["\\]', name)
             facts[spec] = (name, word) if is_written else (word,)
-    narrow = f"{_command(*command, '--', *spread(list(facts), 1))} | head -n 200"
+    narrow = f"{_command(*command, '--', *evenly_spaced(list(facts), 1))} | head -n 200"
     return Draft(replace(scenario, narrow=narrow), lambda _: facts.values())
 
 

@@ -17,7 +17,7 @@ from tare.tokens.scenarios.records import Scenario
 
 T = TypeVar("T")
 
-FACTS = 3
+FACTS_A_SCENARIO = 3
 UNCUT_BYTES = 28_000
 """No host cuts a successful command's output of this size."""
 
@@ -29,7 +29,7 @@ class Draft:
     """Every fact that would answer the question, given the reply."""
 
 
-def settle(draft: Draft, folder: Path, env: Mapping[str, str]) -> Scenario | None:
+def with_facts(draft: Draft, folder: Path, env: Mapping[str, str]) -> Scenario | None:
     scenario = draft.scenario
     if scenario.read:
         first, last = scenario.lines or (1, None)
@@ -48,10 +48,10 @@ def settle(draft: Draft, folder: Path, env: Mapping[str, str]) -> Scenario | Non
         and not missing([fact], [reply])
         and not gives_away(known, fact)
     ]
-    return msgspec.structs.replace(scenario, expect=tuple(spread(facts))) if facts else None
+    return msgspec.structs.replace(scenario, expect=tuple(evenly_spaced(facts))) if facts else None
 
 
-def spread(items: Sequence[T], count: int = FACTS) -> list[T]:
+def evenly_spaced(items: Sequence[T], count: int = FACTS_A_SCENARIO) -> list[T]:
     """The middles of `count` equal parts, which favours neither a head nor a tail."""
     count = min(count, len(items))
     return [items[(2 * part + 1) * len(items) // (2 * count)] for part in range(count)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tare.tokens.facts import Fact
 from tare.tokens.scenarios.derived.definitions import definitions
-from tare.tokens.scenarios.derived.drafts import UNCUT_BYTES, Draft, operand, spread, words
+from tare.tokens.scenarios.derived.drafts import UNCUT_BYTES, Draft, evenly_spaced, operand, words
 from tare.tokens.scenarios.derived.survey import Survey, source_lines
 from tare.tokens.scenarios.records import Scenario
 
@@ -20,7 +20,7 @@ def drafts(tree: Survey) -> Iterator[Draft]:
     by_length = sorted(tree.sources, key=lambda path: len(tree.sources[path]))
     short = [path for path in by_length if _fits(tree.sources[path], _WHOLE_FILE_LINES)]
     with_code = {definition.path for definition in definitions(tree.sources)}
-    for path in spread([path for path in short if path in with_code] or short, 1):
+    for path in evenly_spaced([path for path in short if path in with_code] or short, 1):
         yield _whole_file(path, tree.sources[path])
     for path in by_length[-1:]:
         lines = tree.sources[path]

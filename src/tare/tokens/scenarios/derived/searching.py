@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from tare.tokens.facts import Fact
 from tare.tokens.scenarios.derived.definitions import Definition, definitions
-from tare.tokens.scenarios.derived.drafts import Draft, operand, spread, words
+from tare.tokens.scenarios.derived.drafts import Draft, evenly_spaced, operand, words
 from tare.tokens.scenarios.derived.survey import Survey
 from tare.tokens.scenarios.records import Scenario
 
@@ -46,14 +46,14 @@ def _about_names(tree: Survey) -> Iterator[Draft]:
     # A name that is also an everyday word, or is used everywhere, would not be searched for.
     distinct = [x for x in defined if re.search("[a-z0-9][_A-Z]", x.name)] or defined
     shared = [x for x in distinct if 2 <= files_with[x.name] <= 10]
-    picks = spread(shared or distinct)
+    picks = evenly_spaced(shared or distinct)
 
     rare = sorted(word for word in files_with if files_with[word] <= 3)
-    for name in [x.name for x in picks[:1]] or spread(rare, 1):
+    for name in [x.name for x in picks[:1]] or evenly_spaced(rare, 1):
         run = _grep(tree, "-n", name)
         ask = f"On which lines does {name} occur?"
         yield Draft(Scenario("narrow-search", ask, run, narrow=run + _FIRST_HUNDRED), _places)
-    for definition in spread(picks, 1):
+    for definition in evenly_spaced(picks, 1):
         yield _where_defined(tree, definition)
     for definition in picks[-1:] if shared else []:
         scenario = Scenario(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from tare.git import Git
-from tare.tokens.scenarios.derived.drafts import lines_of, spread
+from tare.tokens.scenarios.derived.drafts import evenly_spaced, lines_of
 
 MAX_SOURCES = 300
 _MAX_SOURCE_BYTES = 512 << 10
@@ -50,7 +50,9 @@ def survey(git: Git) -> Survey:
     for suffix, paths in _languages(files)[:_MAX_LANGUAGES]:
         scope = _scope(paths, cluttered)
         inside = [path for path in paths if scope in _folders(path)]
-        texts = {path: source_lines(git.folder / path) for path in spread(inside, MAX_SOURCES)}
+        texts = {
+            path: source_lines(git.folder / path) for path in evenly_spaced(inside, MAX_SOURCES)
+        }
         if sources := {path: lines for path, lines in texts.items() if lines}:
             return Survey(git.folder, files, suffix, scope, sources)
     return Survey(git.folder, files, "", ".", {})

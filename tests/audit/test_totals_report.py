@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tare import api
-from tare.audit import paid
+from tare.audit import totals_report
 from tare.audit.run import audit
 from tests.audit.rows import (
     HAIKU,
@@ -27,7 +27,9 @@ INPUTS = Path(__file__).with_name("inputs")
 
 
 def said(found):
-    return " ".join([paid.opening(found), *paid.caveats(found), *paid.notes(found)])
+    return " ".join(
+        [totals_report.opening(found), *totals_report.caveats(found), *totals_report.notes(found)]
+    )
 
 
 def quick(path, **options):
@@ -77,7 +79,7 @@ def test_what_makes_a_total_doubtful_is_said(name, words):
 
 def test_without_most_prices_the_first_sentence_says_so_and_shares_are_of_tokens(tmp_path):
     found = audit([INPUTS / "unpriced-majority"], replay=False)
-    assert paid.opening(found) == (
+    assert totals_report.opening(found) == (
         "You used 9,203,000 tokens in 1 transcript, but 98% of them have no price (my-local): "
         "give one with --prices FILE."
     )
@@ -85,7 +87,7 @@ def test_without_most_prices_the_first_sentence_says_so_and_shares_are_of_tokens
     assert found.share(output) == pytest.approx(100 * 3000 / 9_203_000)
     rates = "input = 1\noutput = 10\ncache_read = 0\ncache_write = 0"
     priced = quick(INPUTS / "unpriced-majority", prices=write(tmp_path / "p", "[my-local]", rates))
-    assert paid.opening(priced) == "You used $9.64 at API prices, in 1 transcript."
+    assert totals_report.opening(priced) == "You used $9.64 at API prices, in 1 transcript."
     assert "Prices of my-local: from your prices file." in said(priced)
 
 
@@ -93,7 +95,7 @@ def test_a_stored_result_gives_the_same_report_after_the_prices_changed(tmp_path
     found = audit([INPUTS / "code-mode"], replay=False)
     stored, report = write(tmp_path / "audit.json", api.to_json(found)), api.report(found)
     monkeypatch.setattr("tare.prices.table.look_up", None)
-    monkeypatch.setattr("tare.prices.remembered.version", None)
+    monkeypatch.setattr("tare.prices.cached.version", None)
     assert api.report(api.load(stored)) == report
 
 

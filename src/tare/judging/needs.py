@@ -14,7 +14,7 @@ from typing import NamedTuple
 from tare.conversation import Part, Request
 from tare.evidence.reach import RESULTS
 
-Place = tuple[int, int]
+ResultPlace = tuple[int, int]
 """Of a result in a stretch: the request that first carried it, and its position among the parts."""
 
 
@@ -22,7 +22,7 @@ class OldText(NamedTuple):
     text: str
 
 
-Mark = str | tuple[str, str, str] | OldText
+Snippet = str | tuple[str, str, str] | OldText
 
 _WORD = re.compile(r"\w{4,}")
 _NAMELIKE = re.compile(r"[_\d]|.[A-Z]")
@@ -37,61 +37,65 @@ _ESCAPE = re.compile(r"\\(.)")
 
 
 class Need(NamedTuple):
-    mark: Mark
+    snippet: Snippet
     request: int
     """Whose reply wrote it first."""
-    suppliers: Sequence[Place]
+    suppliers: Sequence[ResultPlace]
     """The oldest first."""
 
 
-class Remains:
+class ShortenedResult:
     """What a saver left of a result."""
 
     def __init__(self, text: str) -> None:
         self._text = f"{text}\n{_without_line_numbers(text)}"
 
     @cached_property
-    def _marks(self) -> set[Mark]:
+    def _snippets(self) -> set[Snippet]:
         return set(_candidates(self._text))
 
-    def holds(self, mark: Mark) -> bool:
-        return mark.text in self._text if isinstance(mark, OldText) else mark in self._marks
+    def holds(self, snippet: Snippet) -> bool:
+        return (
+            snippet.text in self._text
+            if isinstance(snippet, OldText)
+            else snippet in self._snippets
+        )
 
 
-def is_missed(need: Need, remains: Callable[[Place], Remains | None]) -> bool:
-    """`remains` gives None for a result that is still whole."""
-    lefts = map(remains, reversed(need.suppliers))
-    return not any(left is None or left.holds(need.mark) for left in lefts)
+def is_missed(need: Need, shortened_at: Callable[[ResultPlace], ShortenedResult | None]) -> bool:
+    """`shortened_at` gives None for a result that is still whole."""
+    lefts = map(shortened_at, reversed(need.suppliers))
+    return not any(left is None or left.holds(need.snippet) for left in lefts)
 
 
-def is_tested(need: Need, remains: Callable[[Place], Remains | None]) -> bool:
+def is_tested(need: Need, shortened_at: Callable[[ResultPlace], ShortenedResult | None]) -> bool:
     """Whether emptying its latest supplier would lose the mark. Only then does it test that cut."""
-    return is_missed(need._replace(suppliers=need.suppliers[:-1]), remains)
+    return is_missed(need._replace(suppliers=need.suppliers[:-1]), shortened_at)
 
 
 def needs_of(stretch: Sequence[Request]) -> Iterator[Need]:
     """The needs of requests that share one context, with no compaction among them."""
     written = [list(chain.from_iterable(map(_writings, x.reply))) for x in stretch]
-    marks = [{*chain.from_iterable(map(_candidates_by_line, texts))} for texts in written]
+    snippets = [{*chain.from_iterable(map(_candidates_by_line, texts))} for texts in written]
     # Only what will be written is looked for, which keeps the long results out of Python's loops.
-    sought = set[Mark]().union(*marks)
-    suppliers: defaultdict[Mark, list[Place]] = defaultdict(list)
-    results: dict[Place, str] = {}
+    sought = set[Snippet]().union(*snippets)
+    suppliers: defaultdict[Snippet, list[ResultPlace]] = defaultdict(list)
+    results: dict[ResultPlace, str] = {}
     told: list[str] = []
     for at, request in enumerate(stretch):
         for position, part in enumerate(request.added):
             text = _without_line_numbers(part.text or "")
             if part.source.kind in RESULTS:
                 results[at, position] = text
-                for mark in sought.intersection(_candidates(text)):
-                    suppliers[mark].append((at, position))
+                for snippet in sought.intersection(_candidates(text)):
+                    suppliers[snippet].append((at, position))
             else:
                 told.append(text)
                 sought.difference_update(_candidates(text))
-        for mark in marks[at] & sought & suppliers.keys():
-            if _is_mark(mark):
-                yield Need(mark, at, suppliers[mark])
-        sought -= marks[at]
+        for snippet in snippets[at] & sought & suppliers.keys():
+            if _is_snippet(snippet):
+                yield Need(snippet, at, suppliers[snippet])
+        sought -= snippets[at]
         for old in (old for x in request.reply if x.use for old in _old_texts(x.use.arguments)):
             holders = [place for place, text in results.items() if old in text]
             if holders and old.strip() and not any(old in text for text in told):
@@ -108,19 +112,21 @@ def _without_line_numbers(text: str) -> str:
     return _LINE_NUMBER.sub(lambda found: f"\n{found[1]}\n" if found[1] else "\n", f"\n{text}")
 
 
-def _candidates(text: str) -> Iterable[Mark]:
+def _candidates(text: str) -> Iterable[Snippet]:
     words = text.split()
     return chain(_WORD.findall(text), zip(words, words[1:], words[2:], strict=False))
 
 
-def _candidates_by_line(text: str) -> Iterable[Mark]:
+def _candidates_by_line(text: str) -> Iterable[Snippet]:
     """Words on different lines are not in a row: a saver may put a prefix between them."""
     return chain.from_iterable(map(_candidates, text.splitlines()))
 
 
-def _is_mark(mark: Mark) -> bool:
+def _is_snippet(snippet: Snippet) -> bool:
     return bool(
-        _NAMELIKE.search(mark) if isinstance(mark, str) else _NOT_PROSE.search("".join(mark))
+        _NAMELIKE.search(snippet)
+        if isinstance(snippet, str)
+        else _NOT_PROSE.search("".join(snippet))
     )
 
 

@@ -6,14 +6,14 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from tare.conversation import WEIGHTS, Kind, Pricing, Rates, Request, ToolUse, cost
+from tare.conversation import RELATIVE_RATES, Kind, Pricing, Rates, Request, ToolUse, cost
 from tare.conversation.changes import limit_reads
 from tare.conversation.simulator import Step, bill
 from tare.conversation.steps import steps_of
 from tare.gateway import Call, Json, Reply
-from tare.judging.marks import Need, Place, Remains, is_missed, is_tested
-from tare.judging.outcomes import Draw, ResultOutcome
-from tare.judging.piped import OWN_TEXT, framed_tokens
+from tare.judging.needs import Need, ResultPlace, ShortenedResult, is_missed, is_tested
+from tare.judging.outcomes import ResultOutcome, SampleDraw
+from tare.judging.result_replay import OWN_TEXT, framed_tokens
 from tare.judging.texts import StretchText
 from tare.savers import SaverFault
 from tare.savers.proxies import ProxyConnection
@@ -31,7 +31,7 @@ _LARGEST_RATIO = 2.0
 """Of the provider's count to tare's. A larger one comes from text that the transcript lacks."""
 
 
-def greet(line: ProxyConnection) -> None:
+def check_proxy(line: ProxyConnection) -> None:
     """A fault on these requests keeps its message, which cannot quote a transcript."""
     conversation = ProxyConversation(line, "greeting", ["Bash"], len)
     call = Call("Bash", {"command": "true"}, "toolu_0")
@@ -39,16 +39,16 @@ def greet(line: ProxyConnection) -> None:
     conversation.send(_GREETING_MODEL, [result_block(call.id, OWN_TEXT)], Reply("Done."))
 
 
-class Proxying:
+class ProxyReplayer:
     """Sends one stretch, and sees what arrives of it. Raises `SaverFault`."""
 
     def __init__(self, text: StretchText, name: str, pricing: Pricing) -> None:
         self._text, self._name, self._pricing = text, name, pricing
-        self._count, self._remains = cache(framed_tokens), cache(Remains)
+        self._count, self._shortened_results = cache(framed_tokens), cache(ShortenedResult)
         self._outcomes = {
             text.stretch.place_of(x): ResultOutcome(x, "left alone") for x in text.stretch.results
         }
-        self._ids: dict[Place, str] = {}
+        self._ids: dict[ResultPlace, str] = {}
         self._needs: defaultdict[int, list[Need]] = defaultdict(list)
         for latest, needs in text.needs.items():
             for need in needs if latest in self._outcomes else ():
@@ -56,10 +56,10 @@ class Proxying:
 
     def draw(
         self, line: ProxyConnection, scale: float, paid: float, tick: Callable[[], None]
-    ) -> Draw:
+    ) -> SampleDraw:
         conversation, stretch = self._conversation(line), self._text.stretch
         steps = steps_of(stretch.conversation)[stretch.span]
-        change, own_cost = _Change(), 0.0
+        change, own_cost = _ProxiedSteps(), 0.0
         for at, (request, blocks, reply) in enumerate(self._exchanges()):
             typed = (x.text or "" for x in request.added[::-1] if x.source.kind is Kind.PROMPT)
             try:
@@ -81,14 +81,14 @@ class Proxying:
             else 0.0
         )
         unproved = max(0.0, gain) * change.share_outside_results
-        return Draw(scale, gain, list(self._outcomes.values()), unproved)
+        return SampleDraw(scale, gain, list(self._outcomes.values()), unproved)
 
     def _rates(self, request: Request) -> Rates:
-        return self._pricing(request) or WEIGHTS
+        return self._pricing(request) or RELATIVE_RATES
 
     def _conversation(self, line: ProxyConnection) -> ProxyConversation:
         """It counts as the provider did, with the fixed prompt that a transcript does not hold."""
-        entered = sum(x.result.charge.entered for x in self._outcomes.values())
+        entered = sum(x.result.text_cost.entered for x in self._outcomes.values())
         counted = sum(self._count(self._text.part(x).text or "") for x in self._outcomes)
         ratio = min(_LARGEST_RATIO, entered / counted) if entered else 1.0
 
@@ -121,23 +121,23 @@ class Proxying:
 
     def _check(self, at: int, shown: Mapping[str, str]) -> None:
         """A proxy may cut a result late, so a need is held to the request in which it arose."""
-        cut: dict[Place, str] = {}
+        cut: dict[ResultPlace, str] = {}
         for place, call_id in self._ids.items():
             whole, left = self._text.part(place).text or "", shown.get(call_id, "")
             if left != whole and (outcome := self._outcomes.get(place)):
-                outcome.fate = "replayed"
+                outcome.status = "replayed"
                 outcome.taken = 1 - self._count(left) / self._count(whole)
                 if whole.strip() not in left:
                     cut[place], outcome.cut = left, True
                     outcome.missed |= not left.strip()
 
-        def left_of(place: Place) -> Remains | None:
-            return self._remains(cut[place]) if place in cut else None
+        def shortened(place: ResultPlace) -> ShortenedResult | None:
+            return self._shortened_results(cut[place]) if place in cut else None
 
         for need in self._needs[at]:
             latest = self._outcomes[need.suppliers[-1]]
-            latest.checked |= need.suppliers[-1] in cut and is_tested(need, left_of)
-            latest.missed |= is_missed(need, left_of)
+            latest.checked |= need.suppliers[-1] in cut and is_tested(need, shortened)
+            latest.missed |= is_missed(need, shortened)
 
 
 def _answered(open_calls: dict[str, ToolUse], use: ToolUse) -> str | None:
@@ -149,7 +149,7 @@ def _answered(open_calls: dict[str, ToolUse], use: ToolUse) -> str | None:
     return None
 
 
-class _Change:
+class _ProxiedSteps:
     """The history's own steps, with its real cache misses, moved by what the proxy did."""
 
     def __init__(self) -> None:

@@ -5,13 +5,13 @@ from scipy.stats import binomtest
 
 from tare.audit.run import audit
 from tare.conversation import Kind, source
-from tare.conversation.attribution import Charge
+from tare.conversation.attribution import TextCost
 from tare.judging.costs import ResultCost
 from tare.judging.miss_rates import MissRates, highest_miss_rate
 from tare.judging.outcomes import ResultOutcome
 from tests.judging.planted import saver, session
 
-RESULT = ResultCost(Charge(source(Kind.SHELL), 1, 1, 8), cost=8, retry=2, token=0, output_token=0)
+RESULT = ResultCost(TextCost(source(Kind.SHELL), 1, 1, 8), cost=8, retry=2, token=0, output_token=0)
 
 
 def cut(taken, saver="a", **fields):

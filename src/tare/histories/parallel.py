@@ -22,7 +22,9 @@ def usable_cores() -> int:
 
 
 @contextmanager
-def aside(work: Callable[[], T], kind: type[T], *, fork: bool = True) -> Iterator[Callable[[], T]]:
+def in_background(
+    work: Callable[[], T], kind: type[T], *, fork: bool = True
+) -> Iterator[Callable[[], T]]:
     """Gives the function that waits for the work's result."""
     if not fork:
         yield work

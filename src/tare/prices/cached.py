@@ -13,7 +13,7 @@ import msgspec
 from tare.locations import cache_folder
 from tare.prices import snapshot
 
-Periods = dict[str, list[tuple[date, list[snapshot.Listed]]]]
+PricePeriods = dict[str, list[tuple[date, list[snapshot.ListedPrice]]]]
 """By tier and model, the prices from each day on."""
 
 
@@ -22,7 +22,7 @@ def snapshot_version() -> str:
     return version("genai-prices")
 
 
-def look_up(model: str, at: datetime, tier: str) -> list[snapshot.Listed]:
+def look_up(model: str, at: datetime, tier: str) -> list[snapshot.ListedPrice]:
     path, key = _file(), f"{tier} {model}"
     known = _read(path)
     if key not in known:
@@ -46,7 +46,7 @@ def _file() -> Path:
 
 
 @cache
-def _read(path: Path) -> Periods:
+def _read(path: Path) -> PricePeriods:
     with suppress(OSError, msgspec.DecodeError):
-        return msgspec.json.decode(path.read_bytes(), type=Periods)
+        return msgspec.json.decode(path.read_bytes(), type=PricePeriods)
     return {}

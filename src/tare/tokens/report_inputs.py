@@ -18,7 +18,7 @@ DEFAULT_MODEL = "claude-sonnet-5-5"
 
 
 @dataclass(frozen=True)
-class Terms:
+class ReportInputs:
     run_id: str
     model: str
     prices: tuple[Price, ...]
@@ -27,7 +27,7 @@ class Terms:
     histories: tuple[AuditedHistory, ...]
 
     @classmethod
-    def of(cls, plan: Plan, savers: Sequence[Saver]) -> "Terms":
+    def of(cls, plan: Plan, savers: Sequence[Saver]) -> "ReportInputs":
         """Reads the user's files, so that a faulty one is refused before the run."""
         prices, model = Prices.load(plan.prices), plan.model or DEFAULT_MODEL
         if prices.of(model) is None:

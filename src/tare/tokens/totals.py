@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from tare.hosts import StandingCost
 from tare.tokens.agent import plain_call
-from tare.tokens.outcomes import Arm, Outcome
+from tare.tokens.outcomes import Arm, ScenarioOutcome
 from tare.tokens.result import Repeat, ScenarioResult, Standing, Tokens
 from tare.tokens.scenarios import Scenario
 
 
 @dataclass(frozen=True)
-class Books:
+class ArmTokens:
     standing: Standing
     scenarios: tuple[ScenarioResult, ...]
 
@@ -36,9 +36,9 @@ def failures(arms: Iterable[Arm]) -> dict[str, str]:
     return reasons
 
 
-def book(
+def count_arm(
     arm: Arm, scenarios: Sequence[Scenario], asks: Mapping[str, int], failed: Mapping[str, str]
-) -> Books:
+) -> ArmTokens:
     lookups: dict[str, StandingCost] = {}
     results = []
     for scenario in scenarios:
@@ -47,15 +47,15 @@ def book(
         if scenario.id in failed:
             results.append(replace(entry, status="failed", reason=failed[scenario.id]))
             continue
-        results.append(_paid(entry, outcome, asks[scenario.id]))
+        results.append(_with_tokens(entry, outcome, asks[scenario.id]))
         for lookup in outcome.lookups:
             lookups.setdefault(lookup.name, replace(lookup, scenario=scenario.id))
     items = (*arm.loaded, *lookups.values())
     total = _sum(items)
-    return Books(Standing(total.input_tokens, total.output_tokens, items), tuple(results))
+    return ArmTokens(Standing(total.input_tokens, total.output_tokens, items), tuple(results))
 
 
-def _entry(scenario: Scenario, outcome: Outcome) -> ScenarioResult:
+def _entry(scenario: Scenario, outcome: ScenarioOutcome) -> ScenarioResult:
     return ScenarioResult(
         id=scenario.id,
         status="ok",
@@ -67,7 +67,9 @@ def _entry(scenario: Scenario, outcome: Outcome) -> ScenarioResult:
     )
 
 
-def _paid(entry: ScenarioResult, outcome: Outcome, ask_tokens: int) -> ScenarioResult:
+def _with_tokens(
+    entry: ScenarioResult, outcome: ScenarioOutcome, ask_tokens: int
+) -> ScenarioResult:
     judgement = outcome.judgement
     return replace(
         entry,

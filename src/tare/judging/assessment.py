@@ -4,22 +4,22 @@ from collections.abc import Sequence
 from functools import cache, cached_property, partial
 
 from tare.conversation import Kind, Source
-from tare.conversation.attribution import Tally
-from tare.evidence import Verdict, family_of, faulty, may_be_ignored, reaches, verdict_of
+from tare.conversation.attribution import TextCostSum
+from tare.evidence import Verdict, family_of, fault_verdict, may_be_ignored, reaches, verdict_of
 from tare.evidence.findings import SaverFindings
 from tare.evidence.words import range_in_words
 from tare.judging.costs import ConversationCosts, HistoryCosts, ResultCost, Stretch, share_of
-from tare.judging.estimate import Estimate
-from tare.judging.member import Member
-from tare.judging.outcomes import Draw
+from tare.judging.estimate import SampleEstimate
+from tare.judging.outcomes import SampleDraw
 from tare.judging.sampling import sampling_error
+from tare.judging.stack_member import StackMember
 from tare.savers import Saver
 
 
-class SaverCase:
+class SaverAssessment:
     """One saver, or several as one. It is judged on the conversations that used none of them."""
 
-    def __init__(self, members: Sequence[Member], history: HistoryCosts) -> None:
+    def __init__(self, members: Sequence[StackMember], history: HistoryCosts) -> None:
         self.members, self.history = members, history
         self.names = [x.saver.name for x in members]
         self.conversations = [
@@ -27,15 +27,15 @@ class SaverCase:
         ]
         self.share = partial(share_of, sum(x.bill for x in self.conversations))
         self._roles = frozenset(x.saver.role for x in members)
-        self.draws: dict[str, list[Draw]] = {}
+        self.draws: dict[str, list[SampleDraw]] = {}
         """As installed, by strategy. Empty if nothing was replayed."""
-        self.always_called: dict[str, list[Draw]] = {}
+        self.always_called: dict[str, list[SampleDraw]] = {}
         """The same if the agent sent an optional tool every result."""
         self.removable: list[tuple[float, float]] = []
         """Of a sample, what an optional tool could take off each result, and its scale."""
 
     @property
-    def member(self) -> Member:
+    def member(self) -> StackMember:
         return self.members[0]
 
     @property
@@ -64,11 +64,11 @@ class SaverCase:
             (stretch, result)
             for stretch in self.stretches
             for result in stretch.results
-            if _reaches(self._roles, result.charge.source)
+            if _reaches(self._roles, result.text_cost.source)
         ]
 
     @cached_property
-    def within_reach(self) -> dict[tuple[ConversationCosts, Source], Tally]:
+    def within_reach(self) -> dict[tuple[ConversationCosts, Source], TextCostSum]:
         reached = {source for source in self.history.sources if _reaches(self._roles, source)}
         return {
             (costs, source): costs.by_source[source]
@@ -79,7 +79,7 @@ class SaverCase:
 
     def judge(self) -> tuple[Verdict, SaverFindings]:
         """Of a saver's strategies, the one that does best counts."""
-        installed = self._estimates(self.draws) or {"": Estimate([], self.share)}
+        installed = self._estimates(self.draws) or {"": SampleEstimate([], self.share)}
         verdicts = {name: self._as_installed(x) for name, x in installed.items()}
         strategy = _best(verdicts)
         verdict, shown, always_called = verdicts[strategy], installed[strategy], None
@@ -99,7 +99,7 @@ class SaverCase:
             results=sum(x.count for (_, y), x in self.within_reach.items() if y.kind != Kind.FIXED),
             tried=len(shown.outcomes),
             stretches=len(shown.draws) if self.saver.role == "proxy" else 0,
-            failures=sum(x.fate == "failed" for _, x in shown.outcomes),
+            failures=sum(x.status == "failed" for _, x in shown.outcomes),
             families=shown.families(),
             unreplayed=shown.unreplayed_by_family(),
             miss_rates=shown.rates.rows(self.saver.name),
@@ -109,17 +109,19 @@ class SaverCase:
             caveat=self.saver.manifest.caveat if shown.outcomes else "",
         )
 
-    def _estimates(self, draws: dict[str, list[Draw]]) -> dict[str, Estimate]:
-        return {} if self.fault else {name: Estimate(x, self.share) for name, x in draws.items()}
+    def _estimates(self, draws: dict[str, list[SampleDraw]]) -> dict[str, SampleEstimate]:
+        return (
+            {} if self.fault else {name: SampleEstimate(x, self.share) for name, x in draws.items()}
+        )
 
-    def _as_installed(self, estimate: Estimate) -> Verdict:
+    def _as_installed(self, estimate: SampleEstimate) -> Verdict:
         role = self.saver.role
         # A router or a graph is never replayed, so its bound stands even if it cannot start.
         if self.fault and role not in ("router", "graph"):
-            return faulty(self.names, self.fault)
+            return fault_verdict(self.names, self.fault)
         if not any(x.bill for x in self.conversations):
             who = "it was" if len(self.members) == 1 else "one of them was"
-            return faulty(self.names, f"{who} already in use in every conversation")
+            return fault_verdict(self.names, f"{who} already in use in every conversation")
         used_well = self._used_well() if self.is_optional_tool else None
         # Without a result in reach, a replay would have had nothing to find.
         if estimate.replayed or (self.draws and not self.results):
@@ -131,7 +133,7 @@ class SaverCase:
             return judged(prose=self.share(self._reach))
         return judged(unreplayed=self.share(self._reach), used_well=used_well)
 
-    def _always_called(self, estimate: Estimate, strategy: str) -> Verdict:
+    def _always_called(self, estimate: SampleEstimate, strategy: str) -> Verdict:
         lookups = sum(
             self.member.lookup_tokens(x.conversation, strategy) * self._token(x)
             for x in self.conversations
@@ -139,7 +141,7 @@ class SaverCase:
         return self._verdict(estimate, extra_cost=self.share(lookups))
 
     def _verdict(
-        self, estimate: Estimate, *, used_well: float | None = None, extra_cost: float = 0.0
+        self, estimate: SampleEstimate, *, used_well: float | None = None, extra_cost: float = 0.0
     ) -> Verdict:
         return verdict_of(
             self.names,

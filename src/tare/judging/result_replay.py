@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from tare import counting
 from tare.conversation import Kind, Part
-from tare.conversation.attribution import FRAME_BYTES, USUAL_BYTES
+from tare.conversation.attribution import BYTES_A_TOKEN, FRAME_BYTES
 from tare.evidence import family_of, reaches
 from tare.histories.readers.base import size_of
-from tare.judging.marks import Place, Remains, as_on_disk
-from tare.judging.outcomes import Draw, Fate, ResultOutcome
+from tare.judging.needs import ResultPlace, ShortenedResult, as_on_disk
+from tare.judging.outcomes import ReplayStatus, ResultOutcome, SampleDraw
 from tare.judging.shell_results import exit_code_of, was_cut_by_host
 from tare.judging.texts import StretchText
 from tare.savers import Driver, RecordedResult, Replayed, SaverFault
@@ -25,16 +25,16 @@ _REMINDER = re.compile(r"\s*<system-reminder>.*", re.DOTALL)
 _count = counting.tokenizer().count
 
 
-class Piped(NamedTuple):
+class UncountedResult(NamedTuple):
     """A result that is checked, and not yet counted: the tokenizer's memory can wait."""
 
     outcome: ResultOutcome
     scale: float
     change: tuple[Part, Replayed] | None = None
 
-    def draw(self) -> Draw:
+    def draw(self) -> SampleDraw:
         outcome, result = self.outcome, self.outcome.result
-        gain = result.cost if outcome.fate == "failed" else 0.0
+        gain = result.cost if outcome.status == "failed" else 0.0
         uncertain = 0.0
         if self.change:
             part, replayed = self.change
@@ -45,32 +45,32 @@ class Piped(NamedTuple):
             written = _count(replayed.added_call) * (result.output_token + result.token)
             gain = outcome.taken * result.cost - written
             uncertain = max(0.0, gain) if replayed.uncertain else 0.0
-        return Draw(self.scale, gain, [outcome], uncertain=uncertain)
+        return SampleDraw(self.scale, gain, [outcome], uncertain=uncertain)
 
 
-class Piping:
+class ResultReplayer:
     """One saver, called in one way, on one stretch. Raises `SaverFault`."""
 
     def __init__(self, driver: Driver, strategy: str, text: StretchText) -> None:
         self._driver, self._strategy, self._text = driver, strategy, text
-        self._replayed: dict[Place, Replayed | Fate] = {}
-        self._remains: dict[Place, Remains | None] = {}
+        self._replayed: dict[ResultPlace, Replayed | ReplayStatus] = {}
+        self._shortened_results: dict[ResultPlace, ShortenedResult | None] = {}
 
-    def left_of(self, place: Place) -> Remains | None:
+    def shortened(self, place: ResultPlace) -> ShortenedResult | None:
         """None if the result is still whole."""
-        if place not in self._remains:
+        if place not in self._shortened_results:
             replayed, part = self.replay(place), self._text.part(place)
-            self._remains[place] = None
+            self._shortened_results[place] = None
             if isinstance(replayed, Replayed) and _given(part).strip() not in replayed.answer:
-                self._remains[place] = Remains(replayed.answer)
-        return self._remains[place]
+                self._shortened_results[place] = ShortenedResult(replayed.answer)
+        return self._shortened_results[place]
 
-    def replay(self, place: Place) -> Replayed | Fate:
+    def replay(self, place: ResultPlace) -> Replayed | ReplayStatus:
         if place not in self._replayed:
             self._replayed[place] = self._ask(place)
         return self._replayed[place]
 
-    def _ask(self, place: Place) -> Replayed | Fate:
+    def _ask(self, place: ResultPlace) -> Replayed | ReplayStatus:
         part = self._text.part(place)
         family, has_image = family_of(part.source), part.size > size_of(part.text or "")
         if has_image or not (part.use and reaches(self._driver.role, part.source.kind, family)):
@@ -124,7 +124,7 @@ class Piping:
 
 def framed_tokens(text: str) -> float:
     """With what the host and the API wrap around it, which no saver takes off."""
-    return _count(text) + FRAME_BYTES / USUAL_BYTES
+    return _count(text) + FRAME_BYTES / BYTES_A_TOKEN
 
 
 def _given(part: Part) -> str:

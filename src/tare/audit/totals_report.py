@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tare.audit.result import AuditResult, Paid
+from tare.audit.result import AuditResult, UsageTotals
 from tare.conversation.record import Unrecorded
 from tare.prices import OWN
 from tare.reporting import Table
 from tare.wording import counted, dollars, listed
 
-_SUPPLY = "give one with --prices FILE"
+_PRICE_REMEDY = "give one with --prices FILE"
 _UNDERCOUNTS = {Unrecorded.INPUT, Unrecorded.CACHE_WRITES}
 _NOT_RECORDED: dict[str, str] = {
     Unrecorded.INPUT: "The input of {} is not recorded, so only their output is counted.",
@@ -29,22 +29,22 @@ def opening(result: AuditResult) -> str:
     narrowed = history.since or history.until or history.project
     where = f"in {counted(history.conversations, 'conversation') if narrowed else files}"
     where += passed_over(result)
-    at_least = "at least " if _is_short(result) else ""
+    at_least = "at least " if _is_lower_bound(result) else ""
     if 2 * result.unpriced_tokens > tokens:
         share = min(round(100 * result.unpriced_tokens / tokens), 99 if result.known_cost else 100)
         return (
             f"You used {at_least}{tokens:,} tokens {where}, but {share}% of them have no price "
-            f"({_unpriced(result, 2)}): {_SUPPLY}."
+            f"({_unpriced(result, 2)}): {_PRICE_REMEDY}."
         )
     return f"You used {dollars_used(result)} at API prices, {where}."
 
 
 def dollars_used(result: AuditResult) -> str:
-    at_least = "at least " if _is_short(result) or result.unpriced_tokens else ""
+    at_least = "at least " if _is_lower_bound(result) or result.unpriced_tokens else ""
     return f"{at_least}{dollars(result.known_cost)}"
 
 
-def _is_short(result: AuditResult) -> bool:
+def _is_lower_bound(result: AuditResult) -> bool:
     history = result.history
     return bool(result.shortfall or history.skipped or history.not_recorded.keys() & _UNDERCOUNTS)
 
@@ -58,7 +58,7 @@ def passed_over(result: AuditResult) -> str:
 def caveats(result: AuditResult) -> Iterator[str]:
     """A short line for each reason to doubt the total."""
     if result.priced and result.unpriced_tokens:
-        yield f"Left out, with no price: {_unpriced(result, 2)}; {_SUPPLY}."
+        yield f"Left out, with no price: {_unpriced(result, 2)}; {_PRICE_REMEDY}."
     elif result.unpriced_tokens:
         yield "Shares are of tokens, not of the bill."
     for what, requests in result.history.not_recorded.items():
@@ -111,7 +111,7 @@ def notes(result: AuditResult) -> Iterator[str]:
         yield f"Passed over: {counted(history.other_rows, 'row')} of unknown type, with no counts."
 
 
-def paid_table(result: AuditResult) -> Table:
+def totals_table(result: AuditResult) -> Table:
     sellers = {price.model: price.source for price in result.prices}
     ranked = sorted(result.models.items(), key=lambda x: (-(x[1].cost_usd or 0), x[0]))
     total = _row("total", result.totals)
@@ -122,7 +122,7 @@ def paid_table(result: AuditResult) -> Table:
     return Table(header, [*rows, [*total, ""]], text_columns=(0, 7))
 
 
-def _row(name: str, paid: Paid) -> list[str]:
+def _row(name: str, paid: UsageTotals) -> list[str]:
     tokens = paid.input_tokens, paid.cache_write_tokens, paid.cache_read_tokens, paid.output_tokens
     return [name, *(f"{count:,}" for count in (paid.requests, *tokens)), dollars(paid.cost_usd)]
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tare.conversation import Kind, Part, Request, ToolUse, Usage, source
-from tare.judging.marks import OldText, Remains, is_missed, needs_of
+from tare.judging.needs import OldText, ShortenedResult, is_missed, needs_of
 
 
 def part(kind, text):
@@ -16,8 +16,8 @@ def step(*added, says="", **arguments):
     return Request("m", Usage(), added=parts, reply=(part(Kind.THINKING, says), call))
 
 
-def marks(*stretch):
-    return {need.mark for need in needs_of(stretch)}
+def snippets(*stretch):
+    return {need.snippet for need in needs_of(stretch)}
 
 
 @pytest.mark.parametrize(
@@ -34,19 +34,19 @@ def marks(*stretch):
     ],
 )
 def test_a_mark_is_a_name_or_three_words_that_are_not_prose(text, found):
-    assert marks(step(text, says=text)) == found
+    assert snippets(step(text, says=text)) == found
 
 
 def test_line_numbers_are_no_marks_and_hide_none():
-    assert marks(step("  1234→x = y", says="see 1234")) == set()
+    assert snippets(step("  1234→x = y", says="see 1234")) == set()
     for numbered in ("  12→x = y", "12\tx = y", "src/a.go:12:x = y", "12-x = y"):
-        assert marks(step(numbered, command="x = y")) == {("x", "=", "y")}
+        assert snippets(step(numbered, command="x = y")) == {("x", "=", "y")}
 
 
 def test_what_the_user_or_the_agent_said_first_is_not_needed():
-    assert not marks(step(part(Kind.PROMPT, "load_cart"), "load_cart", says="load_cart"))
-    assert not marks(step(says="load_cart"), step("load_cart", says="load_cart"))
-    assert not marks(step(content="\tgo\n\ton"), step("\tgo\n\ton", old_string="go\n\ton"))
+    assert not snippets(step(part(Kind.PROMPT, "load_cart"), "load_cart", says="load_cart"))
+    assert not snippets(step(says="load_cart"), step("load_cart", says="load_cart"))
+    assert not snippets(step(content="\tgo\n\ton"), step("\tgo\n\ton", old_string="go\n\ton"))
 
 
 @pytest.mark.parametrize(
@@ -59,14 +59,18 @@ def test_what_the_user_or_the_agent_said_first_is_not_needed():
 )
 def test_an_edit_needs_its_old_text_exactly(edit):
     (need,) = needs_of([step("   1→\tgo\n   2→\ton", **edit)])
-    assert need.mark == OldText("\tgo\n\ton")
-    assert not is_missed(need, lambda _: Remains("7\t\tgo\n8\t\ton"))
-    assert is_missed(need, lambda _: Remains("go\non"))
+    assert need.snippet == OldText("\tgo\n\ton")
+    assert not is_missed(need, lambda _: ShortenedResult("7\t\tgo\n8\t\ton"))
+    assert is_missed(need, lambda _: ShortenedResult("go\non"))
 
 
 def test_a_mark_is_missed_only_when_no_supplier_still_holds_it():
     (need,) = needs_of([step("load_cart a"), step("b", "load_cart c", says="load_cart")])
     assert (need.request, need.suppliers) == (1, [(0, 0), (1, 1)])
-    assert not is_missed(need, {(0, 0): None, (1, 1): Remains("c")}.get)
-    assert not is_missed(need, {(0, 0): Remains("load_cart"), (1, 1): Remains("c")}.get)
-    assert is_missed(need, {(0, 0): Remains("unload_cart"), (1, 1): Remains("c")}.get)
+    assert not is_missed(need, {(0, 0): None, (1, 1): ShortenedResult("c")}.get)
+    assert not is_missed(
+        need, {(0, 0): ShortenedResult("load_cart"), (1, 1): ShortenedResult("c")}.get
+    )
+    assert is_missed(
+        need, {(0, 0): ShortenedResult("unload_cart"), (1, 1): ShortenedResult("c")}.get
+    )

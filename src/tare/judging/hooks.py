@@ -7,44 +7,44 @@ from tare.errors import SetupError
 from tare.evidence import family_of, may_be_ignored, reaches
 from tare.hosts import ToolCall
 from tare.judging.costs import ResultCost
-from tare.judging.marks import Place, Remains, is_missed, is_tested
-from tare.judging.member import Member
-from tare.judging.outcomes import Draw, ResultOutcome
-from tare.judging.piped import Piped, Piping
+from tare.judging.needs import ResultPlace, ShortenedResult, is_missed, is_tested
+from tare.judging.outcomes import ResultOutcome, SampleDraw
+from tare.judging.result_replay import ResultReplayer, UncountedResult
+from tare.judging.stack_member import StackMember
 from tare.judging.texts import StretchText
 from tare.savers import SaverFault
 
 T = TypeVar("T")
 
 
-class Checked(NamedTuple):
-    piped: Piped
+class CheckedResult(NamedTuple):
+    uncounted: UncountedResult
     redirection: float = 0.0
     """What it cost that a hook refused the plain call."""
 
-    def draw(self) -> Draw:
-        draw, outcome = self.piped.draw(), self.piped.outcome
+    def draw(self) -> SampleDraw:
+        draw, outcome = self.uncounted.draw(), self.uncounted.outcome
         gain = draw.gain - self.redirection
-        if self.redirection or outcome.fate == "replayed":
+        if self.redirection or outcome.status == "replayed":
             outcome.calls_cost = outcome.taken * outcome.result.cost - gain
         return draw._replace(gain=gain)
 
 
-class Hooked:
+class SaverHook:
     """One saver, called in one way, on one stretch. It is asked about each result once."""
 
-    def __init__(self, member: Member, strategy: str, text: StretchText) -> None:
+    def __init__(self, member: StackMember, strategy: str, text: StretchText) -> None:
         assert member.driver
         self.member, self._strategy, self._text = member, strategy, text
-        self._driver, self.piping = member.driver, Piping(member.driver, strategy, text)
-        self._enforced: dict[Place, bool] = {}
+        self._driver, self.replayer = member.driver, ResultReplayer(member.driver, strategy, text)
+        self._enforced: dict[ResultPlace, bool] = {}
 
-    def takes(self, place: Place, *, always_called: bool) -> bool:
+    def takes(self, place: ResultPlace, *, always_called: bool) -> bool:
         if may_be_ignored(self.member.saver.role) and not always_called:
             return self._enforces(place)
-        return self.asking(lambda: self.piping.replay(place)) != "left alone"
+        return self.noting_fault(lambda: self.replayer.replay(place)) != "left alone"
 
-    def redirection(self, result: ResultCost, place: Place) -> float:
+    def redirection(self, result: ResultCost, place: ResultPlace) -> float:
         """The refused call is one more request, and so is the first look-up of the tool."""
         if not self._enforced.get(place):
             return 0.0
@@ -55,7 +55,7 @@ class Hooked:
             return result.retry
         return 2 * result.retry + tokens * result.token
 
-    def asking(self, question: Callable[[], T]) -> T:
+    def noting_fault(self, question: Callable[[], T]) -> T:
         """A fault is noted on this saver, whoever else's result it was asked for."""
         try:
             return question()
@@ -63,12 +63,12 @@ class Hooked:
             self.member.fault = self.member.fault or str(error)
             raise
 
-    def _enforces(self, place: Place) -> bool:
+    def _enforces(self, place: ResultPlace) -> bool:
         if place not in self._enforced:
-            self._enforced[place] = self.asking(lambda: self._ask_hook(place))
+            self._enforced[place] = self.noting_fault(lambda: self._ask_hook(place))
         return self._enforced[place]
 
-    def _ask_hook(self, place: Place) -> bool:
+    def _ask_hook(self, place: ResultPlace) -> bool:
         part = self._text.part(place)
         use, source = part.use, part.source
         if not (use and reaches(self.member.saver.role, source.kind, family_of(source))):
@@ -80,34 +80,38 @@ class Hooked:
             raise SaverFault("its hook failed on a recorded call") from None
 
 
-class Chain:
+class HookChain:
     """A result goes to the first saver whose hook takes it. Raises `SaverFault`."""
 
-    def __init__(self, savers: Sequence[Hooked], text: StretchText, *, always_called: bool) -> None:
+    def __init__(
+        self, savers: Sequence[SaverHook], text: StretchText, *, always_called: bool
+    ) -> None:
         self._savers, self._text, self._always_called = savers, text, always_called
 
-    def check(self, result: ResultCost, scale: float) -> Checked:
+    def check(self, result: ResultCost, scale: float) -> CheckedResult:
         place = self._text.stretch.place_of(result)
         if not (taker := self._taker(place)):
-            return Checked(Piped(ResultOutcome(result, "left alone"), scale))
+            return CheckedResult(UncountedResult(ResultOutcome(result, "left alone"), scale))
         redirection = 0.0 if self._always_called else taker.redirection(result, place)
-        replayed = taker.asking(lambda: taker.piping.replay(place))
+        replayed = taker.noting_fault(lambda: taker.replayer.replay(place))
         if isinstance(replayed, str):
             outcome = ResultOutcome(result, replayed, missed=replayed == "failed")
-            return Checked(Piped(outcome, scale), redirection)
+            return CheckedResult(UncountedResult(outcome, scale), redirection)
         outcome = ResultOutcome(result, "replayed", saver=taker.member.saver.name)
-        if taker.piping.left_of(place):
+        if taker.replayer.shortened(place):
             # Other results are replayed only as needed, so the needs with the fewest come first.
             needs = sorted(self._text.needs.get(place, ()), key=lambda x: len(x.suppliers))
-            lost = any(is_missed(need, self._left_of) for need in needs)
+            lost = any(is_missed(need, self._shortened) for need in needs)
             outcome.cut, outcome.missed = True, lost or not replayed.shown.strip()
-            outcome.checked = lost or any(is_tested(need, self._left_of) for need in needs)
-        return Checked(Piped(outcome, scale, (self._text.part(place), replayed)), redirection)
+            outcome.checked = lost or any(is_tested(need, self._shortened) for need in needs)
+        return CheckedResult(
+            UncountedResult(outcome, scale, (self._text.part(place), replayed)), redirection
+        )
 
-    def _taker(self, place: Place) -> Hooked | None:
+    def _taker(self, place: ResultPlace) -> SaverHook | None:
         always = self._always_called
         return next((x for x in self._savers if x.takes(place, always_called=always)), None)
 
-    def _left_of(self, place: Place) -> Remains | None:
+    def _shortened(self, place: ResultPlace) -> ShortenedResult | None:
         taker = self._taker(place)
-        return taker.asking(lambda: taker.piping.left_of(place)) if taker else None
+        return taker.noting_fault(lambda: taker.replayer.shortened(place)) if taker else None

@@ -1,7 +1,7 @@
 import pytest
 
 from tare import api
-from tare.tokens import terms
+from tare.tokens import report_inputs
 from tare.tokens.report import summarise
 from tests.judging import planted
 from tests.release import RELEASE
@@ -24,7 +24,7 @@ def test_a_stored_result_gives_the_same_report_when_tares_own_data_change(
     weigh, tmp_path, monkeypatch
 ):
     weigh(out=tmp_path / "out")
-    monkeypatch.setattr(terms, "DEFAULT_MODEL", "gpt-5")
+    monkeypatch.setattr(report_inputs, "DEFAULT_MODEL", "gpt-5")
     monkeypatch.setattr("tare.prices.table.look_up", lambda *_: [])
     monkeypatch.setattr("tare.tokens.findings.summary.public_teams", None)
     stored = [api.load(tmp_path / "out" / name) for name in ("baseline.json", "stack.json")]
@@ -33,7 +33,7 @@ def test_a_stored_result_gives_the_same_report_when_tares_own_data_change(
 
 
 def test_a_released_result_is_priced_at_its_releases_model_and_gets_verdicts(monkeypatch):
-    monkeypatch.setattr(terms, "DEFAULT_MODEL", "gpt-5")
+    monkeypatch.setattr(report_inputs, "DEFAULT_MODEL", "gpt-5")
     summary = summarise([api.load(RELEASE / name) for name in ("baseline.json", "stack.json")])
     assert summary.bill.model == "claude-sonnet-5-5"
     assert summary.stack_verdict.low < summary.stack_verdict.high

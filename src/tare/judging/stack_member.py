@@ -17,12 +17,12 @@ from tare.terminal import Progress
 
 _SEARCHES = (SEARCH, "grep", "rg", "git grep", "find")
 
-Loading = Literal["deferred", "loaded", "either"]
+SchemaLoading = Literal["deferred", "loaded", "either"]
 """How a conversation's host treats MCP schemas."""
 
 
 @dataclass(eq=False)
-class Member:
+class StackMember:
     saver: Saver
     measured: SaverStanding | None = None
     fault: str | None = None
@@ -31,14 +31,14 @@ class Member:
     """Set while results go through it."""
 
     @classmethod
-    def of(cls, saver: Saver, progress: Progress) -> "Member":
+    def of(cls, saver: Saver, progress: Progress) -> "StackMember":
         member = cls(saver)
-        with member.own_fault():
+        with member.noting_fault():
             member.measured = standing(saver, progress)
         return member
 
     @contextmanager
-    def own_fault(self) -> Iterator[None]:
+    def noting_fault(self) -> Iterator[None]:
         """A saver that breaks costs only its own row."""
         try:
             yield
@@ -65,13 +65,13 @@ class Member:
         total = 0.0
         for hook in self.standing_in(costs.conversation).hook_words:
             if any(_call_kind(source) == hook.on for source in costs.by_source):
-                calls = (x for x in costs.results if _call_kind(x.charge.source) == hook.on)
+                calls = (x for x in costs.results if _call_kind(x.text_cost.source) == hook.on)
                 hooked = enumerate(islice(calls, hook.most))
                 total += sum(hook.at(earlier) * result.token for earlier, result in hooked)
         return total
 
 
-def loading_of(conversation: Conversation) -> Loading:
+def loading_of(conversation: Conversation) -> SchemaLoading:
     if conversation.defers_schemas:
         return "deferred"
     # A transcript that shows no deferring may be from a release before the one now in use.

@@ -11,6 +11,7 @@ from autogen_models import Model, OnChunk, SchemaTool, client_model, converse, s
 __all__ = ["build", "build_streaming", "client_model", "stub_model"]
 
 SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
+KEEPS_DEFAULTS = "TARE_DEFAULTS" in os.environ
 
 
 def build(model: Model, tools: list[Any]) -> Callable[[], Awaitable[None]]:
@@ -20,14 +21,15 @@ def build(model: Model, tools: list[Any]) -> Callable[[], Awaitable[None]]:
 def build_streaming(
     model: Model, tools: list[Any], on_chunk: OnChunk
 ) -> Callable[[], Awaitable[None]]:
+    limits = {} if KEEPS_DEFAULTS else {"max_tool_iterations": model.calls}
     agent = AssistantAgent(
         "assistant",
-        model.client,
+        model.for_one_agent() if on_chunk else model.client,
         tools=list(map(SchemaTool, tools)),
         system_message=SYSTEM,
         model_client_stream=on_chunk is not None,
-        max_tool_iterations=model.calls,
         reflect_on_tool_use=True,
+        **limits,
     )
 
     async def run() -> None:

@@ -11,6 +11,7 @@ from autogen_models import Model, OnChunk, SchemaTool, client_model, converse, s
 __all__ = ["build", "build_streaming", "client_model", "stub_model"]
 
 SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
+KEEPS_DEFAULTS = "TARE_DEFAULTS" in os.environ
 
 
 def build(model: Model, tools: list[Any]) -> Callable[[], Awaitable[None]]:
@@ -20,20 +21,22 @@ def build(model: Model, tools: list[Any]) -> Callable[[], Awaitable[None]]:
 def build_streaming(
     model: Model, tools: list[Any], on_chunk: OnChunk
 ) -> Callable[[], Awaitable[None]]:
+    # An agent makes one call a run, so the team is what lifts its limit.
+    runs_alone = KEEPS_DEFAULTS or model.calls == 1
     agent = AssistantAgent(
         "assistant",
-        model.client,
+        model.for_one_agent() if on_chunk else model.client,
         tools=list(map(SchemaTool, tools)),
         system_message=SYSTEM,
         model_client_stream=on_chunk is not None,
-        reflect_on_tool_use=model.calls == 1,
+        reflect_on_tool_use=runs_alone,
     )
 
     async def run() -> None:
         await converse(agent, TASK, on_chunk)
         await agent.on_reset(CancellationToken())
 
-    return run if model.calls == 1 else as_team(agent, on_chunk)
+    return run if runs_alone else as_team(agent, on_chunk)
 
 
 def as_team(agent: AssistantAgent, on_chunk: OnChunk) -> Callable[[], Awaitable[None]]:

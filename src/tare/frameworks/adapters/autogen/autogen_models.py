@@ -60,6 +60,16 @@ class Model(NamedTuple):
     client: ChatCompletionClient
     calls: int
 
+    def for_one_agent(self) -> ChatCompletionClient:
+        """A shallow copy of the client, which shares the SDK's client and its connections.
+
+        A closing request repeats the tools that its client sent last, so on one client it could
+        carry another agent's. `copy.copy` would not do: it makes a new client of the SDK.
+        """
+        client = object.__new__(type(self.client))
+        vars(client).update(vars(self.client))
+        return client
+
 
 def as_json(message: LLMMessage) -> dict[str, Any]:
     content = message.content

@@ -12,10 +12,13 @@ from crewai.types.streaming import StreamChunkType
 from crewai.utilities import agent_utils, pydantic_schema_utils
 
 SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
+KEEPS_DEFAULTS = "TARE_DEFAULTS" in os.environ
 MAX_TURNS = 10_000
+LIMITS = {} if KEEPS_DEFAULTS else {"max_iter": MAX_TURNS, "max_retry_limit": 0}
 
-# CrewAI ends a run at the fifth identical call, and has no setting for it.
-agent_utils.MAX_REPEATED_TOOL_CALLS = MAX_TURNS
+if not KEEPS_DEFAULTS:
+    # CrewAI ends a run at the fifth identical call, and has no setting for it.
+    agent_utils.MAX_REPEATED_TOOL_CALLS = MAX_TURNS
 
 with suppress(ImportError):  # earlier releases have no such setting
     from crewai_core.lock_store import set_lock_backend
@@ -74,8 +77,7 @@ def new_crew(model: BaseLLM, tools: list[Any], stream: bool) -> Crew:
         llm=model,
         tools=list(map(crew_tool, tools)),
         cache=False,
-        max_iter=MAX_TURNS,
-        max_retry_limit=0,
+        **LIMITS,
     )
     task = Task(description=TASK, expected_output="A short answer", agent=agent)
     return Crew(agents=[agent], tasks=[task], cache=False, stream=stream)

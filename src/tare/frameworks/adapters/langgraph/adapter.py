@@ -4,13 +4,27 @@ import os
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+if "TARE_DEFAULTS" not in os.environ:
+    # The default of 1.2.1, which LangGraph reads on import. Older releases stop after 25 steps.
+    os.environ["LANGGRAPH_DEFAULT_RECURSION_LIMIT"] = "10007"
+
+import langgraph_models
 from langchain_core.language_models import BaseChatModel
 from langgraph.prebuilt import create_react_agent
-from langgraph_models import as_tools, client_model, streamed, stub_model
+from langgraph_models import as_tools, streamed, stub_model
 
 __all__ = ["build", "build_streaming", "client_model", "stub_model"]
 
 SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
+USES_CACHE = "TARE_CACHE" in os.environ
+
+
+def client_model(endpoint: Any) -> BaseChatModel:
+    if USES_CACHE:
+        return langgraph_models.client_model(
+            endpoint, model_kwargs={"cache_control": {"type": "ephemeral"}}
+        )
+    return langgraph_models.client_model(endpoint)
 
 
 def build(model: BaseChatModel, tools: list[Any]) -> Callable[[], Any]:

@@ -38,7 +38,7 @@ def stub_model(script: Any) -> BaseChatModel:
     return LangChainStub(script=script)
 
 
-def client_model(endpoint: Any) -> BaseChatModel:
+def client_model(endpoint: Any, **options: Any) -> BaseChatModel:
     from langchain_anthropic import ChatAnthropic
 
     return ChatAnthropic(
@@ -47,6 +47,7 @@ def client_model(endpoint: Any) -> BaseChatModel:
         api_key=endpoint.api_key,
         max_tokens=endpoint.max_tokens,
         temperature=endpoint.temperature,
+        **options,
     )
 
 

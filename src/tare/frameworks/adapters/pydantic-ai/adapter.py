@@ -21,7 +21,8 @@ from pydantic_ai.profiles import JsonSchemaTransformer
 from pydantic_ai.usage import UsageLimits
 
 SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
-NO_LIMIT = UsageLimits(request_limit=None)
+USES_CACHE = "TARE_CACHE" in os.environ
+LIMITS = None if "TARE_DEFAULTS" in os.environ else UsageLimits(request_limit=None)
 
 Json = dict[str, Any]
 
@@ -78,6 +79,8 @@ def client_model(endpoint: Any) -> Any:
 
 def new_agent(model: Any, tools: list[Any]) -> Agent:
     given = [Tool.from_schema(x.async_function, x.name, x.description, x.parameters) for x in tools]
+    if USES_CACHE:
+        return Agent(model, instructions=SYSTEM, tools=given, model_settings={"cache": True})
     return Agent(model, instructions=SYSTEM, tools=given)
 
 
@@ -85,7 +88,7 @@ def build(model: Any, tools: list[Any]) -> Callable[[], Awaitable[None]]:
     agent = new_agent(model, tools)
 
     async def run() -> None:
-        await agent.run(TASK, usage_limits=NO_LIMIT)
+        await agent.run(TASK, usage_limits=LIMITS)
 
     return run
 
@@ -103,6 +106,6 @@ def build_streaming(
                 on_chunk(event.part.content)
 
     async def run() -> None:
-        await agent.run(TASK, usage_limits=NO_LIMIT, event_stream_handler=hear)
+        await agent.run(TASK, usage_limits=LIMITS, event_stream_handler=hear)
 
     return run

@@ -37,7 +37,7 @@ Which of those you want depends on your program, so no column is ranked."""
 
 
 def faults_section(rows: Sequence[Row]) -> list[Block]:
-    tried = [(row, row.faults) for row in rows if row.faults]
+    tried = [(row, _runs(row)) for row in rows if row.faults]
     if not tried:
         return []
     body = [[name(row), *(_cell(runs.get(x)) for x in FAULTS)] for row, runs in tried]
@@ -57,6 +57,12 @@ def faults_section(rows: Sequence[Row]) -> list[Block]:
     return section("Faults", Paragraph(_INTRODUCTION), table, Notes(notes), Paragraph(_READING))
 
 
+def _runs(row: Row) -> dict[Fault, FaultRun]:
+    """In the table's order, whether the row is fresh or was read from a file with sorted keys."""
+    runs = row.faults or {}
+    return {fault: runs[fault] for fault in FAULTS if fault in runs}
+
+
 def _cell(run: FaultRun | None) -> str:
     if not run:
         return ""
@@ -68,11 +74,11 @@ def _cell(run: FaultRun | None) -> str:
 
 def worst_fault(row: Row) -> str | None:
     """A phrase for a narrow column: the gravest ending, or else the most requests."""
-    if not row.faults:
+    if not (runs := _runs(row)):
         return None
-    if not all(run.has_defaults for run in row.faults.values()):
+    if not all(run.has_defaults for run in runs.values()):
         return "defaults unknown"
-    fault, run = max(row.faults.items(), key=lambda x: (_gravity(*x), x[1].requests))
+    fault, run = max(runs.items(), key=lambda x: (_gravity(*x), x[1].requests))
     cause = _CAUSES[fault]
     if run.outcome in ("hung", "crashed"):
         return f"{'hangs' if run.outcome == 'hung' else 'crashes'} on {cause}"

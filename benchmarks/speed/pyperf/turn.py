@@ -16,12 +16,13 @@ def rig() -> Any:
     worker = runpy.run_path(os.environ["WORKER"])
     settings = json.loads(os.environ["SETTINGS"])
     sys.path[:0] = settings["import_paths"]
-    adapter = worker["load_adapter"](settings["entry"])
+    adapter = worker["load_module"]("adapter", settings["entry"])
     return worker["Rig"](settings, adapter, adapter.stub_model)
 
 
 def turns(loops: int) -> float:
-    drill = {"name": "turn", "body": "time_one", "agents": 1, "calls": 1, "streams": False}
+    drill = {"name": "turn", "body": "time_one", "arguments": [], "agents": 1, "calls": 1}
+    drill["kind"] = {"streams": False}
     return float(sum(x["run"] for x in rig().burst(drill, loops, 0, 0)["readings"]))
 
 

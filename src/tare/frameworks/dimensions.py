@@ -18,6 +18,14 @@ class Drill(NamedTuple):
     """T tool calls, and not one."""
     streams: bool = False
     """Built by the adapter's `build_streaming`, if it has one."""
+    may_share_client: bool = False
+    """Its agents use one client between them, if the adapter allows that."""
+    on_sdk: bool = False
+    """Done by the floor for the vendor's SDK, in the framework's own process."""
+    arguments: tuple[float, ...] = ()
+    """What the body takes besides the agents."""
+    agents: int | None = None
+    """How many agents do it, where that is not the workload's N."""
 
 
 # A fresh agent is built and then run, which both proves the build and times the two together.
@@ -26,7 +34,18 @@ ONE_TURN = Drill("turn")
 AT_ONCE = Drill("parallel", "time_together", at_once=True)
 T_TURNS = Drill("conversation", long=True)
 STREAM = Drill("stream", "time_stream", streams=True)
-LOAD = Drill("load", "time_load", at_once=True, long=True, streams=True)
+STREAMED_TURNS = Drill("chat", "time_stream", long=True, streams=True, may_share_client=True)
+SDK_TURNS = Drill("sdk", long=True, on_sdk=True)
+
+
+def load_of(agents: int | None, spread_seconds: float) -> Drill:
+    """Agents that start evenly over that time, and each hold one streamed conversation."""
+    return STREAMED_TURNS._replace(
+        name="load", body="time_load", at_once=True, arguments=(spread_seconds,), agents=agents
+    )
+
+
+LOAD = load_of(None, 1.0)
 
 
 class Legend(Struct, frozen=True):
@@ -72,6 +91,14 @@ STREAMING = (
           "CPU time for each chunk: a reply of 500 chunks, less a reply of one."),
     Gauge("first-chunk", "first chunk", STREAM, ("first",),
           "From the gateway's first chunk to the caller's."),
+)  # fmt: skip
+STREAMED_CPU = Gauge(
+    "stream-conversation", "CPU a conversation", STREAMED_TURNS, ("cpu",),
+    "CPU time for one streamed conversation of T calls, whose closing reply has 50 chunks.",
+)  # fmt: skip
+SDK_FLOOR = Gauge(
+    "sdk-conversation", "the SDK alone", SDK_TURNS, ("run",),
+    "One run of T tool calls by a plain loop on the vendor's SDK. It is never ranked.",
 )  # fmt: skip
 UNDER_LOAD = (
     Gauge(DELAY := "load-delay", "delay under load", LOAD, ("delay",),

@@ -1,8 +1,9 @@
 """One adapter in one mode on one workload, from set-up to its row of the result."""
 
+import math
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from statistics import median
 
 from msgspec.structs import replace
@@ -11,26 +12,46 @@ from tare.errors import InputError
 from tare.frameworks.adapter import Adapter
 from tare.frameworks.base_entrant import BaseEntrant
 from tare.frameworks.costs import CACHE_VARIABLE, bytes_on_disk, server_tokens
-from tare.frameworks.dimensions import AT_ONCE, ONE_TURN, RSS, STANDARD, T_TURNS, Drill, Gauge
+from tare.frameworks.dimensions import (
+    AT_ONCE,
+    CONVERSATION,
+    ONE_TURN,
+    RSS,
+    SDK_FLOOR,
+    SDK_TURNS,
+    STANDARD,
+    T_TURNS,
+    Drill,
+    Gauge,
+)
 from tare.frameworks.proof import script_lines
-from tare.frameworks.result import Dimension, Row, ServerTokens
+from tare.frameworks.result import Dimension, Row, SdkFloor, ServerTokens
+from tare.frameworks.verdicts import log_ratios
 from tare.frameworks.wire import Wire, open_wire
 from tare.frameworks.witness import Witness
-from tare.frameworks.workers import Assignment, Worker, usable_cpus
+from tare.frameworks.workers import Assignment, Worker, WorkerFailed, usable_cpus
 from tare.frameworks.workload import Mode, Workload
 from tare.prices import Prices
 from tare.statistics import median_interval
 from tare.terminal import Progress
 
+# V8 compiles a function only once it has run for a while. CPython needs a few runs.
 WARM_SECONDS = 0.1
+PYTHON_WARM_SECONDS = 0.01
+# Long enough for a quick framework's median to be that of many repetitions.
 BURST_SECONDS = 0.01
+# How long the parallel runs may wait for the next of them, before they count as not parallel.
 BARRIER_PATIENCE_SECONDS = 20
 # The clocks' resolution; it keeps a ratio's logarithm finite.
 SMALLEST_READING = 1e-8
 
 
 class Entrant(BaseEntrant):
-    """A fault ends only this entrant: afterwards every step does nothing."""
+    """Takes one adapter through the rounds, and keeps its samples.
+
+    A crash or a hang blanks the dimensions of the work that caused it, and a new process does the
+    rest. A failed launch, or work that was not done as asked, ends the whole row.
+    """
 
     def __init__(
         self,
@@ -40,14 +61,21 @@ class Entrant(BaseEntrant):
         gauges: Sequence[Gauge] = STANDARD,
         *,
         pinned: bool = False,
+        all_or_nothing: bool = False,
         prices: Prices | None = None,
     ) -> None:
-        """With `prices`, its row also holds what it costs besides time."""
+        """With `prices`, its row also holds what it costs besides time.
+
+        With `all_or_nothing` any failure ends the row, as the gate needs.
+        """
         super().__init__(adapter, mode, workload)
         self.gauges, self._prices = gauges, prices
         self._installed: int | None = None
         self._server: ServerTokens | None = None
         self.drills = list(dict.fromkeys(x.drill for x in gauges if x.drill))
+        self._times_sdk = bool(prices and mode == "W" and adapter.settings.sdk)
+        self._all_or_nothing = all_or_nothing
+        self._failures: dict[str, str] = {}
         self._all_cpus = usable_cpus() if pinned else None
         self._one_cpu = {max(self._all_cpus)} if self._all_cpus else None
         self._wire: Wire | None = None
@@ -62,21 +90,27 @@ class Entrant(BaseEntrant):
             self._wire = stack.enter_context(open_wire(lines))
         self._witness = Witness(self.workload, lines, self._wire)
         super().set_up(stack, progress)
+        stack.callback(self.end_process)
 
     def rehearse(self) -> None:
         """The unrecorded launch: it fills the caches, reads the versions and tries the barrier."""
         if self.status != "ok":
             return
-        with self._faults(), self._new_worker() as worker:
-            self._read_versions(worker)
-            self._witness.burst(worker, ONE_TURN, 1)
-            if self._wire and T_TURNS in self.drills:
-                self._witness.count_conversation(worker, self._prices)
-            if self.adapter.moved and not self.adapter.is_node:
-                _refuse_strays(worker.strays(self.adapter.moved[0]))
-            if AT_ONCE in self.drills:
-                patience = min(BARRIER_PATIENCE_SECONDS, self.adapter.settings.timeout / 4)
-                self._witness.burst(worker, AT_ONCE, 1, patience=patience)
+        with self._faults():
+            self._start_worker()
+            self._read_versions(self._worker)
+            self._witness.burst(self._worker, ONE_TURN, 1)
+        if self.status == "ok" and self._wire and T_TURNS in self.drills:
+            with self._attempt(T_TURNS):
+                self._witness.count_conversation(self._worker, self._prices)
+        if self.status == "ok" and self.adapter.moved and not self.adapter.is_node:
+            with self._faults():
+                _refuse_strays(self._worker.strays(self.adapter.moved[0]))
+        if self.status == "ok" and AT_ONCE in self.drills:
+            patience = min(BARRIER_PATIENCE_SECONDS, self.adapter.settings.timeout / 4)
+            with self._attempt(AT_ONCE):
+                self._witness.burst(self._worker, AT_ONCE, 1, patience=patience)
+        self.end_process()
         if self._prices and self._program and self.status == "ok":
             self._witness.bill_cache_switch(self.adapter.settings, self._cache_worker, self._prices)
             if self._wire and not self.adapter.interpreter:
@@ -87,33 +121,54 @@ class Entrant(BaseEntrant):
     def launch(self) -> None:
         self._trial = defaultdict(list)
         with self._faults():
-            self._worker = self._process.enter_context(self._new_worker())
+            self._start_worker()
+            self._record(None, [{"launch": self._worker.cold_start_seconds}])
 
     def weigh(self) -> None:
         """The first N-agent run, and the memory that it took."""
-        with self._faults():
-            if any(gauge.name == RSS for gauge in self.gauges):
+        if RSS not in self._failures and any(gauge.name == RSS for gauge in self.gauges):
+            with self._attempt(AT_ONCE):
                 self._witness.burst(self._worker, AT_ONCE, 1)
-            launch = {"launch": self._worker.cold_start_seconds, "peak": self._worker.peak_mib()}
-            self._record(None, [launch])
+                self._record(None, [{"peak": self._worker.peak_mib()}])
 
     def warm(self, drill: Drill) -> None:
-        with self._faults():
+        with self._attempt(drill):
             self._worker.pin(self._all_cpus)
-            # One at a time, so that the time limit does not shrink as the warm-ups grow.
-            for _ in range(self.workload.warmup - 1):
-                self._witness.burst(self._worker, drill, 1)
-            last = self._witness.burst(self._worker, drill, 1, WARM_SECONDS).readings[-1]
-            self.repetition_seconds = sum(last.values())
+            self.repetition_seconds = self._warm(drill)
             self._worker.pin(self._all_cpus if drill.at_once else self._one_cpu)
+        if self._sdk_follows(drill):
+            with self._attempt(SDK_TURNS):
+                self._warm(SDK_TURNS)
 
     def burst(self, drill: Drill, repetitions: int) -> None:
-        with self._faults():
-            burst = self._witness.burst(self._worker, drill, repetitions, BURST_SECONDS)
-            self._record(drill, burst.readings[len(burst.readings) // 2 :])
+        with self._attempt(drill):
+            self._burst(drill, repetitions)
+        if self._sdk_follows(drill):
+            with self._attempt(SDK_TURNS):
+                self._burst(SDK_TURNS, repetitions)
+
+    def _warm(self, drill: Drill) -> float:
+        """Gives the seconds that one repetition takes."""
+        # One at a time, so that the time limit does not shrink as the warm-ups grow.
+        for _ in range(self.workload.warmup - 1):
+            self._witness.burst(self._worker, drill, 1)
+        seconds = WARM_SECONDS if self.adapter.is_node else PYTHON_WARM_SECONDS
+        return sum(self._witness.burst(self._worker, drill, 1, seconds).readings[-1].values())
+
+    def _burst(self, drill: Drill, repetitions: int) -> None:
+        readings = self._witness.burst(self._worker, drill, repetitions, BURST_SECONDS).readings
+        self._record(drill, readings[len(readings) // 2 :])
+
+    def _sdk_follows(self, drill: Drill) -> bool:
+        """Each conversation is followed by the SDK's, so that the two meet the same noise."""
+        is_wanted = self._times_sdk and SDK_FLOOR.name not in self._failures
+        return is_wanted and self.status == "ok" and drill == T_TURNS and drill in self.drills
 
     def run_alone(self) -> None:
-        """Work that needs the machine to itself."""
+        """Work in each round that needs the machine to itself."""
+
+    def check_figures(self, progress: Progress) -> None:
+        """Work after the last round, which needs the machine to itself."""
 
     def keep_trial(self) -> None:
         self._trials.append(self._trial)
@@ -126,12 +181,14 @@ class Entrant(BaseEntrant):
     def row(self) -> Row:
         proved = self.status == "ok"
         requests = self._witness.requests_per_run if proved else {}
-        taken = self._trials[0] if proved and self._trials else {}
         other_paths = self._witness.other_paths if proved else None
         names = {x.drill: x.name for x in STANDARD if x.drill}
+        found = {x.name: self._dimension(x) for x in self.gauges}
         return replace(
             super().row(),
-            dimensions={x.name: self._dimension(x) for x in self.gauges if x.name in taken},
+            dimensions={name: dimension for name, dimension in found.items() if dimension},
+            failures=dict(self._failures) if proved else {},
+            sdk=self._sdk_floor(found.get(CONVERSATION)),
             model_requests={name: requests[x] for x, name in names.items() if x in requests},
             other_requests=None if other_paths is None else sum(other_paths.values()),
             other_paths=other_paths or {},
@@ -141,17 +198,51 @@ class Entrant(BaseEntrant):
             mcp_server=self._server,
         )
 
-    def _dimension(self, gauge: Gauge) -> Dimension:
-        bursts = [trial[gauge.name] for trial in self._trials]
+    def _dimension(self, gauge: Gauge) -> Dimension | None:
+        """None if it failed in any trial: the trials that survive would flatter it."""
+        bursts = [trial[gauge.name] for trial in self._trials if gauge.name in trial]
+        if not bursts or self.status != "ok" or gauge.name in self._failures:
+            return None
         samples = [round(median(trial), 7) for trial in bursts]
         centre = round(median(samples), 7)
         return Dimension(gauge.unit, centre, samples, bursts, interval=median_interval(samples))
 
+    def _sdk_floor(self, conversation: Dimension | None) -> SdkFloor | None:
+        package, alone = self.adapter.settings.sdk, self._dimension(SDK_FLOOR)
+        if not (package and alone and conversation):
+            return None
+        share = math.exp(median(log_ratios(alone, conversation)))
+        return SdkFloor(package, self._packages.get(package), alone, round(share, 4))
+
     def _record(self, drill: Drill | None, readings: list[dict[str, float]]) -> None:
-        for gauge in (x for x in self.gauges if x.drill == drill):
-            value = median(sum(reading[x] for x in gauge.readings) for reading in readings)
-            scale = 1000 if gauge.unit == "ms" else 1
-            self._trial[gauge.name].append(round(scale * max(value, SMALLEST_READING), 6))
+        for gauge in (*self.gauges, SDK_FLOOR):
+            if gauge.drill == drill and set(gauge.readings) <= set(readings[0]):
+                value = median(sum(reading[x] for x in gauge.readings) for reading in readings)
+                scale = 1000 if gauge.unit == "ms" else 1
+                self._trial[gauge.name].append(round(scale * max(value, SMALLEST_READING), 6))
+
+    @contextmanager
+    def _attempt(self, drill: Drill) -> Iterator[None]:
+        with self._faults():
+            try:
+                yield
+            except WorkerFailed as error:
+                self._give_up(drill, error)
+                self._start_worker()
+
+    def _give_up(self, drill: Drill, error: WorkerFailed) -> None:
+        """Blank the drill's dimensions, or raise the error if nothing would be left to time."""
+        self.drills = [x for x in self.drills if x != drill]
+        if self._all_or_nothing or not self.drills:
+            raise error
+        lost = [x.name for x in (*self.gauges, SDK_FLOOR) if x.drill == drill]
+        if drill == AT_ONCE and any(x.name == RSS for x in self.gauges):
+            lost.append(RSS)  # which is the peak through that work
+        self._failures |= dict.fromkeys(lost, str(error))
+
+    def _start_worker(self) -> None:
+        self.end_process()
+        self._worker = self._process.enter_context(self._new_worker())
 
     def _new_worker(self, workload: Workload | None = None) -> Worker:
         assert self._program

@@ -14,7 +14,7 @@ from tare.gateway.apis.openai import read_prompt
 # Frameworks may put a prefix on a tool's name, and may escape the dash in its description.
 _NAME = re.compile(r"tool_(\d+)")
 _DESCRIPTION = re.compile(r"Benchmark tool (\d+) \S+ echoes its input")
-_CHUNK = re.compile(r"\b(?:stream|load)\d+x\d+\b")
+_CHUNK = re.compile(r"\b(?:stream|chat|load)\d+x\d+\b")
 
 
 class Disproved(Exception):

@@ -72,6 +72,42 @@ class LoadFigures(msgspec.Struct, frozen=True):
     gateway_cpu_share: float
 
 
+class LoadLevel(msgspec.Struct, frozen=True):
+    """One run that checks how many agents a core holds."""
+
+    agents: float
+    """How many conversations were under way at once, had none been delayed."""
+    delay_ms: float
+    """The 99th percentile of the time added to a conversation."""
+    queued: bool
+    """Whether that delay shows that the agents waited for the core."""
+
+
+class Capacity(msgspec.Struct, frozen=True):
+    """How many streaming agents one core holds, before they wait for it."""
+
+    agents_per_core: float
+    """The model's time for a conversation, over the CPU time that the conversation takes."""
+    shared_client: bool
+    checks: tuple[LoadLevel, ...] = ()
+    """With --load: real runs on one core, with fewer agents than that and with more."""
+
+    @property
+    def confirmed(self) -> bool:
+        """Whether the queue really began between the two runs."""
+        return [check.queued for check in self.checks] == [False, True]
+
+
+class SdkFloor(msgspec.Struct, frozen=True):
+    """A conversation on the vendor's SDK alone, at the version that the framework uses."""
+
+    package: str
+    version: str | None
+    conversation: Dimension
+    share: float
+    """Its time over the framework's, from bursts that ran next to each other."""
+
+
 class WireFigures(msgspec.Struct, frozen=True):
     """What the gateway saw in Mode W."""
 
@@ -112,6 +148,10 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     idle_cpu_share: float = 0
     wire: WireFigures | None = None
     load: LoadFigures | None = None
+    capacity: Capacity | None = None
+    sdk: SdkFloor | None = None
+    failures: dict[str, str] = {}
+    """By dimension, the crash or hang that left it blank. The row's other figures hold."""
     gaps: tuple[str, ...] = ()
     """Why it lacks a streaming or load dimension, or is unranked on one."""
     live: LiveFigures | None = None
@@ -183,9 +223,11 @@ class FrameworksResult(ResultFile, frozen=True, kw_only=True, tag="frameworks"):
 
     @property
     def work(self) -> str:
-        return f"{self.workload}{f', a load of {self.load_agents}' * bool(self.load_agents)}"
+        load = f", a load of {self.load_agents}" if self.load_agents else ""
+        return f"{self.workload}{load}"
 
     @property
     def all_well(self) -> bool:
         swept = [row for sweep in self.sweeps for series in sweep.series for row in series.points]
-        return all(row.status in ("ok", "unavailable") for row in [*self.results, *swept])
+        rows = [*self.results, *swept]
+        return all(row.status in ("ok", "unavailable") and not row.failures for row in rows)

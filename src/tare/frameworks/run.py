@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from tare.frameworks.adapter import Adapter
 from tare.frameworks.cpu import CpuMeter
-from tare.frameworks.dimensions import STANDARD, STREAMING, UNDER_LOAD, Gauge, legends
+from tare.frameworks.dimensions import STANDARD, STREAMED_CPU, STREAMING, UNDER_LOAD, Gauge, legends
 from tare.frameworks.entrant import Entrant
+from tare.frameworks.load import LoadEntrant
 from tare.frameworks.plan import MatrixPlan
 from tare.frameworks.profiling.run import profile
 from tare.frameworks.result import FrameworksResult, Row, Series, Sweep
@@ -53,6 +54,9 @@ def measure(
                 result = _with_heats(replace(result, cpu=meter.use), plan, heats[: index + 1])
                 save(result)
                 progress(advance(heat.title, number, plan.workload.trials))
+            for entrant in heat.entrants:
+                entrant.check_figures(progress)
+            result = _with_heats(result, plan, heats[: index + 1])
     result = replace(result, partial=False)
     if plan.profile:
         save(result)
@@ -70,12 +74,21 @@ def _profiled(entrant: Entrant, progress: Progress) -> Row:
 
 
 def _gauges(plan: MatrixPlan) -> tuple[Gauge, ...]:
-    return STANDARD + STREAMING * plan.stream + UNDER_LOAD * bool(plan.load)
+    gauges = list(STANDARD)
+    if plan.stream or plan.load:
+        gauges.append(STREAMED_CPU)
+    if plan.stream:
+        gauges += STREAMING
+    if plan.load:
+        gauges += UNDER_LOAD
+    return tuple(gauges)
 
 
 def _entrant(adapter: Adapter, mode: Mode, plan: MatrixPlan) -> Entrant:
-    if mode == "W" and (plan.stream or plan.load):
-        return StreamingEntrant(adapter, plan.workload, _gauges(plan), plan.load, plan.prices)
+    if mode == "W" and plan.load:
+        return LoadEntrant(adapter, plan.workload, _gauges(plan), plan.prices, plan.load)
+    if mode == "W" and plan.stream:
+        return StreamingEntrant(adapter, plan.workload, _gauges(plan), plan.prices)
     return Entrant(adapter, mode, plan.workload, prices=plan.prices)
 
 

@@ -8,6 +8,7 @@ from statistics import median
 from tare.frameworks.result import Dimension, Row
 from tare.statistics import Ratio, paired_ratio
 
+# A lead under 2% changes no choice, however clear it is.
 SMALLEST_LEAD = 1.02
 # With fewer, even a large difference may not show.
 ENOUGH_ROUNDS = 4
@@ -18,16 +19,12 @@ class Ranking:
     leaders: list[Row]
     """The lowest median first, then each rival that it did not clearly beat."""
     others: list[Row]
+    too_few_rounds: bool = False
+    """Whether several lead only because they have too few trials to be told apart."""
 
     @property
     def contested(self) -> bool:
         return len(self.leaders) + len(self.others) > 1
-
-    @property
-    def too_few_rounds(self) -> bool:
-        """To say that the leaders are close."""
-        counts = (len(x.samples) for row in self.leaders for x in row.dimensions.values())
-        return len(self.leaders) > 1 and min(counts) < ENOUGH_ROUNDS
 
     @property
     def winner(self) -> Row | None:
@@ -74,18 +71,21 @@ def ranking(rows: Sequence[Row], dimension: str) -> Ranking:
     """`rows` are those of one mode."""
     ranked = [row for row in measured(rows, dimension) if _competes(row, dimension)]
     level = [rival for rival in ranked[1:] if not _beaten(ratio(rival, ranked[0], dimension))]
-    return Ranking([*ranked[:1], *level], [x for x in ranked[1:] if x not in level])
+    leaders = [*ranked[:1], *level]
+    rounds = [len(row.dimensions[dimension].samples) for row in leaders]
+    too_few = bool(level) and min(rounds) < ENOUGH_ROUNDS
+    return Ranking(leaders, [x for x in ranked[1:] if x not in level], too_few)
 
 
 def cheapest(rows: Sequence[Row]) -> Ranking:
-    """By the bill of one conversation. It is counted, so only the smallest lead applies."""
+    """By the better of the default bill and that with the cache switch on. A count has no noise."""
     billed = sorted((row for row in rows if row.ranked and row.bill), key=_usd)
     level = [row for row in billed if _usd(row) <= _usd(billed[0]) * SMALLEST_LEAD]
     return Ranking(level, billed[len(level) :])
 
 
 def _usd(row: Row) -> float:
-    return row.bill.usd if row.bill else math.inf
+    return row.bill.best_usd if row.bill else math.inf
 
 
 def _beaten(behind: Ratio) -> bool:

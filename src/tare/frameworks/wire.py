@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Iterator, Sequence
@@ -20,6 +21,7 @@ from tare.gateway.apis.content import call, tool
 from tare.gateway.apis.forms import Pacing
 
 _KEY = "tare-dummy"
+_AGENT_MARK = re.compile(rb"For agent (\w+)\.")
 
 
 class Tempo(NamedTuple):
@@ -73,16 +75,16 @@ class ScriptedModel:
         return not (self._barrier and self._barrier.broken)
 
     def __call__(self, request: ModelRequest) -> Reply | Awaitable[Reply]:
-        key = request.key
+        agent = lane_of(request)
         if self._is_aside(request):
             return self._closing
-        if self._made[key] >= _calls_due(key):
-            del self._made[key]
+        if self._made[agent] >= _calls_due(request.key):
+            del self._made[agent]
             closing = self._say(self._lines.closing_text, request)
-            return _paced(closing, self._tempo, lane_of(request)) if self._tempo else closing
+            return _paced(closing, self._tempo, agent) if self._tempo else closing
         if not (request.prompt.tools or self._lines.call_text):
             return self._closing
-        self._made[key] += 1
+        self._made[agent] += 1
         reply = self._call(request)
         if self._tempo:
             return replace(reply, pacing=Pacing((), self._tempo.first_seconds))
@@ -114,15 +116,15 @@ class ScriptedModel:
         under_way: dict[str, list[Exchange]] = defaultdict(list)
         made: Counter[str] = Counter()
         for exchange in exchanges:
-            key = exchange.request.key
+            key, agent = exchange.request.key, lane_of(exchange.request)
             if not key.startswith(_KEY) or not _calls_due(key):
                 raise Disproved("a request did not carry the endpoint's api_key")
-            under_way[key].append(exchange)
+            under_way[agent].append(exchange)
             if self.was_call(exchange):
-                made[key] += 1
-            elif made[key] >= _calls_due(key) and not self._is_aside(exchange.request):
-                ended.append(under_way.pop(key))
-                del made[key]
+                made[agent] += 1
+            elif made[agent] >= _calls_due(key) and not self._is_aside(exchange.request):
+                ended.append(under_way.pop(agent))
+                del made[agent]
         for rest in under_way.values():
             if ended and all(self._is_aside(exchange.request) for exchange in rest):
                 ended[-1] += rest
@@ -140,8 +142,10 @@ def _paced(closing: Reply, tempo: Tempo, lane: str) -> Reply:
 
 
 def lane_of(request: ModelRequest) -> str:
-    """The agent that sent it."""
-    return request.key.removeprefix(f"{_KEY}-").rpartition("-")[0]
+    """The agent that sent it, by its key or, on a shared client, by the mark on its last tool."""
+    named = request.key.removeprefix(f"{_KEY}-").rpartition("-")[0]
+    mark = _AGENT_MARK.search(request.body) if named == "shared" else None
+    return mark[1].decode() if mark else named
 
 
 def _calls_due(key: str) -> int:

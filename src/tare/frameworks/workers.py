@@ -17,6 +17,7 @@ import msgspec
 import psutil
 
 from tare import processes
+from tare.frameworks.adapter import BUNDLED
 from tare.frameworks.dimensions import Drill
 from tare.frameworks.memory import LISTS_CHILDREN, TreePeak, descendants
 from tare.frameworks.programs import Program
@@ -44,7 +45,7 @@ class ModeUnsupported(Exception):
 class Endpoint(msgspec.Struct, frozen=True):
     url: str
     api_key: str
-    """A dummy. Each agent's own key is `{api_key}-{agent}-{calls}`."""
+    """A dummy. A client's key is `{api_key}-{agent}-{calls}`, or has `shared` for the agent."""
     model: str = MODEL
     max_tokens: int = MAX_TOKENS
     temperature: float = 0
@@ -104,11 +105,12 @@ class _WorkerReply(msgspec.Struct, frozen=True):
 
 
 def worker_settings(program: Program, assignment: Assignment) -> dict[str, Any]:
-    adapter = program.adapter
+    adapter, sdk = program.adapter, program.adapter.settings.sdk
     tools = assignment.tools or fixture(assignment.workload.K)
     own_paths = [adapter.folder / path for path in adapter.settings.import_paths]
     return {
         "entry": str(program.entry),
+        "sdk_entry": str(BUNDLED / f"{sdk}-sdk/adapter.py") if sdk else None,
         "import_paths": [str(path) for path in (program.entry.parent, *own_paths)],
         "moved": [str(path) for path in adapter.moved or ()],
         "fixture": msgspec.json.encode(tools).decode(),
@@ -178,8 +180,19 @@ class Worker:
         self, drill: Drill, repetitions: int = 1, seconds: float = 0, patience: float = 0
     ) -> Burst:
         workload = self._assignment.workload
-        sizes = {"agents": workload.agents_in(drill), "calls": workload.calls_in(drill)}
-        asked = {"name": drill.name, "body": drill.body, "streams": drill.streams, **sizes}
+        shares_client = drill.may_share_client and self._program.adapter.settings.shares_client
+        asked = {
+            "name": drill.name,
+            "body": drill.body,
+            "arguments": drill.arguments,
+            "agents": drill.agents or workload.agents_in(drill),
+            "calls": workload.calls_in(drill),
+            "kind": {
+                "streams": drill.streams,
+                "shares_client": shares_client,
+                "on_sdk": drill.on_sdk,
+            },
+        }
         return msgspec.convert(self._repeat(asked, repetitions, seconds, patience), Burst)
 
     def _repeat(self, *burst: object) -> Any:

@@ -50,7 +50,10 @@ def measure_contest(
     save: Callable[[ComparisonResult], object] = lambda _: None,
     clock: Callable[[], float] = time.monotonic,
 ) -> ComparisonResult:
-    entrants = [Entrant(x, contest.mode, contest.workload, pinned=True) for x in contest.sides]
+    entrants = [
+        Entrant(side, contest.mode, contest.workload, pinned=True, all_or_nothing=True)
+        for side in contest.sides
+    ]
     order, meter = Random(contest.seed), CpuMeter()
     with ExitStack() as stack:
         for entrant in entrants:

@@ -8,6 +8,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 
 const settings = JSON.parse(readFileSync(process.argv[3], "utf8"));
+const LEAD_SECONDS = 0.05; // to start a load's tasks before the first is due
 const now = () => performance.now() / 1000;
 const cpuSeconds = () => Object.values(process.cpuUsage()).reduce((a, b) => a + b) / 1e6;
 
@@ -97,11 +98,14 @@ class TimedAgent {
   chunks = [];
   seconds = 0;
 
-  static async create(rig, lane, calls, mayStream = false) {
-    const stream = mayStream && Boolean(rig.adapter.build_streaming);
+  static async create(rig, lane, calls, { streams = false, shares_client: shares = false } = {}) {
+    const stream = streams && Boolean(rig.adapter.build_streaming);
     const agent = new TimedAgent();
     agent.script = new StubScript(calls);
-    const tools = JSON.parse(settings.fixture).map((spec) => ({
+    const specs = JSON.parse(settings.fixture);
+    // With a shared client, the key cannot tell the gateway which agent is asking.
+    if (shares) specs.at(-1).description += ` For agent ${lane}.`;
+    const tools = specs.map((spec) => ({
       ...spec,
       function: ({ input }) => {
         agent.log.push([spec.name, String(input), now()]);
@@ -109,10 +113,11 @@ class TimedAgent {
       },
     }));
     const { endpoint } = settings;
-    const source = endpoint
-      ? { ...endpoint, api_key: `${endpoint.api_key}-${lane}-${calls}`, calls, stream }
-      : agent.script;
-    const [model, modelSeconds] = await time(() => rig.makeModel(source));
+    const key = `${endpoint?.api_key}-${shares ? "shared" : lane}-${calls}`;
+    const source = endpoint ? { ...endpoint, api_key: key, calls, stream } : agent.script;
+    const [model, modelSeconds] = await time(() =>
+      shares ? (rig.sharedModel ??= rig.makeModel(source)) : rig.makeModel(source),
+    );
     const onChunk = (text) => {
       if (typeof text !== "string") throw new TypeError("on_chunk() takes a chunk's text");
       agent.chunks.push([text, performance.timeOrigin / 1000 + now()]); // the gateway's clock too
@@ -161,11 +166,11 @@ class Rig {
     return { ...(await this.time_one(agents)), cpu: cpuSeconds() - start };
   }
 
-  // Starts are spread over a second. A late start counts, as it would for a user.
-  async time_load(agents) {
-    const start = now() + 0.05;
+  // Starts are spread over `spread` seconds. A late start counts, as it would for a user.
+  async time_load(agents, spread) {
+    const start = now() + LEAD_SECONDS;
     const one = async (agent, at) => {
-      const due = start + at / agents.length;
+      const due = start + (spread * at) / agents.length;
       await sleep(Math.max(0, 1000 * (due - now())));
       await agent.run();
       agent.seconds = now() - due;
@@ -178,7 +183,7 @@ class Rig {
     const agents = (this.agents[drill.name] ??= []);
     while (agents.length < drill.agents) {
       const lane = `${drill.name}${agents.length}`;
-      agents.push(await TimedAgent.create(this, lane, drill.calls, drill.streams));
+      agents.push(await TimedAgent.create(this, lane, drill.calls, drill.kind));
     }
     const readings = [];
     const runs = [];
@@ -188,7 +193,7 @@ class Rig {
     while (readings.length < repetitions || now() < end) {
       if (barrier) for (const agent of agents) agent.script.begin(barrier);
       const began = now();
-      readings.push(await this[drill.body](agents));
+      readings.push(await this[drill.body](agents, ...drill.arguments));
       toolTimes = agents[0].log.map((entry) => entry[2] - began);
       for (const agent of agents) {
         const record = agent.takeRecord();
@@ -197,7 +202,7 @@ class Rig {
         else runs.push([...record, 1]);
       }
     }
-    const heard = drill.streams ? agents.map((x) => [x.seconds, x.chunks.splice(0)]) : [];
+    const heard = drill.kind.streams ? agents.map((x) => [x.seconds, x.chunks.splice(0)]) : [];
     return { heard, readings, runs, tool_times: toolTimes, overlapped: !barrier?.broken };
   }
 

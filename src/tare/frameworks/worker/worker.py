@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 now = time.perf_counter
-CO_COROUTINE = 0x80
+CO_COROUTINE = 0x80  # as in `inspect`, which takes long to import
+LEAD_SECONDS = 0.05  # to start a load's threads or tasks before the first is due
 
 
 class Barrier:
@@ -126,21 +127,38 @@ class Clock:
 
 
 class TimedAgent:
-    def __init__(self, rig: Rig, lane: str, calls: int, streams: bool = False) -> None:
-        settings = rig.settings
+    """One agent with tools of its own, and the record of what it did."""
+
+    def __init__(
+        self,
+        rig: Rig,
+        lane: str,
+        calls: int,
+        streams: bool = False,
+        shares_client: bool = False,
+        on_sdk: bool = False,
+    ) -> None:
+        settings, adapter = rig.settings, rig.sdk_adapter() if on_sdk else rig.adapter
         self.log: list[tuple[str, str, float]] = []
         self.chunks: list[tuple[str, float]] = []
         self.seconds = 0.0
         self.script = StubScript(calls, settings)
-        tools = [new_tool(spec, self.log) for spec in json.loads(settings["fixture"])]
-        streams = streams and hasattr(rig.adapter, "build_streaming")
-        build = rig.adapter.build_streaming if streams else rig.adapter.build
+        specs = json.loads(settings["fixture"])
+        if shares_client:  # so the key cannot tell the gateway which agent is asking
+            specs[-1]["description"] += f" For agent {lane}."
+        tools = [new_tool(spec, self.log) for spec in specs]
+        streams = streams and hasattr(adapter, "build_streaming")
+        build = adapter.build_streaming if streams else adapter.build
         arguments = [tools, self.on_chunk] if streams else [tools]
         source: Any = self.script
         if endpoint := settings["endpoint"]:
-            key = f"{endpoint['api_key']}-{lane}-{calls}"
+            key = f"{endpoint['api_key']}-{'shared' if shares_client else lane}-{calls}"
             source = SimpleNamespace(**{**endpoint, "api_key": key}, calls=calls, stream=streams)
-        model, model_seconds = rig.clock.time(rig.make_model, source)
+        if shares_client:
+            model, model_seconds = rig.shared_model(source), 0.0
+        else:
+            make_model = adapter.client_model if on_sdk else rig.make_model
+            model, model_seconds = rig.clock.time(make_model, source)
         self.run, build_seconds = rig.clock.time(build, model, *arguments)
         self.readings = {"model": model_seconds, "build": build_seconds}
         if not callable(self.run):
@@ -159,12 +177,26 @@ class TimedAgent:
 
 
 class Rig:
+    """Carries out the parent's commands, each of which names one of these methods."""
+
     def __init__(self, settings: dict[str, Any], adapter: Any, make_model: Any) -> None:
         self.settings, self.adapter, self.make_model = settings, adapter, make_model
         self.clock = Clock()
         self.agents = {"turn": [first := TimedAgent(self, "turn", 1)], "fresh": [first]}
         self.is_async = False
         self.pool: Any = None
+        self.pool_size = 0
+        self._shared_model: Any = None
+
+    def shared_model(self, endpoint: Any) -> Any:
+        """The one client that all the agents of a server would use."""
+        if self._shared_model is None:
+            self._shared_model = self.clock.time(self.make_model, endpoint)[0]
+        return self._shared_model
+
+    def sdk_adapter(self) -> ModuleType:
+        """The floor for the vendor's SDK, which here imports the framework's own version of it."""
+        return load_module("tare_sdk_floor", self.settings["sdk_entry"])
 
     def time_one(self, agents: list[TimedAgent]) -> dict[str, float]:
         return {"run": self.clock.time(agents[0].run)[1]}
@@ -182,8 +214,8 @@ class Rig:
         self.is_async = self.clock.awaited
         return {**readings, "cpu": time.process_time() - start}
 
-    def time_load(self, agents: list[TimedAgent]) -> dict[str, float]:
-        """Starts are spread over a second. A late start counts, as it would for a user."""
+    def time_load(self, agents: list[TimedAgent], spread: float) -> dict[str, float]:
+        """Starts are spread over `spread` seconds. A late start counts, as it would for a user."""
 
         def plain(agent: TimedAgent, due: float) -> None:
             time.sleep(max(0, due - now()))
@@ -198,8 +230,9 @@ class Rig:
         import asyncio
         from functools import partial
 
-        start, one = now() + 0.05, awaited if self.is_async else plain
-        runs = [partial(one, x, start + at / len(agents)) for at, x in enumerate(agents)]
+        start, gap = now() + LEAD_SECONDS, spread / len(agents)
+        one = awaited if self.is_async else plain
+        runs = [partial(one, agent, start + index * gap) for index, agent in enumerate(agents)]
         return {"run": self.clock.time(self.together, runs)[1]}
 
     def together(self, runs: list[Any]) -> Any:
@@ -207,10 +240,10 @@ class Rig:
         flags = getattr(getattr(runs[0], "__code__", None), "co_flags", 0)
         if self.is_async or flags & CO_COROUTINE:
             return gather(runs)
-        if self.pool is None:
+        if self.pool_size < len(runs):
             from concurrent.futures import ThreadPoolExecutor
 
-            self.pool = ThreadPoolExecutor(len(runs))
+            self.pool, self.pool_size = ThreadPoolExecutor(len(runs)), len(runs)
         values = [future.result() for future in [self.pool.submit(run) for run in runs]]
         self.is_async = hasattr(values[0], "__await__")
         return gather([lambda value=value: value for value in values]) if self.is_async else None
@@ -222,7 +255,7 @@ class Rig:
         agents = self.agents.setdefault(drill["name"], [])
         while len(agents) < drill["agents"]:
             lane = f"{drill['name']}{len(agents)}"
-            agents.append(TimedAgent(self, lane, drill["calls"], drill["streams"]))
+            agents.append(TimedAgent(self, lane, drill["calls"], **drill["kind"]))
         readings: list[dict[str, float]] = []
         records: dict[tuple[Any, ...], int] = {}
         barrier = Barrier(len(agents), patience) if patience else None
@@ -231,12 +264,12 @@ class Rig:
             for agent in agents if barrier else ():
                 agent.script.begin(barrier)
             began = now()
-            readings.append(getattr(self, drill["body"])(agents))
+            readings.append(getattr(self, drill["body"])(agents, *drill["arguments"]))
             tool_times = [entry[2] - began for entry in agents[0].log]
             for agent in agents:
                 record = agent.take_record()
                 records[record] = records.get(record, 0) + 1
-        heard = [(agent.seconds, agent.chunks) for agent in agents if drill["streams"]]
+        heard = [(agent.seconds, agent.chunks) for agent in agents if drill["kind"]["streams"]]
         for agent in agents:
             agent.chunks = []
         return {
@@ -276,9 +309,9 @@ async def gather(runs: list[Any]) -> None:
     await asyncio.gather(*(run() for run in runs))
 
 
-def load_adapter(path: str) -> ModuleType:
+def load_module(name: str, path: str) -> ModuleType:
     """By hand, so that no __pycache__ appears in the adapter's folder."""
-    module = sys.modules["adapter"] = ModuleType("adapter")
+    module = sys.modules[name] = ModuleType(name)
     module.__file__ = path
     with open(path, "rb") as file:  # noqa: PTH123
         exec(compile(file.read(), path, "exec", dont_inherit=True), module.__dict__)
@@ -300,7 +333,8 @@ def serve(pipe: int, send: Callable[[dict[str, Any]], None]) -> None:
     if settings["moved"]:
         sys.path[:] = [in_checkout(entry, *settings["moved"]) for entry in sys.path]
     sys.path[:1] = settings["import_paths"]
-    adapter = load_adapter(settings["entry"])
+    load_module("tare_no_network", __file__.removesuffix("worker.py") + "no_network.py")
+    adapter = load_module("adapter", settings["entry"])
     maker = "client_model" if settings["endpoint"] else "stub_model"
     if not hasattr(adapter, maker):
         send({"lacks": maker})

@@ -11,7 +11,7 @@ from tare.frameworks.verdicts import ranking
 from tests.frameworks.planted import plant
 
 RELEASED = Path(__file__).parents[1] / "released/0.1.0/adapter"
-NEW = {"stream-chunk", "first-chunk", "load-delay", "load-memory"}
+NEW = {"stream-conversation", "stream-chunk", "first-chunk", "load-delay", "load-memory"}
 SIZES = {"N": 1, "K": 3, "T": 1, "trials": 1, "warmup": 1}
 
 
@@ -81,12 +81,13 @@ def over_the_floor(rows, name, dimension):
 @pytest.mark.parametrize("name", ["bare", "bare-node", "async"])
 def test_the_new_dimensions_join_the_row_of_mode_w(rows, name):
     assert (rows[name].mode, rows[name].reason, rows[name].gaps) == ("W", None, ())
-    assert len(set(rows[name].dimensions) - NEW) == len(rows[name].dimensions) - 4 == 7
+    assert len(set(rows[name].dimensions) - NEW) == len(rows[name].dimensions) - 5 == 7
     assert 0 < rows[name].load.gateway_cpu_share < 1
 
 
 def test_planted_cpu_for_each_chunk_and_memory_for_each_agent_are_recovered(rows):
     assert over_the_floor(rows, "spins", "stream-chunk") == pytest.approx(0.5, abs=0.15)
+    assert over_the_floor(rows, "spins", "stream-conversation") == pytest.approx(25, abs=8)
     assert over_the_floor(rows, "spins", "load-memory") == pytest.approx(20, abs=1)
 
 
@@ -106,12 +107,18 @@ def test_the_models_own_time_is_no_delay(rows):
         ("drops", "invalid", "chunk 8 of a reply did not reach the caller"),
         ("drops-under-load", "invalid", "the caller got 49 of a reply's 50 chunks"),
         ("pretends", "invalid", "did not ask the model for a stream"),
-        ("hands-objects", "failed", "on_chunk() takes a chunk's text, not a dict"),
     ],
 )
 def test_every_chunk_of_every_conversation_is_proved(rows, name, status, reason):
     assert (rows[name].status, rows[name].dimensions) == (status, {})
     assert reason in rows[name].reason
+
+
+def test_a_crash_in_a_stream_blanks_only_the_dimensions_that_stream(result, rows):
+    row = rows["hands-objects"]
+    assert (row.status, len(row.dimensions), set(row.failures)) == ("ok", 7, NEW)
+    assert "on_chunk() takes a chunk's text, not a dict" in row.failures["first-chunk"]
+    assert row.bill and not row.capacity
 
 
 @pytest.mark.parametrize(
@@ -134,7 +141,7 @@ def test_other_text_is_passed_over():
 
 
 def test_an_adapter_that_cannot_stream_is_said_so_and_unranked_under_load(result, rows):
-    assert set(rows["old"].dimensions) & NEW == {"load-delay", "load-memory"}
+    assert set(rows["old"].dimensions) & NEW == NEW - {"stream-chunk", "first-chunk"}
     assert "old does not stream: its adapter has no build" in render(result)
     found = ranking(result.results, "load-delay")
     assert {x.framework for x in found.leaders + found.others} == {"spins", "waits", "async"}
@@ -143,7 +150,7 @@ def test_an_adapter_that_cannot_stream_is_said_so_and_unranked_under_load(result
 
 def test_the_terminal_shows_them_in_plain_words(result, capsys):
     print_summary(result)
-    assert "CPU a chunk  First chunk  Delay under load  Memory an agent" in capsys.readouterr().out
+    assert "Agents a core" in capsys.readouterr().out
 
 
 def test_children_that_would_not_fit_in_memory_are_never_started(tmp_path, monkeypatch):
@@ -151,5 +158,5 @@ def test_children_that_would_not_fit_in_memory_are_never_started(tmp_path, monke
     memory = psutil.virtual_memory()._replace(available=1 << 20)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
     [row] = api.frameworks(adapters=[plant(tmp_path, "forks", code)], load=200, **SIZES).results
-    assert (row.status, set(row.dimensions) & NEW) == ("ok", set())
+    assert (row.status, set(row.dimensions) & NEW) == ("ok", {"stream-conversation"})
     assert "Try fewer agents" in row.gaps[0]

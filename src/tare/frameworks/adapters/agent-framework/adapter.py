@@ -17,6 +17,8 @@ from agent_framework import (
 from agent_framework.observability import ChatTelemetryLayer
 
 SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
+USES_CACHE = os.environ.get("TARE_CACHE") == "1"
+KEEPS_DEFAULTS = os.environ.get("TARE_DEFAULTS") == "1"
 
 Json = dict[str, Any]
 Client = tuple[Any, Json]
@@ -67,11 +69,12 @@ def stub_model(script: Any) -> Client:
 def client_model(endpoint: Any) -> Client:
     from agent_framework.anthropic import AnthropicClient
 
+    limits = None if KEEPS_DEFAULTS else {"max_iterations": endpoint.calls + 1}
     client = AnthropicClient(
         api_key=endpoint.api_key,
         model=endpoint.model,
         base_url=endpoint.url,
-        function_invocation_configuration={"max_iterations": endpoint.calls + 1},
+        function_invocation_configuration=limits,
     )
     return client, {"max_tokens": endpoint.max_tokens}
 
@@ -84,7 +87,10 @@ def agent_of(model: Client, tools: list[Any]) -> Agent:
         )
         for x in tools
     ]
-    return Agent(client, SYSTEM, tools=functions, default_options=options)
+    instructions: Any = SYSTEM
+    if USES_CACHE:
+        instructions = [{"type": "text", "text": SYSTEM, "cache_control": {"type": "ephemeral"}}]
+    return Agent(client, instructions, tools=functions, default_options=options)
 
 
 def build(model: Client, tools: list[Any]) -> Callable[[], Awaitable[None]]:

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NoReturn
 
 from agno.agent import Agent
@@ -15,6 +16,7 @@ from agno.tools import Function
 from agno.utils.models.claude import format_tools_for_model
 
 SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
+USES_CACHE = os.environ.get("TARE_CACHE") == "1"
 
 
 @dataclass
@@ -48,13 +50,17 @@ def stub_model(script: Any) -> Any:
 def client_model(endpoint: Any) -> Any:
     from agno.models.anthropic import Claude
 
-    return Claude(
+    make = partial(Claude, cache_system_prompt=True) if USES_CACHE else Claude
+    model = make(
         id=endpoint.model,
         api_key=endpoint.api_key,
         max_tokens=endpoint.max_tokens,
         temperature=endpoint.temperature,
         client_params={"base_url": endpoint.url},
     )
+    if endpoint.stream:
+        model.get_async_client()  # or the first request under load would build it, while timed
+    return model
 
 
 def new_agent(model: Any, tools: list[Any]) -> Agent:

@@ -12,6 +12,7 @@ from atomic_agents.context import SystemPromptGenerator
 from pydantic import Field, create_model
 
 SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
+USES_CACHE = os.environ.get("TARE_CACHE") == "1"
 
 
 class ToolOutput(BaseIOSchema):
@@ -42,10 +43,13 @@ def client_model(endpoint: Any) -> dict[str, Any]:
     from anthropic import AsyncAnthropic
 
     client = AsyncAnthropic(base_url=endpoint.url, api_key=endpoint.api_key)
+    model_api_parameters = {"max_tokens": endpoint.max_tokens}
+    if USES_CACHE:
+        model_api_parameters["cache_control"] = {"type": "ephemeral"}
     return {
         "client": instructor.from_anthropic(client),
         "model": endpoint.model,
-        "model_api_parameters": {"max_tokens": endpoint.max_tokens},
+        "model_api_parameters": model_api_parameters,
     }
 
 

@@ -24,7 +24,7 @@ def stub_model(script: Any) -> Ask:
 def client_model(endpoint: Any) -> Ask:
     from http.client import HTTPConnection
 
-    connection = HTTPConnection(endpoint.url.removeprefix("http://"))
+    idle: list[HTTPConnection] = []  # a pool, so that many threads can share this client
     headers = {
         "content-type": "application/json",
         "anthropic-version": "2023-06-01",
@@ -41,11 +41,17 @@ def client_model(endpoint: Any) -> Ask:
             "tools": schemas,
             **({"stream": True} if on_chunk else {}),
         }
+        try:
+            connection = idle.pop()
+        except IndexError:
+            connection = HTTPConnection(endpoint.url.removeprefix("http://"))
         connection.request("POST", "/v1/messages", json.dumps(request).encode(), headers)
         response = connection.getresponse()
         if response.status != 200:
             raise RuntimeError(f"HTTP {response.status}: {response.read()!r}")
-        return read_stream(response, on_chunk) if on_chunk else list(json.load(response)["content"])
+        content = read_stream(response, on_chunk) if on_chunk else json.load(response)["content"]
+        idle.append(connection)
+        return list(content)
 
     return ask
 

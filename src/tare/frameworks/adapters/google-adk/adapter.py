@@ -13,6 +13,7 @@ from google.adk.tools import BaseTool
 from google.genai import types
 
 SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
+USES_CACHE = os.environ.get("TARE_CACHE") == "1"
 
 Json = dict[str, Any]
 
@@ -91,13 +92,23 @@ def client_model(endpoint: Any) -> BaseLlm:
     return AnthropicLlm(model=endpoint.model, max_tokens=endpoint.max_tokens, client=client)
 
 
+def new_runner(agent: Agent) -> InMemoryRunner:
+    if not USES_CACHE:
+        return InMemoryRunner(agent, app_name="bench")
+    from google.adk.agents.context_cache_config import ContextCacheConfig
+    from google.adk.apps import App
+
+    app = App(name="bench", root_agent=agent, context_cache_config=ContextCacheConfig())
+    return InMemoryRunner(app=app)
+
+
 def build_streaming(
     model: BaseLlm, tools: list[Any], on_chunk: Callable[[str], None] | None
 ) -> Callable[[], Awaitable[None]]:
     agent = Agent(
         name="bench", model=model, instruction=SYSTEM, tools=list(map(DeclaredTool, tools))
     )
-    runner = InMemoryRunner(agent, app_name="bench")
+    runner = new_runner(agent)
     config = RunConfig(streaming_mode=StreamingMode.SSE if on_chunk else StreamingMode.NONE)
     sessions, owner = runner.session_service, {"app_name": "bench", "user_id": "user"}
 

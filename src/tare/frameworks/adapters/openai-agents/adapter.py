@@ -5,11 +5,22 @@ import os
 from collections.abc import Awaitable, Callable
 from typing import Any, NoReturn
 
-from agents import Agent, FunctionTool, Model, ModelResponse, ModelSettings, Runner, Usage
+from agents import (
+    Agent,
+    FunctionTool,
+    Model,
+    ModelResponse,
+    ModelSettings,
+    Runner,
+    Usage,
+    function_tool,
+)
 from agents.models.chatcmpl_converter import Converter
 from openai.types.chat import ChatCompletionMessage
 
 SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
+KEEPS_DEFAULTS = os.environ.get("TARE_DEFAULTS") == "1"
+LIMITS: dict[str, Any] = {} if KEEPS_DEFAULTS else {"max_turns": None}
 
 
 class AgentsStub(Model):
@@ -52,7 +63,11 @@ def client_model(endpoint: Any) -> dict[str, Any]:
     return {"model": OpenAIChatCompletionsModel(endpoint.model, client), "model_settings": settings}
 
 
-def function_tool(tool: Any) -> FunctionTool:
+def new_tool(tool: Any) -> FunctionTool:
+    if KEEPS_DEFAULTS:
+        # Its default for a tool that raises is in this decorator, not in `FunctionTool`.
+        return function_tool(tool.async_function)
+
     async def invoke(context: Any, arguments: str) -> Any:
         return await tool.async_function(**json.loads(arguments))
 
@@ -62,14 +77,14 @@ def function_tool(tool: Any) -> FunctionTool:
 
 
 def new_agent(model: dict[str, Any], tools: list[Any]) -> Agent:
-    return Agent(name="bench", instructions=SYSTEM, tools=list(map(function_tool, tools)), **model)
+    return Agent(name="bench", instructions=SYSTEM, tools=list(map(new_tool, tools)), **model)
 
 
 def build(model: dict[str, Any], tools: list[Any]) -> Callable[[], Awaitable[None]]:
     agent = new_agent(model, tools)
 
     async def run() -> None:
-        await Runner.run(agent, TASK, max_turns=None)
+        await Runner.run(agent, TASK, **LIMITS)
 
     return run
 
@@ -80,7 +95,7 @@ def build_streaming(
     agent = new_agent(model, tools)
 
     async def run() -> None:
-        async for event in Runner.run_streamed(agent, TASK, max_turns=None).stream_events():
+        async for event in Runner.run_streamed(agent, TASK, **LIMITS).stream_events():
             if (
                 event.type == "raw_response_event"
                 and event.data.type == "response.output_text.delta"

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
 from json import dumps
 from typing import Any
 
@@ -10,6 +11,7 @@ from strands.models import Model
 from strands.tools import PythonAgentTool
 
 SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
+USES_CACHE = os.environ.get("TARE_CACHE") == "1"
 
 Json = dict[str, Any]
 
@@ -70,9 +72,11 @@ def stub_model(script: Any) -> Model:
 
 
 def client_model(endpoint: Any) -> Model:
+    from strands.models import CacheConfig
     from strands.models.anthropic import AnthropicModel
 
-    return AnthropicModel(
+    make = partial(AnthropicModel, cache_config=CacheConfig()) if USES_CACHE else AnthropicModel
+    return make(
         client_args={"api_key": endpoint.api_key, "base_url": endpoint.url},
         model_id=endpoint.model,
         max_tokens=endpoint.max_tokens,

@@ -1,9 +1,12 @@
 """The framework benchmark's commands, run as they are written."""
 
 import json
+import os
 import shutil
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -13,6 +16,7 @@ pytestmark = pytest.mark.field
 ROOT = Path(__file__).resolve().parents[2]
 TINY = ["--trials", "1", "--warmup", "1", "-N", "2", "-K", "3", "-T", "2"]
 MATRIX = "benchmarks/run-sota-matrix.mjs"
+PUBLISHED = "docs/benchmarks/sota-matrix.json"
 COMPARATORS = {
     "langgraph": ("run.py", "requirements.txt", "1.2.1"),
     "autogen": ("run.py", "requirements.txt", "0.4.9"),
@@ -34,10 +38,21 @@ def node():
 def copy(tmp_path):
     """The scripts in a checkout of their own, so that the published matrix stays as it is."""
     folder = tmp_path / "a checkout é"
-    shutil.copytree(ROOT / "benchmarks/shared", folder / "benchmarks/shared")
+    for name in ("benchmarks/shared", "benchmarks/scripts"):
+        shutil.copytree(ROOT / name, folder / name)
     shutil.copy(ROOT / MATRIX, folder / MATRIX)
     (folder / "tare").symlink_to(ROOT / "tare")
     return folder
+
+
+@pytest.fixture
+def published(copy):
+    """The folder of the real published matrix, copied into that checkout."""
+    return shutil.copytree((ROOT / PUBLISHED).parent, (copy / PUBLISHED).parent)
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def run(*argv, cwd, status=0):
@@ -60,12 +75,46 @@ def test_the_fixture_is_the_specified_one(node, tmp_path):
     }
 
 
-def test_the_matrix_runs_modes_a_and_w_into_the_docs(node, copy, tmp_path):
+def test_a_first_matrix_runs_modes_a_and_w_into_the_docs(node, copy, tmp_path):
     run(node, copy / MATRIX, "--only", "bare", *TINY, cwd=tmp_path)
-    result = json.loads((copy / "docs/benchmarks/sota-matrix.json").read_bytes())
+    result = json.loads((copy / PUBLISHED).read_bytes())
     assert [(x["mode"], x["status"]) for x in result["results"]] == [("A", "ok"), ("W", "ok")]
     assert result["workload"] == {"N": 2, "K": 3, "T": 2, "trials": 1, "warmup": 1}
     assert "bare" in (copy / "docs/benchmarks/sota-matrix.md").read_text(encoding="utf-8")
+
+
+def test_a_smaller_run_leaves_the_published_matrix_and_says_where_it_is(node, copy, published):
+    before = files_in(published)
+    finished = run(node, MATRIX, "--only", "bare", *TINY, "--json", cwd=copy)
+    assert files_in(published) == before
+    [kept] = (copy / "benchmarks/results").glob("*.json")
+    assert json.loads(kept.read_bytes()) == json.loads(finished.stdout)
+    assert kept.with_suffix(".md").exists()
+    assert "The published matrix stays as it is: this run lacks" in finished.stderr
+    assert f"This run is in {kept}" in finished.stderr
+    ignored = "".join(f"{x.relative_to(copy)}\n" for x in kept.parent.iterdir())
+    assert run("git", "check-ignore", *ignored.splitlines(), cwd=ROOT).stdout == ignored
+
+
+def test_an_interrupted_run_is_saved_and_not_published(node, copy):
+    argv = [node, MATRIX, "--only", "bare", *TINY, "--trials", "100"]
+    with subprocess.Popen(
+        argv, cwd=copy, stderr=subprocess.PIPE, encoding="utf-8", start_new_session=True
+    ) as process:
+        while process.poll() is None and not any(copy.glob("benchmarks/results/*.json")):
+            time.sleep(0.05)
+        os.killpg(process.pid, signal.SIGINT)
+        said = process.communicate()[1]
+    assert process.returncode == 130, said
+    assert "this run did not finish" in said
+    assert not (copy / "docs").exists()
+
+
+def test_an_explicit_out_replaces_the_published_matrix(node, copy, published):
+    run(node, MATRIX, "--only", "bare", *TINY, "--out", PUBLISHED, cwd=copy)
+    rows = json.loads((copy / PUBLISHED).read_bytes())["results"]
+    assert {row["framework"] for row in rows} == {"bare"}
+    assert not any(copy.glob("benchmarks/results/*"))
 
 
 def test_live_adds_mode_b_and_a_later_out_wins(node, copy):

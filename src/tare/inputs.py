@@ -35,7 +35,7 @@ def parse_toml(path: Path) -> dict[str, Any]:
     text = read_text(path)
     try:
         return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:  # an overlong number is no TOMLDecodeError
         message = f"{path}: not valid TOML: {error}"
         # Quoted, the line shows causes that an editor hides, such as a no-break space.
         if place := re.search(r"at line (\d+), column \d+\)$", str(error)):

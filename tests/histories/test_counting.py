@@ -15,6 +15,8 @@ from tests.histories.sample_files import FOLDER, place, rows_of
 
 PI_HEADER = {"type": "session", "version": 3, "id": "s", "cwd": "/src/shop"}
 GEMINI_HEADER = {"sessionId": "s", "projectHash": "h"}
+PI_UNCACHED = {"cacheRead": 0, "cacheWrite": 0}
+OPENCODE_UNCACHED = {"cache": {"read": 0, "write": 0}}
 
 
 def conversations(path):
@@ -22,12 +24,13 @@ def conversations(path):
 
 
 def pi_reply(id, parent, **usage):
-    message = {"role": "assistant", "model": HAIKU, "usage": {"input": 10, "output": 5, **usage}}
+    counts = {"input": 10, "output": 5, **PI_UNCACHED, **usage}
+    message = {"role": "assistant", "model": HAIKU, "usage": counts}
     return {"type": "message", "id": id, "parentId": parent, "timestamp": NOON, "message": message}
 
 
 def test_pi_pays_for_every_branch_and_for_warming_its_cache(tmp_path):
-    warm = {"input": 0, "output": 1, "cacheRead": 900}
+    warm = {"input": 0, "output": 1, "cacheRead": 900, "cacheWrite": 0}
     path = write(
         tmp_path / "a.jsonl",
         PI_HEADER,
@@ -44,7 +47,11 @@ def test_pi_pays_for_every_branch_and_for_warming_its_cache(tmp_path):
 
 
 def test_a_model_that_one_of_pis_tools_asked_is_counted_with_no_price(tmp_path):
-    result = {"role": "toolResult", "content": [], "usage": {"input": 7, "output": 2}}
+    result = {
+        "role": "toolResult",
+        "content": [],
+        "usage": {"input": 7, "output": 2, **PI_UNCACHED},
+    }
     row = {"type": "message", "id": "b", "parentId": "a", "message": result}
     found = audit([write(tmp_path / "a.jsonl", PI_HEADER, pi_reply("a", None), row)], replay=False)
     assert (found.models["unknown"].tokens, found.models["unknown"].cost_usd) == (9, None)
@@ -55,7 +62,8 @@ def export(*messages, version="1.19.5"):
 
 
 def opencode_reply(*parts, **tokens):
-    info = {"role": "assistant", "modelID": HAIKU, "tokens": {"input": 10, "output": 5, **tokens}}
+    counts = {"input": 10, "output": 5, **OPENCODE_UNCACHED, **tokens}
+    info = {"role": "assistant", "modelID": HAIKU, "tokens": counts}
     return {"info": info, "parts": list(parts)}
 
 
@@ -66,7 +74,10 @@ def test_opencodes_reasoning_is_output_once(tmp_path, total, output):
 
 
 def test_an_early_opencode_message_holds_a_request_for_each_step(tmp_path):
-    steps = [{"type": "step-finish", "tokens": {"input": n, "output": 5}} for n in (7, 10)]
+    steps = [
+        {"type": "step-finish", "tokens": {"input": n, "output": 5, **OPENCODE_UNCACHED}}
+        for n in (7, 10)
+    ]
     path = write(tmp_path / "a.json", export(opencode_reply(*steps), version="0.9.1"))
     assert totals(path) == (17, 0, 0, 10)
 

@@ -4,11 +4,8 @@ import gzip
 import json
 import sqlite3
 from contextlib import closing
-from copy import deepcopy
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from tare import api
 from tare.audit.report import render
@@ -20,7 +17,7 @@ from tare.histories.readers import database, lines, read_transcript
 from tare.histories.readers.file import HistoryFile
 from tare.histories.transcript import Detail
 from tests.audit.rows import counts, reply, totals, write
-from tests.audit.test_fuzz import INPUTS, ODD, check, places
+from tests.audit.test_fuzz import INPUTS
 from tests.histories.sample_files import BILLED, FOLDER, place, rows_of
 
 TEXTS = [x for x in BILLED if not x.endswith(".sql")]
@@ -200,7 +197,8 @@ def test_a_database_that_is_being_written_gives_what_was_committed(tmp_path):
     path = place(DATABASE, tmp_path / "opencode.db")
     with closing(sqlite3.connect(path, isolation_level=None)) as writer:
         [(session,)] = writer.execute("SELECT id FROM session LIMIT 1")
-        message = {"role": "assistant", "tokens": {"input": 0, "output": 1000}}
+        tokens = {"input": 0, "output": 1000, "cache": {"read": 0, "write": 0}}
+        message = {"role": "assistant", "tokens": tokens}
         writer.execute("INSERT INTO message VALUES ('m', ?, 9, ?)", [session, json.dumps(message)])
         writer.execute("BEGIN IMMEDIATE")
         writer.execute("DELETE FROM message")
@@ -241,16 +239,3 @@ def test_a_changed_table_or_a_broken_message_is_named(tmp_path, change, cause, r
     result = audit([tmp_path], totals_only=True)
     assert cause in result.history.skipped.cause
     assert result.totals.requests == requests
-
-
-@settings(max_examples=100)
-@given(rng=st.randoms(use_true_random=True))
-def test_a_damaged_history_gives_a_result_that_adds_up_or_a_message(tmp_path_factory, rng):
-    rows = rows_of(rng.choice(TEXTS))
-    for _ in range(rng.randint(1, 12)):
-        holder, key = rng.choice(list(places(rows)) or [([0], 0)])
-        if rng.random() < 0.2:
-            del holder[key]
-        else:
-            holder[key] = deepcopy(rng.choice(ODD))
-    check([json.dumps(row) for row in rows], tmp_path_factory.mktemp("fuzz"))

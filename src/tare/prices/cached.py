@@ -30,7 +30,7 @@ def look_up(model: str, at: datetime, tier: str) -> list[snapshot.ListedPrice]:
             return list(snapshot.look_up(model, at, tier))
         starts = [datetime.combine(day, time(), UTC) for day in days]
         known[key] = [(x.date(), list(snapshot.look_up(model, x, tier))) for x in starts]
-        with suppress(OSError):  # a cache that cannot be written only costs time
+        with suppress(OSError, UnicodeEncodeError):  # a cache that is not written only costs time
             path.parent.mkdir(parents=True, exist_ok=True)
             draft = path.with_suffix(f".{os.getpid()}")
             draft.write_bytes(msgspec.json.encode(known))

@@ -17,6 +17,8 @@ COMPACT_AT, CACHE, OUTPUT_CAP, MODEL, EFFORT = (
 )
 SIMULATED = COMPACT_AT, CACHE, OUTPUT_CAP, MODEL
 """Effort changes what the model writes, so only a trial can price it."""
+LARGEST_WINDOW = 2_000_000
+"""In tokens. No model's context holds more."""
 
 _TOKENS = re.compile(r"(?P<number>\d{1,3}(?:[,_ ]\d{3})+|\d+(?:\.\d+)?) ?(?P<unit>[km]?)", re.I)
 _UNITS = {"": 1, "k": 1000, "m": 1_000_000}
@@ -70,8 +72,8 @@ def _name(text: str) -> str:
 
 
 _KEYS: dict[str, tuple[str, Callable[[str], int | str]]] = {
-    # No coding agent's fixed prompt fits in less, and no window holds more.
-    COMPACT_AT: ("TOKENS", partial(_tokens, 20_000, 2_000_000, "150k")),
+    # No coding agent's fixed prompt fits in less.
+    COMPACT_AT: ("TOKENS", partial(_tokens, 20_000, LARGEST_WINDOW, "150k")),
     CACHE: ("5m|1h", partial(_one_of, ("5m", "1h"))),
     OUTPUT_CAP: ("TOKENS", partial(_tokens, 100, 1_000_000, "4000")),
     MODEL: ("NAME", _name),

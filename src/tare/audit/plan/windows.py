@@ -7,6 +7,7 @@ from statistics import median
 import msgspec
 
 from tare.whatifs.change import Case, Saving, saving, saving_in
+from tare.whatifs.choices import LARGEST_WINDOW
 from tare.whatifs.compact_at import RECOVERY, CompactAt, CompactionSizes
 from tare.whatifs.history import AgentHistory
 
@@ -31,7 +32,7 @@ class WindowPrices(msgspec.Struct, frozen=True):
 
 def price_windows(history: AgentHistory, sizes: CompactionSizes) -> WindowPrices:
     largest = max((step.context for step in history.steps), default=0)
-    windows = range(FIRST_WINDOW, largest, WINDOW_STEP)
+    windows = range(FIRST_WINDOW, min(largest, LARGEST_WINDOW), WINDOW_STEP)
     tried = {window: saving(history, [CompactAt(window, sizes)]) for window in windows}
     for window in (x for x in SMALL_WINDOWS if x < largest):
         tried[window] = saving(history, [CompactAt(window, sizes)])

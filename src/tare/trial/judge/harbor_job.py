@@ -74,6 +74,11 @@ class _HarborResult(_Step, kw_only=True):
     started_at: datetime | None = None
     step_results: list[_Step] | None = None
 
+    def __post_init__(self) -> None:
+        """Prices are looked up by this time, which must be one that can be converted to UTC."""
+        if self.started_at and not 1970 < self.started_at.year < 9999:
+            raise ValueError("started_at is no real time")
+
     @property
     def steps(self) -> list[_Step]:
         return [self, *(self.step_results or ())]
@@ -132,7 +137,7 @@ def _results(job: Path, notes: list[str]) -> Iterator[tuple[Path, _HarborResult]
         except (FileNotFoundError, NotADirectoryError):
             if (folder / "config.json").exists():
                 unread.append(f"{folder.name} has not finished")
-        except (OSError, msgspec.DecodeError) as error:
+        except (OSError, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             unread.append(f"{folder.name}/result.json: {error}")
     if unread:
         notes.append(f"{counted(len(unread), 'run')} could not be read. The first: {unread[0]}.")

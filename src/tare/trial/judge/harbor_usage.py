@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from tare.conversation import Usage
+from tare.conversation.reported import Count
 
 ModelUsage = tuple[str, Usage, str]
 """A model, its tokens, and the tier of service if that has a price of its own."""
@@ -19,10 +20,10 @@ class RunUsage(NamedTuple):
 
 
 class _Counts(msgspec.Struct):
-    n_input_tokens: int | None = None
+    n_input_tokens: Count = None
     """With the cached ones."""
-    n_cache_tokens: int | None = None
-    n_output_tokens: int | None = None
+    n_cache_tokens: Count = None
+    n_output_tokens: Count = None
 
 
 class Tokens(_Counts):
@@ -32,22 +33,22 @@ class Tokens(_Counts):
 
 
 class _CacheCreation(msgspec.Struct, gc=False):
-    ephemeral_1h_input_tokens: int | None = None
+    ephemeral_1h_input_tokens: Count = None
 
 
 class _Extra(msgspec.Struct, gc=False):
-    cache_creation_input_tokens: int | None = None
+    cache_creation_input_tokens: Count = None
     """Claude Code's name for cache writes."""
-    cache_write_input_tokens: int | None = None
+    cache_write_input_tokens: Count = None
     """Codex's."""
     cache_creation: _CacheCreation | None = None
     speed: str | None = None
 
 
 class _Metrics(msgspec.Struct, gc=False):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    cached_tokens: int | None = None
+    prompt_tokens: Count = None
+    completion_tokens: Count = None
+    cached_tokens: Count = None
     extra: _Extra | None = None
 
     def usage(self) -> Usage:
@@ -55,7 +56,8 @@ class _Metrics(msgspec.Struct, gc=False):
         written = extra.cache_creation_input_tokens or extra.cache_write_input_tokens or 0
         for_an_hour = extra.cache_creation.ephemeral_1h_input_tokens if extra.cache_creation else 0
         uncached = max(0, (self.prompt_tokens or 0) - read - written)
-        return Usage(uncached, written, read, self.completion_tokens or 0, for_an_hour or 0)
+        output = self.completion_tokens or 0
+        return Usage(uncached, written, read, output, min(written, for_an_hour or 0))
 
 
 class _Step(msgspec.Struct, gc=False):
@@ -84,7 +86,7 @@ def usage_by_request(trajectory: Path, model: str) -> RunUsage:
     """Empty if there is no readable trajectory. `model` is for the steps that name none."""
     try:
         lines = list(_DECODER.decode(trajectory.read_bytes()).lines(model))
-    except (OSError, msgspec.DecodeError):
+    except (OSError, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         lines = []
     return _bill(lines, is_by_request=True)
 

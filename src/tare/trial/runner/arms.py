@@ -1,5 +1,6 @@
 """The two arms of a trial, each as an entry of a Harbor job's `agents`."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -73,6 +74,13 @@ def read_change(
 
 def _read_settings(agent: TrialAgent, file: Path) -> SettingsFile:
     settings = agent.read_settings(file)
+    try:
+        json.dumps([file.name, settings], allow_nan=False, ensure_ascii=False).encode()
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(
+            f"{file}: settings reach the agent as JSON, which cannot hold a date, an infinite "
+            f"number, NaN or broken text; remove it ({error})"
+        ) from error
     if name := _credential_in(settings):
         raise InputError(
             f"{file}: remove {name}: the agent can read its settings, and tare's relay holds "

@@ -18,11 +18,17 @@ def find_tasks(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder of tasks; `tare tasks` makes one")
     if (folder / "task.toml").exists():
-        return [folder.resolve()]
-    inside = sorted(x for x in folder.resolve().iterdir() if not x.name.startswith("."))
-    tasks = [x for x in inside if any((x / name).exists() for name in _NEEDED)]
+        tasks = [folder.resolve()]
+    else:
+        inside = sorted(x for x in folder.resolve().iterdir() if not x.name.startswith("."))
+        tasks = [x for x in inside if any((x / name).exists() for name in _NEEDED)]
     if not tasks:
         raise InputError(f"{folder}: no folder in it holds a task.toml; `tare tasks` makes tasks")
+    for task in tasks:
+        try:
+            str(task).encode()
+        except UnicodeEncodeError:
+            raise InputError(f"{os.fsencode(task)!r}: this path is not UTF-8; rename it") from None
     return tasks
 
 

@@ -7,7 +7,7 @@ path too, as a link to `/app`, and an editable install then finds the task's cod
 import shutil
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 
@@ -26,12 +26,15 @@ class Mount(NamedTuple):
     target: str
 
 
+_PathText = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+\Z")]
+
+
 class _Manifest(msgspec.Struct):
-    scratch: str
+    scratch: _PathText
     """Where the setup ran."""
-    paths: list[str]
+    paths: list[_PathText]
     """What it added to the checkout."""
-    pythons: list[str] = []
+    pythons: list[_PathText] = []
     """The installations that its virtual environments need, and that no sandbox shows."""
 
 

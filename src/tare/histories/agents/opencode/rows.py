@@ -7,21 +7,21 @@ from tare.histories.readers.base import NOTHING, Count, RequiredCount
 
 
 class CacheCounts(msgspec.Struct, frozen=True, gc=False):
-    read: Count = 0
-    write: Count = 0
+    read: RequiredCount
+    write: RequiredCount
 
 
 class Counts(msgspec.Struct, gc=False):
     input: RequiredCount
     """Excludes both caches."""
     output: RequiredCount
+    cache: CacheCounts
     reasoning: Count = 0
-    cache: CacheCounts = CacheCounts()
     total: Count = None
 
     def usage(self) -> Usage:
         """Older releases left reasoning in some providers' output, which the total gives away."""
-        fresh, write, read = self.input, self.cache.write or 0, self.cache.read or 0
+        fresh, write, read = self.input, self.cache.write, self.cache.read
         output = self.output
         if self.reasoning and self.total != fresh + write + read + output:
             output += self.reasoning

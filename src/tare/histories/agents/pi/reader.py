@@ -34,14 +34,13 @@ class _Counts(msgspec.Struct, gc=False, rename="camel"):
     """Excludes both caches."""
     output: RequiredCount
     """Includes reasoning."""
-    cache_read: Count = 0
-    cache_write: Count = 0
+    cache_read: RequiredCount
+    cache_write: RequiredCount
     cache_write_1h: Count = msgspec.field(default=0, name="cacheWrite1h")
 
     def usage(self) -> Usage:
-        write = self.cache_write or 0
-        hour = min(write, self.cache_write_1h or 0)
-        return Usage(self.input, write, self.cache_read or 0, self.output, hour)
+        hour = min(self.cache_write, self.cache_write_1h or 0)
+        return Usage(self.input, self.cache_write, self.cache_read, self.output, hour)
 
 
 class _Message(msgspec.Struct, gc=False, rename="camel"):

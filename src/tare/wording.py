@@ -1,6 +1,6 @@
 """Figures and lists in words, the same in every report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def counted(number: int, noun: str) -> str:
@@ -25,6 +25,12 @@ def signed_per_cent(change: float) -> str:
 def listed(items: Iterable[str], word: str = "and") -> str:
     names = list(items)
     return f"{', '.join(names[:-1])} {word} {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def listed_up_to(names: Sequence[str], most: int) -> str:
+    """A long list ends in a count, as in "a, b and 3 more"."""
+    more = len(names) - most
+    return listed([*names[:most], f"{more:,} more"] if more > 0 else names)
 
 
 def sentence(text: str) -> str:

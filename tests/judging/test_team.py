@@ -1,8 +1,7 @@
 """Public teams' real transcripts: the verdicts that ship, and savers of known worth."""
 
 import json
-import tarfile
-from functools import cache, partial
+from functools import partial
 
 import pytest
 
@@ -12,7 +11,8 @@ from tare.evidence import reference_mix
 from tare.evidence.history import load_audit, public_teams
 from tare.judging import replaying
 from tare.tokens.report import summarise
-from tests.audit.rows import SAMPLES, needs_samples
+from tests import teams
+from tests.audit.rows import needs_samples
 from tests.judging.planted import declared, pad, saver
 from tests.tokens.repositories import repository
 
@@ -34,14 +34,7 @@ WORTHLESS = {
 
 @pytest.fixture(scope="module")
 def unpacked(tmp_path_factory):
-    @cache
-    def folder_of(name):
-        folder = tmp_path_factory.mktemp(name)
-        with tarfile.open(SAMPLES / f"{name}.tar.xz") as archive:
-            archive.extractall(folder, filter="data")
-        return [folder]
-
-    return folder_of
+    return lambda name: [teams.unpacked(name, tmp_path_factory.getbasetemp())]
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from tare.audit.result import Shortfall, UsageTotals
 from tare.conversation import (
@@ -18,6 +19,15 @@ from tare.histories.transcript import Transcript
 from tare.prices import Prices
 
 
+class _SameRates(NamedTuple):
+    """The requests of one model that were billed at the same rates."""
+
+    model: str
+    rates: Rates | None
+    usage: Usage
+    requests: int
+
+
 def totals_by_model(
     requests: Iterable[Request], pricing: Pricing
 ) -> tuple[dict[str, UsageTotals], UsageTotals]:
@@ -25,9 +35,10 @@ def totals_by_model(
     alike: defaultdict[tuple[str, Rates | None], list[Usage]] = defaultdict(list)
     for request in requests:
         alike[request.model, pricing(request)].append(request.usage)
-    lines = [(*key, Usage.sum(usages), len(usages)) for key, usages in alike.items()]
-    models = sorted({model for model, _ in alike})
-    return {model: _totals([x for x in lines if x[0] == model]) for model in models}, _totals(lines)
+    groups = [_SameRates(*key, Usage.sum(usages), len(usages)) for key, usages in alike.items()]
+    models = sorted({x.model for x in groups})
+    by_model = {model: _totals([x for x in groups if x.model == model]) for model in models}
+    return by_model, _totals(groups)
 
 
 def shortfall(
@@ -62,14 +73,14 @@ def shortfall(
     return found if short or unwritten or any(doubts) else None
 
 
-def _totals(lines: Sequence[tuple[str, Rates | None, Usage, int]]) -> UsageTotals:
-    usage = Usage.sum(usage for _, _, usage, _ in lines)
-    costs = [cost(usage, rates) for _, rates, usage, _ in lines if rates]
+def _totals(groups: Sequence[_SameRates]) -> UsageTotals:
+    usage = Usage.sum(x.usage for x in groups)
+    costs = [cost(x.usage, x.rates) for x in groups if x.rates]
     return UsageTotals(
         input_tokens=usage.input,
         cache_write_tokens=usage.cache_write,
         cache_read_tokens=usage.cache_read,
         output_tokens=usage.output,
-        requests=sum(count for *_, count in lines),
-        cost_usd=round(sum(costs), 8) if len(costs) == len(lines) else None,
+        requests=sum(x.requests for x in groups),
+        cost_usd=round(sum(costs), 8) if len(costs) == len(groups) else None,
     )

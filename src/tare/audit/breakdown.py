@@ -45,10 +45,14 @@ class Breakdown:
         for source, cost_sum in self._by_source.items():
             if name := name_of(source):
                 groups[name].add(cost_sum)
-        ranked = sorted(groups.items(), key=lambda x: (-x[1].cost, -x[1].tokens, x[0]))
-        return tuple(
-            AttributionLine(
-                name=name, count=x.count, entered_tokens=round(x.entered), carried=carried_cost(x)
-            )
-            for name, x in ranked
-        )
+        ranked = sorted(groups, key=lambda name: (-groups[name].cost, -groups[name].tokens, name))
+        return tuple(_line(name, groups[name]) for name in ranked)
+
+
+def _line(name: str, total: TextCostSum) -> AttributionLine:
+    return AttributionLine(
+        name=name,
+        count=total.count,
+        entered_tokens=round(total.entered),
+        carried=carried_cost(total),
+    )

@@ -6,8 +6,7 @@ from heapq import nlargest
 
 import msgspec
 
-from tare.conversation import Conversation, Kind
-from tare.conversation.attribution import BYTES_A_TOKEN
+from tare.conversation import BYTES_A_TOKEN, Conversation, Kind
 from tare.conversation.cache import rules_of
 
 _SIZES_KEPT = 100

@@ -28,12 +28,14 @@ def render(result: AuditResult) -> str:
     return to_markdown("Audit", layout(result))
 
 
-def layout(result: AuditResult) -> Iterator[Block]:
+def layout(result: AuditResult, *, savers_named: bool = False) -> Iterator[Block]:
+    """`savers_named` is for a result so far: it keeps room on the screen for the savers' table."""
+    savers_named = savers_named or bool(result.outlook and result.outlook.asked_for)
     says_dollars = result.priced and not result.plan  # a plan has its own words on subscriptions
     yield Answer(plan.answer(result))
     yield Notes(list(totals_report.caveats(result)), where="both")
     yield Paragraph(_scope(result.history) + (_SUBSCRIPTION if says_dollars else ""))
-    yield from plan.plan_section(result)
+    yield from plan.plan_section(result, brief=savers_named)
     yield from advice.actions_section(result)
     yield from advice.spending_section(result)
     if result.totals.tokens:
@@ -85,7 +87,7 @@ def _lines(
     rows = [
         [
             x.name,
-            *[f"{x.count:,}"] * of_results,
+            *([f"{x.count:,}"] if of_results else []),
             f"{x.entered_tokens:,}",
             f"{x.carried.tokens:,}",
             dollars(x.carried.cost_usd if result.priced else None),
@@ -93,7 +95,7 @@ def _lines(
         ]
         for x in lines
     ]
-    counts = ["Results"] * of_results
+    counts = ["Results"] if of_results else []
     return Table([title, *counts, "Tokens once", "Tokens as carried", "Cost", "Share"], rows)
 
 

@@ -17,6 +17,9 @@ from tare.judging.stack_member import StackMember
 from tare.savers import Saver
 from tare.terminal import Progress, advance
 
+_PROGRESS_EVERY = 100
+"""A conversation takes about a millisecond, so progress is told only after this many."""
+
 
 def with_savers(
     result: AuditResult,
@@ -34,7 +37,7 @@ def with_savers(
     members = [StackMember.of(saver, progress) for saver in savers]
     in_use = savers_in_use(conversations)
     for done, (conversation, used) in enumerate(zip(conversations, in_use, strict=True)):
-        if done % 100 == 0:
+        if done % _PROGRESS_EVERY == 0:
             progress(advance("attributing the tokens", done, len(conversations)))
         attributed = attribute(conversation, pricing)
         breakdown.add(attributed.text_costs)
@@ -72,10 +75,11 @@ def _outlook(assessment: SaverAssessment) -> SaverOutlook:
     """Amounts before any miss, with schemas counted as the transcripts' own host loaded them."""
     ceiling, always, sizes = _sum(assessment.within_reach.values()), TextCostSum(), set()
     results, measured, replayed = ceiling.count, assessment.member.measured, None
-    for costs in assessment.conversations if measured else ():
-        _, tokens = assessment.member.prompt_tokens(costs.conversation)
-        sizes.add(tokens)
-        always.add(costs.standing_token, tokens)
+    if measured:
+        for costs in assessment.conversations:
+            tokens = assessment.member.prompt_tokens(costs.conversation).as_recorded
+            sizes.add(tokens)
+            always.add(costs.standing_token, tokens)
     if assessment.draws and assessment.saver.role == "rewriter" and not assessment.fault:
         tried = [(x.scale, y) for x in next(iter(assessment.draws.values())) for y in x.outcomes]
 
@@ -89,7 +93,8 @@ def _outlook(assessment: SaverAssessment) -> SaverOutlook:
         saved = TextCostSum()
         for scale, outcome in tried:
             saved.add(outcome.result.text_cost, scale * outcome.taken)
-            ceiling.add(outcome.result.text_cost, -scale * (outcome.status == "left alone"))
+            if outcome.status == "left alone":
+                ceiling.add(outcome.result.text_cost, -scale)
         ceiling.tokens, ceiling.cost = max(0, ceiling.tokens), max(0, ceiling.cost)
         replayed = SaverReplay(
             version=measured.version if measured else "",

@@ -129,11 +129,10 @@ def _verdicts(result: AuditResult) -> Table:
 
 def _without_verdicts(result: AuditResult, outlook: Outlook) -> list[Block]:
     """A result of release 0.1.0, which checked no cut against what the agent needed."""
-    rows = [
-        [name, *(per_cent(result.share(x)) if x else "-" for x in amounts)]
-        for name, saver in sorted(outlook.savers.items())
-        for amounts in [(saver.ceiling, saver.standing, saver.replay and saver.replay.saved)]
-    ]
+    rows = []
+    for name, saver in sorted(outlook.savers.items()):
+        costs = saver.ceiling, saver.standing, saver.replay and saver.replay.saved
+        rows.append([name, *(per_cent(result.share(x)) if x else "-" for x in costs)])
     table = Table(("Saver", "Can reach", "Standing cost", "Taken off"), rows, where="both")
     remedy = "These are shares of the bill, before any miss. Audit again for a verdict on each."
     return section(_TITLE, table, Paragraph(remedy, where="both"))
@@ -195,10 +194,19 @@ def _cuts(findings: Mapping[str, SaverFindings]) -> list[Block]:
         for x in found.miss_rates
     ]
     families = [
-        (name, x.family, x.tried, x.cut, x.checked, x.missed, *map(per_cent, shares))
+        (
+            name,
+            x.family,
+            x.tried,
+            x.cut,
+            x.checked,
+            x.missed,
+            per_cent(x.taken_off),
+            per_cent(x.misses_cost),
+            per_cent(x.untested_cost),
+        )
         for name, found in ordered
         for x in found.families
-        for shares in [(x.taken_off, x.misses_cost, x.untested_cost)]
     ]
     counts = "Saver", "Family", "Tried", "Cut", "Tested", "Missed"
     return [

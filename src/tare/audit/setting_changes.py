@@ -23,6 +23,8 @@ SettingKey = Literal["compact-at", "cache", "output-cap", "unused", "model"]
 
 _WINDOW_TOLERANCE = 1.2
 """Compactions at one setting lie within this factor: each comes a step of some size early."""
+_MOST_PASSING = 0.25
+"""For each compaction at a size, so many contexts may pass it, and it still is the setting."""
 _MOSTLY = 0.8
 """The share of cache writes, or of requests, from which one lifetime or model is the period's."""
 _FEWEST_WRITTEN = 10_000
@@ -115,7 +117,7 @@ def _window_of(period: ObservedSettings) -> int | None:
     for top in period.compacted_at:
         near = [x for x in period.compacted_at if top / _WINDOW_TOLERANCE <= x <= top]
         # A session that began before the change may pass it, but not many.
-        if len(near) >= 2 and 4 * _passed(period, top) <= len(near):
+        if len(near) >= 2 and _passed(period, top) <= _MOST_PASSING * len(near):
             return round(round(median(near)), -3)
     return None
 
@@ -143,7 +145,9 @@ def _lifetime_of(period: ObservedSettings) -> str | None:
     if period.written_tokens < _FEWEST_WRITTEN:
         return None
     share = period.written_for_an_hour / period.written_tokens
-    return "1h" if share >= _MOSTLY else "5m" if share <= 1 - _MOSTLY else "mixed"
+    if share >= _MOSTLY:
+        return "1h"
+    return "5m" if share <= 1 - _MOSTLY else "mixed"
 
 
 def _output_cap(before: ObservedSettings, after: ObservedSettings) -> SettingChange:

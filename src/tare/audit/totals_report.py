@@ -7,8 +7,10 @@ from tare.audit.result import AuditResult, UsageTotals
 from tare.conversation.record import Unrecorded
 from tare.prices import OWN
 from tare.reporting import Table
-from tare.wording import counted, dollars, listed
+from tare.wording import counted, dollars, listed, listed_up_to
 
+_MODELS_NAMED = 2
+"""More names of models with no price would not fit the terminal's line."""
 _PRICE_REMEDY = "give one with --prices FILE"
 _UNDERCOUNTS = {Unrecorded.INPUT, Unrecorded.CACHE_WRITES}
 _NOT_RECORDED: dict[str, str] = {
@@ -31,10 +33,11 @@ def opening(result: AuditResult) -> str:
     where += passed_over(result)
     at_least = "at least " if _is_lower_bound(result) else ""
     if 2 * result.unpriced_tokens > tokens:
-        share = min(round(100 * result.unpriced_tokens / tokens), 99 if result.known_cost else 100)
+        most = 99 if result.known_cost else 100  # "100%" would deny that some have a price
+        share = min(round(100 * result.unpriced_tokens / tokens), most)
         return (
             f"You used {at_least}{tokens:,} tokens {where}, but {share}% of them have no price "
-            f"({_unpriced(result, 2)}): {_PRICE_REMEDY}."
+            f"({_unpriced(result)}): {_PRICE_REMEDY}."
         )
     return f"You used {dollars_used(result)} at API prices, {where}."
 
@@ -58,7 +61,7 @@ def passed_over(result: AuditResult) -> str:
 def caveats(result: AuditResult) -> Iterator[str]:
     """A short line for each reason to doubt the total."""
     if result.priced and result.unpriced_tokens:
-        yield f"Left out, with no price: {_unpriced(result, 2)}; {_PRICE_REMEDY}."
+        yield f"Left out, with no price: {_unpriced(result)}; {_PRICE_REMEDY}."
     elif result.unpriced_tokens:
         yield "Shares are of tokens, not of the bill."
     for what, requests in result.history.not_recorded.items():
@@ -127,7 +130,7 @@ def _row(name: str, paid: UsageTotals) -> list[str]:
     return [name, *(f"{count:,}" for count in (paid.requests, *tokens)), dollars(paid.cost_usd)]
 
 
-def _unpriced(result: AuditResult, most: int) -> str:
-    ranked = sorted(result.models.items(), key=lambda x: -x[1].tokens)
-    names = [model for model, paid in ranked if paid.cost_usd is None]
-    return listed([*names[:most], *([f"{len(names) - most} more"] if names[most:] else [])])
+def _unpriced(result: AuditResult) -> str:
+    unpriced = {model: x.tokens for model, x in result.models.items() if x.cost_usd is None}
+    names = sorted(unpriced, key=lambda model: -unpriced[model])
+    return listed_up_to(names, _MODELS_NAMED)

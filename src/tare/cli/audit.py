@@ -78,7 +78,7 @@ def command(
             from tare import reporting
             from tare.audit.report import layout
 
-            reporting.show(layout(so_far))
+            reporting.show(layout(so_far, savers_named=bool(flags["savers"])))
             shown_early = True
 
     result = audit(
@@ -99,6 +99,8 @@ def command(
 
     if as_json:
         terminal.emit(results.to_json(result))
+    elif shown_early:
+        reporting.show(savers_section(result), continues=True)
     else:
-        reporting.show(savers_section(result) if shown_early else layout(result))
+        reporting.show(layout(result))
     save_with_report(writer, "audit", result, render(result))

@@ -5,6 +5,7 @@ Nothing here knows a file format, an API or a saver.
 
 from tare.conversation.cost import RELATIVE_RATES, Pricing, Rates, cost, total_cost
 from tare.conversation.record import (
+    BYTES_A_TOKEN,
     Conversation,
     Kind,
     Part,
@@ -17,6 +18,7 @@ from tare.conversation.record import (
 )
 
 __all__ = [
+    "BYTES_A_TOKEN",
     "RELATIVE_RATES",
     "Conversation",
     "Kind",

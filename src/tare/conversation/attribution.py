@@ -11,16 +11,28 @@ from dataclasses import dataclass
 import msgspec
 
 from tare.conversation.cost import Pricing, Rates, context_cost, total_cost
-from tare.conversation.record import Conversation, Kind, Part, Request, Source, Usage, source
+from tare.conversation.record import (
+    BYTES_A_TOKEN,
+    Conversation,
+    Kind,
+    Part,
+    Request,
+    Source,
+    Usage,
+    source,
+)
 
-BYTES_A_TOKEN = 4.0
-"""Bytes a token, where the provider's counts do not tell."""
 FEWEST_BYTES_A_TOKEN = 1.5
 """Growth past a token for each of these is not the recorded text's, and stays unattributed."""
 MOST_BYTES_A_TOKEN = 8.0
 """Growth short of a token for each of these means that older text was dropped."""
 FRAME_BYTES = 80
 """What the host and the API wrap around each text."""
+
+_ROUNDING_TOKENS = 1e-6
+"""Sizes are sums of floats, so two that should be equal may differ by this much."""
+_NARROWEST_SPAN = 1e-3
+"""An empty span of the context is priced as one this many tokens wide, to get its rate."""
 
 _REPLY, _UNKNOWN = source(Kind.REPLY), source(Kind.UNKNOWN)
 
@@ -86,8 +98,11 @@ def attribute(conversation: Conversation, pricing: Pricing) -> AttributedCosts:
             split, pricing(request) if billed else None
         )
         turns, price = billed + later_requests, new_rate + later_cost
-        for origin, tokens, part in split.new_texts if turns else ():
-            text_costs.append(TextCost(origin, tokens, tokens * turns, tokens * price, part, at))
+        if turns:
+            text_costs += [
+                TextCost(origin, tokens, tokens * turns, tokens * price, part, at)
+                for origin, tokens, part in split.new_texts
+            ]
         later_requests, later_cost = split.kept * turns, split.kept * (older_rate + later_cost)
         fixed_tokens += split.fixed * billed
         fixed_cost += split.fixed * fixed_rate
@@ -124,7 +139,7 @@ def _splits(requests: Sequence[Request]) -> Iterator[_ContextSplit]:
     yield _ContextSplit(first, prompt, 0, 0, new_texts)
     for request in requests[1:]:
         context = request.usage.context
-        fixed = prompt if prompt < context else context
+        fixed = min(prompt, context)
         room = context - fixed
         if request.compacted:
             older, new_texts = 0.0, _after_compaction(request.added, room)
@@ -160,7 +175,7 @@ def _after_reply(
 
 
 def _size(parts: Sequence[Part]) -> int:
-    return parts[0].size if len(parts) == 1 else sum(part.size for part in parts)
+    return sum(part.size for part in parts)
 
 
 def _usual_tokens(parts: Sequence[Part]) -> float:
@@ -184,12 +199,12 @@ def _rates(split: _ContextSplit, rates: Rates | None) -> tuple[float, float, flo
         return 0, 0, 0, 0
     usage, middle = split.request.usage, split.fixed + split.older
     new = _mean_rate(usage, rates, middle, usage.context)
-    if middle < usage.cache_read + 1e-6:  # as in most requests
+    if middle < usage.cache_read + _ROUNDING_TOKENS:  # all but the new text was read
         return rates.cache_read / 1e6, rates.cache_read / 1e6, new, rates.output / 1e6
     older = _mean_rate(usage, rates, split.fixed, middle)
     return _mean_rate(usage, rates, 0, split.fixed), older, new, rates.output / 1e6
 
 
 def _mean_rate(usage: Usage, rates: Rates, start: float, end: float) -> float:
-    end = end if end > start + 1e-3 else start + 1e-3
+    end = max(end, start + _NARROWEST_SPAN)
     return context_cost(usage, rates, start, end) / (end - start)

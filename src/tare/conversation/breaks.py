@@ -1,7 +1,6 @@
 """Where a conversation paid again for text that the provider had already cached."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -34,16 +33,7 @@ class CacheBreak(NamedTuple):
 
 def cache_breaks(requests: Sequence[Request]) -> list[CacheBreak]:
     """A first request, a compaction and a rewind send new text, and so break nothing."""
-    # Most conversations read all that they could, and making their steps takes time.
-    if all(
-        x.usage.context - y.usage.cache_read < SMALLEST_BREAK_TOKENS for x, y in pairwise(requests)
-    ):
-        return []
-    return breaks_in(steps_of(Conversation("", list(requests)), largest_fixed=0))
-
-
-def breaks_in(steps: Sequence[Step]) -> list[CacheBreak]:
-    """The same, for the unchanged steps of a conversation."""
+    steps = steps_of(Conversation("", list(requests)), largest_fixed=0)
     missed = [at for at in range(1, len(steps)) if _missed(steps[at - 1], steps[at])]
     found = (_classify(steps[at - 1], steps[at], at, len(missed)) for at in missed)
     return [x for x in found if x]

@@ -110,7 +110,8 @@ class PromptCache:
         to_store = []
         for segment in segments:
             in_one_run = bool(run) and segment.run == run
-            prefix, run = prefix.then(segment.key, segment.tokens, not in_one_run), segment.run
+            prefix = prefix.then(segment.key, segment.tokens, places=0 if in_one_run else 1)
+            run = segment.run
             if segment.mark or caches_everything:
                 to_store.append((prefix, segment.mark))
         if rules.marks_its_end:

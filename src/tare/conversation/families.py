@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 OTHER = "other command"
 SEVERAL = "several commands"
@@ -82,9 +83,14 @@ def _blank(match: re.Match[str]) -> str:
     return " " if match[0][0] == "#" or match[0] == "\\\n" else "_"
 
 
+class Classified(NamedTuple):
+    family: str
+    programs: frozenset[str]
+    """Every program that the command starts. These are never reported."""
+
+
 @lru_cache(maxsize=1024)
-def classify(command: str) -> tuple[str, frozenset[str]]:
-    """The command's family, and the programs that it starts."""
+def classify(command: str) -> Classified:
     families: set[str] = set()
     programs: set[str] = set()
     for first, *_ in pipelines(command):
@@ -93,7 +99,7 @@ def classify(command: str) -> tuple[str, frozenset[str]]:
         if words and words[0] not in QUIET:
             families.add(_family(words))
     family = SEVERAL if len(families) > 1 else next(iter(families), OTHER)
-    return family, frozenset(programs)
+    return Classified(family, frozenset(programs))
 
 
 def _unwrap(words: list[str]) -> tuple[list[str], list[str]]:

@@ -11,6 +11,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+BYTES_A_TOKEN = 4
+"""The usual size of a token, for where no count is known. The agents convert a cap by it too."""
+
 
 class Kind(StrEnum):
     """The kinds of text that a context holds."""

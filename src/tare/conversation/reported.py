@@ -7,7 +7,9 @@ from msgspec.structs import replace
 
 from tare.conversation.record import Request, Usage
 
-Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)] | None
+RequiredCount = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
+"""A count that every reply has. A null, or one beyond any real usage, is damage."""
+Count = RequiredCount | None
 _BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
 _STANDARD_TIERS = ("", "auto", "default", "standard", "standard_only", "unspecified", "on_demand")
 
@@ -15,7 +17,9 @@ _STANDARD_TIERS = ("", "auto", "default", "standard", "standard_only", "unspecif
 def tier_of(name: str | None) -> str:
     """A service tier under the name that its price has. The standard one is empty."""
     tier = (name or "").lower()
-    return "" if tier in _STANDARD_TIERS else "fast" if tier == "priority" else tier
+    if tier in _STANDARD_TIERS:
+        return ""
+    return "fast" if tier == "priority" else tier
 
 
 def is_free_refusal(stop: str | None, category: str | None, usage: Usage) -> bool:
@@ -127,11 +131,8 @@ class WholeCounts(msgspec.Struct, frozen=True, gc=False):
     def disagrees(self) -> bool:
         """Whether its total is not the sum of its parts, or its cache exceeds its input."""
         cached = (self.cached_input_tokens or 0) + (self.cache_write_input_tokens or 0)
-        return cached > (self.input_tokens or 0) or self.total_tokens not in (
-            None,
-            0,
-            self.usage().total,
-        )
+        has_other_total = bool(self.total_tokens) and self.total_tokens != self.usage().total
+        return cached > (self.input_tokens or 0) or has_other_total
 
     def since(self, earlier: "WholeCounts") -> "WholeCounts":
         """What a running total has grown by."""

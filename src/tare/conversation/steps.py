@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from itertools import accumulate
 
-from tare.conversation.attribution import BYTES_A_TOKEN, fixed_prompt_tokens
+from tare.conversation.attribution import fixed_prompt_tokens
 from tare.conversation.cache import HOUR
-from tare.conversation.record import BreakCause, Conversation, Request, Usage
+from tare.conversation.record import BYTES_A_TOKEN, BreakCause, Conversation, Request, Usage
 from tare.conversation.simulator import ObservedCaching, Step
 
 
@@ -46,7 +46,7 @@ def _kept(request: Request, context: int, previous: int) -> int:
         return 0
     if context >= previous and request.change is not BreakCause.CUT:
         return previous
-    new = int(sum(part.size for part in request.added) // BYTES_A_TOKEN)
+    new = sum(part.size for part in request.added) // BYTES_A_TOKEN
     return min(previous, context - new)
 
 

@@ -40,7 +40,10 @@ def trials_of(*savers: str) -> tuple[BilledTrial, ...]:
 def trials_in_words(trials: Sequence[BilledTrial]) -> str:
     """The least and the most that the bill changed, for a table's cell."""
     changes = sorted(trial.bill_change_pct for trial in trials)
-    return " to ".join(dict.fromkeys(map(_change, changes[:1] + changes[-1:]))) or "none known"
+    if not changes:
+        return "none known"
+    least, most = _change(changes[0]), _change(changes[-1])
+    return least if least == most else f"{least} to {most}"
 
 
 def _change(per_cent: float) -> str:

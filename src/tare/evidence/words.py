@@ -15,6 +15,8 @@ ASSUMPTIONS: dict[Doubt, str] = {
     "schemas": "whether its tools are deferred",
 }
 """Each follows the words "depends on"."""
+_ROUNDS_TO_ZERO = 0.05
+"""A smaller per cent would be shown as 0.0%."""
 CONDITION = "if the agent never calls its optional tools"
 
 
@@ -95,7 +97,7 @@ def figure(per_cent: float | None) -> str:
 
 
 def _effect(saving: float, about: str = "about ") -> str:
-    if abs(saving) < 0.05:
+    if abs(saving) < _ROUNDS_TO_ZERO:
         return "changes nothing"
     return f"{'saves' if saving > 0 else 'adds'} {about}{_size(saving)}"
 

@@ -18,7 +18,9 @@ T = TypeVar("T")
 
 def usable_cores() -> int:
     """A fork is safe only while there is one thread."""
-    return os.cpu_count() or 1 if threading.active_count() == 1 else 1
+    if threading.active_count() > 1:
+        return 1
+    return os.cpu_count() or 1
 
 
 @contextmanager

@@ -135,7 +135,7 @@ class SaverAssessment:
 
     def _always_called(self, estimate: SampleEstimate, strategy: str) -> Verdict:
         lookups = sum(
-            self.member.lookup_tokens(x.conversation, strategy) * self._token(x)
+            self.member.lookup_tokens(x.conversation, strategy) * self._standing_token_cost(x)
             for x in self.conversations
         )
         return self._verdict(estimate, extra_cost=self.share(lookups))
@@ -175,7 +175,8 @@ class SaverAssessment:
             return None
         return self.share(
             sum(
-                member.prompt_tokens(x.conversation)[0] * self._token(x) + member.hook_words_cost(x)
+                member.prompt_tokens(x.conversation).today * self._standing_token_cost(x)
+                + member.hook_words_cost(x)
                 for member in self.members
                 for x in self.conversations
             )
@@ -187,11 +188,11 @@ class SaverAssessment:
         total = 0.0
         for member in self.members:
             for costs in self.conversations:
-                likely, most = member.prompt_tokens(costs.conversation)
-                total += (most - likely) * self._token(costs)
+                tokens = member.prompt_tokens(costs.conversation)
+                total += (tokens.as_recorded - tokens.today) * self._standing_token_cost(costs)
         return self.share(total)
 
-    def _token(self, costs: ConversationCosts) -> float:
+    def _standing_token_cost(self, costs: ConversationCosts) -> float:
         return self.history.cost_of(costs.standing_token)
 
 

@@ -29,9 +29,12 @@ class RemovableShares:
             return 1.0
         if part.source.kind is Kind.SHELL and not _reads_code(part.use.command):
             return 0.0 if role == "graph" else 1.0
-        left = 1 - self._edited_share(part.use, place[0])
+        at, _ = place
+        left = 1 - self._edited_share(part.use, at)
         # A graph holds names and links, and no code. A sandbox's filter could print the quotation.
-        return 0.0 if left and role == "graph" and self._is_only_source(place) else left
+        if left and role == "graph" and self._is_only_source(place):
+            return 0.0
+        return left
 
     def _edited_share(self, use: ToolUse, at: int) -> float:
         """Of the files that the call names, which are taken to be of one size."""

@@ -9,6 +9,7 @@ from operator import attrgetter
 import msgspec
 
 from tare.conversation import (
+    BYTES_A_TOKEN,
     Conversation,
     Kind,
     Pricing,
@@ -19,7 +20,7 @@ from tare.conversation import (
     cost,
     total_cost,
 )
-from tare.conversation.attribution import BYTES_A_TOKEN, AttributedCosts, TextCost, TextCostSum
+from tare.conversation.attribution import AttributedCosts, TextCost, TextCostSum
 from tare.evidence import Mix, MixSlice, band_of, family_of
 from tare.evidence.mix import RETRY_CALL_TOKENS
 from tare.evidence.reach import RESULTS
@@ -58,12 +59,23 @@ class Stretch:
     def requests(self) -> list[Request]:
         return self.conversation.requests[self.span]
 
+    @property
+    def size(self) -> int:
+        """The bytes of text that it holds."""
+        return sum(x.reply_size + sum(part.size for part in x.added) for x in self.requests)
+
     def place_of(self, result: ResultCost) -> tuple[int, int]:
         at = result.text_cost.at
         added = self.conversation.requests[at].added
         return at - self.span.start, next(
             n for n, x in enumerate(added) if x is result.text_cost.part
         )
+
+
+def stretches_of(conversation: Conversation) -> list[Stretch]:
+    requests = conversation.requests
+    starts = [at for at, request in enumerate(requests) if request.compacted or not at]
+    return [Stretch(conversation, slice(*span)) for span in pairwise([*starts, len(requests)])]
 
 
 @dataclass(eq=False, slots=True)
@@ -101,12 +113,11 @@ class HistoryCosts:
         self, conversation: Conversation, attributed: AttributedCosts, savers_in_use: Set[str]
     ) -> None:
         requests = conversation.requests
-        starts = [at for at, request in enumerate(requests) if request.compacted or not at]
-        stretches = [Stretch(conversation, slice(*x)) for x in pairwise([*starts, len(requests)])]
+        stretches = stretches_of(conversation)
         owners = [x for x in stretches for _ in x.requests]
         prices = [self._pricing(request) if request.billed else None for request in requests]
         by_source: defaultdict[Source, TextCostSum] = defaultdict(TextCostSum)
-        reply, cost_of = Kind.REPLY, self.cost_of
+        cost_of = self.cost_of
         for text_cost in reversed(attributed.text_costs):
             kind, at, paid = text_cost.source.kind, text_cost.at, cost_of(text_cost)
             if kind in _WITHIN_REACH:
@@ -118,7 +129,7 @@ class HistoryCosts:
                 owners[at].results.append(result)
                 self._results[text_cost.source].append(result)
                 by_source[text_cost.source].add(text_cost)
-            elif kind is reply:
+            elif kind is Kind.REPLY:
                 if at and (words := requests[at - 1].prose_size / BYTES_A_TOKEN):
                     owners[at].prose += paid * min(1, words / text_cost.entered)
             elif kind is Kind.FIXED and has_schemas_in_prompt(conversation):
@@ -130,7 +141,9 @@ class HistoryCosts:
                 self._output += each
                 owner.prose += each * request.prose_size / BYTES_A_TOKEN
         bill = sum(map(cost_of, attributed.text_costs))
-        token = TextCostSum(1, 1, attributed.requests, attributed.prefix_cost)
+        token = TextCostSum(
+            count=1, entered=1, tokens=attributed.requests, cost=attributed.prefix_cost
+        )
         self.conversations.append(
             ConversationCosts(conversation, stretches, bill, by_source, token, savers_in_use)
         )
@@ -163,7 +176,7 @@ class HistoryCosts:
             family = family_of(source)
             for result in results:
                 merged[source.kind, family, band_of(result.text_cost.entered)].append(result)
-        for (kind, family, band), results in sorted(merged.items(), key=lambda x: x[0]):
+        for (kind, family, band), results in sorted(merged.items()):
             yield MixSlice(
                 kind=kind,
                 family=family,

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from tare.evidence.findings import MissRate
 from tare.judging.outcomes import ResultOutcome
@@ -11,7 +12,10 @@ _DEPTHS = {"under 15%": 0.15, "under 50%": 0.5, "more": math.inf}
 """Kept apart, so that safe trims cannot vouch for a saver's deep cuts."""
 _Z_95 = 1.96
 
-_Key = tuple[str, str]
+
+class _Key(NamedTuple):
+    saver: str
+    depth: str
 
 
 class MissRates:
@@ -37,16 +41,16 @@ class MissRates:
 
     def rows(self, saver: str) -> tuple[MissRate, ...]:
         """`saver` is the name for outcomes that have none."""
-        keys = sorted(self._cut, key=lambda key: (key[0], _DEPTHS[key[1]]))
+        keys = sorted(self._cut, key=lambda key: (key.saver, _DEPTHS[key.depth]))
         return tuple(
             MissRate(
-                saver=name or saver,
-                depth=depth,
-                cut=self._cut[name, depth],
-                tested=self._tested[name, depth],
-                missed=self._missed[name, depth],
+                saver=key.saver or saver,
+                depth=key.depth,
+                cut=self._cut[key],
+                tested=self._tested[key],
+                missed=self._missed[key],
             )
-            for name, depth in keys
+            for key in keys
         )
 
     def _counts(self, outcome: ResultOutcome) -> tuple[int, int]:
@@ -61,4 +65,5 @@ def highest_miss_rate(missed: int, tested: int) -> float:
 
 
 def _key(outcome: ResultOutcome) -> _Key:
-    return outcome.saver, next(name for name, end in _DEPTHS.items() if outcome.taken < end)
+    depth = next(name for name, end in _DEPTHS.items() if outcome.taken < end)
+    return _Key(outcome.saver, depth)

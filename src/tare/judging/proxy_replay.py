@@ -75,11 +75,8 @@ class ProxyReplayer:
             self._check(at, proxied.results)
             tick()
         straight = bill(steps, self._rates)
-        gain = (
-            paid * (1 - (bill(change.steps, self._rates) + own_cost) / straight)
-            if straight
-            else 0.0
-        )
+        proxied_bill = bill(change.steps, self._rates) + own_cost
+        gain = paid * (1 - proxied_bill / straight) if straight else 0.0
         unproved = max(0.0, gain) * change.share_outside_results
         return SampleDraw(scale, gain, list(self._outcomes.values()), unproved)
 

@@ -8,8 +8,8 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from tare import counting
-from tare.conversation import Kind, Part
-from tare.conversation.attribution import BYTES_A_TOKEN, FRAME_BYTES
+from tare.conversation import BYTES_A_TOKEN, Kind, Part
+from tare.conversation.attribution import FRAME_BYTES
 from tare.evidence import family_of, reaches
 from tare.histories.readers.base import size_of
 from tare.judging.needs import ResultPlace, ShortenedResult, as_on_disk
@@ -77,10 +77,11 @@ class ResultReplayer:
             return "left alone"
         if self._driver.role == "rewriter" and not part.use.command:
             return "unread"
+        at, _ = place
         given = RecordedResult(
             text=_given(part),
             command=part.use.command,
-            query=self._query(place[0], part.use.arguments),
+            query=self._query(at, part.use.arguments),
             strategy=self._strategy,
             exit_code=exit_code_of(part),
             is_whole=self._outputs_of_call[part.use.id] <= 1 and not was_cut_by_host(part),

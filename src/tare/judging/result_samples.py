@@ -84,9 +84,10 @@ class ReplaySample:
     def finish(self) -> None:
         """Counts tokens and fills in the case. The tokenizer is large, so end savers first."""
         draws = {strategy: [x.draw() for x in done] for strategy, done in self._done.items()}
-        (self.assessment.always_called if self._always_called else self.assessment.draws).update(
-            draws
-        )
+        if self._always_called:
+            self.assessment.always_called.update(draws)
+        else:
+            self.assessment.draws.update(draws)
 
     def _chain(self, strategy: str, text: StretchText, hooks: _Hooks) -> HookChain:
         savers = []

@@ -7,6 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from tare.statistics import t_beyond
 
 _SEED = 0
+"""It is fixed, so that an audit of one history always gives the same figures."""
+_TAIL = 0.025
+"""A 95% interval leaves out this share on each side."""
 
 
 def sample(weights: Sequence[float], size: int) -> Iterator[tuple[int, float]]:
@@ -47,4 +50,4 @@ def sampling_error(values: Iterable[tuple[float, float]]) -> float:
     mean = sum(total * doubt for total, doubt in drawn) / sum(doubt for _, doubt in drawn)
     squares = sum(doubt * (total - mean) ** 2 for total, doubt in drawn)
     freedom = len(drawn) - 1
-    return t_beyond(0.025, freedom) * math.sqrt(squares * len(drawn) / freedom)
+    return t_beyond(_TAIL, freedom) * math.sqrt(squares * len(drawn) / freedom)

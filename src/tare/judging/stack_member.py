@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from tare.conversation import Conversation, Kind, Source
 from tare.errors import SetupError
@@ -19,6 +19,15 @@ _SEARCHES = (SEARCH, "grep", "rg", "git grep", "find")
 
 SchemaLoading = Literal["deferred", "loaded", "either"]
 """How a conversation's host treats MCP schemas."""
+
+
+class PromptTokens(NamedTuple):
+    """What a saver adds to each request of a conversation."""
+
+    today: int
+    """On the host's current release."""
+    as_recorded: int
+    """If MCP schemas are loaded as that transcript shows them to be."""
 
 
 @dataclass(eq=False)
@@ -49,11 +58,14 @@ class StackMember:
         """On that conversation's host. Nothing, if it could not be measured."""
         return self.measured.on(conversation.host) if self.measured else SaverStanding("", 0, 0)
 
-    def prompt_tokens(self, conversation: Conversation) -> tuple[int, int]:
-        """What it adds to each request: on that host today, and as it was when it was recorded."""
+    def prompt_tokens(self, conversation: Conversation) -> PromptTokens:
         measured, loading = self.standing_in(conversation), loading_of(conversation)
-        likely = measured.loaded_tokens if loading == "loaded" else measured.deferred_tokens
-        return likely, measured.deferred_tokens if loading == "deferred" else measured.loaded_tokens
+        return PromptTokens(
+            today=measured.loaded_tokens if loading == "loaded" else measured.deferred_tokens,
+            as_recorded=measured.deferred_tokens
+            if loading == "deferred"
+            else measured.loaded_tokens,
+        )
 
     def lookup_tokens(self, conversation: Conversation, strategy: str) -> int:
         """What the first call of its tools loads."""

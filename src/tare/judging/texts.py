@@ -24,7 +24,8 @@ class StretchText:
         self._finding = threading.Lock()
 
     def part(self, place: ResultPlace) -> Part:
-        return self.requests[place[0]].added[place[1]]
+        at, position = place
+        return self.requests[at].added[position]
 
     @property
     def needs(self) -> Mapping[ResultPlace, Sequence[Need]]:
@@ -67,7 +68,7 @@ def _batches(stretches: Iterable[Stretch]) -> Iterator[list[Stretch]]:
                 yield batch
                 batch, size = [], 0
             batch.append(stretch)
-            size += sum(x.reply_size + sum(y.size for y in x.added) for x in stretch.requests)
+            size += stretch.size
         yield batch
 
 

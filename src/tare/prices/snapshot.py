@@ -27,7 +27,7 @@ Its notes give twice from GPT-6.2 on. LiteLLM's table agrees, and gives 2.5 time
 
 def changes(model: str) -> list[date] | None:
     """The days from which each of its prices holds, or None if they vary within a day."""
-    info = found[1] if (found := _find(model)) else None
+    _, info = _find(model) or (None, None)
     dated = info.prices if info and isinstance(info.prices, list) else []
     rules = [x.constraint for x in dated] + [
         x.constraint for x in (info and info.price_variants) or ()

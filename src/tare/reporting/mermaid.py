@@ -9,6 +9,15 @@ from tare.terminal import one_line
 
 MAX_LABEL = 32  # with longer ones, Mermaid may find no room and drop every label
 MAX_POINTS = 200
+"""Mermaid refuses a chart whose source is long."""
+_MAX_TITLE = 80
+"""A longer title is wider than the chart."""
+_KEPT_END = 10
+"""A shortened label keeps this many of its last characters."""
+_AXIS_MARGIN = 1.05
+"""An axis runs a little past the largest value, so that no bar or line touches the edge."""
+_FRAME_PIXELS, _BAR_PIXELS = 130, 32
+"""The height of a bar chart's title and axis, and that of each bar with its label."""
 
 
 def bar_chart(chart: Bars) -> str:
@@ -25,20 +34,21 @@ def bar_chart(chart: Bars) -> str:
         labels.append(label)
     scale, scale_name = _scale(max(abs(value) for _, value in bars))
     values = [value / scale for _, value in bars]
-    low, high = min(0, *values) * 1.05, max(0, *values) * 1.05
+    low, high = min(0, *values) * _AXIS_MARGIN, max(0, *values) * _AXIS_MARGIN
     axis = _label(chart.unit, MAX_LABEL) + scale_name
     categories = ", ".join(f'"{label}"' for label in labels)
+    height = _FRAME_PIXELS + _BAR_PIXELS * len(bars)
     lines = [
         "```mermaid",
         "---",
         "config:",
-        f"  xyChart: {{width: 800, height: {130 + 32 * len(bars)}, plotReservedSpacePercent: 20}}",
+        f"  xyChart: {{width: 800, height: {height}, plotReservedSpacePercent: 20}}",
         '  themeVariables: {xyChart: {plotColorPalette: "#3b76af, #e07b39"}}',
         "---",
         "xychart-beta horizontal",
-        f'  title "{_label(chart.title, 80)}"',
+        f'  title "{_label(chart.title, _MAX_TITLE)}"',
         f"  x-axis [{categories}]",
-        f'  y-axis "{axis}" {_number(low)} --> {_number(high or int(not low))}',
+        f'  y-axis "{axis}" {_number(low)} --> {_number(high if high or low else 1)}',
         f"  bar {_numbers(values)}",
     ]
     if low < 0:  # Mermaid 11 grows every bar from the left edge, so zero needs a mark
@@ -65,9 +75,9 @@ def line_chart(chart: Curve) -> str:
         f'  themeVariables: {{xyChart: {{plotColorPalette: "{colours}"}}}}',
         "---",
         "xychart-beta",
-        f'  title "{_label(chart.title, 80)}"',
+        f'  title "{_label(chart.title, _MAX_TITLE)}"',
         f'  x-axis "{_label(chart.step, MAX_LABEL)}" 1 --> {len(chart.values)}',
-        f'  y-axis "{axis}" 0 --> {_number(highest * 1.05 / scale or 1)}',
+        f'  y-axis "{axis}" 0 --> {_number(highest * _AXIS_MARGIN / scale or 1)}',
         # On an axis of numbers, Mermaid makes a bar as wide as many steps.
         *([f"  line {points(chart.spikes)}"] if chart.spikes else []),
         f"  line {points(chart.values)}",
@@ -78,7 +88,7 @@ def line_chart(chart: Curve) -> str:
 def band_chart(chart: Band) -> str:
     """A grey line at zero, two light lines for the range, and a dark one for the likely value."""
     labels, lows, likelies, highs = zip(*chart.points, strict=True)
-    bottom, top = min(0, *lows) * 1.05, max(0, *highs) * 1.05
+    bottom, top = min(0, *lows) * _AXIS_MARGIN, max(0, *highs) * _AXIS_MARGIN
     categories = ", ".join(f'"{_label(label, MAX_LABEL)}"' for label in labels)
     lines = [
         "```mermaid",
@@ -88,7 +98,7 @@ def band_chart(chart: Band) -> str:
         '  themeVariables: {xyChart: {plotColorPalette: "#999999, #a9c6e3, #a9c6e3, #1f4e79"}}',
         "---",
         "xychart-beta",
-        f'  title "{_label(chart.title, 80)}"',
+        f'  title "{_label(chart.title, _MAX_TITLE)}"',
         f'  x-axis "{_label(chart.place, MAX_LABEL)}" [{categories}]',
         f'  y-axis "{_label(chart.unit, MAX_LABEL)}" {_number(bottom)} --> {_number(top or 1)}',
         *(f"  line {_numbers(line)}" for line in ([0] * len(labels), lows, highs, likelies)),
@@ -110,7 +120,9 @@ def _label(text: str, limit: int) -> str:
     line = line.translate(str.maketrans('"`<>#;', "''\u2039\u203a\u266f,"))
     line = re.sub("%(?=%)", "% ", line)
     # Names that begin alike often differ at the end.
-    return line if len(line) <= limit else f"{line[: limit - 11]}…{line[-10:]}"
+    if len(line) <= limit:
+        return line
+    return f"{line[: limit - _KEPT_END - 1]}…{line[-_KEPT_END:]}"
 
 
 def _figure(value: float) -> str:

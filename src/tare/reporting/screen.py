@@ -11,20 +11,25 @@ from tare.reporting.blocks import Block, Layout, Listing, Notes, Paragraph, Tabl
 from tare.terminal import plain, wrap
 
 WIDTH = 100
+_COLUMN_GAP = 2
+"""The spaces that rich puts between two columns."""
 
 
-def show(layout: Layout) -> None:
+def show(layout: Layout, *, continues: bool = False) -> None:
     width = min(WIDTH, shutil.get_terminal_size().columns) if sys.stdout.isatty() else WIDTH
-    terminal.say(to_screen(layout, width))
+    terminal.say(to_screen(layout, width, continues=continues))
 
 
-def to_screen(layout: Layout, width: int = WIDTH) -> str:
-    """A blank line sets each table apart. Other blocks follow each other closely."""
+def to_screen(layout: Layout, width: int = WIDTH, *, continues: bool = False) -> str:
+    """A blank line sets each table apart. Other blocks follow each other closely.
+
+    `continues` says that text was printed just before, so that a first table is set apart too.
+    """
     lines: list[str] = []
     after_table = False
     for block in layout:
         if block and block.where != "report" and (text := _text(block, width)):
-            apart = lines and (after_table or isinstance(block, Table))
+            apart = (lines or continues) and (after_table or isinstance(block, Table))
             lines += ["", text] if apart else [text]
             after_table = isinstance(block, Table)
     return "\n".join(lines)
@@ -57,7 +62,7 @@ def _widths(table: Table, columns: Sequence[int], width: int) -> dict[int, int]:
     titles = {at: plain(table.header[at]) for at in columns}
     cells = {at: [plain(str(row[at])) for row in table.rows] for at in columns}
     widths = {at: max(1, *map(cell_len, [titles[at], *cells[at]])) for at in columns}
-    room = width - 2 * (len(columns) - 1)
+    room = width - _COLUMN_GAP * (len(columns) - 1)
     if sum(widths.values()) <= room:
         return widths
     widths = {

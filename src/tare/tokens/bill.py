@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -41,11 +42,18 @@ class Bill(msgspec.Struct, frozen=True):
     uncached: BillDifference
 
 
-def turns(arm: TokensResult) -> Iterator[tuple[int, int, int]]:
-    """The tokens that each request newly reads, then writes, and has lost from the cache.
+class Turn(NamedTuple):
+    """One request of the conversation, in tokens."""
 
-    There is one for each look-up and each call, and one for each answer, whose words are free.
-    """
+    new: int
+    """What the model reads for the first time."""
+    written: int
+    lost: int
+    """What a proxy changed of the text that was already cached."""
+
+
+def turns(arm: TokensResult) -> Iterator[Turn]:
+    """There is a turn for each look-up, each call and each answer. An answer's words are free."""
     ids = {scenario.id for scenario in arm.scenarios}
     lookups = defaultdict(list)
     for item in arm.standing.items:
@@ -58,7 +66,7 @@ def turns(arm: TokensResult) -> Iterator[tuple[int, int, int]]:
         calls = [(x.call_tokens, x.seen_tokens, x.rewrote_tokens) for x in scenario.calls]
         unread += scenario.ask_tokens
         for written, reply, rewrote in (*lookups[scenario.id], *calls, (0, 0, 0)):
-            yield unread, written, lost
+            yield Turn(unread, written, lost)
             unread, lost = reply, rewrote
 
 
@@ -68,8 +76,8 @@ def conversation(arm: TokensResult, model: str) -> Conversation:
     except ValueError:
         day = None
     planned = list(turns(arm))
-    steps = scripted_steps(Request(model, Usage(), day), [turn[:2] for turn in planned])
-    most = {at: steps[at].kept - lost for at, (*_, lost) in enumerate(planned) if lost}
+    steps = scripted_steps(Request(model, Usage(), day), [(x.new, x.written) for x in planned])
+    most = {at: steps[at].kept - x.lost for at, x in enumerate(planned) if x.lost}
     return Conversation(arm.host, list(simulated_requests(limit_reads(steps, most))))
 
 

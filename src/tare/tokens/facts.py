@@ -10,7 +10,8 @@ Fact = tuple[str, ...]
 """Atoms that must share a reply."""
 
 _OVERLAP = 4096
-_SHORT_HASH = 7
+_SHORT_HASH, _FULL_HASH = 7, 40
+"""The digits of a commit's id as git abbreviates it, and in full."""
 # In JSON, a line begins after the two characters `\n`.
 _WORD_START = r"(?:(?<!\w)|(?<=\\[nrt]))"
 
@@ -59,7 +60,11 @@ def _pattern(atom: str) -> tuple[str, re.Pattern[str]]:
 def _number(atom: str) -> str:
     """2669 is also shown by `L2669`, `2,669` and `2669ms`. Some short hashes are all digits."""
     digits = re.sub(r"\B(?=(?:\d{3})+$)", ",?", atom)
-    as_hash = f"|{atom}[0-9a-f]{{{40 - len(atom)}}}" if _SHORT_HASH <= len(atom) < 40 else ""
+    as_hash = (
+        f"|{atom}[0-9a-f]{{{_FULL_HASH - len(atom)}}}"
+        if _SHORT_HASH <= len(atom) < _FULL_HASH
+        else ""
+    )
     return rf"{_WORD_START}(?:[A-Za-z]?{digits}[A-Za-z]{{0,3}}{as_hash})(?!\w)"
 
 

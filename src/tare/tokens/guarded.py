@@ -134,5 +134,6 @@ class GuardedDriver(Driver):
 def _place(error: BaseException) -> str:
     """The last line that ran of the saver's own."""
     frames = traceback.extract_tb(error.__traceback__)
-    frame = [frames[-1], *(x for x in frames if Path(x.filename).name == "saver.py")][-1]
+    own = [x for x in frames if Path(x.filename).name == "saver.py"]
+    frame = own[-1] if own else frames[-1]
     return f"{Path(frame.filename).name}, line {frame.lineno}"

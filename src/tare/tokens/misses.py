@@ -10,6 +10,9 @@ from tare.tokens.facts import Fact, describe, missing, without_echo
 from tare.tokens.result import Miss
 from tare.tokens.scenarios import Scenario
 
+_QUOTED_CHARACTERS = 300
+"""This much of a failed call's last line is enough to show its error."""
+
 
 @dataclass(frozen=True)
 class Judgement:
@@ -68,7 +71,9 @@ def fault_judgement(message: str) -> Judgement:
 
 def shown(seen: Observation) -> Iterable[str]:
     """A result in pieces. A host's notice that there was none shows nothing."""
-    return () if seen.empty else seen.overflow() if seen.overflow else (seen.text,)
+    if seen.empty:
+        return ()
+    return seen.overflow() if seen.overflow else (seen.text,)
 
 
 def answer(scenario: Scenario, driver: Driver, seen: Observation) -> Iterable[str]:
@@ -80,4 +85,4 @@ def answer(scenario: Scenario, driver: Driver, seen: Observation) -> Iterable[st
 
 def last_line(seen: Observation) -> str:
     lines = [] if seen.empty else seen.text.strip().splitlines()
-    return lines[-1].strip()[-300:] if lines else "it printed nothing"
+    return lines[-1].strip()[-_QUOTED_CHARACTERS:] if lines else "it printed nothing"

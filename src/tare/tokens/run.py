@@ -39,7 +39,11 @@ def measure(
     report_inputs = ReportInputs.of(plan, savers)
     tokenizer = counting.tokenizer(plan.tokenizer)
     config = read_mcp_config(plan.mcp_config) if plan.mcp_config else None
-    suite = of_commands(plan.run) if plan.run else load(plan.scenarios) if plan.scenarios else None
+    suite = None
+    if plan.run:
+        suite = of_commands(plan.run)
+    elif plan.scenarios:
+        suite = load(plan.scenarios)
     with (
         open_sample(suite, progress)
         if plan.sample
@@ -68,7 +72,8 @@ def measure(
             )
         results = _results(plan, tokenizer, workspace, tree, rounds)
     if plan.show:
-        show(seen_in(by_id[plan.show], rounds[0][:2]))
+        whole_arms = [arm for arm in rounds[0] if not arm.ablation]
+        show(seen_in(by_id[plan.show], whole_arms))
     results = [
         report_inputs.stamp(result) for result in results if plan.mode in (None, result.mode)
     ]

@@ -8,8 +8,7 @@ from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
-from tare.conversation import Kind
-from tare.conversation.attribution import BYTES_A_TOKEN
+from tare.conversation import BYTES_A_TOKEN, Kind
 from tare.conversation.simulator import HIT, MISS, Step
 from tare.whatifs.change import Case, Change, Stage
 from tare.whatifs.history import AgentHistory, Timeline

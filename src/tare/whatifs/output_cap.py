@@ -5,24 +5,21 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
 
 from msgspec.structs import replace
 
-from tare.conversation import Kind
+from tare.conversation import BYTES_A_TOKEN, Kind
 from tare.conversation.attribution import attribute
 from tare.conversation.changes import resize
 from tare.conversation.simulator import Step
 from tare.evidence.mix import RETRY_CALL_TOKENS
-from tare.judging.costs import Stretch
+from tare.judging.costs import Stretch, stretches_of
 from tare.judging.miss_rates import highest_miss_rate
 from tare.judging.needs import ResultPlace, ShortenedResult, is_missed, is_tested
 from tare.judging.texts import StretchText, read_texts
 from tare.whatifs.change import Case, Change, Stage
 from tare.whatifs.history import AgentHistory, Timeline
 
-_BYTES_A_TOKEN = 4
-"""The agents' own rule for applying a cap."""
 _CHECKED_BYTES = 6 << 20
 """Finding what the agent needed takes about a second for this much of a history."""
 
@@ -46,7 +43,7 @@ class OutputCap(Change):
     stage = Stage.RESULTS
 
     def __init__(self, history: AgentHistory, tokens: int) -> None:
-        self._bytes = tokens * _BYTES_A_TOKEN
+        self._bytes = tokens * BYTES_A_TOKEN
         found = {x: list(self._cuts_in(x, history)) for x in history.timelines if not x.is_aside}
         self._cuts = {timeline: cuts for timeline, cuts in found.items() if cuts}
         self._miss_rates = {Case.WORST: 1.0, Case.LIKELY: 1.0, Case.BEST: 0.0}
@@ -103,10 +100,9 @@ class OutputCap(Change):
 
     def _stretches(self) -> Iterator[tuple[Stretch, list[_Cut]]]:
         for timeline, cuts in self._cuts.items():
-            starts = [at for at, step in enumerate(timeline.steps) if step.compacted or not at]
-            for start, end in pairwise([*starts, len(timeline.steps)]):
-                if inside := [cut for cut in cuts if start <= cut.at < end]:
-                    yield Stretch(timeline.conversation, slice(start, end)), inside
+            for stretch in stretches_of(timeline.conversation):
+                if inside := [x for x in cuts if stretch.span.start <= x.at < stretch.span.stop]:
+                    yield stretch, inside
 
     def _check(self, text: StretchText, cuts: Sequence[_Cut]) -> None:
         places = {(cut.at - text.stretch.span.start, cut.position): cut for cut in cuts}
@@ -130,5 +126,5 @@ def _sample(stretches: list[Stretch]) -> Iterator[Stretch]:
     for stretch in stretches:
         if size > _CHECKED_BYTES:
             return
-        size += sum(x.reply_size + sum(y.size for y in x.added) for x in stretch.requests)
+        size += stretch.size
         yield stretch

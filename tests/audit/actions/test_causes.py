@@ -2,7 +2,6 @@
 
 import copy
 import json
-import tarfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -14,7 +13,8 @@ from tare.audit.run import audit
 from tare.reporting import to_screen
 from tests.audit import rows
 from tests.audit.actions.turns import action, turn
-from tests.audit.rows import HAIKU, SAMPLES, attachment, call, needs_samples, prompt, write
+from tests.audit.rows import HAIKU, attachment, call, needs_samples, prompt, write
+from tests.teams import unpacked
 
 INPUTS = Path(__file__).with_name("inputs")
 OPUS = "claude-opus-4-6"
@@ -173,22 +173,21 @@ def test_the_owner_hears_when_history_is_about_to_be_deleted(tmp_path, ages, war
     assert ("cleanupPeriodDays" in screen(audit([tmp_path], replay=False))) == warned
 
 
-def audit_of(team, folder):
-    with tarfile.open(SAMPLES / f"{team}.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
+def audit_of(team, tmp_path_factory):
+    folder = unpacked(team, tmp_path_factory.getbasetemp())
     return audit([folder], savers=["graphify"], replay=False)
 
 
 @needs_samples
-def test_the_provider_explains_most_of_a_public_teams_lost_cache(tmp_path):
-    result = audit_of("ohmyposh", tmp_path)
+def test_the_provider_explains_most_of_a_public_teams_lost_cache(tmp_path_factory):
+    result = audit_of("ohmyposh", tmp_path_factory)
     lost = action(result, "cache-lost")
     assert sum(x.cost_usd for x in lost.causes if x.from_provider) > 0.85 * lost.cost_usd
     assert "mostly because the system prompt changed" in screen(result)
 
 
 @needs_samples
-def test_a_public_teams_switches_to_haiku_get_no_advice(tmp_path):
-    lost = action(audit_of("chkit", tmp_path), "cache-lost")
+def test_a_public_teams_switches_to_haiku_get_no_advice(tmp_path_factory):
+    lost = action(audit_of("chkit", tmp_path_factory), "cache-lost")
     assert "less than keeping the dearer model. /context came before" in lost.evidence
     assert "one model" not in lost.steps[0].brief

@@ -264,3 +264,12 @@ def test_a_bad_what_if_exits_2(tare, tmp_path, flags):
     finished = tare("audit", rows.write(tmp_path / "s.jsonl", *session([9])), "--what-if", *flags)
     assert (finished.returncode, finished.stdout) == (2, "")
     assert "--what-if" in finished.stderr
+
+
+def test_named_savers_get_the_plans_room_and_a_line_before_their_table(tare, tmp_path):
+    path = rows.write(tmp_path / "s.jsonl", *session(growing(300)))
+    printed = tare("audit", path, "--with", "graphify").stdout
+    whole = audit([path], savers=["graphify"])
+    assert printed.startswith(to_screen(layout(whole)))  # though it was printed in two parts
+    assert "The report has each change" in printed and "\n\nSaver " in printed
+    assert "autoCompactWindow" not in printed and "autoCompactWindow" in render(whole)

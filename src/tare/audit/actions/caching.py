@@ -105,7 +105,9 @@ def _lost(
         ).rstrip()
     if not (misses := [x for x in misses if id(x) not in left_out]):
         title = "Cache lost only to changes of model that paid"
-        spared = Action(id="cache-lost", title=title, evidence=switches[1:], cost_usd=0, tokens=0)
+        spared = Action(
+            id="cache-lost", title=title, evidence=switches.lstrip(), cost_usd=0, tokens=0
+        )
         return spared if left_out else None
     whole, hosts = _by_host(misses)
     found = causes.causes(misses, history)

@@ -31,8 +31,10 @@ def causes(
     found = []
     for name in dearest_first(costs):
         group = groups[name]
-        command, count = Counter(map(_command_before, group)).most_common(1)[0]
-        if not command or 2 * count <= len(group) or (count == 1 and runs[command] > 2):
+        [(command, count)] = Counter(map(_command_before, group)).most_common(1)
+        before_most = 2 * count > len(group)
+        by_chance = count == 1 and runs[command] > 2  # it ran often, and came before just one
+        if not command or not before_most or by_chance:
             command, count = "", 0
         found.append(
             LostCacheCause(

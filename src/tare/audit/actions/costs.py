@@ -8,6 +8,12 @@ from tare.conversation import Conversation, Rates, Request, Usage, cost
 from tare.conversation.breaks import CacheBreak
 from tare.conversation.cost import context_cost
 
+LARGEST_SCALE = 1.8
+"""The most tokens that a provider counts for one of tare's estimate. No tokenizer is denser, so
+what it counts beyond this is text that the history does not hold."""
+NAMES_SHOWN = 10
+"""More names would make an action's evidence too long to read."""
+
 
 class PricedConversation(NamedTuple):
     conversation: Conversation

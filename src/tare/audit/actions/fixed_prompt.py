@@ -5,21 +5,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from tare.audit.actions import switches
-from tare.audit.actions.costs import CostSum, PricedConversation
+from tare.audit.actions.costs import LARGEST_SCALE, NAMES_SHOWN, CostSum, PricedConversation
 from tare.audit.actions.remedies import CLAUDE_CODE
 from tare.audit.actions.result import TOPICS, Action, FixedPromptLine, Remedy
-from tare.conversation import Conversation, Kind, Rates, Request
-from tare.conversation.attribution import BYTES_A_TOKEN
+from tare.conversation import BYTES_A_TOKEN, Conversation, Kind, Rates, Request
 from tare.conversation.cost import context_cost
 from tare.conversation.record import FixedItem, ItemKind
 from tare.histories.transcript import RECORDING
-from tare.wording import counted, listed
+from tare.wording import counted, listed, listed_up_to
 
 _CALLABLE_KINDS = (ItemKind.SERVER, ItemKind.SKILL, ItemKind.AGENT)
-_LARGEST_SCALE = 1.8
-"""No tokenizer is denser, so more than this is context that the transcript does not hold."""
 _LISTED_AS_ITEMS = (Kind.REMINDER, Kind.MCP_LISTING, Kind.FIXED)
-_NAMES_SHOWN = 10
 
 
 class _ItemKey(NamedTuple):
@@ -195,7 +191,7 @@ def _scale(first: Request) -> float:
     items = first.fixed or ()
     others = sum(x.size for x in first.added if x.source.kind not in _LISTED_AS_ITEMS)
     scale = first.usage.context / (sum(x.tokens for x in items) + others / BYTES_A_TOKEN or 1)
-    whole = scale <= _LARGEST_SCALE and any(x.kind is ItemKind.TOOLS for x in items)
+    whole = scale <= LARGEST_SCALE and any(x.kind is ItemKind.TOOLS for x in items)
     return scale if whole else min(scale, 1)
 
 
@@ -226,6 +222,4 @@ def _counts(kinds: Iterable[ItemKind]) -> str:
 
 
 def _names(unused: Sequence[_ItemKey]) -> str:
-    names = [f"the {x.kind} {x.name}" for x in unused[:_NAMES_SHOWN]]
-    more = len(unused) - len(names)
-    return listed([*names, f"{more:,} more"] if more else names)
+    return listed_up_to([f"the {x.kind} {x.name}" for x in unused], NAMES_SHOWN)

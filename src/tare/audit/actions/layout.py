@@ -21,6 +21,8 @@ from tare.wording import counted, dollars, listed, per_cent
 SMALLEST_SHARE = 1.0
 """In per cent. A cheaper action stays off the screen."""
 _ROWS_SHOWN = 15
+_ITEMS_SHOWN = 45
+"""The fixed prompt has many small items, and a reader wants to find each skill among them."""
 _BARS_SHOWN = 31
 
 
@@ -47,8 +49,10 @@ def _figure_titles(result: AuditResult) -> tuple[str, str]:
 
 def actions_section(result: AuditResult) -> list[Block]:
     if result.actions is None:
-        older = result.attribution and "Not recorded: an older tare made this result. Audit again."
-        return section("What to change", Paragraph(older or ""))
+        if not result.attribution:  # only the totals were asked for
+            return []
+        older = "Not recorded: an older tare made this result. Audit again."
+        return section("What to change", Paragraph(older))
     actions = ranked(result)
     rows = [
         (f"{rank}. {x.title}", *_figures(result, x), dollars(x.saving_usd))
@@ -71,7 +75,7 @@ def actions_section(result: AuditResult) -> list[Block]:
 
 def _detail(result: AuditResult, action: Action) -> Iterator[Block]:
     yield Paragraph(action.evidence)
-    if action.causes[1:]:
+    if len(action.causes) > 1:
         rows = [
             (x.name, x.after or "", f"{x.count:,}", *_figures(result, x)) for x in action.causes
         ]
@@ -163,9 +167,9 @@ def fixed_prompt_section(result: AuditResult) -> list[Block]:
         for host in result.history.transcripts
         if host in HOSTS and (kinds := _unrecorded_kinds(host, lines))
     ]
-    if more := rows[3 * _ROWS_SHOWN :]:
+    if more := rows[_ITEMS_SHOWN:]:
         notes.append(f"The result file lists {counted(len(more), 'cheaper item')}.")
-    return section(title, Table(header, rows[: 3 * _ROWS_SHOWN], (0, 1, 5)), Notes(notes))
+    return section(title, Table(header, rows[:_ITEMS_SHOWN], (0, 1, 5)), Notes(notes))
 
 
 def _item_name(line: FixedPromptLine) -> str:
@@ -175,7 +179,7 @@ def _item_name(line: FixedPromptLine) -> str:
 
 
 def _cost_or_tokens(result: AuditResult, line: FixedPromptLine) -> float:
-    return line.cost_usd or 0 if result.priced else line.tokens_a_request * line.requests
+    return (line.cost_usd or 0) if result.priced else line.tokens_a_request * line.requests
 
 
 def _item_figures(group: Sequence[FixedPromptLine]) -> tuple[str, str, str, str]:
@@ -183,7 +187,7 @@ def _item_figures(group: Sequence[FixedPromptLine]) -> tuple[str, str, str, str]
     tokens = sum(x.tokens_a_request * x.requests for x in group) / requests
     costs = [x.cost_usd for x in group if x.cost_usd is not None]
     used = {None: "", True: "yes", False: "never"}[group[0].used]
-    if group[1:]:
+    if len(group) > 1:
         used = f"{sum(bool(x.used) for x in group)} of {len(group)}"
     return f"{tokens:,.0f}", f"{requests:,}", dollars(sum(costs) if costs else None), used
 

@@ -32,7 +32,7 @@ def long_context(history: Sequence[PricedConversation]) -> Action | None:
     hosts: defaultdict[str, CostSum] = defaultdict(CostSum)
     conversations = largest = 0
     for conversation, billed, _ in history:
-        long = [x for x in billed if x[0].usage.context > LONG_CONTEXT]
+        long = [(x, rates) for x, rates in billed if x.usage.context > LONG_CONTEXT]
         conversations += bool(long)
         for request, rates in long:
             size = request.usage.context

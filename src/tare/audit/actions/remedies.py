@@ -63,7 +63,9 @@ def steady_prefix(host: str, causes: Sequence[LostCacheCause]) -> Remedy:
     """`causes` are dearest first."""
     habits = [_habit(cause) for cause in causes if cause.name != UNRECORDED]
     sentences = [text for _, text in habits]
-    brief = habits[0][0] if causes[0].name != UNRECORDED else "cause not recorded"
+    brief = "cause not recorded"
+    if causes[0].name != UNRECORDED:
+        brief, _ = _habit(causes[0])
     if len(habits) < len(causes):
         sentences.append(
             "Where no cause is recorded, look for a change of model, effort, tools or "

@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import date, datetime
-from functools import lru_cache
+from datetime import datetime
 from typing import Any
 
 from tare.audit.actions.costs import CostSum, PricedConversation, dearest_first
@@ -13,8 +12,6 @@ from tare.histories.narrowing import project_name
 from tare.histories.readers.base import safe_name
 
 SESSIONS_LISTED = 10
-_QUARTER_HOUR = 900
-"""In seconds. Every zone's midnight falls on one, and finding a local day is slow."""
 
 
 def spending(history: Sequence[PricedConversation], pricing: Pricing) -> Spending:
@@ -31,19 +28,29 @@ def spending(history: Sequence[PricedConversation], pricing: Pricing) -> Spendin
         projects[project_name(conversation) or UNRECORDED].append(spent)
         sessions[conversation.id or id(conversation)].append((spent, priced))
     by_project = {project: CostSum.sum(parts) for project, parts in projects.items()}
-    totals = [(CostSum.sum(x for x, _ in group), group) for group in sessions.values()]
-    dearest = [
-        (total, max(group, key=lambda x: (not x[1].conversation.subagent, x[0].rank))[1])
-        for total, group in sorted(totals, key=lambda x: x[0].rank, reverse=True)[:SESSIONS_LISTED]
-    ]
+    totals = [(CostSum.sum(x for x, _ in group), _main(group)) for group in sessions.values()]
+    dearest = sorted(totals, key=_rank, reverse=True)[:SESSIONS_LISTED]
+    curves = (_curve(main) for _, main in dearest)
     return Spending(
         days=tuple(Subtotal(name=day, **_figures(days[day])) for day in sorted(days)),
         projects=tuple(
             Subtotal(name=x, **_figures(by_project[x])) for x in dearest_first(by_project)
         ),
         conversations=tuple(_session(*entry) for entry in dearest),
-        dearest=_curve(dearest[0][1]) if dearest else None,
+        dearest=next(curves, None),
     )
+
+
+def _main(session: Sequence[tuple[CostSum, PricedConversation]]) -> PricedConversation:
+    """The conversation that stands for a session: the dearest that is no subagent's."""
+    own = [(spent, x) for spent, x in session if not x.conversation.subagent]
+    _, main = max(own or session, key=_rank)
+    return main
+
+
+def _rank(entry: tuple[CostSum, PricedConversation]) -> tuple[float, float]:
+    spent, _ = entry
+    return spent.rank
 
 
 def _figures(spent: CostSum) -> dict[str, Any]:
@@ -77,9 +84,4 @@ def _curve(priced: PricedConversation) -> ContextCurve:
 
 
 def _day(time: datetime | None) -> str:
-    return _day_of(time.timestamp() // _QUARTER_HOUR) if time else UNRECORDED
-
-
-@lru_cache(maxsize=64)
-def _day_of(quarter: float) -> str:
-    return date.fromtimestamp(quarter * _QUARTER_HOUR).isoformat()
+    return time.astimezone().date().isoformat() if time else UNRECORDED

@@ -4,15 +4,24 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from heapq import nlargest
 
 import msgspec
 
 from tare.audit.actions.fixed_prompt import droppable
 from tare.audit.plan.actions import with_savings
 from tare.audit.plan.candidates import Candidate, asked_for, own_candidates, own_window
-from tare.audit.plan.result import UNUSED, Plan, SettingsText, WhatIf, WindowCurve, WindowPoint
+from tare.audit.plan.result import (
+    TOP_SESSIONS,
+    UNUSED,
+    Plan,
+    SettingsText,
+    WhatIf,
+    WindowCurve,
+    WindowPoint,
+)
 from tare.audit.plan.settings import as_file, entries_of, on_one_line
-from tare.audit.plan.windows import PUBLISHED_EXTRA_STEPS, WindowPrices, WindowSearch, price_windows
+from tare.audit.plan.windows import WindowPrices, WindowSearch, price_windows
 from tare.audit.result import AuditResult
 from tare.conversation import RELATIVE_RATES, Conversation, Pricing, cost, requests_of
 from tare.errors import InputError
@@ -22,7 +31,7 @@ from tare.prices import Prices
 from tare.whatifs import Choice
 from tare.whatifs.change import Case, Change, Saving, saving, saving_by_session, saving_in
 from tare.whatifs.choices import MODEL
-from tare.whatifs.compact_at import CompactAt, CompactionSizes, count_compactions
+from tare.whatifs.compact_at import RECOVERY, CompactAt, CompactionSizes, count_compactions
 from tare.whatifs.history import AgentHistory
 
 _LEAST_OF_THE_WHOLE = 0.005
@@ -117,7 +126,7 @@ def _plan_for(
         chosen = [x for x in candidates if x.change]
         together = saving(history, [x.change for x in chosen if x.change])
         return _AgentPlan(history, search, candidates, chosen, together)
-    candidates[:0] = own_window(search)
+    candidates = [*own_window(search), *candidates]
     plan = _AgentPlan(history, search, candidates, [], Saving(0, 0, 0))
     for candidate in sorted(candidates, key=lambda x: -(x.saving.low if x.saving else 0)):
         if candidate.is_safe:
@@ -206,7 +215,7 @@ class _ResultBuilder:
             saving_usd=self._dollars(together.likely),
             settings=tuple(_settings(plans)),
             compactions=sum(count_compactions(*x) for x in windows) if windows else None,
-            steps_to_erase=_steps_to_erase(windows),
+            steps_to_erase=_steps_to_erase(plans),
             sessions=sessions,
             top_three_share=top_three,
         )
@@ -219,15 +228,17 @@ def _settings(plans: Sequence[_AgentPlan]) -> Iterator[SettingsText]:
             yield SettingsText(agent.name, agent.settings_file, as_file(agent, entries))
 
 
-def _steps_to_erase(windows: Sequence[tuple[AgentHistory, CompactAt]]) -> int | None:
-    """Every extra step costs the same, so two points give the whole line."""
-    with_none, with_many = (
-        sum(saving_in(x, [replace(y, extra_steps=steps)], Case.LIKELY) for x, y in windows)
-        for steps in (0, PUBLISHED_EXTRA_STEPS)
-    )
-    if with_none <= max(0, with_many):
-        return None
-    return math.ceil(PUBLISHED_EXTRA_STEPS * with_none / (with_none - with_many))
+def _steps_to_erase(plans: Sequence[_AgentPlan]) -> int | None:
+    """Every extra step costs the same, so the savings with the likely steps and with none tell."""
+    likely = with_none = 0.0
+    for plan in plans:
+        for candidate in plan.chosen:
+            if isinstance(candidate.change, CompactAt) and candidate.saving:
+                likely += candidate.saving.likely
+                no_steps = replace(candidate.change, extra_steps=0)
+                with_none += saving_in(plan.history, [no_steps], Case.LIKELY)
+    step_cost = (with_none - likely) / RECOVERY[Case.LIKELY].extra_steps
+    return math.ceil(with_none / step_cost) if with_none > 0 and step_cost > 0 else None
 
 
 def _concentration(plans: Sequence[_AgentPlan]) -> tuple[int, float | None]:
@@ -240,5 +251,7 @@ def _concentration(plans: Sequence[_AgentPlan]) -> tuple[int, float | None]:
             paid[timeline.session] += timeline.bill
     if (total := sum(saved.values())) <= 0:
         return len(saved), None
-    dearest = sum(saved.get(session, 0) for session in sorted(paid, key=paid.__getitem__)[-3:])
+    dearest = sum(
+        saved.get(session, 0) for session in nlargest(TOP_SESSIONS, paid, key=paid.__getitem__)
+    )
     return len(saved), round(100 * dearest / total, 1)

@@ -1,9 +1,10 @@
 """The plan, on the screen and in the report."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tare.audit import totals_report
-from tare.audit.plan.result import UNUSED, Plan, WhatIf, WindowCurve
+from tare.audit.plan.result import TOP_SESSIONS, UNUSED, Plan, WhatIf, WindowCurve
 from tare.audit.plan.wording import range_of, share, title_of
 from tare.audit.result import AuditResult
 from tare.histories.agents import AGENTS
@@ -13,6 +14,8 @@ from tare.wording import counted, dollars, listed
 
 _FEW_SESSIONS_SHARE = 50
 """A saving is said to rest on three sessions if they carry more than this per cent of it."""
+_LEAST_WORTH_NAMING = 1
+"""A change that is not advised is named only if it likely saves this per cent of the bill."""
 _LEAST_LOSS_DRAWN = 20
 """In per cent, so that a history with little to save still shows its losses."""
 _LIMITS = (
@@ -58,11 +61,17 @@ def _roughly(amount: float) -> str:
     return f"${amount:,.0f}" if amount >= 10 else dollars(amount)
 
 
-def plan_section(result: AuditResult) -> list[Block]:
+def plan_section(result: AuditResult, *, brief: bool) -> list[Block]:
+    """With `brief` the screen only points to the plan, since the savers' table needs the room."""
     if not result.windows:
         return []
+    blocks = list(_plan(result))
+    if brief and result.plan:
+        blocks = [replace(x, where="report") for x in blocks if x.where != "screen"]
+        pointer = "The report has each change, its setting, and the limits of this simulation."
+        blocks.append(Paragraph(pointer, where="screen"))
     return [
-        *section("The plan", *_plan(result)),
+        *section("The plan", *blocks),
         *section("The saving at each window", *_charts(result), level=3),
         *section("Also priced, and not advised", _not_advised(result), level=3),
     ]
@@ -125,7 +134,7 @@ def _doubts(plan: Plan) -> str:
             f"{counted(plan.compactions, 'compaction')} to erase the window's saving."
         )
     if plan.top_three_share is not None:
-        if plan.sessions <= 3:
+        if plan.sessions <= TOP_SESSIONS:
             sentences.append(f"The saving comes from only {counted(plan.sessions, 'session')}.")
         else:
             only = "Beware: the" if plan.top_three_share > _FEW_SESSIONS_SHARE else "The"
@@ -136,7 +145,9 @@ def _doubts(plan: Plan) -> str:
 
 def _nearest(result: AuditResult) -> str:
     """Why there is no plan."""
-    tried = [x for x in result.what_ifs if x.key != MODEL and (x.likely or 0) >= 1]
+    tried = [
+        x for x in result.what_ifs if x.key != MODEL and (x.likely or 0) >= _LEAST_WORTH_NAMING
+    ]
     if not tried:
         return "tare tried earlier compaction, the cache's lifetime and a cap on shell output."
     best = max(tried, key=lambda x: x.likely or 0)
@@ -145,7 +156,11 @@ def _nearest(result: AuditResult) -> str:
 
 
 def _smaller_model(result: AuditResult) -> str:
-    models = [x for x in result.what_ifs if x.key == MODEL and not x.asked and (x.likely or 0) >= 1]
+    models = [
+        x
+        for x in result.what_ifs
+        if x.key == MODEL and not x.asked and (x.likely or 0) >= _LEAST_WORTH_NAMING
+    ]
     if not models:
         return ""
     best = max(models, key=lambda x: x.likely or 0)

@@ -2,6 +2,8 @@
 
 import msgspec
 
+TOP_SESSIONS = 3
+"""`top_three_share` is of this many sessions. It shows a saving that rests on a few."""
 UNUSED = "drop-unused"
 """The key of the what-if that leaves out unused skills, agents and MCP servers."""
 

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Annotated, Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import msgspec
 
@@ -16,9 +16,6 @@ from tare.histories.readers.fixed_prompt import FixedPrompt
 from tare.histories.transcript import Detail, Transcript
 
 RowT = TypeVar("RowT")
-Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)] | None
-RequiredCount = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
-"""A count that every reply has, so a null is a fault and not a zero."""
 NOTHING = msgspec.Raw(b"null")
 IMAGE_SIZE = 3000
 """An image stands for as much text as costs the same: roughly 750 to 2,000 tokens."""
@@ -26,7 +23,7 @@ IMAGE_SIZE = 3000
 _FIRST_MILLISECOND, _LAST_MILLISECOND = 3.2e10, 2.5e14
 """About 1971 and 9900: any time between can be shown in any zone."""
 _UNKNOWN_CALL = source(Kind.OTHER_TOOL, "unknown tool"), None
-_SHELL, _REPLY = Kind.SHELL, source(Kind.REPLY)
+_REPLY = source(Kind.REPLY)
 _NAME = re.compile(r"[\w<][\w.:/@<>\[\]-]{0,127}")
 _RTK_HINT = re.compile(r"rtk recall [0-9a-f]{6}|full output: \S*/rtk/tee/")
 
@@ -69,7 +66,7 @@ class Context:
     def call(self, kind: Kind, use: ToolUse, size: int) -> Part:
         """Notes a call, and gives it as a part of the reply."""
         family = ""
-        if kind is _SHELL:
+        if kind is Kind.SHELL:
             family, programs = classify(use.command)
             self.conversation.names.update(programs)
         self.conversation.names.add(use.name)
@@ -80,7 +77,7 @@ class Context:
     def result(self, call_id: str, text: str, images: int, unwrap: Callable[[str], str]) -> Part:
         """`unwrap` takes the host's own words off a command's output."""
         origin, use = self._calls.get(call_id, _UNKNOWN_CALL)
-        shell, size = origin.kind is _SHELL, size_of(text) + images * IMAGE_SIZE
+        shell, size = origin.kind is Kind.SHELL, size_of(text) + images * IMAGE_SIZE
         if shell and "rtk" in text and _RTK_HINT.search(text):
             self.conversation.names.add("rtk")
         if not self.keeps_text:

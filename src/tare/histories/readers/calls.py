@@ -53,3 +53,9 @@ def text_and_images(content: object) -> tuple[str, int]:
     blocks = [x for x in content if isinstance(x, dict)]
     texts = (text for x in blocks if isinstance(text := x.get("text"), str))
     return "\n".join(texts), sum(x.get("type") == "image" for x in blocks)
+
+
+def text_of(content: object) -> str:
+    """The same content's text alone."""
+    text, _ = text_and_images(content)
+    return text

@@ -155,4 +155,6 @@ def _is_json(line: bytes) -> bool:
 def cause_of(error: Exception) -> str:
     if isinstance(error, BROKEN_ARCHIVE):
         return "the compressed file is cut short or damaged"
-    return error.strerror or "cannot be read" if isinstance(error, OSError) else str(error)
+    if isinstance(error, OSError):
+        return error.strerror or "cannot be read"
+    return str(error)

@@ -100,7 +100,8 @@ class _Threads:
         if not context:
             context, last_reply, news = Context(Conversation(RECORDING), self._detail), [], said
             self.conversations.append(context.conversation)
-            context.conversation.id = f"chat-{len(self.conversations)}-{request.time:%H%M%S%f}"[:-3]
+            began = f"{request.time:%H%M%S%f}"[:-3]  # to the millisecond
+            context.conversation.id = f"chat-{len(self.conversations)}-{began}"
         for piece in last_reply:  # some clients give a call an id of their own
             _written(context, piece)
         for piece in news:
@@ -164,7 +165,6 @@ def _written(context: Context, piece: Piece) -> Part:
         context.fixed.use(ItemKind.SERVER, server)
     elif kind is Kind.SHELL and not isinstance(command, str):
         kind = Kind.OTHER_TOOL
-    use = ToolUse(
-        piece.call_id or piece.name, piece.name, given, str(command) * (kind is Kind.SHELL)
-    )
+    command = str(command) if kind is Kind.SHELL else ""
+    use = ToolUse(piece.call_id or piece.name, piece.name, given, command)
     return context.call(kind, use, size_of(piece.text))

@@ -5,12 +5,12 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from tare.conversation import BYTES_A_TOKEN
 from tare.hosts.capture import Capture
 from tare.hosts.mcp_client import McpTool
 from tare.hosts.profiles.raw import LookUp, Profile, ShownOutput
 
-_BYTES_A_TOKEN = 4
-_KEPT_BYTES = 10_000 * _BYTES_A_TOKEN
+_KEPT_BYTES = 10_000 * BYTES_A_TOKEN
 _SUMMARY_LIMIT = 250
 _HEAD = "Script completed\nWall time 0.1 seconds\nOutput:\n"
 
@@ -37,10 +37,10 @@ class CodexProfile(Profile):
         """A long result keeps its start and its end."""
         if output.size <= _KEPT_BYTES:
             return ShownOutput(_HEAD + output.head(_KEPT_BYTES))
-        tokens, half = -(-output.size // _BYTES_A_TOKEN), _KEPT_BYTES // 2
+        tokens, half = -(-output.size // BYTES_A_TOKEN), _KEPT_BYTES // 2
         lines = sum(x.count("\n") for x in output.pieces()) + (output.tail(1) != "\n")
         warning = f"Warning: truncated output (original token count: {tokens})"
-        gap = f"…{tokens - _KEPT_BYTES // _BYTES_A_TOKEN} tokens truncated…"
+        gap = f"…{tokens - _KEPT_BYTES // BYTES_A_TOKEN} tokens truncated…"
         kept = output.head(half) + gap + output.tail(half)
         return ShownOutput(f"{_HEAD}{warning}\nTotal output lines: {lines}\n\n{kept}", cut=True)
 

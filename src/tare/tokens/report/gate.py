@@ -6,6 +6,9 @@ from tare.tokens.gate import GateSide, TokenGate
 from tare.tokens.report.notes import notes
 from tare.wording import counted, per_cent
 
+_ROOM_FOR_NOTES = 12
+"""The lines of the screen that the verdict and the table leave free."""
+
 
 def render_gate(gate: TokenGate) -> str:
     return to_markdown("Token comparison", gate_layout(gate))
@@ -20,7 +23,7 @@ def gate_layout(gate: TokenGate) -> list[Block]:
     return [
         Answer(_verdict(gate)),
         Table(header, rows if gate.scenarios != 0 else [], 2, where="both"),
-        *notes([*lost, *failed], 12, "tare compare --out FILE writes them all"),
+        *notes([*lost, *failed], _ROOM_FOR_NOTES, "tare compare --out FILE writes them all"),
         Paragraph(step if gate.tripped else "", where="screen"),
     ]
 

@@ -12,7 +12,8 @@ def notes(lines: Sequence[str], room: int, rest: str = "see the report") -> list
     shown: list[str] = []
     for index, line in enumerate(lines):
         wrapped = textwrap.wrap(line, WIDTH, max_lines=2, placeholder=" …", break_on_hyphens=False)
-        if shown and len(shown) + len(wrapped) + (index + 1 < len(lines)) > room:
+        closing_line = 1 if index + 1 < len(lines) else 0
+        if shown and len(shown) + len(wrapped) + closing_line > room:
             shown.append(f"And {len(lines) - index:,} more: {rest}.")
             break
         shown += wrapped

@@ -172,20 +172,26 @@ def losses(summary: Comparison) -> Table:
 
 
 def _what_happened(scenario: ScenarioAccount) -> str:
-    spans = []
+    clauses: list[list[str]] = []
     if scenario.miss in _MISSES:
-        spans += ["; ", "a fault: " * scenario.fault, scenario.reason or _MISSES[scenario.miss]]
+        reason = scenario.reason or _MISSES[scenario.miss]
+        clauses.append([f"a fault: {reason}" if scenario.fault else reason])
     if scenario.lost_facts and scenario.miss in ("facts", "exit-status"):
-        facts = [Code(" + ".join(fact)) for fact in scenario.lost_facts[:_MAX_FACTS]]
+        facts = [[Code(" + ".join(fact))] for fact in scenario.lost_facts[:_MAX_FACTS]]
         more = len(scenario.lost_facts) - len(facts)
-        spans += ["; ", "lost ", *[span for fact in facts for span in (", ", fact)][1:]]
-        spans += [f" and {more:,} more"] if more else []
+        clauses.append(["lost ", *_joined(facts, ", "), f" and {more:,} more" if more else ""])
     if scenario.exit_status and scenario.miss != "exit-status":
-        spans += [
-            "; ",
-            f"{'hid' if scenario.exit_status == 'hidden' else 'changed'} the exit status",
-        ]
-    return phrase(*spans[1:])
+        verb = "hid" if scenario.exit_status == "hidden" else "changed"
+        clauses.append([f"{verb} the exit status"])
+    return phrase(*_joined(clauses, "; "))
+
+
+def _joined(groups: Sequence[Sequence[str]], separator: str) -> list[str]:
+    """Like `str.join`, but the spans stay apart, so that each `Code` is still one."""
+    spans: list[str] = []
+    for group in groups:
+        spans += [separator, *group] if spans else group
+    return spans
 
 
 def ablation(found: Contribution, source: str) -> list[Table]:

@@ -18,7 +18,7 @@ def of_commands(commands: Sequence[str]) -> Suite:
 
 
 def _scenario(number: int, command: str) -> Scenario:
-    program = classify(command)[0].partition(" ")[0]
+    program = classify(command).family.partition(" ")[0]
     return Scenario(
         f"command-{number}",
         "What does this show?",

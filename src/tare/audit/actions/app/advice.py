@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tare.audit.actions.app import marks, prefix, tools
 from tare.audit.actions.app.pricing import AppPricer, AppRequest, app_requests
-from tare.audit.actions.costs import CostSum
+from tare.audit.actions.costs import NAMES_SHOWN, CostSum
 from tare.audit.actions.result import Action, ActionId, Remedy
 from tare.conversation import RELATIVE_RATES, Conversation, Pricing, Usage, cost
 from tare.conversation.breaks import SMALLEST_BREAK_TOKENS
@@ -16,7 +16,7 @@ from tare.conversation.cost import context_cost
 from tare.conversation.record import BreakCause
 from tare.histories.readers.base import safe_name
 from tare.histories.transcript import RECORDING
-from tare.wording import counted, listed
+from tare.wording import counted, listed, listed_up_to
 
 _LEAST_SAVING = 0.01
 """Of the bill. A change to the cache that saves less is within the estimate's error."""
@@ -24,7 +24,6 @@ _SIZE_ERRORS = (0.85, 1.15)
 """A part's size is estimated, and a prefix near the least that is cached may fall either side."""
 _UNEXPLAINED_READS = 0.2
 """If simulated and real reads differ by this share of the input, this cache is not understood."""
-_NAMES_SHOWN = 10
 _CHANGES = {BreakCause.TOOLS: "the tools' order", BreakCause.PROMPT: "the system prompt"}
 
 
@@ -113,9 +112,7 @@ class AppAdvisor:
         changed = tools.without(self._requests, set(unused))
         tokens = self._usage.context - Usage.sum(self._pricer.usages(changed)).context
         names = [safe_name(x, "an unnamed tool") for x in unused]
-        shown = names[:_NAMES_SHOWN]
-        if more := len(names) - len(shown):
-            shown.append(f"{more:,} more")
+        shown = listed_up_to(names, NAMES_SHOWN)
         requests = counted(len(self._requests), "request")
         text = "Leave them out, unless other inputs than these need them:"
         step = Remedy(
@@ -129,7 +126,7 @@ class AppAdvisor:
         return Action(
             id="unused-context",
             title=f"{len(unused):,} of {offered} never called",
-            evidence=f"Offered, and never called in {requests}: {listed(shown)}.",
+            evidence=f"Offered, and never called in {requests}: {shown}.",
             cost_usd=saving,
             saving_usd=saving,
             tokens=tokens,

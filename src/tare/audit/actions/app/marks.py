@@ -50,7 +50,9 @@ class Marking(NamedTuple):
         marked = [replace(x, cache_seconds=0) if x.cache_seconds else x for x in pieces]
         ends = [len(pieces) - 1] if self.at_the_end and pieces else []
         if self.place:
-            ends += _blocks(pieces, self.place.kind)[self.place.position :][:1]
+            blocks = _blocks(pieces, self.place.kind)
+            if blocks and self.place.position < len(blocks):
+                ends.append(blocks[self.place.position])
         for at in ends:
             marked[at] = replace(marked[at], cache_seconds=self.lifetime)
         return tuple(marked)
@@ -96,7 +98,8 @@ def has_marks(requests: Sequence[AppRequest]) -> bool:
 def steps(marking: Marking, requests: Sequence[AppRequest]) -> Iterator[Remedy]:
     replaces_marks = has_marks(requests)
     places = [str(marking.place)] if marking.place else []
-    places += ["each request's end"] if marking.at_the_end else []
+    if marking.at_the_end:
+        places.append("each request's end")
     if not places:
         text = "Remove the cache marks: their writes cost more than their reads save."
         yield Remedy(RECORDING, "remove the cache marks", text)

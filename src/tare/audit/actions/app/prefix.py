@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -84,7 +85,8 @@ def steady_system_prompt(requests: Sequence[AppRequest]) -> PrefixFix | None:
         if text not in agent_of:
             known = next((x for x in agents[-_RECENT_PROMPTS:] if x.takes(text)), None)
             agent_of[text] = known or _PromptVersions(text)
-            agents += [] if known else [agent_of[text]]
+            if not known:
+                agents.append(agent_of[text])
         count += agent_of[text].latest != text
         agent_of[text].latest = text
     if not count:
@@ -134,8 +136,7 @@ def moving_window(requests: Sequence[AppRequest]) -> Iterator[tuple[AppRequest, 
         if request.previous is None:
             continue
         old, new = _message_texts(requests[request.previous].pieces), _message_texts(request.pieces)
-        pairs = zip(old, new, strict=False)
-        same = sum(1 for _ in takewhile(lambda x: x[0] == x[1], pairs))
+        same = len(list(takewhile(bool, map(eq, old, new))))  # the messages that both begin with
         for dropped in range(same + 1, len(old)):
             kept = len(old) - dropped
             if old[dropped : dropped + 1] == new[same : same + 1] and (

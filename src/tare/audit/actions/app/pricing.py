@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from tare.audit.actions.costs import LARGEST_SCALE
 from tare.conversation import Conversation, Pricing, Request, Usage, cost
 from tare.conversation.cache import PromptCache, Segment, rules_of
 from tare.counting.rough import rough_count
@@ -17,8 +18,6 @@ from tare.gateway.metering import ProviderStore, in_context, tokens_of
 from tare.gateway.recording import read_recording
 from tare.histories.readers.recording import exchange_id
 
-_LARGEST_SCALE = 1.8
-"""No tokenizer is denser. What a provider counted beyond it is other text, as from a search."""
 _SEGMENT_CHARACTERS = 512
 """In characters. A cache that needs no marks matches a text in steps of about 128 tokens."""
 _RUNS = ("call", "result")
@@ -87,7 +86,7 @@ def _read(path: str, billed: dict[str | None, Request]) -> Iterator[AppRequest]:
             continue
         pieces = tuple(shared.setdefault(x, x) for x in in_context(prompt))
         estimate = sum(tokens_of(x, count) for x in pieces) or 1
-        scale = min(request.usage.context / estimate, _LARGEST_SCALE)
+        scale = min(request.usage.context / estimate, LARGEST_SCALE)
         beside_first = exchange.started < first_ends.get(request.model, 0)
         first_ends.setdefault(request.model, exchange.started + exchange.seconds)
         yield AppRequest(

@@ -190,7 +190,7 @@ class _Run:
 
     def _reply(self, context: Context, step: rows.Step, text: str) -> None:
         if context.keeps_text:
-            thought = calls.text_and_images(decode(ANY, step.reasoning_content))[0]
+            thought = calls.text_of(decode(ANY, step.reasoning_content))
             calls.add_to_reply(context, reply_part(Kind.THINKING, thought))
         calls.add_to_reply(context, reply_part(Kind.REPLY, text))
         for call in step.tool_calls or ():

@@ -4,7 +4,8 @@ from typing import Literal
 
 import msgspec
 
-from tare.histories.readers.base import NOTHING, Count
+from tare.conversation.reported import Count
+from tare.histories.readers.base import NOTHING
 
 
 class CacheWrites(msgspec.Struct, gc=False):
@@ -80,7 +81,6 @@ class StepExtra(msgspec.Struct, gc=False):
 
 class Step(msgspec.Struct, gc=False):
     source: Literal["system", "user", "agent"]
-    step_id: object = None
     timestamp: object = None
     model_name: str | None = None
     reasoning_effort: object = None

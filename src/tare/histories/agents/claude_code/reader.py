@@ -18,6 +18,7 @@ from tare.histories.readers.base import (
     reply_part,
     safe_name,
 )
+from tare.histories.readers.calls import kind_of
 from tare.histories.readers.lines import ANY, UnknownRow, Unreadable, decode
 from tare.histories.transcript import Detail, HostTotal, Transcript
 
@@ -162,7 +163,7 @@ def _written(context: Context, block: rows.SessionBlock) -> Part:
     if block.type != "tool_use":
         return reply_part(Kind.REPLY, block.text)
     prompt.note_call(context, block)
-    kind = TOOLS.get(block.name) or (Kind.MCP if block.name[:5] == "mcp__" else Kind.OTHER_TOOL)
+    kind = kind_of(block.name, TOOLS)
     if not (context.keeps_text or kind is Kind.SHELL or block.name == "Skill"):
         return context.call(kind, ToolUse(block.id, block.name), len(block.input))
     arguments = decode(rows.OBJECT, block.input) or {}
@@ -223,4 +224,4 @@ def _attach(context: Context, attachment: dict[str, object], rendered: object) -
 
 def _note_hook(context: Context, command: object) -> None:
     if isinstance(command, str):
-        context.conversation.names.update(classify(command.replace('"', ""))[1])
+        context.conversation.names.update(classify(command.replace('"', "")).programs)

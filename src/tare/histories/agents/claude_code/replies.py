@@ -2,7 +2,7 @@
 
 import re
 
-from tare.conversation import Conversation, Request, Usage
+from tare.conversation import BYTES_A_TOKEN, Conversation, Request, Usage
 from tare.conversation.reported import AnthropicCounts, is_free_refusal, split_iterations
 from tare.histories.agents.claude_code import rows
 from tare.histories.readers.base import safe_name
@@ -10,7 +10,12 @@ from tare.histories.readers.base import safe_name
 _THINKING = re.compile(b'thinking"').search
 _BLOCK_BYTES = 120
 """The JSON around a content block, with a call's id."""
-_SPARSEST_BYTES, _USUAL_BYTES, _SLACK_TOKENS = 12, 4, 20
+_TYPE_WITHIN_BYTES = 40
+"""A content block names its type this near its start."""
+_MOST_BYTES_A_TOKEN = 12
+"""No real text is this sparse, so a reply that seems so was counted before it had ended."""
+_SLACK_TOKENS = 20
+"""This margin keeps a very short reply from seeming undercounted."""
 
 
 class OpenReply:
@@ -37,10 +42,8 @@ class OpenReply:
         if counts.iterations or (usage != request.usage and usage.total > request.usage.total):
             request.usage, self.counts = usage, counts
         # Thinking's signature is long, and no output.
-        if (size := len(message.content) - _BLOCK_BYTES) > 0 and not _THINKING(
-            message.content, 0, 40
-        ):
-            self.size += size
+        if not _THINKING(message.content, 0, _TYPE_WITHIN_BYTES):
+            self.size += max(0, len(message.content) - _BLOCK_BYTES)
         if message.stop_reason == "refusal":
             category = message.stop_details.category if message.stop_details else None
             self.free = is_free_refusal(message.stop_reason, category, usage)
@@ -50,8 +53,8 @@ class OpenReply:
         request, counts = self.request, self.counts
         request.tier, request.region = counts.tier(), counts.region()
         request.billed = not self.free
-        if self.size > _SPARSEST_BYTES * (request.usage.output + _SLACK_TOKENS):
-            request.unwritten = self.size // _USUAL_BYTES - request.usage.output
+        if self.size > _MOST_BYTES_A_TOKEN * (request.usage.output + _SLACK_TOKENS):
+            request.unwritten = self.size // BYTES_A_TOKEN - request.usage.output
         if counts.iterations:
             conversation.requests[-1:], asides = split_iterations(request, counts.iterations)
             for aside in asides:

@@ -1,10 +1,11 @@
 """The entries of Claude Code's settings that bring a what-if about."""
 
+from tare.conversation import BYTES_A_TOKEN
+
 COMPACTION_MARGIN = 40_000
 """It compacts on passing 33,000 below `autoCompactWindow`, and so within a step of this."""
 _WINDOWS = range(100_000, 1_000_001)
 """It ignores any other value, and says nothing."""
-_BYTES_A_TOKEN = 4
 
 
 def entries(key: str, value: int | str) -> dict[str, object] | None:
@@ -16,7 +17,7 @@ def entries(key: str, value: int | str) -> dict[str, object] | None:
         case "main-cache", _:
             return {"promptCacheTtl": value}
         case "output-cap", int(tokens):
-            return {"bashOutputMaxChars": tokens * _BYTES_A_TOKEN}
+            return {"bashOutputMaxChars": tokens * BYTES_A_TOKEN}
         case "model", _:
             return {"model": value}
         case "effort", _:  # a top-level effortLevel does nothing on the default model

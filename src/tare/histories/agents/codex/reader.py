@@ -136,7 +136,7 @@ class CodexReader(Reader[rows.RolloutRow]):
             self._context.wrote(request, part)
         self._context.send(request)
         self._context.pending += self._early_results
-        self._context.asked_at = self.detail and row.timestamp
+        self._context.asked_at = row.timestamp if self.detail else None
         self._reply, self._early_results, self._open_calls = [], [], set()
 
     def _item(self, item: rows.Payload) -> None:
@@ -192,7 +192,10 @@ class CodexReader(Reader[rows.RolloutRow]):
         if session := _SESSION.search(f"{text[:_SESSION_WITHIN]} {text[-_SESSION_WITHIN:]}"):
             self._sessions[session[1]] = call_id
         part = self._context.result(call_id, text, images, own_output)
-        (self._early_results if call_id in self._open_calls else self._context.pending).append(part)
+        if call_id in self._open_calls:
+            self._early_results.append(part)
+        else:
+            self._context.pending.append(part)
 
 
 def _text(content: msgspec.Raw) -> tuple[str, int]:

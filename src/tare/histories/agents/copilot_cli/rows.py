@@ -3,7 +3,9 @@
 import msgspec
 
 from tare.conversation import Usage
-from tare.histories.readers.base import NOTHING, Count
+from tare.conversation.cache import HOUR
+from tare.conversation.reported import Count
+from tare.histories.readers.base import NOTHING
 from tare.histories.readers.lump_sums import usage_from_context
 
 
@@ -37,7 +39,7 @@ class Counts(msgspec.Struct, gc=False, rename="camel"):
             self.cache_write_tokens or 0,
             self.output_tokens or 0,
         )
-        if (self.cache_ttl_seconds or 0) < 3600:
+        if (self.cache_ttl_seconds or 0) < HOUR:
             return usage
         return msgspec.structs.replace(usage, cache_write_1h=usage.cache_write)
 

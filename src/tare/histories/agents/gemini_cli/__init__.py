@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from tare.conversation import Kind
+from tare.conversation import BYTES_A_TOKEN, Kind
 from tare.histories.agents.interface import Agent, folders_in
 from tare.histories.readers.file import HistoryFile, Outline
 from tare.histories.transcript import Transcript
 
-_CHARACTERS_A_TOKEN = 4
 _READERS = "read_file read_many_files list_directory glob grep_search search_file_content"
 TOOLS = {
     **dict.fromkeys(("run_shell_command", "read_background_output"), Kind.SHELL),
@@ -30,7 +29,7 @@ class GeminiCli(Agent):
         # `model.compressionThreshold` works too, but this host's compaction keeps more, and costs
         # more, than the one that `compact-at` simulates.
         if key == "output-cap" and isinstance(value, int):
-            return {"tools": {"truncateToolOutputThreshold": value * _CHARACTERS_A_TOKEN}}
+            return {"tools": {"truncateToolOutputThreshold": value * BYTES_A_TOKEN}}
         return None
 
     def folders(self) -> list[Path]:

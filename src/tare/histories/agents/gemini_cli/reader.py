@@ -8,14 +8,13 @@ import msgspec
 
 from tare.conversation import Conversation, Kind, Request, source
 from tare.conversation.record import BreakCause
+from tare.conversation.reported import Count, RequiredCount
 from tare.histories.agents.gemini_cli import TOOLS, GeminiCli
 from tare.histories.readers import calls
 from tare.histories.readers.base import (
     NOTHING,
     Context,
-    Count,
     Reader,
-    RequiredCount,
     all_strings,
     parse_time,
     reply_part,
@@ -198,7 +197,7 @@ class GeminiReader(Reader[_Row]):
         if context.keeps_text:
             thoughts = "\n".join(all_strings(decode(ANY, row.thoughts)))
             calls.add_to_reply(context, reply_part(Kind.THINKING, thoughts))
-        text = calls.text_and_images(decode(ANY, row.content))[0]
+        text = calls.text_of(decode(ANY, row.content))
         calls.add_to_reply(context, reply_part(Kind.REPLY, text))
         for call in decode(_CALLS, row.tool_calls) or ():
             kind = calls.kind_of(call.name, TOOLS, "mcp_")

@@ -3,7 +3,8 @@
 import msgspec
 
 from tare.conversation import Usage
-from tare.histories.readers.base import NOTHING, Count, RequiredCount
+from tare.conversation.reported import Count, RequiredCount
+from tare.histories.readers.base import NOTHING
 
 
 class CacheCounts(msgspec.Struct, frozen=True, gc=False):

@@ -6,15 +6,14 @@ import msgspec
 
 from tare.conversation import Conversation, Kind, Request, Usage
 from tare.conversation.record import BreakCause, FixedItem, ItemKind
+from tare.conversation.reported import Count, RequiredCount
 from tare.counting.rough import rough_count
 from tare.histories.agents.pi import TOOLS, Pi
 from tare.histories.readers import calls
 from tare.histories.readers.base import (
     NOTHING,
     Context,
-    Count,
     Reader,
-    RequiredCount,
     from_milliseconds,
     parse_time,
     reply_part,
@@ -200,7 +199,7 @@ class PiReader(Reader[_Row]):
         fixed = self._context.fixed
         sections = decode(_SECTIONS, message.sections)
         self._prompt |= sections or {}
-        if more := calls.text_and_images(decode(ANY, message.content))[0]:
+        if more := calls.text_of(decode(ANY, message.content)):
             self._prompt[f"text {len(self._prompt)}"] = more
         for tool, _ in loaded_tools(message.tools_removed):
             self._schemas.pop(tool, None)

@@ -12,6 +12,10 @@ from tare.tokens.scenarios.derived.drafts import Draft, evenly_spaced, operand, 
 from tare.tokens.scenarios.derived.survey import Survey
 from tare.tokens.scenarios.records import Scenario
 
+_MOST_USERS = 10
+"""An agent would not ask for the users of a name that stands in more files."""
+_MOST_FILES_OF_RARE_WORD = 3
+"""Where nothing is defined, a word in at most this many files makes a narrow search."""
 _FIRST_HUNDRED = " | head -n 100"
 
 
@@ -45,10 +49,10 @@ def _about_names(tree: Survey) -> Iterator[Draft]:
     defined = definitions(tree.sources)
     # A name that is also an everyday word, or is used everywhere, would not be searched for.
     distinct = [x for x in defined if re.search("[a-z0-9][_A-Z]", x.name)] or defined
-    shared = [x for x in distinct if 2 <= files_with[x.name] <= 10]
+    shared = [x for x in distinct if 2 <= files_with[x.name] <= _MOST_USERS]
     picks = evenly_spaced(shared or distinct)
 
-    rare = sorted(word for word in files_with if files_with[word] <= 3)
+    rare = sorted(word for word in files_with if files_with[word] <= _MOST_FILES_OF_RARE_WORD)
     for name in [x.name for x in picks[:1]] or evenly_spaced(rare, 1):
         run = _grep(tree, "-n", name)
         ask = f"On which lines does {name} occur?"

@@ -55,6 +55,7 @@ def test_the_published_schema_is_that_of_the_result_type(kind):
     check_golden(SCHEMAS / f"{kind}.schema.json", api.to_json(formats.schema(kind)))
 
 
+@pytest.mark.slow
 def test_a_report_is_the_same_in_a_locale_that_is_not_utf_8(tare):
     result = RELEASED / "0.1.0/frameworks.json"
     in_ascii = tare("report", result, env={"LC_ALL": "C", "PYTHONUTF8": "0"})

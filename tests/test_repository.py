@@ -42,6 +42,7 @@ def test_every_workflow_in_the_docs_passes_actionlint():
         assert_passes("actionlint", "-", stdin=block)
 
 
+@pytest.mark.field
 def test_mermaid_accepts_every_chart():
     assert_mermaid_parses(*documents().values())
 
@@ -61,6 +62,7 @@ def test_actionlint_can_fail(right, wrong, complaint):
         assert_passes("actionlint", "-", stdin=WORKFLOW.replace(right, wrong))
 
 
+@pytest.mark.field
 def test_both_versions_of_mermaid_can_fail():
     chart = '```mermaid\nxychart-beta\n  x-axis ["a"b]"]\n  bar [1]\n```'
     with pytest.raises(AssertionError, match=r"(?s)mermaid: .*mermaid-11: "):

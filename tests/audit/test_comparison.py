@@ -31,6 +31,7 @@ def test_each_share_stands_before_and_after(tare, audits):
     assert tare("compare", "after.json", "before.json").returncode == 0
 
 
+@pytest.mark.slow
 def test_an_audit_from_before_the_actions_is_not_recorded(tare, audits):
     finished = tare("compare", RELEASED, "after.json", "--json")
     assert finished.returncode == 0

@@ -72,6 +72,7 @@ def test_replay_states_its_coverage_and_runs_nothing(tmp_path):
     assert not mark.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "output",
     [
@@ -92,6 +93,7 @@ def test_codex_output_is_replayed_without_its_wrapping(tmp_path, output):
     assert audit([tmp_path]).outlook.savers["rtk"].replay.saved.tokens > 2000
 
 
+@pytest.mark.slow
 def test_a_sample_is_scaled_up_to_the_whole(tmp_path, monkeypatch):
     paths = history(tmp_path, *[("git diff", diff(1))] * 8)
     whole = audit(paths).outlook.savers["rtk"].replay

@@ -124,6 +124,7 @@ def ccusage():
         yield run
 
 
+@pytest.mark.field
 @pytest.mark.parametrize("case", [*CLAUDE_CODE, *CODEX])
 def test_totals_equal_ccusage(case, ccusage, tmp_path):
     tool, below = ("codex", "sessions") if case in CODEX else ("claude", "projects/p")
@@ -137,6 +138,7 @@ def test_totals_equal_ccusage(case, ccusage, tmp_path):
         assert ours.cost_usd == pytest.approx(cost)
 
 
+@pytest.mark.slow
 @needs_samples
 @pytest.mark.parametrize(
     ("tool", "folder", "expected"),

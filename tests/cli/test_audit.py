@@ -31,6 +31,7 @@ def test_no_text_of_the_history_reaches_any_output(tare, tmp_path):
     assert (list(folder.iterdir()), path.read_bytes()) == ([path], before)
 
 
+@pytest.mark.slow
 def test_the_report_can_be_rebuilt_from_the_json(tare, tmp_path):
     write(tmp_path / "a.jsonl", *one_call("ls", "x" * 4000))
     finished = tare("audit", "a.jsonl", "--json", "--no-replay", "--out", "out/x.json")

@@ -8,6 +8,8 @@ import pytest
 from tests.frameworks.planted import TINY_FLAGS, plant
 from tests.waiting import has_ended, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 @pytest.mark.parametrize("command", ["frameworks --adapter stalls", "compare stalls bare"])

@@ -31,6 +31,7 @@ def names(folder):
     return sorted(path.name for path in folder.iterdir())
 
 
+@pytest.mark.slow
 def test_by_default_it_writes_only_under_dot_tare(tokens, repo):
     before = snapshot(repo)
     finished = tokens()
@@ -41,6 +42,7 @@ def test_by_default_it_writes_only_under_dot_tare(tokens, repo):
     assert {path: x for path, x in snapshot(repo).items() if ".tare" not in path.parts} == before
 
 
+@pytest.mark.slow
 def test_with_no_scenarios_named_it_derives_them_and_says_so(tare, repo, tmp_path):
     finished = tare("tokens", "--repo", repo, "--mode", "baseline", "--out", "baseline.json")
     assert finished.returncode == 0, finished.stderr
@@ -53,6 +55,7 @@ def test_with_no_scenarios_named_it_derives_them_and_says_so(tare, repo, tmp_pat
         assert "derived from the repository" in text
 
 
+@pytest.mark.slow
 def test_ablation_writes_a_file_for_each_arm_and_keeps_earlier_results(tokens, tmp_path):
     out = tmp_path / "out"
     tokens("--out", out)
@@ -65,6 +68,7 @@ def test_ablation_writes_a_file_for_each_arm_and_keeps_earlier_results(tokens, t
     assert [path.read_text() for path in out.glob("history/stack-*")] == [earlier]
 
 
+@pytest.mark.slow
 def test_one_arm_goes_to_one_file_with_a_warning_if_that_changes_the_tree(tokens, repo, tmp_path):
     outside = tokens("--mode", "stack", "--out", tmp_path / "stack.json")
     inside = tokens("--mode", "baseline", "--out", "baseline.json")
@@ -80,6 +84,7 @@ def test_a_failed_scenario_exits_1_with_the_results_written(tokens, tmp_path):
     assert "needle" in (tmp_path / "out/token-savings.md").read_text()
 
 
+@pytest.mark.slow
 def test_an_mcp_config_is_priced_on_each_host(tokens, tmp_path):
     program = Path(__file__).parents[1] / "hosts/catalogue_server.py"
     config = tmp_path / ".mcp.json"

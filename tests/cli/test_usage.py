@@ -7,6 +7,7 @@ import pytest
 from tests.frameworks.planted import TINY_FLAGS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -45,6 +46,7 @@ def test_help_imports_no_job():
     assert not imported & {"rich", "msgspec", "tare.frameworks", "tare.tokens", "tare.audit"}
 
 
+@pytest.mark.slow
 def test_a_new_adapter_runs_and_is_never_overwritten(tare, tmp_path):
     assert tare("init", "adapter", "my agent").returncode == 0
     assert tare("init", "adapter", "my agent").returncode == 2

@@ -128,6 +128,7 @@ def test_partitions_share_nothing():
 segments = st.builds(Segment, st.integers(0, 1), st.just(700), st.sampled_from([0, 300, 3600]))
 
 
+@pytest.mark.slow
 @given(st.sampled_from([SONNET, GPT, "gpt-6-sol"]), st.lists(st.lists(segments), max_size=5))
 def test_every_token_is_counted_once(model, requests):
     cache = PromptCache()

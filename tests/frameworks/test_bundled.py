@@ -65,6 +65,7 @@ def rows(trial):
     return trial[0]
 
 
+@pytest.mark.slow
 def test_the_work_is_proved_on_every_dimension(rows):
     for row in rows:
         assert (row.status, row.reason) == ("ok", None)

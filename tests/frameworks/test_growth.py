@@ -36,6 +36,7 @@ def test_the_cost_of_one_more_is_the_slope():
     assert (found.per_unit, found.excess) == (pytest.approx(0.1), None)
 
 
+@pytest.mark.slow
 def test_a_planted_quadratic_adapter_is_told_from_a_linear_one(tmp_path):
     code = """
         def build(model, tools):

@@ -78,6 +78,7 @@ def over_the_floor(rows, name, dimension):
     return rows[name].dimensions[dimension].median - rows["bare"].dimensions[dimension].median
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["bare", "bare-node", "async"])
 def test_the_new_dimensions_join_the_row_of_mode_w(rows, name):
     assert (rows[name].mode, rows[name].reason, rows[name].gaps) == ("W", None, ())

@@ -89,6 +89,7 @@ def rows(tmp_path_factory):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "reason"),
     [
@@ -105,26 +106,31 @@ def test_a_fault_costs_only_its_own_row(rows, name, reason):
     assert rows["plain"].status == "ok"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["noisy", "async", "no-secrets"])
 def test_unusual_adapters_are_measured(rows, name):
     assert (rows[name].status, rows[name].reason) == ("ok", None)
 
 
+@pytest.mark.slow
 def test_a_call_to_the_network_is_refused_and_reported(rows):
     assert list(rows["calls-out"].call_outs) == ["prices.invalid"]
     assert rows["plain"].call_outs == {}
 
 
+@pytest.mark.slow
 def test_node_is_refused_too_and_loads_no_http_client_for_that(rows):
     row = rows["node-calls-out"]
     assert (row.status, row.reason) == ("ok", None)
     assert set(row.call_outs) == {"fetch.invalid", "get.invalid", "child.invalid"}
 
 
+@pytest.mark.slow
 def test_the_parents_memory_is_not_the_workers(rows):
     assert rows["plain"].dimensions["RSS-peak"].median < 50
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "most"), [("heavy", 105), ("heavy-child", 125), ("heavy-ended-child", 125)]
 )
@@ -133,6 +139,7 @@ def test_memory_counts_wherever_in_the_tree_it_is_touched(rows, name, most):
     assert 95 < peaks[0] - peaks[1] < most
 
 
+@pytest.mark.slow
 def test_a_node_adapters_short_lived_child_counts(rows):
     peaks = [rows[x].dimensions["RSS-peak"].median for x in ("node-ended-child", "node-plain")]
     assert 70 < peaks[0] - peaks[1] < 125
@@ -150,12 +157,14 @@ def test_without_a_list_of_children_no_scan_disturbs_the_cold_start(tmp_path, mo
         assert scans
 
 
+@pytest.mark.slow
 def test_planted_waits_land_in_their_dimensions(rows):
     medians = {name: found.median for name, found in rows["sleeps"].dimensions.items()}
     assert medians["cold-start"] > 300
     assert min(medians["single-turn-dispatch"], medians["compose-and-first-turn"]) >= 20
 
 
+@pytest.mark.slow
 def test_a_hang_ends_at_the_time_limit_and_leaves_no_process(tmp_path):
     code = f"""
         import subprocess

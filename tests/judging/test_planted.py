@@ -14,6 +14,8 @@ from tests.audit.rows import one_call, write
 from tests.judging import planted
 from tests.judging.planted import WORTHLESS, declared, history, saver
 
+pytestmark = pytest.mark.slow
+
 KINDS = ("filter", "proxy")
 
 

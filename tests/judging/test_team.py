@@ -16,7 +16,7 @@ from tests.audit.rows import needs_samples
 from tests.judging.planted import declared, pad, saver
 from tests.tokens.repositories import repository
 
-pytestmark = needs_samples
+pytestmark = [pytest.mark.slow, needs_samples]
 audit = partial(run.audit, plan=False)
 STACK = ["rtk", "context-mode", "graphify"]
 STALE = "run scripts/reference.py"

@@ -21,6 +21,8 @@ from tests.checks import ROOT, code_blocks
 from tests.golden import check_golden
 from tests.replay.posting import CHAT, GEMINI, MESSAGES, RESPONSES, Post
 
+pytestmark = pytest.mark.slow
+
 MARK = {"cache_control": {"type": "ephemeral"}}
 BREAKPOINT = {"prompt_cache_breakpoint": {"mode": "explicit"}}
 QUESTION = "Where is the parcel of ticket 4711?"
@@ -469,7 +471,7 @@ HOUR = text("Be kind.", cache_control={"type": "ephemeral", "ttl": "1h"})
 
 
 @pytest.mark.parametrize(
-    ("before", "after", "sign", "words"),
+    ("before", "after", "expected", "words"),
     [
         ([chat()], [chat(), JUDGE], "no-match", "another has taken"),
         ([chat()], [JUDGE, chat()], "no-match", "another has taken"),
@@ -491,9 +493,9 @@ HOUR = text("Be kind.", cache_control={"type": "ephemeral", "ttl": "1h"})
         ([chat()], [chat(stream=True)], "no-match", "now asks for a stream"),
     ],
 )
-def test_a_divergence_names_its_one_cause(posting, before, after, each, words):
+def test_a_divergence_names_its_one_cause(posting, before, after, expected, words):
     [found] = posting.record(before).replay(after).divergences
-    assert (found.id, words in found.text) == (each, True), found
+    assert (found.id, words in found.text) == (expected, True), found
 
 
 @pytest.mark.parametrize(("status", "verdict"), [(400, "diverged"), (429, "same")])
@@ -556,7 +558,7 @@ def test_embeddings_are_matched_by_text_in_any_batches_and_charged_each_time(pos
 
 
 @pytest.mark.parametrize(
-    ("model", "after", "sign"),
+    ("model", "after", "expected"),
     [
         ("text-embedding-3-small", [embed("a", "new")], "no-match"),
         ("text-embedding-3-small", [embed("a", model="text-embedding-3-large")], "model"),
@@ -565,10 +567,10 @@ def test_embeddings_are_matched_by_text_in_any_batches_and_charged_each_time(pos
         ("house-embedder", [embed("a", model="house-embedder")] * 2, "unpriced-model"),
     ],
 )
-def test_embeddings_that_cannot_be_priced_diverge(posting, model, after, each):
+def test_embeddings_that_cannot_be_priced_diverge(posting, model, after, expected):
     posting.record([chat(), embed("a", model=model)], others=embedder)
     assert posting.replay([chat(), embed("a", model=model)]).verdict == "same"
-    assert posting.replay([chat(), *after]).divergences[0].id == each
+    assert posting.replay([chat(), *after]).divergences[0].id == expected
 
 
 def test_an_api_that_tare_cannot_read_passes_only_unchanged(posting):

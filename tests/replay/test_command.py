@@ -15,6 +15,7 @@ from tare.reporting import to_screen
 from tests.replay.shop import app
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "verdict", "status"),
     [
@@ -34,6 +35,7 @@ def test_the_status_is_the_verdicts_and_stdout_is_only_json(
     assert "the app is done" in run.stderr
 
 
+@pytest.mark.slow
 def test_the_command_keeps_stdout_and_the_report_is_beside_the_result(tare, recorded, tmp_path):
     run = tare("replay", recorded(), "--threshold=1%", "--out=r.json", "--", *app("rules=275"))
     assert (run.returncode, run.stdout.splitlines()[0]) == (1, "the app is done")
@@ -47,6 +49,7 @@ def test_help_warns_of_the_tools_before_its_first_example(tare):
         assert len(run.stdout.splitlines()) <= 24
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -108,6 +111,7 @@ def test_an_accepted_run_is_the_old_side_and_the_replies_stay(recorded):
     assert api.replay(recording, app()).verdict == "same"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("base", ["", "api=responses"])
 def test_every_process_of_an_accepted_run_is_kept(recorded, base):
     recording, command = recorded(base), app(f"{base} set-order")
@@ -129,6 +133,7 @@ def test_a_recording_that_git_gave_windows_line_ends_replays_and_accepts(recorde
     assert api.replay(recording, app("rules=500")).verdict == "same"
 
 
+@pytest.mark.slow
 def test_accept_exits_0_but_refuses_a_run_that_diverged(tare, recorded):
     before = (recording := recorded()).read_bytes()
     run = tare("replay", recording, "--accept", "--", *app("stop-early"))

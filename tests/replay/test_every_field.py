@@ -175,6 +175,7 @@ def test_a_change_at_any_path_of_a_small_request_is_accounted_for(path, rich):
     assert list(unaccounted(path, body, Reply("So.", usage=Usage(700, output=1)), path)) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", EXCHANGES, ids=lambda path: path.stem)
 def test_a_change_at_any_path_of_a_real_request_is_accounted_for(file):
     """A file's last request holds all that the earlier ones do."""

@@ -117,6 +117,7 @@ def test_only_an_error_that_was_answered_later_is_skipped():
     assert [x.position for x in without_retried(originals)] == [1, 2, 3]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wording", ["Ticket {} is about a late order", "Ticket {}: a late order"])
 def test_each_of_many_similar_requests_finds_its_own_among_few_candidates(wording, monkeypatch):
     numbers = random.Random(0).sample(range(2000), 2000)
@@ -127,6 +128,7 @@ def test_each_of_many_similar_requests_finds_its_own_among_few_candidates(wordin
     assert len(tried) <= 2000 * 3 * SHORTLIST
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", EXCHANGES, ids=lambda path: path.stem)
 def test_real_traffic_is_matched_reply_for_reply_with_and_without_a_change(path, tmp_path):
     exchanges = json.loads(path.read_text())

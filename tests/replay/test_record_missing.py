@@ -18,6 +18,8 @@ from tests.replay.shop import app, provider, shop
 from tests.replay.suite import FIRST, PYTEST, REFUND, SECOND, verdicts
 from tests.replay.test_suite import screen
 
+pytestmark = pytest.mark.slow
+
 NEW = "test_new.py::test_new"
 
 

@@ -17,6 +17,7 @@ def screen(result):
     return " ".join(text.split())
 
 
+@pytest.mark.slow
 def test_an_unchanged_suite_is_the_same_in_any_order_and_on_any_workers(suite):
     plain = suite.replay()
     suite.change("backwards")
@@ -26,6 +27,7 @@ def test_an_unchanged_suite_is_the_same_in_any_order_and_on_any_workers(suite):
         assert {*result.fixtures} == {GREETING, "<teardown of fixture greeting>"}
 
 
+@pytest.mark.slow
 def test_a_recording_made_under_xdist_replays_without_it(suite):
     serial = suite.replay(FIRST, SECOND)
     suite.recording.unlink()
@@ -107,6 +109,7 @@ def test_accepting_a_part_changes_only_that_part(suite):
     assert verdicts(suite.replay(FIRST, SECOND, REFUND)) == {SECOND: "dearer"}
 
 
+@pytest.mark.slow
 def test_renamed_and_deleted_tests_are_reported_and_accept_drops_them(suite):
     suite.edit("test_orders.py", "def test_first(greeting)", "def no_test()")
     suite.edit("test_orders.py", "def test_second(greeting)", "def nor_this()")

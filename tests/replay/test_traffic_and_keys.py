@@ -16,6 +16,8 @@ from tare.gateway.routes import DUMMY_KEY, PROVIDERS, key_variables
 from tests.replay.shop import provider
 from tests.waiting import has_ended, wait_until
 
+pytestmark = pytest.mark.slow
+
 PRELUDE = """
 import json, os, signal, subprocess, sys, time, urllib.request
 def ask(text="Hello?", variable="OPENAI_BASE_URL", path="/chat/completions", **more):

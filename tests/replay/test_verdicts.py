@@ -26,6 +26,7 @@ def test_no_change_is_the_same_to_the_token(changed, base):
     assert result.old.requests == 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("base", APIS)
 @pytest.mark.parametrize("change", ["reworded", "concurrent reversed", "reworded reversed"])
 def test_another_wording_or_order_is_the_same(changed, base, change):
@@ -69,6 +70,7 @@ def test_tools_in_a_sets_order_show_only_in_two_runs(changed):
     assert changed("", runs=2).change_per_cent == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("base", APIS)
 @pytest.mark.parametrize("change", ["times=2", "times=2 reworded"])
 def test_each_request_twice_is_dearer_though_the_chats_open_alike(changed, base, change):
@@ -165,8 +167,9 @@ def thinking(budget):
     return f"""'extra={{"thinking": {{"type": "enabled", "budget_tokens": {budget}}}}}'"""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("base", "change", "sign"),
+    ("base", "change", "expected"),
     [
         *((base, "tool=get_order", "missing-tool") for base in APIS),
         *((base, "new-request", "no-match") for base in APIS),
@@ -187,14 +190,15 @@ def thinking(budget):
         ("exit=3", "exit=0", "exit-status"),
     ],
 )
-def test_a_run_for_which_the_replies_no_longer_hold_diverges(changed, base, change, each):
+def test_a_run_for_which_the_replies_no_longer_hold_diverges(changed, base, change, expected):
     result = changed(change, base)
     assert (result.verdict, result.passed) == ("diverged", False)
-    assert result.divergences[0].id == each
+    assert result.divergences[0].id == expected
     assert (result.change_per_cent, result.causes) == (None, ())
     assert "$" not in api.report(result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("base", "change"),
     [
@@ -222,6 +226,7 @@ def test_other_paths_are_listed_as_not_weighed(changed):
     assert (other.request, other.old, other.new) == ("POST /v1/messages/count_tokens", 1, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("base", APIS[:3])
 def test_call_ids_that_the_provider_repeats_are_the_same(tmp_path, base):
     def repeating(request):

@@ -108,6 +108,7 @@ def test_empty_blocks_their_headings_and_the_screens_blocks_are_left_out():
     assert rendered(Paragraph("a"), *empty, *section("B", Paragraph("b"))) == "a\n\n## B\n\nb"
 
 
+@pytest.mark.field
 def test_a_long_curve_keeps_its_peaks_and_mermaid_accepts_it():
     chart = rendered(Curve("a;b", 'a"', "tokens", [1] * 4999 + [900], [0, 7] + [0] * 4998))
     assert "1 --> 5000" in chart
@@ -150,6 +151,7 @@ def test_long_labels_keep_both_ends_and_equal_ones_stay_apart():
     ]
 
 
+@pytest.mark.field
 def test_mermaid_accepts_any_label_and_any_value():
     names = [*AWKWARD, "x" * 60, ""]
     series = [[100, 120], [0, 0], [-5, -3], [-1, 1], [1e-9, 3e-8], [4e15, 1], [7]]

@@ -7,6 +7,8 @@ from tare.hosts.plugins import HookRunner
 from tare.savers import RecordedResult, select, standing, started
 from tests.savers.weighing import SAME_SETTINGS, weigh
 
+pytestmark = pytest.mark.field
+
 LOG = [f"{number} info request served quickly and well" for number in range(2000)]
 LOG[1207] = "1207 payment declined because CardExpired"
 SCENARIOS = {

@@ -13,6 +13,8 @@ from tare.tokens.report import summarise
 from tare.tokens.report.tables import losses
 from tests.savers.weighing import weigh
 
+pytestmark = pytest.mark.field
+
 CALLERS = [f"caller_{number}" for number in range(30)]
 FILES = {
     "core.py": "def lonely():\n    pass\n\n\ndef popular():\n    pass\n"

@@ -9,6 +9,8 @@ from tare.savers import statuses
 from tests.savers.weighing import SHOP_TABLE, user, weigh
 from tests.tokens.repositories import snapshot
 
+pytestmark = pytest.mark.field
+
 STAND_IN = Path(__file__).with_name("n2_qln_stand_in.js").read_text()
 
 

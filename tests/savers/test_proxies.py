@@ -53,6 +53,7 @@ def test_a_proxy_gets_a_dummy_key_and_none_of_the_users_settings(tmp_path, monke
     assert "planted" not in (tmp_path / "environment").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("habit", "kind", "message"),
     [

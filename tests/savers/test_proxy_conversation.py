@@ -78,6 +78,7 @@ def test_a_harm_is_a_fault_that_names_it_in_scenarios(tmp_path, habits):
     assert summarise(arms).total.saved == 0
 
 
+@pytest.mark.slow
 def test_an_edit_to_the_16th_of_30_results_has_one_cost(tmp_path):
     """The history is the scenarios' own conversation, written as a transcript."""
     model, pricing = "claude-sonnet-4-5", Prices().rates

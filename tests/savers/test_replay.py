@@ -62,6 +62,7 @@ def test_rtk_filters_leaves_or_cannot_tell(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("strategy", "answers"), [("execute", False), ("batch", True)])
 def test_context_mode_is_given_the_text_and_echoes_the_recorded_command(
     tmp_path, strategy, answers
@@ -79,6 +80,7 @@ def test_context_mode_is_given_the_text_and_echoes_the_recorded_command(
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("odd", ["\0", "\ud800", "x" * 200_000], ids=["nul", "surrogate", "long"])
 def test_odd_text_in_a_transcript_is_not_the_savers_fault(tmp_path, odd):
     recorded = RecordedResult(text=LOG + odd, command=f"ls {odd}", query=f"declined {odd[:9]}")

@@ -56,6 +56,7 @@ def test_cutting_what_the_host_would_have_cut_further_is_a_loss(tmp_path):
     assert run.saved("long") < 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "miss"),
     [

@@ -183,6 +183,7 @@ def test_each_search_is_a_section_of_its_own():
     assert found == ["a.py:1:x\nb.py:4:x\n", "a.py:2:y\n", "12-z\n13:z\n--\n20:z\n"]
 
 
+@pytest.mark.slow
 def test_nothing_of_a_transcript_is_run_or_passed_as_an_argument(tmp_path):
     """Every program that starts is seen: rtk through a wrapper, and the rest by PATH."""
     log, ran, wrapper = tmp_path / "log", tmp_path / "ran", tmp_path / "rtk"

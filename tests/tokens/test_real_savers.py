@@ -10,6 +10,8 @@ from tare.results import to_json
 from tests.tokens.repositories import repository, snapshot
 from tests.tokens.runs import by_id, run, steps
 
+pytestmark = pytest.mark.field
+
 FILES = {
     "rows.txt": "row 1\n",
     "latin.txt": b"a\n\xe9\nb\n",

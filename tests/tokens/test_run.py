@@ -64,6 +64,7 @@ def test_a_saver_that_no_scenario_uses_loses_its_standing_cost(repo, tmp_path):
     assert {scenario.saver for scenario in stack.scenarios} == {None}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table", "script", "keys", "misses"),
     [
@@ -96,6 +97,7 @@ def test_a_fault_in_a_savers_code_names_its_place(repo, tmp_path):
     assert scenario.reason.endswith("ZeroDivisionError: division by zero (saver.py, line 3)")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", ["sleep 600", "yes"], ids=["hangs", "floods"])
 def test_a_filter_that_never_ends_costs_only_its_own_row(repo, tmp_path, keeps, script):
     endless = saver_file(tmp_path, "endless", "filter", "sh", "-c", script, match="^ls")
@@ -115,6 +117,7 @@ def test_a_rewriter_that_echoes_the_command_has_shown_no_fact(repo, tmp_path):
     assert stack.scenarios[0].lost_facts == (("needle",),)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", [None, "stack"])
 def test_failed_scenarios_are_listed_and_in_no_total(repo, keeps, mode):
     failing = {
@@ -166,6 +169,7 @@ def test_a_missing_saver_costs_only_its_own_row(repo, tmp_path, keeps):
     assert [result.ablation for result in results] == [None, None, "only-keeps", "without-keeps"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", ["claude-code", "raw"])
 def test_a_retry_past_a_router_pays_for_the_tool_that_it_needs(repo, tmp_path, host):
     command = [SERVER["command"], *SERVER["args"], "{launch}"]
@@ -206,6 +210,7 @@ def test_ablation_equals_separate_runs(repo, tmp_path):
         assert result.scenarios == separate.scenarios
 
 
+@pytest.mark.slow
 def test_repeats_really_run_again_in_a_seeded_order(repo, tmp_path, keeps):
     log = tmp_path / "calls"
     scenarios = {name: {"run": f"echo {name} >> ../calls; cat ../calls"} for name in "abcdef"}
@@ -228,6 +233,7 @@ def test_arms_run_apart_are_alike_until_a_source_file_is_edited(repo, keeps):
         summarise([baseline, *run(repo, TYPICAL, keeps, mode="stack")])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
@@ -266,6 +272,7 @@ def test_no_key_reaches_a_command_or_a_result(repo, keeps, monkeypatch):
     assert "dummy" not in to_json([baseline, stack])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("secret", ["postgres", "baseline", "recovered", "claude-code"])
 def test_a_key_that_is_spelt_like_an_id_changes_only_free_text(repo, keeps, monkeypatch, secret):
     scenarios = {f"{secret}-log": {"ask": f"Is {secret} up?", "run": "cat notes.txt"}}
@@ -317,6 +324,7 @@ def test_commands_need_no_scenario_file_and_may_end_with_any_status(repo, tmp_pa
     assert not any(x.facts for x in stack.scenarios)
 
 
+@pytest.mark.slow
 def test_show_prints_both_sides_and_the_lost_fact(repo, tmp_path, tare):
     head = saver_file(tmp_path, "head", "filter", "head", "-1")
     flags = ["--repo", repo, "--scenarios", scenario_file(tmp_path, TYPICAL), "--with", head]

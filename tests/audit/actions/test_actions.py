@@ -235,6 +235,7 @@ def test_an_agent_without_caching_is_told_what_caching_would_save(run):
     assert off.steps[0].paste == "unset DISABLE_PROMPT_CACHING"
 
 
+@pytest.mark.slow
 @needs_samples
 def test_the_public_teams_history(team):
     result = audit(team, savers=["graphify"], replay=False)

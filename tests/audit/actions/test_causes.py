@@ -178,6 +178,7 @@ def audit_of(team, tmp_path_factory):
     return audit([folder], savers=["graphify"], replay=False)
 
 
+@pytest.mark.slow
 @needs_samples
 def test_the_provider_explains_most_of_a_public_teams_lost_cache(tmp_path_factory):
     result = audit_of("ohmyposh", tmp_path_factory)
@@ -186,6 +187,7 @@ def test_the_provider_explains_most_of_a_public_teams_lost_cache(tmp_path_factor
     assert "mostly because the system prompt changed" in screen(result)
 
 
+@pytest.mark.slow
 @needs_samples
 def test_a_public_teams_switches_to_haiku_get_no_advice(tmp_path_factory):
     lost = action(audit_of("chkit", tmp_path_factory), "cache-lost")

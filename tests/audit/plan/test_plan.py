@@ -70,6 +70,7 @@ def test_one_compaction_is_priced_as_by_hand(run):
     assert (plan.compactions, plan.steps_to_erase) == (1, None)
 
 
+@pytest.mark.slow
 def test_a_long_conversation_is_told_the_largest_window_near_the_best(run):
     result = run(session(growing(300)))
     advised = what_if(result, "compact-at")
@@ -125,6 +126,7 @@ def test_a_window_is_not_advised_where_it_cannot_help(run, contexts):
     assert not [x for x in run(session(contexts)).what_ifs if x.advised and x.key == "compact-at"]
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(
     st.lists(st.integers(0, 30_000), min_size=1, max_size=5),

@@ -16,6 +16,8 @@ from tare.frameworks.workload import Workload
 from tare.results import to_json
 from tests.frameworks.planted import DIMENSIONS, TINY_FLAGS, made_up_result, made_up_row, plant
 
+pytestmark = pytest.mark.slow
+
 SLOWED = """
     import app
     def build(model, tools):

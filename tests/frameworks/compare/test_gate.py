@@ -25,6 +25,7 @@ def test_all_looks_together_stay_within_the_allowance():
     assert early + share_at(9, last=True) == pytest.approx(1, rel=1e-4)
 
 
+@pytest.mark.slow
 def test_even_with_every_dimension_at_the_threshold_the_gate_rarely_trips():
     random = Random(0)
     at_threshold = dict.fromkeys(DIMENSIONS, 1.05)
@@ -36,6 +37,7 @@ def test_even_with_every_dimension_at_the_threshold_the_gate_rarely_trips():
     )
 
 
+@pytest.mark.slow
 def test_a_change_at_the_threshold_is_rarely_called_the_same():
     random = Random(7)
     runs = [simulate(random, {TURN: 1.05}, 0.02, 8)[0] for _ in range(600)]
@@ -48,6 +50,7 @@ def test_equal_code_is_called_the_same_in_19_runs_of_20():
     assert sum(run[TURN] == "same" for run in runs) >= 190
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spread", [0.01, 0.17])
 def test_no_change_all_but_never_trips(spread):
     random = Random(1)

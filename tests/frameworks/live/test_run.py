@@ -41,6 +41,7 @@ def edited(tmp_path):
     return edit
 
 
+@pytest.mark.slow
 def test_only_the_trials_are_paid_for_and_none_is_ranked(upstream):
     result = measure(modes=("A", "B"))
     stub, live = result.results
@@ -51,11 +52,13 @@ def test_only_the_trials_are_paid_for_and_none_is_ranked(upstream):
     assert (result.partial, result.all_well) == (False, True)
 
 
+@pytest.mark.slow
 def test_no_other_mode_reaches_the_provider(upstream):
     assert measure(trials=1, modes=("A", "W")).live is None
     assert upstream.requests == []
 
 
+@pytest.mark.slow
 def test_the_models_time_and_the_frameworks_are_told_apart(upstream, edited):
     upstream.latency = 0.3
     ask = "            content = model("
@@ -67,6 +70,7 @@ def test_the_models_time_and_the_frameworks_are_told_apart(upstream, edited):
     assert own / (share / 100) - own >= 900
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
@@ -129,6 +133,7 @@ def test_a_model_that_never_stops_calling_is_stopped(upstream):
     assert len(upstream.requests) == 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "reason"),
     [

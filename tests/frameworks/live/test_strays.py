@@ -51,6 +51,7 @@ def test_a_real_models_fault_is_named_as_the_models(upstream, name, said, reason
     assert (row.status, row.reason, row.dimensions) == ("failed", reason, {})
 
 
+@pytest.mark.slow
 def test_a_real_model_that_ignores_a_text_protocol_is_named(upstream):
     upstream.script = [granite("no action"), granite("gives up")]
     assert row_of("crewai").reason.startswith("the model called no tool; it ended with end_turn")

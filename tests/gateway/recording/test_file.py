@@ -58,6 +58,7 @@ def test_any_bytes_come_back_from_the_tape_also_from_one_that_is_taken_up_again(
             assert b"".join(stored[start:end] for start, end in spans) == body
 
 
+@pytest.mark.slow
 def test_it_opens_up_to_any_cut(file):
     data = file.read_bytes()
     for size in range(data.index(b"\n"), len(data) - 1):

@@ -5,6 +5,8 @@ from tare.tokens.facts import missing
 from tare.tokens.scenarios import open_sample
 from tests.tokens.scenarios.shapes import shell, unanswered
 
+pytestmark = pytest.mark.field
+
 
 @pytest.fixture(scope="module")
 def sample():

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import jsonschema
+import pytest
 
 from tare import api, formats
 from tare.reporting import to_screen
@@ -42,6 +43,7 @@ def test_an_unknown_baseline_is_refused_with_the_arms(tare):
     assert "choose from: baseline, effort=low" in run.stderr
 
 
+@pytest.mark.slow
 def test_many_arms_with_awkward_names_fit_the_screen_and_every_pair_is_drawn():
     arms = ["baseline", *(f'{n} "x"|<b>\x1b[2J{"long" * 20}' for n in range(12))]
     runs = [

@@ -9,6 +9,8 @@ import pytest
 from benchmarks import trial_verdicts as simulation
 from tare.trial.judge import Run, detectable_saving, rule
 
+pytestmark = pytest.mark.slow
+
 BILLED = Path(__file__).parents[4] / "shared/trials"
 
 

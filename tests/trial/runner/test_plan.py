@@ -24,6 +24,7 @@ from tests.trial.runner.tasks import make_tasks
 LOW = "--what-if=effort=low"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

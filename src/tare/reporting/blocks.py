@@ -88,6 +88,8 @@ class Bars(Block):
     title: str
     unit: str
     bars: Sequence[tuple[str, float]]
+    orange: Sequence[int] = ()
+    """The positions of the bars to set apart by colour. No bar may then be negative."""
 
     def __bool__(self) -> bool:
         return bool(self.bars)

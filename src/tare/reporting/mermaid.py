@@ -38,12 +38,13 @@ def bar_chart(chart: Bars) -> str:
     axis = _label(chart.unit, MAX_LABEL) + scale_name
     categories = ", ".join(f'"{label}"' for label in labels)
     height = _FRAME_PIXELS + _BAR_PIXELS * len(bars)
+    palette = "#3b76af, #e07b39" + (", #999999" if chart.orange else "")
     lines = [
         "```mermaid",
         "---",
         "config:",
         f"  xyChart: {{width: 800, height: {height}, plotReservedSpacePercent: 20}}",
-        '  themeVariables: {xyChart: {plotColorPalette: "#3b76af, #e07b39"}}',
+        f'  themeVariables: {{xyChart: {{plotColorPalette: "{palette}"}}}}',
         "---",
         "xychart-beta horizontal",
         f'  title "{_label(chart.title, _MAX_TITLE)}"',
@@ -51,6 +52,11 @@ def bar_chart(chart: Bars) -> str:
         f'  y-axis "{axis}" {_number(low)} --> {_number(high if high or low else 1)}',
         f"  bar {_numbers(values)}",
     ]
+    if chart.orange:  # a second series, which covers those bars and is zero elsewhere
+        covering = [value if at in chart.orange else 0 for at, value in enumerate(values)]
+        lines.append(f"  bar {_numbers(covering)}")
+        # Mermaid draws a stub for zero. A third series makes that grey on every bar.
+        lines.append(f"  bar {_numbers(0 for _ in values)}")
     if low < 0:  # Mermaid 11 grows every bar from the left edge, so zero needs a mark
         lines.append(f"  line {_numbers(0 for _ in values)}")
     return "\n".join([*lines, "```"])

@@ -8,7 +8,8 @@ from tare import api, formats
 from tare.reporting import to_screen
 from tare.trial.judge import Run, judge
 from tare.trial.judge.report import layout, render
-from tests.checks import assert_mermaid_parses
+from tests.checks import assert_mermaid_parses, code_blocks
+from tests.golden import check_shown
 from tests.trial.judge.jobs import step, write_run
 
 ROOT = Path(__file__).parents[3]
@@ -18,7 +19,8 @@ EXAMPLE = ROOT / "examples/trial/runs.csv"
 def test_the_manual_shows_what_the_example_prints(tare):
     run = tare("trial", "--judge", EXAMPLE)
     assert run.stdout.startswith("effort=low is cheaper")
-    assert run.stdout in (ROOT / "docs/trial-verdicts.md").read_text(encoding="utf-8")
+    for page in "README.md", "docs/trial-verdicts.md":
+        check_shown("tare trial --judge examples/trial/runs.csv", run.stdout, ROOT / page)
 
 
 def test_a_job_gives_a_result_that_fits_its_schema_and_reports_again(tare, tmp_path):
@@ -58,6 +60,18 @@ def test_many_arms_with_awkward_names_fit_the_screen_and_every_pair_is_drawn():
     assert report.count(" base: ") == report.count(" changed: ") == 42
     assert report.count(" base ✗: ") == 3
     assert_mermaid_parses(report)
+
+
+def test_the_chart_colours_the_arms_and_leads_with_neither_ones_outliers():
+    costs = {"a": (3, 1), "b": (1, 5), "c": (2, 1)}
+    runs = [
+        Run(arm, task, cost, True)
+        for task, pair in costs.items()
+        for arm, cost in zip(("baseline", "rtk"), pair, strict=True)
+    ]
+    [chart] = code_blocks(render(judge(runs)), "mermaid")
+    blue, orange, _ = (json.loads(x.split("bar")[1]) for x in chart.splitlines() if "  bar " in x)
+    assert (blue, orange) == ([1, 5, 3, 1, 2, 1], [0, 5, 0, 1, 0, 1])
 
 
 def test_a_trial_with_no_pair_still_has_a_report():

@@ -237,7 +237,9 @@ def _scores(arms: Sequence[tuple[str, ArmResult]]) -> Table:
 
 
 def _tasks(baseline: str, name: str, arm: ArmResult) -> list[Block]:
-    pairs = sorted(arm.pairs, key=lambda pair: -(_mean_cost(pair.baseline) or 0))
+    # Sorted by the baseline's cost alone, the first chart would hold the baseline's unlucky runs,
+    # and an equal arm would look cheaper.
+    pairs = sorted(arm.pairs, key=_cost_of_both, reverse=True)
     charts = [
         _chart(baseline, name, pairs[start : start + _TASKS_IN_CHART])
         for start in range(0, len(pairs), _TASKS_IN_CHART)
@@ -250,20 +252,27 @@ def _tasks(baseline: str, name: str, arm: ArmResult) -> list[Block]:
     ]
 
 
+def _cost_of_both(pair: TaskPair) -> float:
+    return (_mean_cost(pair.baseline) or 0) + (_mean_cost(pair.changed) or 0)
+
+
 def _mean_cost(totals: Totals) -> float | None:
     priced = totals.runs - totals.unknown_costs
     return totals.cost_usd / priced if priced else None
 
 
 def _chart(baseline: str, name: str, pairs: Sequence[TaskPair]) -> Bars:
-    bars = []
+    bars: list[tuple[str, float]] = []
+    changed = []
     for pair in pairs:
         for side, totals in (("base", pair.baseline), ("changed", pair.changed)):
             if (cost := _mean_cost(totals)) is not None:
+                if side == "changed":
+                    changed.append(len(bars))
                 failed = " ✗" if totals.solved < totals.runs else ""
                 bars.append((f"{_short(pair.task, 21)} {side}{failed}", cost))
     title = f"{_short(baseline)} (base) and {_short(name)} (changed). ✗ marks a failure"
-    return Bars(title, "dollars a run", bars)
+    return Bars(title, "dollars a run", bars, orange=changed)
 
 
 def _task_row(pair: TaskPair) -> list[str]:

@@ -13,9 +13,9 @@ def check_golden(path, text):
     assert text == path.read_text(encoding="utf-8")
 
 
-def check_shown(command, printed):
-    """The README's block that begins `$ command` holds what the command printed."""
-    text = README.read_text(encoding="utf-8")
+def check_shown(command, printed, page=README):
+    """The page's block that begins `$ command` holds what the command printed."""
+    text = page.read_text(encoding="utf-8")
     before, opening, rest = text.partition(f"```console\n$ {command}\n")
-    assert opening, f"the README does not show {command}"
-    check_golden(README, f"{before}{opening}{printed.rstrip()}\n{rest[rest.index('```') :]}")
+    assert opening, f"{page.name} does not show {command}"
+    check_golden(page, f"{before}{opening}{printed.rstrip()}\n{rest[rest.index('```') :]}")

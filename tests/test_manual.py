@@ -1,5 +1,6 @@
 """The manual's links lead somewhere, and the output that it shows is today's."""
 
+import ast
 import re
 
 import pytest
@@ -10,7 +11,7 @@ from tare.frameworks import report as frameworks_report
 from tare.frameworks.adapter import bundled
 from tare.reporting import to_screen
 from tare.tokens import report as tokens_report
-from tests.checks import ROOT
+from tests.checks import ROOT, assert_mermaid_parses
 from tests.golden import README, check_shown
 
 PUBLISHED = ROOT / "docs/benchmarks"
@@ -38,3 +39,43 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
         if anchor:
             titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in titles]
+
+
+def test_the_picture_of_the_architecture_parses():
+    assert_mermaid_parses((ROOT / "docs/architecture.md").read_text(encoding="utf-8"))
+
+
+def test_the_architecture_names_files_that_exist():
+    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    folders = ROOT, ROOT / "src/tare", ROOT / "benchmarks/scripts"
+    for name in re.findall(r"`(\w[\w/]*(?:/|\.py))`", page):
+        assert any((folder / name).exists() for folder in folders), name
+
+
+def texts_in_the_source():
+    """Every string of the product's, with `…` for each value that an f-string puts in."""
+    yield (ROOT / "tare").read_text(encoding="utf-8")
+    for file in (ROOT / "src/tare").rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.JoinedStr):
+                yield "".join(x.value if isinstance(x, ast.Constant) else "…" for x in node.values)
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+                yield node.value
+
+
+def test_troubleshooting_quotes_real_messages(tare, tmp_path):
+    (tmp_path / "taken.tare").touch()
+    (tmp_path / "runs.csv").write_text("arm,task,cost\nrtk,a,1\n")
+    provoked = [
+        tare("trial", "--judge", "runs.csv").stderr,
+        tare("audit").stderr,
+        tare("record", "--out", "taken.tare", "--", "true").stderr,
+        README.read_text(encoding="utf-8"),  # its output is held to the product above
+    ]
+    texts = [*texts_in_the_source(), *provoked]
+    page = (ROOT / "docs/troubleshooting.md").read_text(encoding="utf-8")
+    messages = re.findall(r"^> (.*)", page, re.MULTILINE)
+    assert messages
+    for message in messages:
+        pattern = re.compile(".+".join(map(re.escape, message.strip("…").split("…"))))
+        assert any(map(pattern.search, texts)), message

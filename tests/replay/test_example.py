@@ -41,8 +41,11 @@ def test_the_example_does_what_the_manual_shows(tare, tmp_path):
     command = line.split()[3:]
     with provider(clerk):
         env = {"ANTHROPIC_API_KEY": "a-dummy-key", "LANGSMITH_TRACING": "false"}
-        run = tare("record", "--out", "helpdesk.tare", "--", *command, cwd=app, env=env)
+        run = tare("record", "--out", "app.tare", "--", *command, cwd=app, env=env)
     assert run.returncode == 0, run.stderr
+    recording = f"tare record --out app.tare -- {' '.join(command)}"
+    check_shown(recording, run.stdout + run.stderr, ROOT / "docs/recording.md")
+    (app / "app.tare").rename(app / "helpdesk.tare")
     if os.environ.get("UPDATE_GOLDEN"):
         shutil.copy(app / "helpdesk.tare", EXAMPLE)
     assert exchanges(app / "helpdesk.tare") == exchanges(EXAMPLE / "helpdesk.tare")

@@ -4,6 +4,8 @@ import pytest
 
 from tare import api
 from tare.errors import InputError
+from tests.checks import ROOT
+from tests.golden import check_shown
 from tests.trial.runner.provider import serve_provider
 from tests.trial.runner.tasks import make_task, make_tasks
 
@@ -24,6 +26,7 @@ def test_the_sample_needs_no_key_and_warns_that_rtk_saves_too_little(tare):
     said = " ".join(done.stdout.split())
     assert "With 4 pairs, expect to detect a saving of" in said
     assert "less than this trial can detect" in said
+    check_shown("tare trial --sample --with rtk --dry-run", done.stdout, ROOT / "docs/trials.md")
 
 
 def test_each_broken_task_is_left_out_with_its_cause(tasks, tmp_path, monkeypatch):

@@ -31,7 +31,7 @@ class _SameRates(NamedTuple):
 def totals_by_model(
     requests: Iterable[Request], pricing: Pricing
 ) -> tuple[dict[str, UsageTotals], UsageTotals]:
-    """What each model was paid, and the total."""
+    """Sums the tokens and dollars of each model, and of all together."""
     alike: defaultdict[tuple[str, Rates | None], list[Usage]] = defaultdict(list)
     for request in requests:
         alike[request.model, pricing(request)].append(request.usage)
@@ -44,6 +44,7 @@ def totals_by_model(
 def shortfall(
     transcripts: Sequence[Transcript], conversations: Sequence[Conversation], prices: Prices
 ) -> Shortfall | None:
+    """Gathers the signs that more was paid than the totals hold, or gives None without any."""
     host_totals = {key: total for x in transcripts for key, total in x.host_totals.items()}
     sessions: defaultdict[str, list[Request]] = defaultdict(list)
     for conversation in conversations:

@@ -1,4 +1,4 @@
-"""Charges summed by part of the context, by tool and by command family."""
+"""The texts' costs, summed by part of the context, by tool and by command family."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable

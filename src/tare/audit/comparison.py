@@ -28,7 +28,7 @@ class ActionShare(msgspec.Struct, frozen=True):
 
 
 class ActionShift(msgspec.Struct, frozen=True):
-    """A side is None where its audit did not record the action."""
+    """One action's share in both audits. A side is None if its audit did not record it."""
 
     id: ActionId
     before: ActionShare | None

@@ -10,11 +10,14 @@ from tare.conversation import BYTES_A_TOKEN, Conversation, Kind
 from tare.conversation.cache import rules_of
 
 _SIZES_KEPT = 100
-"""Of each list of sizes. A limit shows in the largest, and a result must stay small."""
+"""Only this many of the largest sizes are kept. A limit shows in those, and results stay small."""
 
 
 class ObservedSettings(msgspec.Struct, frozen=True, kw_only=True):
-    """Of one host. Subagents are left out, since they may have settings of their own."""
+    """What one host's requests show of its settings.
+
+    Subagents are left out, since they may have settings of their own.
+    """
 
     host: str
     requests: int
@@ -23,9 +26,9 @@ class ObservedSettings(msgspec.Struct, frozen=True, kw_only=True):
     compacted_at: tuple[int, ...]
     """The largest contexts that the host compacted, in tokens. The user's /compact is left out."""
     largest_contexts: tuple[int, ...]
-    """The largest that the context grew between one compaction, start or end and the next."""
+    """The largest sizes that a context reached before a compaction or its end."""
     written_tokens: int
-    """To a cache whose lifetime the client chooses."""
+    """The tokens written to a cache whose lifetime the client chooses."""
     written_for_an_hour: int
     shell_results: int
     largest_shell_results: tuple[int, ...]

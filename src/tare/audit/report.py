@@ -14,6 +14,7 @@ from tare.reporting import Answer, Bars, Block, Notes, Paragraph, Table, section
 from tare.wording import counted, dollars, per_cent
 
 _LINES_SHOWN = 15
+"""A longer table ends in one row for the rest, which the result file lists."""
 _SUBSCRIPTION = " On a subscription you pay in limits, and the dollars only measure use."
 _METHOD = (
     "Totals are the provider's counts, each request once.",

@@ -19,6 +19,8 @@ class _Frozen(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class UsageTotals(_Frozen, frozen=True, kw_only=True):
+    """The provider's counts for some requests, and what they cost."""
+
     input_tokens: int
     """Excludes both caches."""
     cache_write_tokens: int
@@ -39,19 +41,23 @@ class CarriedCost(_Frozen, frozen=True, kw_only=True):
 
     tokens: int = 0
     cost_usd: float = 0.0
-    """On the models that have a known price."""
+    """The dollars, on the models that have a known price."""
 
 
 class AttributionLine(_Frozen, frozen=True, kw_only=True):
+    """What one part of the context, one tool or one command family cost."""
+
     name: str
     count: int
     """How many results, or other texts, it sums."""
     entered_tokens: int
-    """Each token once."""
+    """Their size, with each token counted once."""
     carried: CarriedCost
 
 
 class Attribution(_Frozen, frozen=True, kw_only=True):
+    """Where the tokens went, summed in three ways."""
+
     token_source: Literal["estimated"] = "estimated"
     parts: tuple[AttributionLine, ...]
     """These add up to the totals."""
@@ -60,6 +66,8 @@ class Attribution(_Frozen, frozen=True, kw_only=True):
 
 
 class ReplayCoverage(_Frozen, frozen=True, kw_only=True):
+    """The sampled results that fared alike in a replay, and what they stand for."""
+
     results: int = 0
     carried: CarriedCost = CarriedCost()
 
@@ -70,7 +78,7 @@ class SaverReplay(_Frozen, frozen=True, kw_only=True):
     version: str
     origin: str
     shell_results: int
-    """All of them. The counts below are of those that were tried."""
+    """How many the history has. The counts below are of those that were tried."""
     replayed: ReplayCoverage
     not_replayable: ReplayCoverage
     """rtk would have taken the command, but `rtk pipe` cannot stand in for it."""
@@ -78,10 +86,12 @@ class SaverReplay(_Frozen, frozen=True, kw_only=True):
     unchecked: ReplayCoverage
     """The command was not recorded, or the saver failed on it."""
     saved: CarriedCost
-    """Before the standing cost."""
+    """What it took off, before its standing cost."""
 
 
 class SaverOutlook(_Frozen, frozen=True, kw_only=True):
+    """What one saver can reach and what it adds, before any miss is paid for."""
+
     role: str
     ceiling: CarriedCost
     standing: CarriedCost | None
@@ -94,6 +104,8 @@ class SaverOutlook(_Frozen, frozen=True, kw_only=True):
 
 
 class Outlook(_Frozen, frozen=True, kw_only=True):
+    """What the savers can reach in this history. The verdicts say what they are worth."""
+
     token_source: Literal["estimated"] = "estimated"
     ceiling: CarriedCost
     """What at least one saver can reach."""
@@ -105,14 +117,16 @@ class Outlook(_Frozen, frozen=True, kw_only=True):
 
 
 class HistorySummary(_Frozen, frozen=True, kw_only=True):
+    """What the audit read: the files, the conversations and the period."""
+
     transcripts: dict[str, int] = {}
     """The number of files, by host."""
     other_files: int = 0
-    """Of unknown kinds."""
+    """How many files were of unknown kinds."""
     not_recorded: dict[str, int] = {}
     """The number of requests whose `input`, `cache writes` or `context` the host left out."""
     other_rows: int = 0
-    """Of unknown types, with no token counts."""
+    """How many rows were of unknown types, and held no token counts."""
     conversations: int = 0
     subagents: int = 0
     """Those of the conversations that a subagent held."""
@@ -132,17 +146,17 @@ class Shortfall(_Frozen, frozen=True, kw_only=True):
     """Signs that more was paid than the totals hold."""
 
     sessions: int = 0
-    """Those for which the host's own total is higher."""
+    """The sessions for which the host's own total is higher."""
     host_cost_usd: float = 0.0
     counted_cost_usd: float | None = None
     """What the totals hold of those sessions."""
     unfinished_requests: int = 0
-    """Those whose output count is far below their own text."""
+    """The requests whose output count is far below their own text."""
     unfinished_tokens: int = 0
     """An estimate of the output that they lack."""
     uncounted_replies: int = 0
     miscounted_replies: int = 0
-    """Those whose own total disagrees with its parts."""
+    """The replies whose own total disagrees with its parts."""
     underpriced_tokens: int = 0
     """Long cache writes that were priced as short ones, since `--prices` has no rate for them."""
 
@@ -190,7 +204,7 @@ class AuditResult(ResultFile, frozen=True, kw_only=True, tag="audit"):
         return self.known_cost > 0 and 2 * self.unpriced_tokens <= self.totals.tokens
 
     def share(self, amount: CarriedCost) -> float:
-        """In per cent."""
+        """Gives a cost in per cent of the bill, or of all tokens if most have no price."""
         if self.priced:
             return 100 * amount.cost_usd / self.known_cost
         return 100 * amount.tokens / (self.totals.tokens or 1)

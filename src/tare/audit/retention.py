@@ -9,7 +9,10 @@ from tare.audit.result import AuditResult
 _KEPT_DAYS = 30
 """Claude Code's default for `cleanupPeriodDays`."""
 _NOTICE_DAYS = 7
-"""Either side of that age. Later than a week past it, the limit was raised or these are copies."""
+"""The warning is given within this many days of that age.
+
+Transcripts that are older still show that the limit was raised, or that they are copies.
+"""
 
 
 def deletion_warning(result: AuditResult) -> Iterator[str]:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from tare.audit.result import AuditResult
 
 MIN_FORKED_REQUESTS = 2000
+"""With fewer requests, another process takes longer to start than it saves."""
 
 
 def audit(
@@ -151,7 +152,7 @@ def _is_clutter(path: str, size: int) -> bool:
 def _skipped(
     transcripts: Sequence[Transcript], found: discovery.Found, named: Sequence[Path]
 ) -> Skipped | None:
-    """What could not be read. If that is everything, it is an error."""
+    """Sums up what could not be read. Raises `InputError` if that is everything."""
     faults = [x.skipped for x in transcripts if x.skipped] + found.skipped
     faults += [
         Skipped(1, x.path, WHOLE_FILE, "not a transcript")

@@ -72,7 +72,7 @@ def with_savers(
 
 
 def _outlook(assessment: SaverAssessment) -> SaverOutlook:
-    """Amounts before any miss, with schemas counted as the transcripts' own host loaded them."""
+    """Gives a saver's amounts before any miss, with schemas loaded as the transcripts show."""
     ceiling, always, sizes = _sum(assessment.within_reach.values()), TextCostSum(), set()
     results, measured, replayed = ceiling.count, assessment.member.measured, None
     if measured:

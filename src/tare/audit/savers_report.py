@@ -23,8 +23,9 @@ from tare.wording import counted, listed, per_cent, sentence
 
 _TITLE = "What each saver is worth (estimated)"
 _SCREEN_NOTES = 2
+"""The screen has room for this many notes under the savers' table."""
 _NOTES_WIDTH = 190
-"""Two lines of the screen, less what wrapping wastes."""
+"""The notes share two lines of the screen, less what wrapping wastes."""
 _MISSES = (
     "A miss is a cut that lost something which the agent went on to write. It costs the whole "
     "result and one more request. A cut is tested only if emptying that result would have been a "
@@ -35,7 +36,7 @@ _ENLARGE = "To narrow a range, replay N times as many results: tare audit --samp
 
 
 def savers_section(result: AuditResult) -> list[Block]:
-    """On the screen it is a line or two, unless the user named the savers."""
+    """Lays out the verdicts. The screen gets a line or two, unless the user named the savers."""
     outlook = result.outlook
     if not outlook or not (outlook.asked_for or _is_coding_work(result)):
         return []
@@ -80,7 +81,7 @@ def savers_section(result: AuditResult) -> list[Block]:
 
 
 def _is_coding_work(result: AuditResult) -> bool:
-    """Savers are made for coding agents. A recorded app is taken for one if it ran commands."""
+    """Whether savers apply at all. A recorded app counts as a coding agent if it ran commands."""
     if set(result.history.transcripts) != {RECORDING}:
         return True
     return any(x.kind is Kind.SHELL for x in result.mix.slices) if result.mix else False
@@ -91,7 +92,7 @@ def _rests_on_the_sample(verdict: Verdict | None) -> bool:
 
 
 def _answer(result: AuditResult) -> str:
-    """Empty for a result of release 0.2.0, which judged no stack."""
+    """Says what the stack does to the bill. Release 0.2.0 judged no stack, and gets nothing."""
     if not (stack := result.stack_verdict):
         return ""
     if stack.fault:
@@ -128,7 +129,7 @@ def _verdicts(result: AuditResult) -> Table:
 
 
 def _without_verdicts(result: AuditResult, outlook: Outlook) -> list[Block]:
-    """A result of release 0.1.0, which checked no cut against what the agent needed."""
+    """Lays out a result of release 0.1.0, which checked no cut against what the agent needed."""
     rows = []
     for name, saver in sorted(outlook.savers.items()):
         costs = saver.ceiling, saver.standing, saver.replay and saver.replay.saved

@@ -24,13 +24,16 @@ SettingKey = Literal["compact-at", "cache", "output-cap", "unused", "model"]
 _WINDOW_TOLERANCE = 1.2
 """Compactions at one setting lie within this factor: each comes a step of some size early."""
 _MOST_PASSING = 0.25
-"""For each compaction at a size, so many contexts may pass it, and it still is the setting."""
+"""A size is the setting only if contexts passed it at most this often for each compaction."""
 _MOSTLY = 0.8
-"""The share of cache writes, or of requests, from which one lifetime or model is the period's."""
+"""A lifetime or a model is the period's if it has this share of the writes or the requests."""
 _FEWEST_WRITTEN = 10_000
 """Less than one conversation's fixed prompt says nothing of the cache's lifetime."""
 _MOST_CHANCE = 1e-6
-"""That all the largest results fall in one period by luck. It is small since they come in runs."""
+"""A cap is reported only if luck is less likely than this to explain the sizes.
+
+It is so small because large results come in runs.
+"""
 _CAP_GAP = 1.5
 """A result counts as past the other period's cap only if it is this many times as large."""
 _LISTED = (ItemKind.SKILL, ItemKind.AGENT, ItemKind.SERVER)
@@ -45,6 +48,8 @@ class CostUnderEarlier(msgspec.Struct, frozen=True):
 
 
 class SettingChange(msgspec.Struct, frozen=True):
+    """How one setting compares between two periods."""
+
     host: str
     key: SettingKey
     verdict: Literal["changed", "same", "unknown"]
@@ -56,7 +61,7 @@ class SettingChange(msgspec.Struct, frozen=True):
 
 
 def setting_changes(old: AuditResult, new: AuditResult) -> Iterator[SettingChange]:
-    """For each host that both audits observed."""
+    """Compares the settings of each host that both audits observed."""
     earlier = {x.host: x for x in old.observed}
     for after in new.observed:
         if before := earlier.get(after.host):
@@ -69,7 +74,7 @@ def setting_changes(old: AuditResult, new: AuditResult) -> Iterator[SettingChang
 
 
 def _priced(change: SettingChange, later: AuditResult) -> SettingChange:
-    """By the later audit's what-if of the earlier setting, if it has one."""
+    """Adds what the earlier setting would have cost, if the later audit has that what-if."""
     wanted = change.host, change.key, change.earlier_value
     for x in later.what_ifs if change.verdict == "changed" else ():
         if (x.host, x.key, x.value) == wanted and x.likely is not None:
@@ -80,7 +85,7 @@ def _priced(change: SettingChange, later: AuditResult) -> SettingChange:
 def _extra(
     later: AuditResult, low: float | None, likely: float, high: float | None
 ) -> CostUnderEarlier | None:
-    """From savings in per cent of the later bill."""
+    """Turns savings, in per cent of the later bill, into extra dollars."""
     if not later.priced or low is None or high is None:
         return None
     usd = (round(-x * later.known_cost / 100, 8) + 0.0 for x in (high, likely, low))
@@ -174,7 +179,7 @@ def _is_capped(period: ObservedSettings, other: ObservedSettings) -> bool:
 def _unused(
     before: ObservedSettings, after: ObservedSettings, old: AuditResult, new: AuditResult
 ) -> SettingChange:
-    """Most of what the earlier period never used, by its tokens, must be gone from the later."""
+    """Sees whether most of the earlier period's unused items, by their tokens, are gone."""
     lines = [x for x in new.fixed_prompt if x.host == after.host]
     unused = [x for x in old.fixed_prompt if x.host == after.host and _is_optional(x)]
     # A host that lists nothing at all may only have stopped recording its lists.

@@ -19,7 +19,7 @@ def totals(
     prices: Prices,
     skipped: Skipped | None,
 ) -> AuditResult:
-    """`conversations` are those of the transcripts that were asked about."""
+    """Makes the result's first part. `conversations` are only those that were asked about."""
     billed = [request for request in requests_of(conversations) if request.billed]
     models, paid = billing.totals_by_model(billed, prices.rates)
     times = [request.time for request in billed if request.time]

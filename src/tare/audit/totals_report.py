@@ -53,7 +53,7 @@ def _is_lower_bound(result: AuditResult) -> bool:
 
 
 def passed_over(result: AuditResult) -> str:
-    """A clause for the first sentence: the total may lack a whole agent."""
+    """Gives a clause on files of unknown kinds, since the total may lack a whole agent."""
     others = result.history.other_files
     return f" ({counted(others, 'file')} of an unknown kind passed over)" if others else ""
 
@@ -94,7 +94,7 @@ def caveats(result: AuditResult) -> Iterator[str]:
 
 
 def notes(result: AuditResult) -> Iterator[str]:
-    """Whose prices were used, and what was passed over."""
+    """Says whose prices were used, and what was passed over."""
     sellers = defaultdict(set)
     for price in result.prices:
         sellers[price.source].add(price.model)

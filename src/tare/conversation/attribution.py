@@ -23,11 +23,11 @@ from tare.conversation.record import (
 )
 
 FEWEST_BYTES_A_TOKEN = 1.5
-"""Growth past a token for each of these is not the recorded text's, and stays unattributed."""
+"""No text is denser, so growth beyond what this explains stays unattributed."""
 MOST_BYTES_A_TOKEN = 8.0
-"""Growth short of a token for each of these means that older text was dropped."""
+"""No text is sparser, so a context that grew by less must have dropped older text."""
 FRAME_BYTES = 80
-"""What the host and the API wrap around each text."""
+"""The host and the API wrap about this much around each text."""
 
 _ROUNDING_TOKENS = 1e-6
 """Sizes are sums of floats, so two that should be equal may differ by this much."""
@@ -37,6 +37,7 @@ _NARROWEST_SPAN = 1e-3
 _REPLY, _UNKNOWN = source(Kind.REPLY), source(Kind.UNKNOWN)
 
 _NewText = tuple[Source, float, Part | None]
+"""A text that entered the context: its source, its tokens, and its part if it has one."""
 
 
 class TextCost(msgspec.Struct, frozen=True, gc=False):
@@ -44,7 +45,9 @@ class TextCost(msgspec.Struct, frozen=True, gc=False):
 
     source: Source
     entered: float
+    """Its size in tokens."""
     tokens: float
+    """Its size, counted once for each request that carried it."""
     cost: float
     part: Part | None = None
     at: int = 0
@@ -53,7 +56,7 @@ class TextCost(msgspec.Struct, frozen=True, gc=False):
 
 @dataclass(slots=True)
 class TextCostSum:
-    """A running sum of charges."""
+    """Adds up the costs of several texts, such as all the results of one tool."""
 
     count: int = 0
     entered: float = 0.0
@@ -68,15 +71,17 @@ class TextCostSum:
 
 
 class AttributedCosts(msgspec.Struct, frozen=True):
+    """One conversation's bill, split among the texts that it held."""
+
     text_costs: list[TextCost]
     requests: int
-    """How many were billed."""
+    """How many of its requests were billed."""
     prefix_cost: float
     """What one more token of fixed prompt would have cost."""
 
 
 class _ContextSplit(msgspec.Struct, frozen=True, gc=False):
-    """One request's context: the fixed prompt, then older text, then the new layers."""
+    """One request's context in three parts: the fixed prompt, older text, and new texts."""
 
     request: Request
     fixed: float
@@ -87,6 +92,11 @@ class _ContextSplit(msgspec.Struct, frozen=True, gc=False):
 
 
 def attribute(conversation: Conversation, pricing: Pricing) -> AttributedCosts:
+    """Splits a conversation's bill among its texts.
+
+    It goes from the last request to the first, so that what a token will cost in later requests is
+    known when the text that brings it is reached.
+    """
     splits = list(_splits(conversation.requests)) if conversation.requests else []
     text_costs = []
     fixed_tokens = fixed_cost = prefix_cost = output_tokens = output_cost = 0.0
@@ -122,7 +132,7 @@ def attribute(conversation: Conversation, pricing: Pricing) -> AttributedCosts:
 
 
 def fixed_prompt_tokens(first: Request) -> float:
-    """What a conversation's first request held besides the user's opening."""
+    """Estimates the fixed prompt: all of the first request but the user's opening."""
     return max(0.0, first.usage.context - _usual_tokens(_opening(first)))
 
 
@@ -157,7 +167,7 @@ def _after_compaction(parts: Sequence[Part], room: float) -> list[_NewText]:
 def _after_reply(
     parts: Sequence[Part], previous: Request, held: float, room: float
 ) -> tuple[float, list[_NewText]]:
-    """How much older text is left, and the new layers."""
+    """Splits a context that follows a reply into the older tokens that are left, and new texts."""
     size, growth = _size(parts), room - held
     written = previous.reply_size / BYTES_A_TOKEN
     if growth < size / MOST_BYTES_A_TOKEN:
@@ -183,6 +193,7 @@ def _usual_tokens(parts: Sequence[Part]) -> float:
 
 
 def _share_among(parts: Sequence[Part], tokens: float) -> list[_NewText]:
+    """Divides the tokens among the parts, by their size."""
     if len(parts) == 1:
         return [(parts[0].source, tokens, parts[0])]
     whole = _size(parts) + FRAME_BYTES * len(parts)

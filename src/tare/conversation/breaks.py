@@ -11,8 +11,9 @@ from tare.conversation.simulator import Step, simulate
 from tare.conversation.steps import steps_of
 
 SMALLEST_BREAK_TOKENS = 1024
-"""Providers cache in blocks, so the last few tokens of a prefix are often not read."""
+"""Providers cache in blocks, so a smaller shortfall is only the end of a prefix left unread."""
 _SHORTEST_LIFETIME = 5 * MINUTE
+"""Where a provider promises no lifetime, a miss after a shorter pause is taken as no expiry."""
 _TRIMMED_SHARE = 0.1
 """A context that shrank by more than this share of the missed tokens is a different context."""
 _MISSES_OF_NO_CACHE = 3
@@ -20,19 +21,21 @@ _MISSES_OF_NO_CACHE = 3
 
 
 class CacheBreak(NamedTuple):
+    """A request that paid again for text which the request before had sent."""
+
     at: int
     """The position of the request that paid."""
     kind: Literal["expired", "lost", "untimed", "off"]
-    """`untimed` is one of the first two, and the clock cannot say which."""
+    """`untimed` means expired or lost, where the recorded times cannot say which."""
     tokens: int
-    """They follow what that request did read from the cache."""
+    """How many were paid for again. They follow those that the request did read from the cache."""
     pause: float | None = None
     """The seconds from the start of the request before to the start of this one."""
     change: BreakCause | None = None
 
 
 def cache_breaks(requests: Sequence[Request]) -> list[CacheBreak]:
-    """A first request, a compaction and a rewind send new text, and so break nothing."""
+    """Finds the breaks. A first request, a compaction and a rewind send new text, so are none."""
     steps = steps_of(Conversation("", list(requests)), largest_fixed=0)
     missed = [at for at in range(1, len(steps)) if _missed(steps[at - 1], steps[at])]
     found = (_classify(steps[at - 1], steps[at], at, len(missed)) for at in missed)
@@ -77,6 +80,7 @@ def has_expired(before: Step, step: Step) -> bool:
 
 
 def _change(before: Request, request: Request) -> BreakCause | None:
+    """Names what changed between two requests that could have broken the cache."""
     if request.change is BreakCause.CUT:
         return BreakCause.CUT
     # A rewind changes the messages too, so that reason leaves the question open.

@@ -18,6 +18,8 @@ MOST_MARKS = 4
 
 
 class CacheRules(NamedTuple):
+    """How one provider's prompt cache behaves for a model."""
+
     smallest: int
     """The shortest prefix that is cached, in tokens."""
     lifetime: int | None
@@ -47,7 +49,10 @@ _RULES = {
 
 @cache
 def rules_of(model: str, *, marks: bool = False) -> CacheRules:
-    """An unknown model gets the commonest rules, and with `marks` those of an API that has them."""
+    """Gives the rules of a model's cache.
+
+    An unknown model gets the commonest rules. `marks` says that its API has cache marks.
+    """
     unknown = CacheRules(1024, None, needs_marks=marks, bills_writes=marks)
     return next((x for name, x in _RULES.items() if re.search(name, model.lower())), unknown)
 
@@ -56,24 +61,26 @@ class Segment(NamedTuple):
     """A tool, a block of the system prompt or a block of a message, in the order of the prefix."""
 
     key: Hashable
-    """Equal for equal content."""
+    """Segments with the same content have the same key."""
     tokens: int
     mark: int = 0
     """The lifetime, in seconds, that the client asked for up to here."""
     run: str = ""
-    """Neighbours that share it, such as parallel calls, are one place in Anthropic's look-back."""
+    """Neighbours with the same value, such as parallel calls, are one place in the look-back."""
 
 
 class Prefix(msgspec.Struct, gc=False):
     """The start of a request, up to the end of one segment. It is what a cache entry holds."""
 
     key: int
-    """Equal only if everything up to here is equal."""
+    """Two prefixes have the same key only if all their segments are the same."""
     tokens: int
     place: int
+    """Its position, as Anthropic's look-back counts positions."""
     before: "Prefix | None"
 
     def then(self, key: Hashable, tokens: int, places: int = 1) -> "Prefix":
+        """Gives this prefix with one more segment."""
         return Prefix(hash((self.key, key)), self.tokens + tokens, self.place + places, self)
 
 

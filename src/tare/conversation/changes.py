@@ -8,7 +8,7 @@ from tare.conversation.simulator import ObservedCaching, Step, simulate
 
 
 def resize(steps: Sequence[Step], growth: Mapping[int, float]) -> list[Step]:
-    """Text that entered at some steps is longer by so many tokens, or shorter if negative.
+    """Makes the text that entered at some steps longer, or shorter for a negative `growth`.
 
     The difference is carried for as long as that text was.
     """
@@ -26,7 +26,7 @@ def resize(steps: Sequence[Step], growth: Mapping[int, float]) -> list[Step]:
 
 
 def resize_fixed(steps: Sequence[Step], growth: Sequence[int]) -> list[Step]:
-    """The fixed prompt of each step is longer by so many tokens, or shorter if negative."""
+    """Makes each step's fixed prompt longer, or shorter for a negative `growth`."""
     changed = []
     for step, tokens in zip(steps, growth, strict=True):
         more = max(tokens, -step.fixed)
@@ -39,12 +39,12 @@ def resize_fixed(steps: Sequence[Step], growth: Sequence[int]) -> list[Step]:
 
 
 def unanchored(steps: Sequence[Step]) -> list[Step]:
-    """The same growth and times, without the real hits and misses."""
+    """Forgets the real hits and misses, so that the simulated cache decides them."""
     return [replace(step, observed=None) for step in steps]
 
 
 def limit_reads(steps: Sequence[Step], most: Mapping[int, int]) -> list[Step]:
-    """Some steps read at most so many tokens from the cache, since older text was edited."""
+    """Limits what some steps read from the cache, as happens when older text is edited."""
     changed = list(steps)
     for at, (step, usage) in enumerate(zip(steps, simulate(steps), strict=True)):
         read = max(0, most.get(at, usage.cache_read))

@@ -8,7 +8,7 @@ from tare.conversation.record import Request, Usage
 
 
 class Rates(msgspec.Struct, frozen=True, gc=False, cache_hash=True, kw_only=True):
-    """Dollars a million tokens."""
+    """The price of each kind of token, in dollars a million tokens."""
 
     input: float
     output: float
@@ -18,10 +18,10 @@ class Rates(msgspec.Struct, frozen=True, gc=False, cache_hash=True, kw_only=True
 
 
 RELATIVE_RATES = Rates(input=1, output=5, cache_read=0.1, cache_write=1.25, cache_write_1h=2)
-"""The usual proportions, for comparing two runs on a model with no price. Never dollars."""
+"""The usual ratios of prices, for comparing runs on a model with no price. Never dollars."""
 
 Pricing = Callable[[Request], Rates | None]
-"""None for a model with no known price."""
+"""Gives a request's rates, or None for a model with no known price."""
 
 
 def cost(usage: Usage, rates: Rates) -> float:
@@ -56,7 +56,10 @@ def context_cost(usage: Usage, rates: Rates, start: float, end: float) -> float:
 
 
 def total_cost(requests: Iterable[Request], pricing: Pricing) -> float | None:
-    """None if one of them has no price. Each is priced alone, since a long one can cost more."""
+    """Adds up the requests' cost in dollars, or gives None if one of them has no price.
+
+    Each is priced alone, since a long request can have higher rates.
+    """
     dollars = 0.0
     for request in requests:
         if (rates := pricing(request)) is None:

@@ -67,10 +67,11 @@ _SEPARATOR = re.compile(r"&&|\|\||[;\n()]")
 _PREFIX = re.compile(r"[A-Za-z_]\w*=.*|-.*|\d+[smh]?")
 _VERSION = re.compile(r"(?<=python)[\d.]+$|(?<=pip)[\d.]+$")
 _MAX_CHARACTERS = 4000
+"""A command's programs stand near its start, and this bounds the time for a huge one."""
 
 
 def pipelines(command: str) -> Iterator[list[list[str]]]:
-    """The words of each stage of each pipeline, with quoted text blanked out."""
+    """Splits a command into pipelines, stages and words, with quoted text blanked out."""
     if "<<" in command:
         command = _HERE_DOCUMENT.sub(r"\2", command)
     command = command[:_MAX_CHARACTERS]
@@ -129,6 +130,7 @@ def _family(words: list[str]) -> str:
 
 
 def subcommand(arguments: list[str]) -> str:
+    """Finds the first argument that is neither an option nor an option's value."""
     for before, word in pairwise(["", *arguments]):
         if not word.startswith(("-", "+")) and before not in _OPTIONS_WITH_VALUE:
             return word

@@ -1,4 +1,4 @@
-"""What a transcript, a recording and a run of scenarios all come down to.
+"""The record that transcripts, recordings and runs of scenarios are all turned into.
 
 A request holds only what changed since the one before, and text is optional, so memory stays flat.
 """
@@ -43,11 +43,11 @@ class Source(NamedTuple):
 
 
 source = cache(Source)
-"""Shares one record among all the parts from one source."""
+"""Makes a `Source`, of which all equal ones are one object, to save memory."""
 
 
 class ToolUse(msgspec.Struct, frozen=True, gc=False, array_like=True):
-    """A call that the model made. Never reported."""
+    """A call that the model made. It holds the user's text, so it is never reported."""
 
     id: str
     name: str
@@ -70,6 +70,8 @@ class Part(msgspec.Struct, frozen=True, gc=False, array_like=True):
 
 
 class ItemKind(StrEnum):
+    """The kinds of item that a fixed prompt holds."""
+
     PROMPT = "system prompt"
     TOOLS = "tools"
     SERVER = "MCP server"
@@ -80,7 +82,7 @@ class ItemKind(StrEnum):
 
 
 class FixedItem(msgspec.Struct, frozen=True, gc=False, array_like=True):
-    """A piece of the fixed prompt."""
+    """One item of the fixed prompt, such as a skill's description."""
 
     kind: ItemKind
     name: str
@@ -115,6 +117,8 @@ class Unrecorded(StrEnum):
 
 
 class Usage(msgspec.Struct, frozen=True, gc=False, array_like=True):
+    """The tokens that a provider billed for a request, by their price."""
+
     input: int = 0
     """Excludes both caches."""
     cache_write: int = 0
@@ -150,18 +154,18 @@ class Request(msgspec.Struct, gc=False, array_like=True):
     region: str = ""
     """Where the provider was told to run it, such as `us`."""
     added: tuple[Part, ...] = ()
-    """What entered the context since the request before, that one's reply aside."""
+    """What entered the context since the request before, apart from that request's reply."""
     reply_size: int = 0
     prose_size: int = 0
-    """The part of `reply_size` that is no call."""
+    """The bytes of the reply that are words, and not tool calls."""
     reply: tuple[Part, ...] = ()
-    """Its words, thinking and calls. Only with the text."""
+    """The reply's words, thinking and calls. It is filled only when text is read."""
     unwritten: int = 0
-    """The output tokens that its text shows, past a count that was noted too early."""
+    """The output tokens that its text shows beyond its count, if that was noted too early."""
     compacted: bool = False
     """Whether a summary replaced the context just before."""
     fixed: tuple[FixedItem, ...] | None = None
-    """The fixed prompt in order, where it is recorded and differs from the request's before."""
+    """The fixed prompt's items in order, if they are recorded and have just changed."""
     uses: tuple[tuple[ItemKind, str], ...] = ()
     """The skills, agents and MCP servers that it called."""
     change: BreakCause | None = None
@@ -174,7 +178,7 @@ class Request(msgspec.Struct, gc=False, array_like=True):
     billed: bool = True
     """False for a copy of another request, and for one outside the period."""
     started: datetime | None = None
-    """When it was sent, where `time` is when its reply was noted."""
+    """When it was sent. `time` is when its reply was noted."""
     unrecorded: Unrecorded | None = None
 
 
@@ -184,18 +188,18 @@ class Conversation(msgspec.Struct, gc=False):
     host: str
     requests: list[Request] = []
     asides: list[Request] = []
-    """Paid for, but no step of this context: an advisor, a declined attempt, a compaction."""
+    """Requests that were paid for but are no step of this context, such as a compaction's."""
     subagent: bool = False
     id: str | None = None
     forked_from: str | None = None
     keeps_parents_model: bool = False
     """True of a subagent that began as a copy of its parent: no setting gives it another model."""
     parent_row: str | None = None
-    """The id of the row that it follows on from, where another file holds that row."""
+    """The id of the row that it continues from, if another file holds that row."""
     last_rows: list[str] = []
-    """The ids of its rows from the last reply on, by which another file may follow on from it."""
+    """The ids of its rows from the last reply on. Another file may continue from one of them."""
     resumed: list[Request] = []
-    """The requests of the conversation that it follows on from, and whose cache it could read."""
+    """The requests of the conversation that it continues, whose cache it could read."""
     path: str = ""
     ordinal: int = 0
     """Its place among the conversations of that file."""
@@ -203,7 +207,7 @@ class Conversation(msgspec.Struct, gc=False):
     defers_schemas: bool = False
     """Whether the host listed MCP tools by name alone."""
     names: set[str] = set()
-    """Programs, tools and hooks that ran. Never reported."""
+    """The programs, tools and hooks that ran. They show savers in use, and are never reported."""
 
 
 def requests_of(conversations: Iterable[Conversation]) -> Iterator[Request]:

@@ -11,11 +11,12 @@ RequiredCount = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
 """A count that every reply has. A null, or one beyond any real usage, is damage."""
 Count = RequiredCount | None
 _BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
+"""Anthropic bills a refusal in these categories even if it comes before any output."""
 _STANDARD_TIERS = ("", "auto", "default", "standard", "standard_only", "unspecified", "on_demand")
 
 
 def tier_of(name: str | None) -> str:
-    """A service tier under the name that its price has. The standard one is empty."""
+    """Gives the name under which a service tier is priced. The standard tier's is empty."""
     tier = (name or "").lower()
     if tier in _STANDARD_TIERS:
         return ""
@@ -75,9 +76,10 @@ class AnthropicCounts(msgspec.Struct, gc=False):
 def split_iterations(
     whole: Request, steps: list[AnthropicCounts]
 ) -> tuple[list[Request], list[Request]]:
-    """The passes of the reply's own model, and the other steps that were paid for.
+    """Splits a reply that took several iterations into steps of the context, and asides.
 
-    A reply's usage sums the passes, and leaves out a compaction, an advisor or a declined attempt.
+    A reply's usage sums the passes of its own model. It leaves out a compaction, an advisor and a
+    declined attempt, which were paid for too.
     """
     serving = next((x.model for x in steps if x.type == "fallback_message"), None)
     passes: list[Request] = []
@@ -106,7 +108,10 @@ def split_iterations(
 
 
 class WholeCounts(msgspec.Struct, frozen=True, gc=False):
-    """Counts whose input includes the cache, as all but Anthropic give them. Codex's names."""
+    """Counts whose input includes the cache, as all providers but Anthropic give them.
+
+    The fields have the names that Codex writes.
+    """
 
     input_tokens: Count = 0
     cached_input_tokens: Count = 0

@@ -34,14 +34,16 @@ class ObservedCaching(msgspec.Struct, frozen=True, gc=False):
 
 
 HIT = ObservedCaching(1, 1, 0, 0, None)
+"""All that the request kept was read from the cache."""
 MISS = ObservedCaching(0, 0, 0, 0, None)
+"""Nothing was read from the cache."""
 
 
 class Step(msgspec.Struct, gc=False):
     """One request: the fixed prompt, then what is kept of the request before, then new text."""
 
     request: Request
-    """Gives the model, the tier and the day of its price. Its own counts are not used."""
+    """It gives the model, the tier and the day of the price. Its own counts are not used."""
     fixed: int
     kept: int
     """The tokens that begin both this context and the one before. At least `fixed`."""
@@ -50,11 +52,11 @@ class Step(msgspec.Struct, gc=False):
     lifetime: int | None = None
     """The seconds that its marks ask for, 0 for the provider's usual, or None if not cached."""
     at: float | None = None
-    """When it started, in seconds. Without that, nothing expires."""
+    """When it started, in seconds. If that is unknown, nothing expires."""
     reports_writes: bool = True
     """False where the history counts all that was not read as plain input."""
     observed: ObservedCaching | None = None
-    """Without it, the cache and its clock decide."""
+    """What the real cache did. If that is None, the simulated cache and its clock decide."""
     compacted: bool = False
     """Whether a summary replaced the context just before."""
     times: float = 1
@@ -107,7 +109,7 @@ def simulated_requests(steps: list[Step]) -> Iterator[Request]:
 
 
 def bill(steps: list[Step], pricing: Pricing) -> float:
-    """In dollars. A request that was not billed, or that has no price, adds nothing."""
+    """Prices the steps in dollars. A request that was not billed or has no price adds nothing."""
     dollars = 0.0
     for step, usage in zip(steps, simulate(steps), strict=True):
         if step.request.billed and (rates := pricing(replace(step.request, usage=usage))):

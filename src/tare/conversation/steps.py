@@ -42,6 +42,7 @@ def steps_of(conversation: Conversation, largest_fixed: int | None = None) -> li
 
 
 def _kept(request: Request, context: int, previous: int) -> int:
+    """Estimates how much of the previous context this request still begins with."""
     if request.compacted:
         return 0
     if context >= previous and request.change is not BreakCause.CUT:
@@ -61,7 +62,7 @@ def _observed(usage: Usage, fixed: int, kept: int) -> ObservedCaching:
 
 
 def start_times(requests: Sequence[Request]) -> list[float | None]:
-    """In seconds. Of two times that are out of order, neither is trusted."""
+    """Gives each request's start in seconds. Of two that are out of order, neither is trusted."""
     times = [_start(request) for request in requests]
     latest = accumulate((-math.inf if x is None else x for x in times), max)
     earliest = list(accumulate((math.inf if x is None else x for x in reversed(times)), min))

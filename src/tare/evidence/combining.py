@@ -13,7 +13,7 @@ _Combine = Callable[[Sequence[float]], float]
 
 
 def as_installed(verdict: Verdict) -> Verdict:
-    """The range if the agent never calls the saver's optional tools."""
+    """Narrows a verdict to the case in which the agent never calls the saver's optional tools."""
     if not verdict.optional or verdict.high_as_installed is None:
         return verdict
     doubts = {name: width for name, width in verdict.doubts.items() if name != "optional"}
@@ -23,7 +23,7 @@ def as_installed(verdict: Verdict) -> Verdict:
 
 
 def combine_stack(parts: Sequence[tuple[str, Verdict]]) -> Verdict:
-    """A stack as installed, from each part's role and verdict.
+    """Gives a stack's verdict as installed, from each part's role and verdict.
 
     Costs add up. Savings may be of the same tokens, so they add up only at the high end.
     """
@@ -60,7 +60,7 @@ def combine_stack(parts: Sequence[tuple[str, Verdict]]) -> Verdict:
 
 
 def combine_histories(verdicts: Sequence[Verdict], trials: Sequence[BilledTrial]) -> Verdict:
-    """The lowest history's low end, the highest one's high end, and the median of `likely`."""
+    """Gives one verdict for several histories: the widest range, and the median of `likely`."""
     first = verdicts[0]
     if fault := next((x.fault for x in verdicts if x.fault), None):
         return fault_verdict(first.savers, fault, trials)
@@ -84,13 +84,14 @@ def has_optional_tools(verdict: Verdict) -> bool:
 
 
 def _combine_known(figures: Iterable[float | None], combine: _Combine) -> float | None:
-    """Unknown if one of them is."""
+    """Combines the figures, or gives None if one of them is unknown."""
     every = list(figures)
     known = [x for x in every if x is not None]
     return combine(known) if len(known) == len(every) else None
 
 
 def _overlapping(savings: Sequence[float]) -> float:
+    """Adds up all the costs, but counts only the largest saving."""
     return sum(x for x in savings if x < 0) + max(0, *savings)
 
 

@@ -6,20 +6,23 @@ from tare.evidence.verdict import Verdict
 
 
 class FamilyFindings(msgspec.Struct, frozen=True, kw_only=True):
-    """Counts are of the sample, and amounts are scaled up to the history."""
+    """What a saver did to one family of results, such as those of `git diff`.
+
+    Counts are of the sample, and amounts are scaled up to the history.
+    """
 
     family: str
     tried: int
     cut: int
     checked: int
-    """The cuts that were tested: emptying the result would have lost a needed mark."""
+    """The cuts that were tested: emptying the result would have lost a needed snippet."""
     missed: int
     taken_off: float
     misses_cost: float
     untested_cost: float = 0.0
     """What the other cuts likely cost, at the rate at which the tested ones missed."""
     calls_cost: float = 0.0
-    """Longer calls, and the requests that a hook's refusal adds."""
+    """What longer calls cost, with the requests that a hook's refusal adds."""
 
     @property
     def likely_saving(self) -> float:
@@ -27,29 +30,33 @@ class FamilyFindings(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class MissRate(msgspec.Struct, frozen=True, kw_only=True):
-    """The sample's cuts of one depth, by one saver."""
+    """How often one saver's sampled cuts of one depth lost something."""
 
     saver: str
     depth: str
     cut: int
     tested: int
     missed: int
-    """Of those that were tested."""
+    """How many of the tested cuts lost something."""
 
 
 class SaverFindings(msgspec.Struct, frozen=True, kw_only=True):
+    """The figures behind one saver's verdict. Amounts are in per cent of the bill."""
+
     version: str = ""
     reach: float
+    """The cost of all the text that it can touch."""
     replayed: float = 0.0
     """The part of its reach whose text could go through it."""
     standing: float | None = None
+    """What it adds whether or not it is called. None if that could not be measured."""
     loaded_schemas: float = 0.0
-    """What more would stand if the host loaded its MCP schemas up front."""
+    """What it would add besides, if the host loaded its MCP schemas up front."""
     results: int = 0
-    """All those within its reach."""
+    """How many results are within its reach."""
     tried: int = 0
     stretches: int = 0
-    """How many a proxy was sent."""
+    """How many stretches between compactions a proxy was sent."""
     failures: int = 0
     """The calls on which it crashed. Each counts as a miss."""
     families: tuple[FamilyFindings, ...] = ()
@@ -61,5 +68,5 @@ class SaverFindings(msgspec.Struct, frozen=True, kw_only=True):
     strategy: str = ""
     """The way of calling it that did best."""
     other_strategies: dict[str, str] = {}
-    """Each with its range, in words."""
+    """The other ways of calling it, each with its range in words."""
     caveat: str = ""

@@ -16,7 +16,7 @@ from tare.inputs import convert
 from tare.results import read_document
 
 TEAMS = Path(__file__).with_name("teams.json")
-"""Written by scripts/reference.py."""
+"""The public teams' verdicts, which scripts/reference.py writes."""
 _TEAMS_OF_HOST = {"claude-code": "claude-code", "claude-code-cli": "claude-code", "codex": "codex"}
 
 
@@ -27,12 +27,12 @@ class AuditedSaver(msgspec.Struct, frozen=True, kw_only=True):
     version: str = ""
     standing: float = 0.0
     saved: dict[str, float] = {}
-    """By family of results, with the likely misses paid."""
+    """What it saves on each family of results, with the likely misses paid."""
     unreplayed: dict[str, float] = {}
 
 
 class AuditedHistory(msgspec.Struct, frozen=True, kw_only=True):
-    """It holds counts and no text, so it can be shared."""
+    """What an audit found on one history. It holds counts and no text, so it can be shared."""
 
     credit: str = ""
     """Whose work it is. Empty for the user's own."""
@@ -103,7 +103,7 @@ def _judged(verdict: Verdict, found: SaverFindings | None) -> AuditedSaver:
 
 
 def load_audit(path: Path) -> SaverAudit:
-    """Raises `InputError`."""
+    """Reads the file of `--history`. Raises `InputError`."""
     document = read_document(path)
     remedy = "make one with `tare audit --out FILE`, without --totals"
     if document["kind"] != "audit":
@@ -114,6 +114,6 @@ def load_audit(path: Path) -> SaverAudit:
 
 
 def public_teams(host: str) -> tuple[AuditedHistory, ...]:
-    """For those with no history of their own: the teams that use this host, or else all."""
+    """Gives the public teams that use this host, or else all, for a user with no history."""
     teams = msgspec.json.decode(TEAMS.read_bytes(), type=tuple[AuditedHistory, ...])
     return tuple(x for x in teams if _TEAMS_OF_HOST.get(host, x.host) == x.host)

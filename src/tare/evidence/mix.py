@@ -19,11 +19,11 @@ class MixSlice(msgspec.Struct, frozen=True, kw_only=True):
 
     kind: Kind
     family: str
-    """As `family_of` names it."""
+    """The family, as `family_of` names it."""
     band: int
     results: int
     tokens: int
-    """Each token once."""
+    """Their size, with each token counted once."""
     share: float
     """What they cost, over all the requests that carried them."""
     retries: float
@@ -33,7 +33,10 @@ class MixSlice(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Mix(msgspec.Struct, frozen=True, kw_only=True):
-    """Amounts are in per cent of the bill, or of the tokens where no model has a price."""
+    """What a history's bill is made of.
+
+    Amounts are in per cent of the bill, or of the tokens where no model has a price.
+    """
 
     credit: str = ""
     """Whose work it is. Empty for the user's own."""
@@ -55,5 +58,5 @@ def band_of(tokens: float) -> int:
 
 
 def reference_mix() -> Mix:
-    """One public team's, which a result of `tare tokens` holds when it was given no history."""
+    """Gives one public team's mix, which `tare tokens` stores if it was given no history."""
     return msgspec.json.decode(REFERENCE.read_bytes(), type=Mix)

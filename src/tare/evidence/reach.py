@@ -17,13 +17,14 @@ _KINDS = {
 
 
 def family_of(source: Source) -> str:
-    """A name that is one of tare's own words, whatever the tool was called."""
+    """Names a result's family in one of tare's own words, whatever the tool was called."""
     if source.kind is Kind.CODE:
         return FILE_READ if source.tool.lower() in _READING_TOOLS else SEARCH
     return source.family or source.kind.value
 
 
 def reaches(role: str, kind: Kind, family: str) -> bool:
+    """Whether a saver of this role can touch such a result."""
     return kind in _KINDS.get(role, ()) or (role == "graph" and family in _CODE_FAMILIES)
 
 

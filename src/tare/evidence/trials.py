@@ -8,7 +8,10 @@ import msgspec
 
 
 class BilledTrial(msgspec.Struct, frozen=True, kw_only=True):
-    """Agents did the same tasks with and without a saver. A positive change is a higher bill."""
+    """A public trial in which agents did the same tasks with and without a saver.
+
+    A positive change is a higher bill.
+    """
 
     saver: str
     version: str

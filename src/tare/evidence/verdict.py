@@ -9,22 +9,25 @@ from msgspec.structs import replace
 from tare.evidence.trials import BilledTrial, trials_of
 
 MARGIN = 5.0
-"""Per cent of the bill: one more step in twenty erases a saving smaller than this."""
+"""A saving under this per cent of the bill does not count: one more step in twenty erases it."""
 
 Doubt = Literal["unchecked", "unreplayed", "optional", "prose", "sampling", "schemas"]
-"""Only release 0.2.0 wrote `schemas`."""
+"""An assumption that widens a range. Only release 0.2.0 wrote `schemas`."""
 
 
 class Verdict(msgspec.Struct, frozen=True, kw_only=True):
-    """Per cent off the bill, if the agent takes the same steps. What is unknown is None."""
+    """What a saver takes off the bill, in per cent, if the agent takes the same steps.
+
+    A figure that is unknown is None.
+    """
 
     low: float | None
     likely: float | None = None
-    """With what its hooks enforce, and no more. None for a bound, and in release 0.2.0."""
+    """The saving with what its hooks enforce, and no more. None for a bound, and in 0.2.0."""
     high: float | None
     verdict: Literal["saves", "costs", "no-gain", "unclear"]
     savers: tuple[str, ...] = ()
-    """Whom it is about."""
+    """The savers that it is about."""
     misses: int = 0
     replayed: bool = True
     """False where no text went through the saver."""
@@ -33,7 +36,7 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     optional: bool = False
     """It is a tool that the agent may ignore, so `high` is the most that it could save."""
     high_as_installed: float | None = None
-    """Set where there are optional tools: the high end if the agent never calls them."""
+    """The high end if the agent never calls optional tools. None if there are none."""
     trials: tuple[BilledTrial, ...] = ()
     overruled_by: BilledTrial | None = None
     """The billed trial that turned `saves` into `unclear`."""
@@ -41,11 +44,12 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def widest(self) -> Doubt | None:
+        """The assumption that accounts for most of the range's width."""
         return max(self.doubts, key=self.doubts.__getitem__, default=None)
 
     @property
     def is_bound(self) -> bool:
-        """Only its high end is known."""
+        """Whether only its high end is known."""
         return self.low is None or (self.likely is None and not self.replayed)
 
 
@@ -127,7 +131,7 @@ def with_decision(found: Verdict) -> Verdict:
 def fault_verdict(
     savers: Sequence[str], fault: str, trials: Sequence[BilledTrial] | None = None
 ) -> Verdict:
-    """A saver that could not be started, or that broke, has no range."""
+    """Gives the verdict, with no range, on a saver that could not be started or that broke."""
     return Verdict(
         low=None,
         high=None,

@@ -14,14 +14,14 @@ ASSUMPTIONS: dict[Doubt, str] = {
     "sampling": "the sample, which is too small",
     "schemas": "whether its tools are deferred",
 }
-"""Each follows the words "depends on"."""
+"""Each doubt in words, to follow "depends on"."""
 _ROUNDS_TO_ZERO = 0.05
 """A smaller per cent would be shown as 0.0%."""
 CONDITION = "if the agent never calls its optional tools"
 
 
 def in_words(verdict: Verdict) -> str:
-    """For a table's cell, after the saver's name."""
+    """Puts a verdict in a few words, for the cell after the saver's name."""
     low, likely, high = verdict.low, verdict.likely, verdict.high
     if verdict.fault or high is None:
         return "could not be judged"
@@ -46,7 +46,7 @@ def in_words(verdict: Verdict) -> str:
 
 
 def in_a_clause(verdict: Verdict, subject: str) -> str:
-    """What a stack with a range does to the bill, with its condition. `subject` is singular."""
+    """Says what a stack with a range does to the bill. `subject` must be singular."""
     low, likely, high = verdict.low or 0.0, verdict.likely, verdict.high or 0.0
     facts = [] if likely is None else [f"likely {_effect(likely, about='')}"]
     if verdict.verdict == "saves":
@@ -103,6 +103,6 @@ def _effect(saving: float, about: str = "about ") -> str:
 
 
 def _size(per_cent: float) -> str:
-    """Whole points, since no range is narrower than that; a tenth below one point."""
+    """Rounds to whole points, since no range is narrower, or to a tenth below one point."""
     size = abs(per_cent)
     return f"{size:.0f}%" if size >= 1 else f"{max(0.1, round(size, 1)):g}%"

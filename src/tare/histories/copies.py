@@ -42,6 +42,9 @@ def _shared_ids(conversations: Sequence[Conversation]) -> set[str | None]:
 
 
 def _reuses_id(request: Request, rival: Request) -> bool:
-    """Some gateways give one id to many messages. A side chain's copy has a new request id too."""
+    """Whether two different requests share a message id, as behind some gateways.
+
+    A subagent's copy has a new request id too, so it never counts as different.
+    """
     ids = {request.request_id, rival.request_id}
     return len(ids) == 2 and None not in ids and not request.by_subagent

@@ -48,7 +48,7 @@ def is_companion(path: str) -> bool:
 
 
 def find(paths: Sequence[Path]) -> Found:
-    """Each named file and each likely one below a named folder, once however it is reached."""
+    """Lists each named file and each likely one in a named folder, once however it is reached."""
     found = Found({}, [])
     seen: set[tuple[int, int]] = set()
     for path in paths:

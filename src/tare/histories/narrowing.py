@@ -9,9 +9,10 @@ from tare.conversation import Conversation, requests_of
 from tare.errors import InputError, unknown_name
 
 _FIRST_DAY, _LAST_DAY = date(1970, 1, 2), date(9999, 1, 2)
+"""Any time between these days can be converted to any zone."""
 _WORKTREE = re.compile(r"/\.(claude/)?worktrees/.*")
 _TELLING_FOLDER = re.compile(r"(\w:)?(/home|/Users)/[^/]*|/[^/]*|\w:/?")
-"""Its name would be its whole path, or its user's. A drive's folder is often a project."""
+"""A folder whose name would give away its whole path, or its user's name."""
 
 
 def narrow(
@@ -20,7 +21,10 @@ def narrow(
     until: date | None,
     project: str | None,
 ) -> list[Conversation]:
-    """The conversations that still have a billed request. Earlier ones stay, as context."""
+    """Keeps the conversations with a request in the period and the project.
+
+    Their other requests stay as context, but are no longer billed.
+    """
     if project is not None:
         conversations = _in_project(conversations, project)
     if since or until:

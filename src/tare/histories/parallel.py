@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 def usable_cores() -> int:
-    """A fork is safe only while there is one thread."""
+    """Counts the cores that forks may use. A fork is safe only while there is one thread."""
     if threading.active_count() > 1:
         return 1
     return os.cpu_count() or 1
@@ -27,7 +27,10 @@ def usable_cores() -> int:
 def in_background(
     work: Callable[[], T], kind: type[T], *, fork: bool = True
 ) -> Iterator[Callable[[], T]]:
-    """Gives the function that waits for the work's result."""
+    """Does the work in a fork, and gives a function that waits for its result of type `kind`.
+
+    Without `fork`, that function does the work itself.
+    """
     if not fork:
         yield work
         return

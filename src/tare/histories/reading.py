@@ -16,13 +16,17 @@ from tare.wording import counted
 MIN_SHARE_BYTES = 8 << 20
 """Below this, another process takes longer than the reading that it saves."""
 MAX_READERS = 4
+"""Each reader holds a file's rows, so this bounds the memory on a machine with many cores."""
 
 
 @contextmanager
 def reading(
     sizes: Mapping[str, int], detail: Detail, progress: Progress
 ) -> Iterator[list[Transcript]]:
-    """Other cores read during the block. The list is filled after it, in the order of `sizes`."""
+    """Reads the files on other cores during the block.
+
+    The list is filled when the block ends, in the order of `sizes`.
+    """
     paths = sorted(sizes, key=sizes.__getitem__, reverse=True)
     before = [0, *accumulate(sizes[path] for path in paths)]
     stage = f"reading {counted(len(paths), 'file')}, {before[-1] / 1e6:,.1f} MB"

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from tare.conversation import Conversation
 
 RECORDING = "recording"
-"""In the place of a host, for a file of `tare record`."""
+"""Stands in the place of a host, for a file of `tare record`."""
 
 
 WHOLE_FILE = 0
-"""In the place of a line's number, for a fault of a file or of a database's row."""
+"""Stands in the place of a line's number, for a fault of a file or of a database's row."""
 
 
 class Detail(IntEnum):
@@ -53,6 +53,8 @@ class HostTotal(msgspec.Struct, frozen=True):
 
 
 class Transcript(msgspec.Struct):
+    """The conversations in one file, and what could not be read or counted."""
+
     host: str | None
     """None for a file that is no transcript."""
     conversations: list[Conversation]
@@ -62,7 +64,7 @@ class Transcript(msgspec.Struct):
     uncounted: int = 0
     """Replies whose every count is zero."""
     other_rows: int = 0
-    """Of unknown types, with no token counts."""
+    """How many rows were of unknown types, and held no token counts."""
     miscounted: int = 0
     """Replies whose own total disagrees with its parts. The parts are what is counted."""
 
@@ -72,7 +74,7 @@ class Transcript(msgspec.Struct):
         )
 
     def found_at(self, path: str) -> "Transcript":
-        """Paths are filled in last: one that is not UTF-8 cannot come back from a worker."""
+        """Fills in the path, which is done last: a fork cannot send back one that is not UTF-8."""
         self.path = path
         self.skipped = self.skipped and replace(self.skipped, file=path)
         for ordinal, conversation in enumerate(self.conversations):

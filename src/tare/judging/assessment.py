@@ -17,7 +17,10 @@ from tare.savers import Saver
 
 
 class SaverAssessment:
-    """One saver, or several as one. It is judged on the conversations that used none of them."""
+    """Gathers the evidence on one saver, or on several as one, and gives the verdict.
+
+    It covers only the conversations in which none of them was already in use.
+    """
 
     def __init__(self, members: Sequence[StackMember], history: HistoryCosts) -> None:
         self.members, self.history = members, history
@@ -28,11 +31,11 @@ class SaverAssessment:
         self.share = partial(share_of, sum(x.bill for x in self.conversations))
         self._roles = frozenset(x.saver.role for x in members)
         self.draws: dict[str, list[SampleDraw]] = {}
-        """As installed, by strategy. Empty if nothing was replayed."""
+        """The sample as installed, by strategy. It is empty if nothing was replayed."""
         self.always_called: dict[str, list[SampleDraw]] = {}
-        """The same if the agent sent an optional tool every result."""
+        """The sample if the agent sent an optional tool every result, by strategy."""
         self.removable: list[tuple[float, float]] = []
-        """Of a sample, what an optional tool could take off each result, and its scale."""
+        """For each sampled result, the cost that an optional tool could remove, and its scale."""
 
     @property
     def member(self) -> StackMember:
@@ -50,7 +53,7 @@ class SaverAssessment:
 
     @property
     def is_optional_tool(self) -> bool:
-        """A stack never is: its whole range is as installed."""
+        """Whether the agent may ignore it. A stack never counts as optional."""
         return len(self.members) == 1 and may_be_ignored(self.saver.role)
 
     @property
@@ -59,7 +62,7 @@ class SaverAssessment:
 
     @cached_property
     def results(self) -> list[tuple[Stretch, ResultCost]]:
-        """Those within reach."""
+        """The tool results that its savers can touch."""
         return [
             (stretch, result)
             for stretch in self.stretches
@@ -78,7 +81,7 @@ class SaverAssessment:
         }
 
     def judge(self) -> tuple[Verdict, SaverFindings]:
-        """Of a saver's strategies, the one that does best counts."""
+        """Gives the verdict and what stands behind it, for the strategy that does best."""
         installed = self._estimates(self.draws) or {"": SampleEstimate([], self.share)}
         verdicts = {name: self._as_installed(x) for name, x in installed.items()}
         strategy = _best(verdicts)
@@ -157,7 +160,7 @@ class SaverAssessment:
         )
 
     def _used_well(self) -> float:
-        """Without the results' text, all in reach might vanish."""
+        """Gives the most that an optional tool could save: with no sample, all its reach."""
         if not self.removable:
             return self.share(self._reach)
         total = sum(cost * scale for cost, scale in self.removable)
@@ -171,6 +174,7 @@ class SaverAssessment:
 
     @cached_property
     def _standing(self) -> float | None:
+        """The share of the bill that it adds whether or not it is called. None if unmeasured."""
         if not all(member.measured for member in self.members):
             return None
         return self.share(
@@ -184,7 +188,7 @@ class SaverAssessment:
 
     @cached_property
     def _schemas(self) -> float:
-        """What more would stand where the host defers schemas today, and did not show it then."""
+        """The further share of the bill that it would add if its MCP schemas were not deferred."""
         total = 0.0
         for member in self.members:
             for costs in self.conversations:

@@ -17,13 +17,13 @@ _GIT_READERS = re.compile(r"\bgit (grep|ls-files)\b")
 
 
 class RemovableShares:
-    """For the results of one stretch."""
+    """Says how much of each result in a stretch an optional tool could remove at best."""
 
     def __init__(self, text: StretchText) -> None:
         self._text = text
 
     def removable(self, role: str, place: ResultPlace) -> float:
-        """The share of the result. An edit needs its file as it is, so no tool can replace that."""
+        """Gives that share of one result. No tool can replace a file that is then edited."""
         part = self._text.part(place)
         if not part.use:
             return 1.0
@@ -37,14 +37,14 @@ class RemovableShares:
         return left
 
     def _edited_share(self, use: ToolUse, at: int) -> float:
-        """Of the files that the call names, which are taken to be of one size."""
+        """Gives the share of the call's files that were edited later, taking them as equal."""
         named = {*_paths(use), *_FILE_NAME.findall(use.command)}
         later = [f"/{path}" for when, path in self._edits if when >= at]
         edited = sum(any(_same_file(name, path) for path in later) for name in named)
         return edited / len(named) if named else 0.0
 
     def _is_only_source(self, place: ResultPlace) -> bool:
-        """Of a quotation that the agent needed, which is any mark but a name."""
+        """Whether only this result held a needed quotation, which is any snippet but a name."""
         needs = self._text.needs.get(place, ())
         return any(len(x.suppliers) == 1 and not isinstance(x.snippet, str) for x in needs)
 
@@ -79,7 +79,7 @@ def _edited(use: ToolUse) -> Iterator[str]:
 
 
 def _same_file(name: str, edited: str) -> bool:
-    """Either may be relative to a folder that is not recorded."""
+    """Compares two paths, of which either may be relative to a folder that is not recorded."""
     named = f"/{name.removeprefix('./')}".replace("\\", "/")
     edited = edited.replace("\\", "/")
     return named.endswith(edited) or edited.endswith(named)

@@ -27,21 +27,24 @@ from tare.evidence.reach import RESULTS
 from tare.judging.in_use import has_schemas_in_prompt
 
 _COUNTING_RATES = Rates(**dict.fromkeys(Rates.__struct_fields__, 1e6))
+"""With these rates a cost is a count of tokens, for a history with no prices."""
 _WITHIN_REACH = frozenset((*RESULTS, Kind.MCP_LISTING))
 
 
 class ResultCost(msgspec.Struct, frozen=True, gc=False):
+    """What one tool result cost, and the prices at its place in the conversation."""
+
     text_cost: TextCost
     cost: float
     retry: float
     """What one more request would cost there."""
     token: float
-    """What a token costs that enters with it."""
+    """What one more token in this result would cost, over all the requests that carried it."""
     output_token: float
 
     @property
     def miss(self) -> float:
-        """The whole result after all, and the request for it."""
+        """What a harmful cut costs: the whole result after all, and a request for it."""
         return self.cost + self.retry
 
 
@@ -65,6 +68,7 @@ class Stretch:
         return sum(x.reply_size + sum(part.size for part in x.added) for x in self.requests)
 
     def place_of(self, result: ResultCost) -> tuple[int, int]:
+        """Finds a result in the stretch: the index of its request, and its own among the parts."""
         at = result.text_cost.at
         added = self.conversation.requests[at].added
         return at - self.span.start, next(
@@ -80,13 +84,15 @@ def stretches_of(conversation: Conversation) -> list[Stretch]:
 
 @dataclass(eq=False, slots=True)
 class ConversationCosts:
+    """One conversation's costs, sorted by what a saver could touch."""
+
     conversation: Conversation
     stretches: list[Stretch]
     bill: float
     by_source: dict[Source, TextCostSum]
-    """Its results, and its fixed prompt if that holds MCP schemas."""
+    """The cost of its results, and of its fixed prompt if that holds MCP schemas."""
     standing_token: TextCostSum
-    """One more token in every request."""
+    """What one more token in every request would cost."""
     savers_in_use: Set[str]
 
     @property
@@ -95,7 +101,7 @@ class ConversationCosts:
 
 
 class HistoryCosts:
-    """A whole history's, in dollars, or in tokens where there is no `pricing`."""
+    """Collects a whole history's costs, in dollars, or in tokens if there is no `pricing`."""
 
     def __init__(self, pricing: Pricing | None) -> None:
         self._pricing = pricing or (lambda _: _COUNTING_RATES)
@@ -160,6 +166,7 @@ class HistoryCosts:
         return share_of(self.bill, amount)
 
     def mix(self) -> Mix:
+        """Sums the costs into shares that hold no names, and so can be published."""
         return Mix(
             conversations=len(self.conversations),
             requests=self._requests,
@@ -190,5 +197,5 @@ class HistoryCosts:
 
 
 def share_of(bill: float, amount: float) -> float:
-    """In per cent, to five figures."""
+    """Gives an amount in per cent of the bill, to five significant digits."""
     return float(f"{100 * amount / (bill or 1):.5g}")

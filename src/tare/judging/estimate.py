@@ -10,10 +10,14 @@ from tare.judging.outcomes import SampleDraw
 from tare.judging.sampling import sampling_error
 
 _SEEN = ("replayed", "left alone", "failed")
+"""A result with one of these statuses was really offered to a saver."""
 
 
 class SampleEstimate:
-    """The amounts are those of `verdict_of`. `share` turns a cost into per cent of the bill."""
+    """Scales a sample up to the amounts that `verdict_of` takes.
+
+    `share` turns a cost into per cent of the bill.
+    """
 
     def __init__(self, draws: Sequence[SampleDraw], share: Callable[[float], float]) -> None:
         self.draws, self._share = draws, share
@@ -57,7 +61,7 @@ class SampleEstimate:
         return {family: round(self._share(cost), 3) for family, cost in sorted(costs.items())}
 
     def families(self) -> tuple[FamilyFindings, ...]:
-        """Those that were touched, the dearest misses first."""
+        """Sums up each family of results that was cut, with the dearest misses first."""
         share, groups = self._share, defaultdict(list)
         for scale, outcome in self.outcomes:
             groups[family_of(outcome.result.text_cost.source)].append((scale, outcome))

@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 
 class CheckedResult(NamedTuple):
+    """A sampled result that has been through the savers' hooks."""
+
     uncounted: UncountedResult
     redirection: float = 0.0
     """What it cost that a hook refused the plain call."""
@@ -31,7 +33,7 @@ class CheckedResult(NamedTuple):
 
 
 class SaverHook:
-    """One saver, called in one way, on one stretch. It is asked about each result once."""
+    """Offers one stretch's results to one saver, under one strategy, each only once."""
 
     def __init__(self, member: StackMember, strategy: str, text: StretchText) -> None:
         assert member.driver
@@ -40,12 +42,13 @@ class SaverHook:
         self._enforced: dict[ResultPlace, bool] = {}
 
     def takes(self, place: ResultPlace, *, always_called: bool) -> bool:
+        """Whether the saver would have handled this result."""
         if may_be_ignored(self.member.saver.role) and not always_called:
             return self._enforces(place)
         return self.noting_fault(lambda: self.replayer.replay(place)) != "left alone"
 
     def redirection(self, result: ResultCost, place: ResultPlace) -> float:
-        """The refused call is one more request, and so is the first look-up of the tool."""
+        """Prices a hook's refusal: one more request, and another to look the tool up at first."""
         if not self._enforced.get(place):
             return 0.0
         stretch = self._text.stretch
@@ -56,7 +59,7 @@ class SaverHook:
         return 2 * result.retry + tokens * result.token
 
     def noting_fault(self, question: Callable[[], T]) -> T:
-        """A fault is noted on this saver, whoever else's result it was asked for."""
+        """Notes any fault on this saver, even if it was asked for another saver's sake."""
         try:
             return question()
         except SetupError as error:
@@ -81,7 +84,7 @@ class SaverHook:
 
 
 class HookChain:
-    """A result goes to the first saver whose hook takes it. Raises `SaverFault`."""
+    """Gives each result to the first saver whose hook takes it. Raises `SaverFault`."""
 
     def __init__(
         self, savers: Sequence[SaverHook], text: StretchText, *, always_called: bool
@@ -89,6 +92,7 @@ class HookChain:
         self._savers, self._text, self._always_called = savers, text, always_called
 
     def check(self, result: ResultCost, scale: float) -> CheckedResult:
+        """Replays a result, and sees whether the cut lost something that the agent needed."""
         place = self._text.stretch.place_of(result)
         if not (taker := self._taker(place)):
             return CheckedResult(UncountedResult(ResultOutcome(result, "left alone"), scale))

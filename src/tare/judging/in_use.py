@@ -9,7 +9,10 @@ from tare.conversation import Conversation
 from tare.savers import bundled
 
 _SIGNS = {"lean-ctx": "lean-ctx", "mcp-compressor": "get-tool-schema"}
-"""A bundled saver's sign is otherwise its name. The user's own may be called `cat`, so has none."""
+"""The word in a transcript that shows a saver in use, where that is not a bundled one's name.
+
+The user's own savers are never looked for, since one may be called `cat`.
+"""
 
 
 def has_schemas_in_prompt(conversation: Conversation) -> bool:

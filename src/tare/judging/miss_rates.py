@@ -9,8 +9,9 @@ from tare.evidence.findings import MissRate
 from tare.judging.outcomes import ResultOutcome
 
 _DEPTHS = {"under 15%": 0.15, "under 50%": 0.5, "more": math.inf}
-"""Kept apart, so that safe trims cannot vouch for a saver's deep cuts."""
+"""Cuts are grouped by the share taken off, so that safe trims cannot vouch for deep cuts."""
 _Z_95 = 1.96
+"""A normal distribution's 95% interval is this many standard deviations to each side."""
 
 
 class _Key(NamedTuple):
@@ -19,7 +20,7 @@ class _Key(NamedTuple):
 
 
 class MissRates:
-    """By saver and depth of cut. Where no cut was tested, all count as missed."""
+    """Counts the misses by saver and depth of cut. If no cut was tested, all count as missed."""
 
     def __init__(self, outcomes: Iterable[ResultOutcome]) -> None:
         cuts = [x for x in outcomes if x.cut]
@@ -28,19 +29,20 @@ class MissRates:
         self._missed = Counter(_key(x) for x in cuts if x.checked and x.missed)
 
     def likely_cost(self, outcome: ResultOutcome) -> float:
-        """Of a miss that no test could have shown."""
+        """Gives the expected cost of an untested cut, at the rate at which tested ones missed."""
         if not outcome.is_untested:
             return 0.0
         missed, tested = self._counts(outcome)
         return outcome.result.miss * (missed / tested if tested else 1.0)
 
     def worst_cost(self, outcome: ResultOutcome) -> float:
+        """Gives the same cost at the upper end of that rate's interval."""
         if not outcome.is_untested:
             return 0.0
         return outcome.result.miss * highest_miss_rate(*self._counts(outcome))
 
     def rows(self, saver: str) -> tuple[MissRate, ...]:
-        """`saver` is the name for outcomes that have none."""
+        """Gives the counts for a result file. `saver` is the name for outcomes that have none."""
         keys = sorted(self._cut, key=lambda key: (key.saver, _DEPTHS[key.depth]))
         return tuple(
             MissRate(

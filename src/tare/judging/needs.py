@@ -1,6 +1,6 @@
 """What the agent needed from each tool result, judged by what it wrote next.
 
-A mark is a name, three words of code or data in a row, or the old text of an edit. It is needed
+A snippet is a name, three words of code or data in a row, or the old text of an edit. It is needed
 when the agent writes it, and only tool results had supplied it.
 """
 
@@ -15,10 +15,12 @@ from tare.conversation import Part, Request
 from tare.evidence.reach import RESULTS
 
 ResultPlace = tuple[int, int]
-"""Of a result in a stretch: the request that first carried it, and its position among the parts."""
+"""Where a result is in a stretch: the index of its request, and its own among the parts."""
 
 
 class OldText(NamedTuple):
+    """The text that an edit replaces, which the agent must quote exactly."""
+
     text: str
 
 
@@ -37,11 +39,13 @@ _ESCAPE = re.compile(r"\\(.)")
 
 
 class Need(NamedTuple):
+    """A snippet that the agent wrote, and that it can have had only from tool results."""
+
     snippet: Snippet
     request: int
-    """Whose reply wrote it first."""
+    """The index of the request whose reply first wrote it."""
     suppliers: Sequence[ResultPlace]
-    """The oldest first."""
+    """The results that held it, the oldest first."""
 
 
 class ShortenedResult:
@@ -63,18 +67,21 @@ class ShortenedResult:
 
 
 def is_missed(need: Need, shortened_at: Callable[[ResultPlace], ShortenedResult | None]) -> bool:
-    """`shortened_at` gives None for a result that is still whole."""
+    """Whether every result that held the snippet has lost it.
+
+    `shortened_at` gives None for a result that is still whole.
+    """
     lefts = map(shortened_at, reversed(need.suppliers))
     return not any(left is None or left.holds(need.snippet) for left in lefts)
 
 
 def is_tested(need: Need, shortened_at: Callable[[ResultPlace], ShortenedResult | None]) -> bool:
-    """Whether emptying its latest supplier would lose the mark. Only then does it test that cut."""
+    """Whether this need tests a cut of its latest supplier: emptying that would lose it."""
     return is_missed(need._replace(suppliers=need.suppliers[:-1]), shortened_at)
 
 
 def needs_of(stretch: Sequence[Request]) -> Iterator[Need]:
-    """The needs of requests that share one context, with no compaction among them."""
+    """Finds the needs of requests that share one context, with no compaction among them."""
     written = [list(chain.from_iterable(map(_writings, x.reply))) for x in stretch]
     snippets = [{*chain.from_iterable(map(_candidates_by_line, texts))} for texts in written]
     # Only what will be written is looked for, which keeps the long results out of Python's loops.
@@ -104,7 +111,7 @@ def needs_of(stretch: Sequence[Request]) -> Iterator[Need]:
 
 
 def as_on_disk(read: str) -> str:
-    """A file as it was before the host numbered its lines."""
+    """Takes the host's line numbers off a file that was read."""
     return _READ_NUMBER.sub("", read)
 
 
@@ -144,6 +151,7 @@ def _old_texts(arguments: object) -> Iterator[str]:
 
 
 def strings_in(value: object, key: str = "") -> Iterator[tuple[str, str]]:
+    """Yields every string within a call's arguments, with the key that it stands under."""
     if isinstance(value, str):
         yield key, _unescaped(value) if _PATCH_IN_A_SCRIPT in value else value
     elif isinstance(value, dict):

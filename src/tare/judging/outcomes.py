@@ -11,6 +11,8 @@ ReplayStatus = Literal["replayed", "left alone", "not replayable", "unread", "fa
 
 @dataclass(slots=True)
 class ResultOutcome:
+    """What a saver did to one sampled result."""
+
     result: ResultCost
     status: ReplayStatus
     taken: float = 0.0
@@ -22,9 +24,9 @@ class ResultOutcome:
     unreplayed: float = 0.0
     """The share of a replayed result that could not go through the saver."""
     saver: str = ""
-    """Who took it, where several might have."""
+    """The saver that took it, where several might have."""
     calls_cost: float = 0.0
-    """What the saver's way of being called added."""
+    """What calling the saver added: longer calls, and requests after a hook's refusal."""
 
     @property
     def is_untested(self) -> bool:
@@ -40,8 +42,9 @@ class SampleDraw(NamedTuple):
     """One member of a sample: a result, or for a proxy a whole stretch."""
 
     scale: float
+    """How many like it in the history this one stands for."""
     gain: float
-    """Before misses."""
+    """What the saver took off its cost, before any miss is paid for."""
     outcomes: Sequence[ResultOutcome]
     unproved: float = 0.0
     """The part of the gain that came from cutting something other than results."""

@@ -28,11 +28,11 @@ from tare.savers.proxy_harms import ProxyHarm
 
 _GREETING_MODEL = "claude-sonnet-4-5"
 _LARGEST_RATIO = 2.0
-"""Of the provider's count to tare's. A larger one comes from text that the transcript lacks."""
+"""The provider counts at most this many tokens for one of tare's. More is unrecorded text."""
 
 
 def check_proxy(line: ProxyConnection) -> None:
-    """A fault on these requests keeps its message, which cannot quote a transcript."""
+    """Sends a short made-up conversation, whose faults can be shown with their own message."""
     conversation = ProxyConversation(line, "greeting", ["Bash"], len)
     call = Call("Bash", {"command": "true"}, "toolu_0")
     conversation.send(_GREETING_MODEL, [text_block("Hello.")], Reply(calls=(call,)), "Hello.")
@@ -40,7 +40,7 @@ def check_proxy(line: ProxyConnection) -> None:
 
 
 class ProxyReplayer:
-    """Sends one stretch, and sees what arrives of it. Raises `SaverFault`."""
+    """Sends one stretch through a proxy, and sees what arrives. Raises `SaverFault`."""
 
     def __init__(self, text: StretchText, name: str, pricing: Pricing) -> None:
         self._text, self._name, self._pricing = text, name, pricing
@@ -84,7 +84,7 @@ class ProxyReplayer:
         return self._pricing(request) or RELATIVE_RATES
 
     def _conversation(self, line: ProxyConnection) -> ProxyConversation:
-        """It counts as the provider did, with the fixed prompt that a transcript does not hold."""
+        """Begins a conversation that counts as the provider did, with the unrecorded prompt."""
         entered = sum(x.result.text_cost.entered for x in self._outcomes.values())
         counted = sum(self._count(self._text.part(x).text or "") for x in self._outcomes)
         ratio = min(_LARGEST_RATIO, entered / counted) if entered else 1.0
@@ -117,7 +117,10 @@ class ProxyReplayer:
             yield request, results + words or [text_block("Go on.")], reply
 
     def _check(self, at: int, shown: Mapping[str, str]) -> None:
-        """A proxy may cut a result late, so a need is held to the request in which it arose."""
+        """Checks one request's needs against the results as the proxy showed them then.
+
+        A proxy may cut a result late, after the agent has used it.
+        """
         cut: dict[ResultPlace, str] = {}
         for place, call_id in self._ids.items():
             whole, left = self._text.part(place).text or "", shown.get(call_id, "")
@@ -138,7 +141,7 @@ class ProxyReplayer:
 
 
 def _answered(open_calls: dict[str, ToolUse], use: ToolUse) -> str | None:
-    """Found by what it asked, since some clients give a call an id of their own."""
+    """Finds the open call that a result answers by its arguments, since clients change ids."""
     for call_id, asked in open_calls.items():
         if (asked.name, asked.arguments) == (use.name, use.arguments):
             del open_calls[call_id]
@@ -147,13 +150,13 @@ def _answered(open_calls: dict[str, ToolUse], use: ToolUse) -> str | None:
 
 
 class _ProxiedSteps:
-    """The history's own steps, with its real cache misses, moved by what the proxy did."""
+    """Builds the history's own steps, with its real cache misses, as the proxy changed them."""
 
     def __init__(self) -> None:
         self._steps: list[Step] = []
         self._most_read: dict[int, int] = {}
         self._growth = self._arrived = 0
-        """Of the request before: in the provider's tokens, and as tare counted it."""
+        """How much the proxy added to the request before, and how large that was on arrival."""
         self._cut_of_results = self._cut_of_others = 0
 
     def add(self, step: Step, proxied: ProxiedRequest) -> None:
@@ -176,6 +179,6 @@ class _ProxiedSteps:
 
     @property
     def share_outside_results(self) -> float:
-        """Of all that it cut. No check of marks covers that."""
+        """The share of all its cuts that was not of tool results, and so cannot be checked."""
         results, others = max(0, self._cut_of_results), max(0, self._cut_of_others)
         return others / (others + results or 1)

@@ -18,15 +18,19 @@ from tare.savers import Driver, started
 from tare.terminal import Progress, advance
 
 SAMPLE_SIZES = {"filter": 1000, "rewriter": 300, "sandbox": 100, "proxy": 8, "bound": 200}
-"""Results, or for a proxy stretches. The slower a kind of saver is, the fewer it gets."""
+"""How many results, or for a proxy stretches, are sampled. Slower kinds of saver get fewer."""
 _REQUESTS_FOR_ONE_PROXY = 200
-"""More are shared between two copies of it, which is worth the second's start."""
+"""With more requests, starting a second copy of the proxy saves more time than it takes."""
 
 
 def replay(
     assessments: Sequence[SaverAssessment], pricing: Pricing, sample_factor: int, progress: Progress
 ) -> SaverAssessment | None:
-    """Fills in each case's draws, or its fault. Gives the case of those replayed as one."""
+    """Fills in each assessment's sample, or its fault.
+
+    Savers whose hooks compete for results are also replayed as one, and that assessment is
+    returned.
+    """
     sizes = {kind: size * sample_factor for kind, size in SAMPLE_SIZES.items()}
     with ExitStack() as running:
         hooked = [x for x in assessments if takes_results(x.saver.role) and x.conversations]

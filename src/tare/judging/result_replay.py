@@ -19,14 +19,19 @@ from tare.judging.texts import StretchText
 from tare.savers import Driver, RecordedResult, Replayed, SaverFault
 
 OWN_TEXT = "tare wrote this, to see whether the saver works at all.\n"
+"""A harmless text to try a saver on, so that its error can be shown without a transcript's."""
 _LAST_WORDS = 30
+"""A call with no query gets this many of the model's last words, about a sentence or two."""
 _QUERY_KEYS = ("description", "pattern", "query")
 _REMINDER = re.compile(r"\s*<system-reminder>.*", re.DOTALL)
 _count = counting.tokenizer().count
 
 
 class UncountedResult(NamedTuple):
-    """A result that is checked, and not yet counted: the tokenizer's memory can wait."""
+    """A replayed result whose tokens are yet to be counted.
+
+    The tokenizer needs much memory, so it is loaded only after the savers have ended.
+    """
 
     outcome: ResultOutcome
     scale: float
@@ -49,7 +54,7 @@ class UncountedResult(NamedTuple):
 
 
 class ResultReplayer:
-    """One saver, called in one way, on one stretch. Raises `SaverFault`."""
+    """Passes a stretch's results through one saver, under one strategy. Raises `SaverFault`."""
 
     def __init__(self, driver: Driver, strategy: str, text: StretchText) -> None:
         self._driver, self._strategy, self._text = driver, strategy, text
@@ -57,7 +62,7 @@ class ResultReplayer:
         self._shortened_results: dict[ResultPlace, ShortenedResult | None] = {}
 
     def shortened(self, place: ResultPlace) -> ShortenedResult | None:
-        """None if the result is still whole."""
+        """Gives what the saver left of a result, or None if it is still whole."""
         if place not in self._shortened_results:
             replayed, part = self.replay(place), self._text.part(place)
             self._shortened_results[place] = None
@@ -101,7 +106,7 @@ class ResultReplayer:
 
     @cached_property
     def _outputs_of_call(self) -> Counter[str]:
-        """A command that was polled has several."""
+        """Counts each call's outputs. A command that was polled has several."""
         parts = (part for request in self._text.requests for part in request.added)
         return Counter(part.use.id for part in parts if part.use and part.output)
 
@@ -114,6 +119,7 @@ class ResultReplayer:
             raise SaverFault(f"{type(error).__name__}: {error}") from error
 
     def _query(self, at: int, arguments: Mapping[str, object]) -> str:
+        """Guesses what the agent was looking for, which a sandbox needs for its search."""
         for key in _QUERY_KEYS:
             if isinstance(query := arguments.get(key), str) and query.strip():
                 return query
@@ -124,7 +130,7 @@ class ResultReplayer:
 
 
 def framed_tokens(text: str) -> float:
-    """With what the host and the API wrap around it, which no saver takes off."""
+    """Counts a text's tokens with the host's and the API's wrapping, which no saver takes off."""
     return _count(text) + FRAME_BYTES / BYTES_A_TOKEN
 
 

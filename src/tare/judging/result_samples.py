@@ -20,10 +20,14 @@ from tare.judging.texts import StretchText, read_texts
 from tare.terminal import Progress, advance
 
 _MAX_WAITING = 12
-"""Stretches whose text is held while the savers catch up."""
+"""At most this many stretches' text is held in memory while the savers catch up."""
 _MAX_THREADS = 8
+"""Each thread runs a saver's program, so this bounds the processes on a large machine."""
 _RETRY_WEIGHT = 0.25
-"""A short result costs little, but its miss does not, so it must have a chance too."""
+"""A result's chance to be sampled counts this share of a retry's cost beside its own.
+
+A short result costs little, but its miss does not, so it must have a chance too.
+"""
 
 _Population = Sequence[tuple[Stretch, ResultCost]]
 _Picks = dict[Stretch, list[tuple[ResultCost, float]]]
@@ -31,7 +35,7 @@ _Hooks = dict[tuple[StackMember, str], SaverHook]
 
 
 class BoundSample:
-    """For the most that an optional tool could save. It starts no program."""
+    """A sample that finds the most that an optional tool could save. It starts no program."""
 
     def __init__(self, assessment: SaverAssessment, size: int) -> None:
         self.assessment = assessment
@@ -45,7 +49,7 @@ class BoundSample:
 
 
 class ReplaySample:
-    """For the savers of a case, as installed, or else with an optional tool always called."""
+    """A sample that goes through the savers, as installed or with optional tools always called."""
 
     def __init__(
         self, assessment: SaverAssessment, size: int, *, always_called: bool = False
@@ -62,7 +66,7 @@ class ReplaySample:
 
     @property
     def is_stateless(self) -> bool:
-        """A sandbox remembers what it was given, so it must get that in one order every time."""
+        """Whether its results may come in any order. A sandbox remembers what it was given."""
         return len(self.assessment.members) == 1 and self.assessment.saver.role == "rewriter"
 
     def work(
@@ -82,7 +86,7 @@ class ReplaySample:
                     done.append(chain.check(result, scale))
 
     def finish(self) -> None:
-        """Counts tokens and fills in the case. The tokenizer is large, so end savers first."""
+        """Counts tokens, and fills in the assessment. End the savers first, to save memory."""
         draws = {strategy: [x.draw() for x in done] for strategy, done in self._done.items()}
         if self._always_called:
             self.assessment.always_called.update(draws)
@@ -99,7 +103,7 @@ class ReplaySample:
 
 
 def run_samples(samples: Sequence[BoundSample | ReplaySample], progress: Progress) -> None:
-    """Each `ReplaySample` then has yet to `finish`."""
+    """Reads the sampled stretches once for all samples. Each `ReplaySample` must then `finish`."""
     replays = [x for x in samples if isinstance(x, ReplaySample)]
     stretches = list(dict.fromkeys(stretch for x in samples for stretch in x.picks))
     names = dict.fromkeys(x.assessment.saver.name for x in samples if x.picks)
@@ -109,7 +113,7 @@ def run_samples(samples: Sequence[BoundSample | ReplaySample], progress: Progres
     def after(
         jobs: list[Future[None]], stretch: Stretch, text: StretchText | None, hooks: _Hooks
     ) -> None:
-        """A stack asks nothing again that its rewriters have answered."""
+        """Runs the ordered samples after the rewriters', whose answers a stack then reuses."""
         wait(jobs)
         for replay in replays:
             if stretch in replay.picks and not replay.is_stateless:

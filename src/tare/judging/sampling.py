@@ -13,7 +13,7 @@ _TAIL = 0.025
 
 
 def sample(weights: Sequence[float], size: int) -> Iterator[tuple[int, float]]:
-    """Indices chosen in proportion to weight, each with how many like it it stands for.
+    """Chooses indices in proportion to weight, each with the number that it stands for.
 
     The heaviest are all taken. The rest are shuffled first, since a stride through a history that
     repeats itself could meet the same step every time.

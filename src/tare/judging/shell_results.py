@@ -8,13 +8,14 @@ _STATUS = re.compile(
     r'^(?:Exit code:? |Process exited with code |\{[^\n]*?"exit_code": ?)(\d{1,3})\b', re.MULTILINE
 )
 _HEADER_CHARACTERS = 300
+"""A host states the exit code this near the start. Later, it is the command's own text."""
 _CUT = re.compile(
     r"<persisted-output>|\d+ (?:characters|chars|lines|tokens) truncated|\[\.\.\. omitted \d+ of"
 )
 
 
 def exit_code_of(result: Part) -> int | None:
-    """A host that adds no words has nothing to report. One that does may still not say."""
+    """Reads the exit code from the host's words: 0 if it added none, None if they do not say."""
     text = result.text or ""
     if text.startswith(result.output or text):
         return 0

@@ -18,9 +18,10 @@ def judge_stack(
     judged: Mapping[str, _Judged],
     together: SaverAssessment | None,
 ) -> _Judged:
-    """`together` is the case of those whose hooks take results, if they were replayed as one.
+    """Gives the verdict on all the savers together.
 
-    A saver that is not installed, or that every conversation used already, is no part of it.
+    `together` assesses those whose hooks take results, if they were replayed as one. A saver that
+    is not installed, or that every conversation used already, is no part of the stack.
     """
     working = [x for x in assessments if x.member.measured and x.conversations]
     hooked = [x for x in working if takes_results(x.saver.role)]

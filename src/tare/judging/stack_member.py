@@ -32,12 +32,14 @@ class PromptTokens(NamedTuple):
 
 @dataclass(eq=False)
 class StackMember:
+    """A saver that is being judged, with its standing cost and any fault that it had."""
+
     saver: Saver
     measured: SaverStanding | None = None
     fault: str | None = None
     """Why it could not be started, or how it broke."""
     driver: Driver | None = None
-    """Set while results go through it."""
+    """The running saver. It is set only while results go through it."""
 
     @classmethod
     def of(cls, saver: Saver, progress: Progress) -> "StackMember":
@@ -48,14 +50,14 @@ class StackMember:
 
     @contextmanager
     def noting_fault(self) -> Iterator[None]:
-        """A saver that breaks costs only its own row."""
+        """Notes a fault on this saver, so that the audit goes on with the others."""
         try:
             yield
         except SetupError as error:
             self.fault = self.fault or str(error)
 
     def standing_in(self, conversation: Conversation) -> SaverStanding:
-        """On that conversation's host. Nothing, if it could not be measured."""
+        """Gives its standing cost on the conversation's host, or zero if that is unmeasured."""
         return self.measured.on(conversation.host) if self.measured else SaverStanding("", 0, 0)
 
     def prompt_tokens(self, conversation: Conversation) -> PromptTokens:
@@ -68,12 +70,13 @@ class StackMember:
         )
 
     def lookup_tokens(self, conversation: Conversation, strategy: str) -> int:
-        """What the first call of its tools loads."""
+        """Gives the tokens that the first call of its tools loads into the context."""
         if loading_of(conversation) == "loaded":
             return 0
         return self.standing_in(conversation).lookup_tokens.get(strategy, 0)
 
     def hook_words_cost(self, costs: ConversationCosts) -> float:
+        """Prices the words that its hooks would have added to a conversation's calls."""
         total = 0.0
         for hook in self.standing_in(costs.conversation).hook_words:
             if any(_call_kind(source) == hook.on for source in costs.by_source):
@@ -93,6 +96,6 @@ def loading_of(conversation: Conversation) -> SchemaLoading:
 
 @cache
 def _call_kind(source: Source) -> str:
-    """As a hook tells calls apart."""
+    """Names the kind of call behind a result, as a saver's hooks tell calls apart."""
     kinds = {Kind.SHELL: "shell", Kind.CODE: "read", Kind.MCP: "mcp"}
     return "search" if family_of(source) in _SEARCHES else kinds.get(source.kind, "")

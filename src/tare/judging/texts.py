@@ -15,9 +15,12 @@ from tare.judging.costs import Stretch
 from tare.judging.needs import Need, ResultPlace, needs_of
 
 MAX_HELD_BYTES = 16 << 20
+"""A file with more sampled text than this is read in several passes, to bound the memory."""
 
 
 class StretchText:
+    """A stretch whose requests have their text."""
+
     def __init__(self, stretch: Stretch, requests: Sequence[Request]) -> None:
         self.stretch, self.requests = stretch, requests
         self._needs: defaultdict[ResultPlace, list[Need]] | None = None
@@ -29,7 +32,7 @@ class StretchText:
 
     @property
     def needs(self) -> Mapping[ResultPlace, Sequence[Need]]:
-        """By the latest result to supply each. Found once, for all the savers that cut one."""
+        """The needs, by the latest result to supply each. They are found once for all savers."""
         with self._finding:
             if self._needs is None:
                 self._needs = defaultdict(list)
@@ -39,7 +42,7 @@ class StretchText:
 
 
 def read_texts(stretches: Iterable[Stretch]) -> Iterator[tuple[Stretch, StretchText | None]]:
-    """None where the file no longer holds the stretch."""
+    """Yields each stretch with its text, or with None if its file no longer holds it."""
     for batch in _batches(stretches):
         found = _read(batch)
         for stretch in batch:
@@ -58,7 +61,7 @@ def _identity(request: Request) -> object:
 
 
 def _batches(stretches: Iterable[Stretch]) -> Iterator[list[Stretch]]:
-    """Those of one file, as many as may be held at once."""
+    """Groups the stretches by file, with as many in a group as may be held at once."""
     path = attrgetter("conversation.path")
     for _, in_file in groupby(sorted(stretches, key=path), path):
         batch: list[Stretch] = []

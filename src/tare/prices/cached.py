@@ -1,4 +1,4 @@
-"""The snapshot's prices of the models met so far. Loading the snapshot takes half a second."""
+"""A cache on disk of the list prices met so far. Loading the snapshot takes half a second."""
 
 import os
 import zlib
@@ -14,7 +14,7 @@ from tare.locations import cache_folder
 from tare.prices import snapshot
 
 PricePeriods = dict[str, list[tuple[date, list[snapshot.ListedPrice]]]]
-"""By tier and model, the prices from each day on."""
+"""For each tier and model, the prices that hold from each day on."""
 
 
 @cache
@@ -40,7 +40,7 @@ def look_up(model: str, at: datetime, tier: str) -> list[snapshot.ListedPrice]:
 
 @cache
 def _file() -> Path:
-    """A change to the snapshot, or to how it is read, makes a new file."""
+    """Names the cache so that a new snapshot, or a new way to read it, gets a new file."""
     reader = zlib.crc32(Path(snapshot.__file__).read_bytes())
     return cache_folder() / "environments" / f"prices-{snapshot_version()}-{reader:x}.json"
 

@@ -13,6 +13,7 @@ from tare.errors import InputError
 from tare.inputs import convert, parse_toml
 
 _SMALLEST_PRICE = 1e-4
+"""A lower price was surely meant for one token, and not for a million."""
 
 
 class _Written(msgspec.Struct, forbid_unknown_fields=True):
@@ -24,9 +25,11 @@ class _Written(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class OwnRates(NamedTuple):
+    """One model's rates from the user's file."""
+
     rates: Rates
     has_long_write: bool
-    """Without one, the rate of a short cache write stands in, and that is too low."""
+    """Whether the file prices a long cache write. If not, it gets a short one's lower rate."""
 
 
 def read_rates(path: Path) -> dict[str, OwnRates]:

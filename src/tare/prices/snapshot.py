@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice, Provider, TieredPrices
 
 ListedPrice = tuple[str, Rates, int, str]
-"""The seller, rates, the context above which they hold, and their tier."""
+"""A price's seller, its rates, the size of context above which they hold, and its tier."""
 _TIER_KEYS = ("speed", "service_tier", "processing")
 _SNAPSHOT_GUESSES = (None, "aws", "openai")
 """The snapshot finds no seller by itself for a Bedrock id, or for OpenAI's embedding models."""
@@ -26,7 +26,7 @@ Its notes give twice from GPT-6.2 on. LiteLLM's table agrees, and gives 2.5 time
 
 
 def changes(model: str) -> list[date] | None:
-    """The days from which each of its prices holds, or None if they vary within a day."""
+    """Gives the days on which a model's prices changed, or None if they vary within a day."""
     _, info = _find(model) or (None, None)
     dated = info.prices if info and isinstance(info.prices, list) else []
     rules = [x.constraint for x in dated] + [
@@ -37,7 +37,7 @@ def changes(model: str) -> list[date] | None:
 
 
 def look_up(model: str, at: datetime, tier: str) -> Iterator[ListedPrice]:
-    """Those for the longest context come first.
+    """Gives a model's prices at a time, with those for the longest context first.
 
     The tier is empty where the standard rates stand in for one that is not listed.
     """

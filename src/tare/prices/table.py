@@ -15,12 +15,13 @@ from tare.prices.cached import look_up
 from tare.prices.own import read_rates
 
 OWN = "your prices file"
+"""The source that a result names for a price from `--prices`."""
 US_ONLY_FACTOR = 1.1
 """Anthropic's surcharge on every kind of token that must be processed in the United States."""
 
 
 def undated(model: str) -> str:
-    """A model's name without its version's date, by which a provider answers for an alias."""
+    """Takes the date off a model's name. A provider answers an alias under the dated name."""
     return re.sub(r"(-0)?[-@](\d{8}|\d{4}-\d\d-\d\d|latest)$|-0$", "", model.lower())
 
 
@@ -29,7 +30,7 @@ class Price(msgspec.Struct, frozen=True, omit_defaults=True):
 
     model: str
     source: str
-    """Whose price it is."""
+    """The seller that lists this price, or the user's file."""
     rates: Rates
     above: int = 0
     """It holds for a request with a context of more tokens than this."""
@@ -38,7 +39,7 @@ class Price(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Prices:
-    """Remembers the lines that it was asked for. Its `rates` is a `Pricing`."""
+    """Looks up prices, and remembers which it gave, so that a result can store them."""
 
     def __init__(self, own: Iterable[Price] = (), *, listed: bool = True) -> None:
         self._own, self._listed = sorted(own, key=lambda x: -x.above), listed
@@ -49,7 +50,7 @@ class Prices:
 
     @classmethod
     def load(cls, path: str | Path | None = None) -> Self:
-        """With the file of `--prices`, if there is one."""
+        """Makes a table of the list prices, overridden by any file of `--prices`."""
         own = read_rates(Path(path)) if path else {}
         prices = cls(Price(model, OWN, x.rates) for model, x in own.items())
         prices._without_long_write = {model for model, x in own.items() if not x.has_long_write}
@@ -57,7 +58,7 @@ class Prices:
 
     @classmethod
     def stored(cls, prices: Iterable[Price]) -> Self:
-        """What `used` gave, and nothing of today's."""
+        """Makes a table of only the prices that a result stored, so its report never changes."""
         return cls(prices, listed=False)
 
     def rates(self, request: Request) -> Rates | None:
@@ -93,7 +94,7 @@ class Prices:
         return any(line.tier == tier for line in lines)
 
     def underpriced_tokens(self, requests: Iterable[Request]) -> int:
-        """Their long cache writes for which the user's file has no rate."""
+        """Counts the long cache writes for which the user's file has no rate."""
         if not self._without_long_write:
             return 0
         return sum(
@@ -108,6 +109,7 @@ class Prices:
         return sorted({x.model for x in self._own if x.model.lower() not in asked})
 
     def used(self) -> tuple[Price, ...]:
+        """Gives every price that was looked up, for a result to store."""
         lines = {line for found in self._found.values() for line in found}
         return tuple(sorted(lines, key=lambda x: (x.model, x.tier, x.region, x.above, repr(x))))
 

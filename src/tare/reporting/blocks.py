@@ -16,6 +16,8 @@ class Strong(str):
 
 
 class Phrase(str):
+    """A line that remembers its spans. `phrase` makes one."""
+
     spans: tuple[str, ...]
 
 
@@ -28,7 +30,7 @@ def phrase(*spans: str) -> Phrase:
 
 @dataclass(frozen=True)
 class Block:
-    """A block that has nothing in it is false, and is left out."""
+    """One piece of a report. An empty block is false, and is left out."""
 
     where: Where = field(default="report", kw_only=True)
 
@@ -43,6 +45,8 @@ class Paragraph(Block):
 
 @dataclass(frozen=True)
 class Answer(Paragraph):
+    """The report's first sentence, which the terminal shows too."""
+
     where: Where = field(default="both", kw_only=True)
 
 
@@ -71,9 +75,9 @@ class Table(Block):
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
     text_columns: int | Sequence[int] = 1
-    """How many of the first columns hold words, or which. The others hold figures."""
+    """The columns that hold words: how many of the first, or which. The rest hold figures."""
     screen_columns: Sequence[int] | None = None
-    """Which of them the terminal has room for."""
+    """The columns that the terminal shows, if it has no room for all."""
 
     def __bool__(self) -> bool:
         return bool(self.rows)

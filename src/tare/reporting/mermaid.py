@@ -113,7 +113,7 @@ def band_chart(chart: Band) -> str:
 
 
 def _scale(largest: float) -> tuple[float, str]:
-    """Ticks of five digits would run into each other."""
+    """Chooses a larger unit for the axis, since ticks of five digits would run into each other."""
     for scale, name in (1e9, "billions"), (1e6, "millions"), (1e3, "thousands"):
         if largest >= max(scale, 1e4):
             return scale, f", in {name}"

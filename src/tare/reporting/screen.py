@@ -49,14 +49,14 @@ def _text(block: Block, width: int) -> str:
 
 
 def _in_two_lines(title: str) -> int:
-    """The least width for that."""
+    """Gives the least width at which a title fits in two lines."""
     words = title.split()
     halves = ((" ".join(words[:at]), " ".join(words[at:])) for at in range(len(words) + 1))
     return min(max(map(len, pair)) for pair in halves)
 
 
 def _widths(table: Table, columns: Sequence[int], width: int) -> dict[int, int]:
-    """Titles wrap first, which takes one more line. Then cells do, but between words."""
+    """Fits the columns into the width. Titles wrap first, and then cells, between words."""
     from rich.cells import cell_len
 
     titles = {at: plain(table.header[at]) for at in columns}

@@ -24,7 +24,7 @@ def plain_call(scenario: Scenario) -> ToolCall:
 
 
 class ScriptedAgent:
-    """One conversation with one host."""
+    """Answers scenarios in one conversation with one host, and notes every call."""
 
     def __init__(self, host: Host, stack: Stack, *, keep_replies: bool = False) -> None:
         self._host, self._stack, self._keep_replies = host, stack, keep_replies
@@ -39,7 +39,10 @@ class ScriptedAgent:
     def with_savers(
         self, scenario: Scenario, baseline: ScenarioOutcome, *, rerun: bool = True
     ) -> ScenarioOutcome:
-        """Without `rerun`, a retry is charged as `baseline` and not made again."""
+        """Tries the saver that takes the scenario, and falls back on the plain call.
+
+        Without `rerun`, that retry is charged as `baseline` and not made again.
+        """
         driver = self._stack.taker(scenario)
         outcome = ScenarioOutcome(saver=driver.name if driver else None, varies=baseline.varies)
         if scenario.exit == ANY_EXIT:
@@ -78,7 +81,7 @@ class ScriptedAgent:
     def _saver_steps(
         self, scenario: Scenario, driver: Driver, outcome: ScenarioOutcome, *, silent: bool
     ) -> bool:
-        """Whether the answer survived."""
+        """Makes the saver's calls, and says whether the answer survived."""
         task = self._stack.task(scenario, driver)
         *preparations, last = driver.first(task)
         # An agent looks a tool up once, however often it then calls it.

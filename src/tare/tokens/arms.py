@@ -25,14 +25,14 @@ _StrategyOutcomes = dict[str, dict[str, ScenarioOutcome]]
 
 @dataclass(frozen=True)
 class ArmRunner:
-    """What the arms of a run have in common."""
+    """Runs the scenarios once for each arm: without savers, and with each stack of them."""
 
     scenarios: Sequence[Scenario]
     open_host: Callable[[HostSetup], AbstractContextManager[Host]]
     tokenizer: Tokenizer
     progress: Progress
     read_only: bool = False
-    """tare wrote the scenarios, so none changes what a later call finds."""
+    """Whether tare wrote the scenarios, so that none changes what a later call finds."""
     keep_replies: bool = False
 
     def baseline(self, stack: Stack) -> Arm:
@@ -64,7 +64,7 @@ class ArmRunner:
 
     @contextmanager
     def _preparing(self, stack: Stack) -> Iterator[None]:
-        """Savers do their slow work meanwhile, unless a scenario may change what they read."""
+        """Lets savers do slow work during the block, unless scenarios may change the files."""
 
         def prepare() -> None:
             for driver in stack.drivers if self.read_only else ():
@@ -78,7 +78,7 @@ class ArmRunner:
     def _start_on_twins(
         self, stack: Stack, baseline: Arm, pool: ThreadPoolExecutor
     ) -> Iterator[tuple[str, Future[_StrategyOutcomes]]]:
-        """Starts the trials that can disturb no other conversation. A real host runs alone."""
+        """Starts trying other strategies on copies of the savers. A real host must run alone."""
         silent = replace(self, progress=quiet)
         for driver in stack.drivers if self.read_only and not baseline.host_version else ():
             taken = [x.id for x in self._offered(baseline) if stack.taker(x) is driver]
@@ -91,7 +91,7 @@ class ArmRunner:
     def _other_strategies(
         self, alone: Stack, baseline: Arm, taken: Collection[str]
     ) -> _StrategyOutcomes:
-        """Of each strategy but the first, which the full stack uses."""
+        """Runs a saver's scenarios under each strategy but the first, which the stack uses."""
         ((name, state),) = alone.states.items()
         tried = {}
         for strategy in list(state.strategies)[1:]:
@@ -115,7 +115,10 @@ class ArmRunner:
         return _with_state(full, name, strategy=best, strategies=tokens)
 
     def _ablations(self, stack: Stack, baseline: Arm, full: Arm) -> Iterator[Arm]:
-        """Only one saver takes a scenario, so any stack's outcome is that of its taker alone."""
+        """Yields each saver alone, and the stack without it.
+
+        Only one saver takes a scenario, so any stack's outcome is that of its taker alone.
+        """
         alone = {x.name: self._alone(stack.of([x]), baseline, full) for x in stack.drivers}
         for driver in stack.drivers:
             only = self._compose(stack.of([driver]), baseline, full, alone)
@@ -141,6 +144,7 @@ class ArmRunner:
         full: Arm,
         alone: Mapping[str, Mapping[str, ScenarioOutcome]],
     ) -> Arm:
+        """Builds a smaller stack's arm from outcomes that were already measured."""
         takers = {x.id: taker for x in self._offered(baseline) if (taker := stack.taker(x))}
         outcomes = baseline.outcomes | {key: alone[x.name][key] for key, x in takers.items()}
         catalogue = [item for item in baseline.loaded if item.name not in stack.replaced]
@@ -152,7 +156,11 @@ class ArmRunner:
         return self._proxied(stack, baseline, arm)
 
     def _installed(self, stack: Stack, full: Arm) -> list[StandingCost]:
-        """A host puts words of its own before the first instructions, whosever those are."""
+        """Gives a smaller stack's standing costs.
+
+        They may need measuring again, since a host puts words of its own before the first
+        instructions.
+        """
         items = [item for item in full.loaded if item.saver in stack.states]
         told = [x for x in full.loaded if x.kind == "instructions"]
         if not told or told[0].saver in stack.states or not set(told) & set(items):
@@ -176,7 +184,7 @@ class ArmRunner:
         return replace(arm, call_outs=stack.call_outs)
 
     def _run(self, stack: Stack, baseline: Arm, label: str, due: Collection[str]) -> Arm:
-        """One conversation. What is not measured in it still runs, for its side effects."""
+        """Holds one conversation. Scenarios that are not `due` still run, for their effects."""
         offered = {x.id: x for x in self._offered(baseline) if x.id in due}
         for scenario in offered.values():
             stack.taker(scenario)  # a graph is built now, so that its hooks find it

@@ -17,7 +17,7 @@ from tare.tokens.result import TokensResult
 
 
 class ArmBill(msgspec.Struct, frozen=True):
-    """`input_tokens` excludes both caches."""
+    """What one arm would cost as a conversation. `input_tokens` excludes both caches."""
 
     input_tokens: int
     cache_write_tokens: int
@@ -28,6 +28,8 @@ class ArmBill(msgspec.Struct, frozen=True):
 
 
 class BillDifference(msgspec.Struct, frozen=True):
+    """The two arms' bills, and what the stack saves."""
+
     baseline: ArmBill
     stack: ArmBill
     saved_usd: float
@@ -37,6 +39,8 @@ class BillDifference(msgspec.Struct, frozen=True):
 
 
 class Bill(msgspec.Struct, frozen=True):
+    """What the scenarios would cost on one model, with the prompt cache and without it."""
+
     model: str
     cached: BillDifference
     uncached: BillDifference
@@ -82,7 +86,7 @@ def conversation(arm: TokensResult, model: str) -> Conversation:
 
 
 def price_arm(sent: Conversation, pricing: Pricing, *, cached: bool = True) -> ArmBill | None:
-    """None if the model has no price."""
+    """Prices an arm's conversation, or gives None if the model has no price."""
     requests = [
         x if cached else replace(x, usage=Usage(x.usage.context, output=x.usage.output))
         for x in sent.requests

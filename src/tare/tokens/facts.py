@@ -7,9 +7,10 @@ from functools import lru_cache
 from tare.terminal import plain
 
 Fact = tuple[str, ...]
-"""Atoms that must share a reply."""
+"""The words or phrases, called atoms, that must all stand in one reply."""
 
 _OVERLAP = 4096
+"""This much of each piece is searched again with the next, so an atom may span the two."""
 _SHORT_HASH, _FULL_HASH = 7, 40
 """The digits of a commit's id as git abbreviates it, and in full."""
 # In JSON, a line begins after the two characters `\n`.
@@ -58,7 +59,7 @@ def _pattern(atom: str) -> tuple[str, re.Pattern[str]]:
 
 
 def _number(atom: str) -> str:
-    """2669 is also shown by `L2669`, `2,669` and `2669ms`. Some short hashes are all digits."""
+    """Makes a pattern by which 2669 also matches `L2669`, `2,669`, `2669ms` or a longer hash."""
     digits = re.sub(r"\B(?=(?:\d{3})+$)", ",?", atom)
     as_hash = (
         f"|{atom}[0-9a-f]{{{_FULL_HASH - len(atom)}}}"
@@ -69,7 +70,7 @@ def _number(atom: str) -> str:
 
 
 def _hash(atom: str) -> str:
-    """A hash is shown by a longer or a shorter form of itself."""
+    """Makes a pattern by which a hash also matches a longer or a shorter form of itself."""
     start, rest = atom[:_SHORT_HASH], atom[_SHORT_HASH:]
     endings = "|".join([f"{rest}[0-9a-f]*", *(rest[:end] for end in range(len(rest)))])
     return rf"{_WORD_START}{start}(?:{endings})(?!\w)"

@@ -24,6 +24,8 @@ class GateSide(msgspec.Struct, frozen=True):
 
 
 class TokenGate(ResultFile, frozen=True, kw_only=True, tag="tokens-comparison"):
+    """The comparison of two token runs, and whether the newer one fails the gate."""
+
     old: GateSide
     new: GateSide
     token_source: str
@@ -38,7 +40,7 @@ class TokenGate(ResultFile, frozen=True, kw_only=True, tag="tokens-comparison"):
 
 
 def compare(old_path: Path, new_path: Path, threshold: float = 0.05) -> TokenGate:
-    """Each path is an arm's file, or a folder with a `stack.json`. The trees may differ."""
+    """Compares two runs, each an arm's file or a folder with a `stack.json`. Trees may differ."""
     files = [path / "stack.json" if path.is_dir() else path for path in (old_path, new_path)]
     old, new = arms = [read_result(file, TokensResult) for file in files]
     if difference := _difference(old, new):
@@ -108,6 +110,9 @@ def _side(arm: TokensResult, baseline: TokensResult | None, ids: list[str]) -> G
 
 
 def _newly_lost(old: ScenarioResult, new: ScenarioResult) -> tuple[Fact, ...]:
-    """A fact that only the new tree has is no news where the saver lost facts already."""
+    """Gives the facts that only the new run lost.
+
+    A fact that only the new tree has is no news where the saver lost facts already.
+    """
     fresh = [fact for fact in new.lost_facts if fact not in old.lost_facts]
     return tuple(fact for fact in fresh if fact in old.facts or not old.lost_facts)

@@ -15,10 +15,14 @@ from tare.processes import DeadlineExceeded, deadline
 from tare.savers import Claim, Driver, SaverFault, Task
 
 CODE_SECONDS = 30.0
+"""A saver's method that takes longer than this is taken to hang."""
 
 
 class GuardedDriver(Driver):
-    """Its methods raise only `SaverFault`, its hook only `HookError`, and `first` nothing."""
+    """Wraps a saver's code, so that whatever goes wrong in it is reported as its fault.
+
+    Its methods raise only `SaverFault`, its hook only `HookError`, and `first` nothing.
+    """
 
     def __init__(self, driver: Driver) -> None:
         self.driver = driver
@@ -97,7 +101,7 @@ class GuardedDriver(Driver):
         return rewritten or None
 
     def _run(self, method: str, work: Callable[[], Any]) -> Any:
-        """A method that has hung once is not waited for again."""
+        """Runs the saver's code under a time limit. A method that hung once is not run again."""
         try:
             if method not in self._hung:
                 with deadline(CODE_SECONDS):

@@ -16,8 +16,9 @@ from tare.hosts.mcp_client import McpServer
 from tare.inputs import convert, read_text
 
 MAX_SERVERS = 100
+"""Each server is started several times, so a longer list is refused."""
 MAX_LOOSE_CHARACTERS = 100_000
-"""The parser that allows comments is slow."""
+"""A file with comments may be this long, since the parser that allows them is slow."""
 _LISTS = ("mcpServers", "servers", "mcp")
 _SETTINGS_FOLDERS = (".vscode", ".cursor", ".claude-plugin")
 _VARIABLE = re.compile(r"\$\{(?:([a-z]+):(?![-+?=]))?([^}:]+)(?::-([^}]*))?\}")
@@ -34,7 +35,7 @@ class McpConfig:
 
 
 class _Entry(msgspec.Struct, rename="camel"):
-    """Agents add keys of their own, so unknown ones are allowed unless they look misspelt."""
+    """One server's entry. Agents add keys, so an unknown one passes unless it looks misspelt."""
 
     command: str = ""
     args: tuple[str | int, ...] = ()
@@ -82,7 +83,7 @@ def _parse(path: Path) -> object:
 
 
 def _entries(document: object, path: Path) -> dict[str, Any]:
-    """A plugin's file is the list itself, and VS Code's settings hold it under `mcp.servers`."""
+    """Finds the list of servers, which is a plugin's whole file, and VS Code's `mcp.servers`."""
     table = convert(document, dict[str, Any], str(path))
     keys = [key for key in _LISTS if key in table and not _is_entry(table[key])]
     if keys == ["mcp"]:

@@ -57,7 +57,10 @@ class _Offer:
 def server_costs(
     config: McpConfig, savers: Sequence[Saver], tokenizer: Tokenizer, progress: Progress = quiet
 ) -> tuple[ServerCost, ...]:
-    """`savers` are those that the user named. With no router among them, every bundled one."""
+    """Measures each server on each host, alone and behind each router.
+
+    The routers are those among `savers`, or else every bundled one.
+    """
     routers = _routers(savers) or _routers(bundled())
     with isolate() as isolation:
         settings = {name: os.environ[name] for name in _USER_SETTINGS if name in os.environ}

@@ -16,6 +16,8 @@ _QUOTED_CHARACTERS = 300
 
 @dataclass(frozen=True)
 class Judgement:
+    """What was wrong with a saver's reply. With no `miss`, the answer survived."""
+
     miss: Miss | None = None
     reason: str | None = None
     lost_facts: tuple[Fact, ...] = ()
@@ -24,7 +26,7 @@ class Judgement:
 
 
 def judge(scenario: Scenario, driver: Driver, seen: Observation, *, silent: bool) -> Judgement:
-    """`silent` says that the plain call prints nothing either."""
+    """Checks a saver's reply. `silent` says that the plain call prints nothing either."""
     if seen.fault:
         return dead_end(scenario, seen)
     if driver.crashed(seen.text):
@@ -56,7 +58,7 @@ def judge(scenario: Scenario, driver: Driver, seen: Observation, *, silent: bool
 
 
 def dead_end(scenario: Scenario, seen: Observation) -> Judgement:
-    """A call that gave no answer at all, or a look-up that leads to none."""
+    """Judges a call that gave no answer at all, or a look-up that leads to none."""
     if seen.fault == "timeout":
         return Judgement("timeout", "timed out")
     if seen.exit_code != 0:
@@ -65,12 +67,12 @@ def dead_end(scenario: Scenario, seen: Observation) -> Judgement:
 
 
 def fault_judgement(message: str) -> Judgement:
-    """A fault, which says nothing about what the saver keeps, and so loses no fact."""
+    """Judges a crash, which says nothing about what the saver keeps, and so loses no fact."""
     return Judgement("crash", f"failed: {message}")
 
 
 def shown(seen: Observation) -> Iterable[str]:
-    """A result in pieces. A host's notice that there was none shows nothing."""
+    """Gives a result's text in pieces. A host's notice that there was none counts as no text."""
     if seen.empty:
         return ()
     return seen.overflow() if seen.overflow else (seen.text,)

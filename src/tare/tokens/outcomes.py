@@ -1,4 +1,4 @@
-"""What the scripted agent did, before it is booked."""
+"""What the scripted agent did, before its tokens are added up."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from tare.tokens.result import SaverResult, ScenarioCall, Variation
 
 @dataclass
 class ScenarioOutcome:
-    """What one scenario took."""
+    """The calls that one scenario took on one arm, and how they ended."""
 
     calls: list[ScenarioCall] = field(default_factory=list)
     replies: list[str] = field(default_factory=list)
@@ -38,6 +38,8 @@ class ScenarioOutcome:
 
 @dataclass(frozen=True)
 class Arm:
+    """One pass over the scenarios, without savers or with one stack of them."""
+
     mode: Literal["baseline", "stack"]
     loaded: tuple[StandingCost, ...]
     """What is in the context, and belongs to no scenario."""
@@ -50,7 +52,7 @@ class Arm:
 
 
 def tokens_spent(outcomes: Iterable[ScenarioOutcome]) -> int:
-    """The tokens of their calls and results, and of each look-up once."""
+    """Counts the tokens of the outcomes' calls and results, and of each look-up once."""
     tokens = 0
     lookups: dict[str, int] = {}
     for outcome in outcomes:

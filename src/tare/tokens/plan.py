@@ -9,6 +9,7 @@ from tare.errors import InputError, unknown_name
 from tare.hosts.registry import check_host
 
 MAX_REPEATS = 100
+"""Every repeat runs all the arms again, so a larger number is surely a mistake."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,14 +22,14 @@ from tare.tokens.result import ScenarioCall
 from tare.tokens.scenarios import Scenario
 
 _MODEL = "claude-sonnet-4-5"
-"""Only a name for the proxy to see. The bill has its own."""
+"""The model that the proxy is told of. The bill is priced on a model of its own."""
 _OWN_REQUEST = "(a request of the proxy's own)"
 
 
 def send_through_proxy(
     proxy: Driver, arm: Arm, baseline: Arm, scenarios: Iterable[Scenario], tokenizer: Tokenizer
 ) -> Arm:
-    """Raises `SaverFault`."""
+    """Gives the arm as the model would have read it behind the proxy. Raises `SaverFault`."""
     outcomes = dict(arm.outcomes)
     with open_proxy_connection(proxy) as line:
         sender = _ScenarioSender(line, arm, tokenizer)
@@ -118,7 +118,7 @@ class _ScenarioSender:
 
 
 def _own_call(usage: Usage) -> ScenarioCall:
-    """It is billed as one more turn, which reads from the cache only what this request did."""
+    """Records a request that the proxy made by itself as one more turn."""
     return ScenarioCall(
         tool=_OWN_REQUEST,
         arguments={},

@@ -17,11 +17,14 @@ T = TypeVar("T")
 
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH(?!OR)", re.IGNORECASE)
 _SHORTEST_SECRET = 8
+"""A shorter value is no key, and hiding it would damage ordinary text."""
 _FREE_TEXT = ("action", "arguments", "ask", "facts", "lost_facts", "reason", "rewritten")
 _PATH_START, _PATH_END = r"(?<![\w.-])", r"(?![\w-]|\.\w)"
 
 
 class Redactor:
+    """Replaces this machine's paths and keys in a record before it is saved."""
+
     def __init__(self, repository: Path, settings: Iterable[Mapping[str, str]] = ()) -> None:
         """`settings` are the environments of MCP servers, where keys are usually kept."""
         self._secrets = {
@@ -48,11 +51,11 @@ class Redactor:
         self._folders = [(re.compile(_PATH_START + x + _PATH_END), name) for x, name in patterns]
 
     def __call__(self, record: T) -> T:
-        """Keys are sought in free text alone: a password may be spelt like an id or a status."""
+        """Hides keys in free text alone, since a password may be spelt like an id or a status."""
         return msgspec.convert(self._walk(msgspec.to_builtins(record), _FREE_TEXT), type(record))
 
     def without_paths(self, records: object) -> object:
-        """For a hash that is the same on any machine, whatever its keys are."""
+        """Hides only the paths, for a hash that is the same on any machine."""
         return self._walk(msgspec.to_builtins(records), ())
 
     def _walk(self, value: Any, fields: tuple[str, ...], free: bool = False) -> Any:

@@ -15,10 +15,13 @@ from tare.tokens.plan import Plan
 from tare.tokens.result import TokensResult
 
 DEFAULT_MODEL = "claude-sonnet-5-5"
+"""The scenarios' bill is priced on this model unless `--model` names another."""
 
 
 @dataclass(frozen=True)
 class ReportInputs:
+    """The prices and the audited histories that every arm of a run stores."""
+
     run_id: str
     model: str
     prices: tuple[Price, ...]
@@ -53,7 +56,7 @@ class ReportInputs:
 
 
 def _teams(host: str, savers: Sequence[Saver]) -> tuple[AuditedHistory, ...]:
-    """A saver of the user's gets none of the teams' verdicts, whatever it is called."""
+    """Gives the teams' verdicts on bundled savers. A user's saver of the same name gets none."""
     ours = {saver.file for saver in bundled()}
     names = {saver.name for saver in savers if saver.file in ours}
     return tuple(

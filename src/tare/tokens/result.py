@@ -27,6 +27,8 @@ class Tokens(msgspec.Struct, frozen=True):
 
 
 class Standing(Tokens, frozen=True):
+    """What is in the context besides the calls: instructions, tools and what hooks say."""
+
     items: tuple[StandingCost, ...] = ()
 
 
@@ -50,7 +52,10 @@ class ScenarioCall(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class ScenarioResult(Tokens, frozen=True, kw_only=True):
-    """Input is the ask and each call's `seen_tokens`; output is each call's `call_tokens`."""
+    """One scenario on one arm.
+
+    Input is the ask and each call's `seen_tokens`. Output is each call's `call_tokens`.
+    """
 
     id: str
     status: Literal["ok", "recovered", "failed"]
@@ -61,7 +66,7 @@ class ScenarioResult(Tokens, frozen=True, kw_only=True):
     action: str = ""
     """The plain command, read or call, for showing."""
     facts: tuple[Fact, ...] = ()
-    """Without any, the scenario is unchecked."""
+    """What the answer must show. A scenario without any is unchecked."""
     saver: str | None = None
     """Who took it; None if no saver touched it."""
     miss: Miss | None = None
@@ -80,7 +85,7 @@ class ScenarioResult(Tokens, frozen=True, kw_only=True):
 
     @property
     def fault(self) -> bool:
-        """The saver broke on it, which is no evidence on what it keeps."""
+        """Whether the saver broke on it, which is no evidence on what it keeps."""
         return self.miss in ("crash", "timeout")
 
 
@@ -93,6 +98,8 @@ class SaverCounter(msgspec.Struct, frozen=True):
 
 
 class SaverResult(msgspec.Struct, frozen=True, kw_only=True):
+    """One saver's state on an arm."""
+
     status: Literal["ok", "unavailable", "failed"]
     version: str | None = None
     role: str = ""
@@ -111,12 +118,16 @@ class SaverResult(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Repeat(msgspec.Struct, frozen=True):
+    """The totals of one run of `--repeat`."""
+
     totals: Tokens
     scenarios: dict[str, int]
     """Input plus output, by id, for the scenarios that did not fail."""
 
 
 class ScenarioSet(msgspec.Struct, frozen=True):
+    """Identifies the work that an arm did, so that unlike arms are never compared."""
+
     name: str = ""
     """`sample`, or the name of the repository's folder."""
     tree: str = ""

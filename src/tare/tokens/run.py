@@ -86,7 +86,7 @@ def measure(
 def _round(
     plan: Plan, runner: ArmRunner, savers: Sequence[Saver], workspace: Workspace, tree: Tree
 ) -> list[Arm]:
-    """Every arm once, with fresh savers. The stack alone needs the baseline too, for what fails."""
+    """Runs every arm once, with fresh savers. The baseline always runs, to show what fails."""
     wanted = () if plan.mode == "baseline" else savers
     fingerprint = tree.fingerprint if plan.sample and runner.read_only else ""
     with start_stack(wanted, workspace, runner.progress, fingerprint, plan.host) as stack:

@@ -21,6 +21,8 @@ from tare.tokens.scenarios import Scenario, Workspace
 
 @dataclass(frozen=True)
 class Stack:
+    """The savers that run together on one arm."""
+
     workplace: Workplace
     drivers: tuple[GuardedDriver, ...] = ()
     """The savers that started, in routing order."""
@@ -47,7 +49,7 @@ class Stack:
         return [x.driver for x in self.drivers if x.role == "proxy"]
 
     def task(self, scenario: Scenario, driver: Driver) -> Task:
-        """What a saver may know of a scenario: never its facts."""
+        """Tells a saver what it may know of a scenario, which is never its facts."""
         call = scenario.call
         return Task(
             keywords=scenario.keywords or scenario.ask,
@@ -60,7 +62,7 @@ class Stack:
         )
 
     def taker(self, scenario: Scenario) -> Driver | None:
-        """Who takes it, fixed before anything runs. A rewriter may leave a command to the next."""
+        """Finds the saver that takes a scenario. A rewriter may leave a command to the next."""
         for driver in sorted(self.drivers, key=lambda x: ROLES.index(x.role)):
             hook = driver.installation.hook if driver.role == "rewriter" else None
             if route([driver], self.task(scenario, driver)) and (
@@ -100,7 +102,7 @@ class Stack:
         return [x.installation.hook for x in self.drivers if x.installation.hook]
 
     def _one_hook(self) -> Hook | None:
-        """Of several rewriters, the first that wants a command has it."""
+        """Joins the rewriters' hooks into one, in which the first that wants a command has it."""
         hooks = self._hooks()
 
         def rewrite(command: str) -> str | None:
@@ -128,7 +130,7 @@ class Stack:
 def start_stack(
     savers: Sequence[Saver], workspace: Workspace, progress: Progress, fingerprint: str, host: str
 ) -> Iterator[Stack]:
-    """A saver that cannot start is `unavailable`, and costs the others nothing."""
+    """Starts the savers. One that cannot start is `unavailable`, and the others go on."""
     catalogue = tuple(
         Server(name, (server.command, *server.args), {**workspace.env, **server.env})
         for name, server in workspace.servers.items()
@@ -158,7 +160,7 @@ def start_stack(
 
 
 def _own_path(saver: Saver) -> str | None:
-    """As `--with` takes it, for a saver that is not bundled."""
+    """Gives the path of a saver that is not bundled, as `--with` takes it."""
     if any(saver.file == x.file for x in bundled()):
         return None
     path = saver.file.parent if saver.file.name == MANIFEST else saver.file

@@ -14,7 +14,7 @@ _SLACK_TOKENS, _SLACK_SHARE = 5, 0.02
 def steady_baseline(
     agent: ScriptedAgent, trial: Iterable[Scenario], scenarios: Iterable[Scenario]
 ) -> dict[str, ScenarioOutcome]:
-    """Runs them all once, uncounted, and then each twice in a row, as a retry would."""
+    """Runs all scenarios once, uncounted, and then each twice in a row, as a retry would."""
     # A read changes nothing, and a real host shortens a second one.
     first = {x.id: agent.without_savers(x) for x in trial if not x.read}
     return {

@@ -1,4 +1,4 @@
-"""Booking an arm's calls: each token once, and no failed scenario in any total."""
+"""Adding up an arm's calls: each token once, and no failed scenario in any total."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ from tare.tokens.scenarios import Scenario
 
 @dataclass(frozen=True)
 class ArmTokens:
+    """One arm's tokens: its standing cost, and each scenario's."""
+
     standing: Standing
     scenarios: tuple[ScenarioResult, ...]
 
@@ -39,6 +41,7 @@ def failures(arms: Iterable[Arm]) -> dict[str, str]:
 def count_arm(
     arm: Arm, scenarios: Sequence[Scenario], asks: Mapping[str, int], failed: Mapping[str, str]
 ) -> ArmTokens:
+    """Counts an arm's tokens. A tool's look-up is charged once, to the standing cost."""
     lookups: dict[str, StandingCost] = {}
     results = []
     for scenario in scenarios:

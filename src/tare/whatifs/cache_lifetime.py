@@ -12,13 +12,18 @@ from tare.whatifs.history import AgentHistory, Timeline
 
 SECONDS = {"5m": 5 * MINUTE, "1h": HOUR}
 _SHORT_AT_WORST = 240
-"""A transcript's times are the client's, so a pause may have been longer at the provider."""
+"""In the worst case, five minutes' cache lasts only this many seconds.
+
+A transcript's times are the client's, so a pause may have been longer at the provider.
+"""
 _HOUR_MISSES_AT_WORST = 0.11
 """The share of real pauses of 5 to 60 minutes after which the one-hour cache missed anyway."""
 
 
 @dataclass(frozen=True)
 class CacheLifetime(Change):
+    """The what-if that gives Claude's cache the other of its two lifetimes."""
+
     seconds: int
     with_subagents: bool = True
     stage = Stage.PRICES
@@ -56,6 +61,7 @@ class CacheLifetime(Change):
         return replace(step, lifetime=self.seconds, observed=seen)
 
     def _shorter(self, before: Step, step: Step, at_worst: bool) -> ObservedCaching | None:
+        """Says what the cache would have done after this pause, with five minutes."""
         if before.at is None or step.at is None:
             expired = at_worst
         elif step.at - before.at <= _SHORT_AT_WORST:
@@ -70,6 +76,7 @@ class CacheLifetime(Change):
         )
 
     def _longer(self, before: Step, step: Step, at_worst: bool) -> ObservedCaching | None:
+        """Says what the cache would have done after this pause, with an hour."""
         seen = step.observed
         if not seen or seen.older_share == 1 or not has_expired(before, step):
             return seen
@@ -93,7 +100,7 @@ def _has_another_cause(before: Step, step: Step) -> bool:
 
 
 def why_unknown(history: AgentHistory) -> str:
-    """Empty if the history can say what another lifetime would have cost."""
+    """Says why the history cannot price another lifetime, or nothing if it can."""
     steps = [x for x in history.steps if rules_of(x.request.model).needs_marks]
     if not steps:
         return "Only Claude's cache has a choice of five minutes or an hour."

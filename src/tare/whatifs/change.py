@@ -28,23 +28,31 @@ class Stage(IntEnum):
 
 
 class Change(ABC):
+    """A what-if: one change of setting, as it would have altered a conversation's steps."""
+
     stage: ClassVar[Stage]
 
     @abstractmethod
     def apply(self, timeline: Timeline, steps: list[Step], case: Case) -> list[Step]:
-        """`steps` are the timeline's after earlier changes. Give them back if nothing changes."""
+        """Gives the steps with this change made, or the very same list if nothing changes.
+
+        `steps` are the timeline's own, with any earlier changes made.
+        """
 
     def priced_as(self, case: Case) -> Case:
-        """The likely case, wherever this one would come out the same. That is priced once."""
+        """Gives the likely case for a case that would come out the same, so it is priced once."""
         return case
 
     def unrecorded(self, timeline: Timeline, case: Case) -> list[Step]:
-        """Real requests that the history lacks, and whose like `apply` adds to the other side."""
+        """Gives real requests that the history lacks, such as those that wrote its summaries.
+
+        They are added to the real bill, since `apply` adds their like to the simulated one.
+        """
         return []
 
 
 class Saving(NamedTuple):
-    """In dollars. `low` and `high` are the least and the most of the three cases."""
+    """A saving in dollars. `low` and `high` are the least and the most of the three cases."""
 
     low: float
     likely: float
@@ -54,6 +62,7 @@ class Saving(NamedTuple):
 def saving_by_session(
     history: AgentHistory, changes: Sequence[Change], case: Case
 ) -> dict[object, float]:
+    """Gives the dollars that the changes save together in each session that they alter."""
     ordered = sorted(changes, key=lambda change: change.stage)
     saved: defaultdict[object, float] = defaultdict(float)
     for timeline in history.timelines:
@@ -69,10 +78,12 @@ def saving_by_session(
 
 
 def saving_in(history: AgentHistory, changes: Sequence[Change], case: Case) -> float:
+    """Gives the dollars that the changes save together in one case."""
     return sum(saving_by_session(history, changes, case).values())
 
 
 def saving(history: AgentHistory, changes: Sequence[Change]) -> Saving:
+    """Prices the changes together in all three cases."""
     by_case = {Case.LIKELY: saving_in(history, changes, Case.LIKELY)}
     for case in Case.WORST, Case.BEST:
         if any(change.priced_as(case) is not Case.LIKELY for change in changes):

@@ -16,7 +16,7 @@ COMPACT_AT, CACHE, OUTPUT_CAP, MODEL, EFFORT = (
     "effort",
 )
 SIMULATED = COMPACT_AT, CACHE, OUTPUT_CAP, MODEL
-"""Effort changes what the model writes, so only a trial can price it."""
+"""The what-ifs that an audit can price. Effort changes what the model writes, so needs a trial."""
 LARGEST_WINDOW = 2_000_000
 """In tokens. No model's context holds more."""
 
@@ -25,6 +25,8 @@ _UNITS = {"": 1, "k": 1000, "m": 1_000_000}
 
 
 class Choice(NamedTuple):
+    """One `--what-if`, with its value checked."""
+
     key: str
     value: int | str
 
@@ -33,7 +35,7 @@ class Choice(NamedTuple):
 
 
 def parse_choices(texts: Sequence[str], keys: Sequence[str] = SIMULATED) -> list[Choice]:
-    """Raises `InputError`, with the choices, for a key outside `keys` or a value out of range."""
+    """Reads each `KEY=VALUE`. Raises `InputError` for a key outside `keys` or a bad value."""
     chosen: dict[str, Choice] = {}
     for text in texts:
         key, equals, value = (part.strip() for part in text.partition("="))

@@ -14,7 +14,7 @@ from tare.whatifs.change import Case, Change, Stage
 from tare.whatifs.history import AgentHistory, Timeline
 
 FEWEST_COMPACTIONS = 5
-"""With fewer of its own, a history gets the three sizes below, which are typical of other teams."""
+"""A history with fewer compactions gets the sizes below, which are typical of other teams."""
 _USUAL_KEPT, _LARGE_KEPT, _USUAL_SUMMARY = 14_000, 20_000, 3_500
 _REREADING_STEPS = 20
 """Real conversations grew faster than usual for about so many requests after a compaction."""
@@ -34,6 +34,7 @@ RECOVERY = {
     Case.LIKELY: Recovery(1.5, 10_000, 2),
     Case.WORST: Recovery(2.5, 20_000, 5),
 }
+"""A history cannot show what a new compaction would cost, so each case assumes its own."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class CompactionSizes:
 
     compactions: int
     kept: int
-    """What a context holds after one, besides the fixed prompt. It includes the summary."""
+    """What a context holds after a compaction, with the summary but not the fixed prompt."""
     kept_at_worst: int
     summary: int
     step_growth: int
@@ -73,13 +74,17 @@ class CompactionSizes:
 
 @dataclass(frozen=True)
 class CompactAt(Change):
+    """The what-if that compacts each conversation when its context would pass `window` tokens."""
+
     window: int
     sizes: CompactionSizes
     extra_steps: int | None = None
-    """After each compaction, in place of the case's own number."""
+    """The extra steps after each compaction, in place of the number that the case assumes."""
     keeps_real: bool = True
-    """A real compaction stays if the context still reaches it: the model's window, or the user,
-    called for it. Without this, the conversation is only its growth."""
+    """Whether a real compaction stays if the context still reaches it.
+
+    The model's window, or the user, called for it. Without it, only the growth is kept.
+    """
     stage = Stage.CONTEXT
 
     def apply(self, timeline: Timeline, steps: list[Step], case: Case) -> list[Step]:
@@ -124,7 +129,7 @@ class CompactAt(Change):
             before, size = real, step.context
 
     def _compaction(self, step: Step, kept: int, case: Case) -> Iterator[Step]:
-        """The summary request, the step itself in a short context, and the way back."""
+        """Yields the summary's request, the step in its new short context, and the extra steps."""
         recovery = RECOVERY[case]
         yield self._summary(step, case)
         context = step.fixed + kept + recovery.reread_tokens
@@ -152,6 +157,6 @@ class CompactAt(Change):
 
 
 def count_compactions(history: AgentHistory, change: CompactAt, case: Case = Case.LIKELY) -> int:
-    """How many the history would have had, its remaining real ones included."""
+    """Counts the compactions that the history would have had, with the real ones that stay."""
     changed = (change.apply(x, x.steps, case) for x in history.timelines if not x.is_aside)
     return sum(step.compacted and step.request.billed for steps in changed for step in steps)

@@ -12,7 +12,7 @@ from tare.conversation.steps import steps_of
 from tare.histories.agents.interface import Agent
 
 _RESUMED_PROMPT = 2
-"""An opening of more than so many times the usual one holds old text, and not only a prompt."""
+"""An opening of more than this many times the usual one holds old text besides the prompt."""
 
 
 @dataclass(eq=False)
@@ -27,11 +27,13 @@ class Timeline:
 
     @property
     def session(self) -> object:
-        """A subagent belongs to the session whose id it shares."""
+        """Identifies its session. A subagent belongs to the session whose id it shares."""
         return self.conversation.id or id(self.conversation)
 
 
 class AgentHistory:
+    """One coding agent's conversations as steps, with what they really cost."""
+
     def __init__(
         self, agent: Agent, conversations: Sequence[Conversation], pricing: Pricing
     ) -> None:
@@ -41,7 +43,7 @@ class AgentHistory:
 
     @cached_property
     def steps(self) -> list[Step]:
-        """Those of its conversations that count toward the bill."""
+        """The billed steps of all its conversations, without the asides."""
         own = (timeline for timeline in self.timelines if not timeline.is_aside)
         return [step for timeline in own for step in timeline.steps if step.request.billed]
 

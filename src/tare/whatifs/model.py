@@ -17,10 +17,13 @@ _NEXT_SMALLER = {
     r"gpt-5\.6-sol": "gpt-5.6-terra",
     r"gpt-5\.5": "gpt-5.4",
 }
+"""For each family of large models, the same provider's model one size down."""
 
 
 @dataclass(frozen=True)
 class OtherModel(Change):
+    """The what-if that prices every request as if another model had answered it."""
+
     name: str
     pricing: Pricing
     stage = Stage.PRICES

@@ -26,6 +26,8 @@ _CHECKED_BYTES = 6 << 20
 
 @dataclass(eq=False, slots=True)
 class _Cut:
+    """A shell result that is longer than the cap."""
+
     at: int
     """The step that first carried the result."""
     position: int
@@ -38,7 +40,10 @@ class _Cut:
 
 
 class OutputCap(Change):
-    """A cut that lost something costs the whole result after all, and a request for it."""
+    """The what-if that caps shell results.
+
+    A cut that lost something costs the whole result after all, and a request for it.
+    """
 
     stage = Stage.RESULTS
 
@@ -47,7 +52,7 @@ class OutputCap(Change):
         found = {x: list(self._cuts_in(x, history)) for x in history.timelines if not x.is_aside}
         self._cuts = {timeline: cuts for timeline, cuts in found.items() if cuts}
         self._miss_rates = {Case.WORST: 1.0, Case.LIKELY: 1.0, Case.BEST: 0.0}
-        """Of the cuts whose text was not read."""
+        """For each case, the share of the unread cuts that is taken to lose something."""
 
     def apply(self, timeline: Timeline, steps: list[Step], case: Case) -> list[Step]:
         if timeline not in self._cuts:

@@ -12,8 +12,10 @@ from tare.whatifs.history import Timeline
 
 @dataclass(frozen=True)
 class ShorterPrompt(Change):
+    """The what-if that takes some items out of every request's fixed prompt."""
+
     dropped_tokens: Callable[[Conversation], Sequence[int]]
-    """What each request of a conversation carried of it."""
+    """Gives the tokens of those items that each request of a conversation carried."""
     stage = Stage.FIXED_PROMPT
 
     def priced_as(self, case: Case) -> Case:

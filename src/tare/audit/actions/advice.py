@@ -18,6 +18,7 @@ from tare.prices import Prices
 def with_advice(
     result: AuditResult, conversations: Sequence[Conversation], prices: Prices
 ) -> AuditResult:
+    """Adds the actions, the fixed prompt's items and the subtotals to a result."""
     pricing = prices.rates
     history = [
         PricedConversation(
@@ -51,7 +52,7 @@ def with_advice(
 
 
 def _breaks(conversation: Conversation) -> list[CacheBreak]:
-    """Those in the period. A resumed session's first request could read the cache before it."""
+    """Finds the period's cache breaks. A resumed session could have read its earlier cache."""
     requests, earlier = conversation.requests, len(conversation.resumed)
     return [
         found._replace(at=found.at - earlier)

@@ -14,14 +14,14 @@ _LOADS_TOOLS = "ToolSearch"
 
 
 def cause_of(miss: PricedBreak) -> str:
-    """The provider saw both requests whole, so its word comes before the transcript's signs."""
+    """Names a break's cause. The provider saw both requests, so its word comes first."""
     return str(miss.request.miss_reason or miss.found.change or UNRECORDED)
 
 
 def causes(
     misses: Sequence[PricedBreak], history: Sequence[PricedConversation]
 ) -> tuple[LostCacheCause, ...]:
-    """Dearest first."""
+    """Groups the breaks by cause, the dearest first."""
     groups: defaultdict[str, list[PricedBreak]] = defaultdict(list)
     costs: defaultdict[str, CostSum] = defaultdict(CostSum)
     for miss in misses:
@@ -61,7 +61,7 @@ def _command_before(miss: PricedBreak) -> str:
 
 
 def _command_that_ended(conversation: Conversation, at: int) -> str:
-    """A command with a model or an effort of its own loses the cache again at the next prompt."""
+    """Finds a command that set its own model or effort, and whose end lost the cache again."""
     requests = conversation.requests
     for earlier in range(at - 1, 0, -1):
         request = requests[earlier]

@@ -16,19 +16,23 @@ NAMES_SHOWN = 10
 
 
 class PricedConversation(NamedTuple):
+    """A conversation with the prices and the cache breaks that every action needs."""
+
     conversation: Conversation
     billed: list[tuple[Request, Rates | None]]
-    """The steps of its context that fall in the period."""
+    """Its requests that fall in the period, each with its rates."""
     breaks: list[CacheBreak]
-    """Likewise."""
+    """Its cache breaks that fall in the period."""
 
 
 class PricedBreak(NamedTuple):
+    """A cache break, with where it happened and what it cost."""
+
     conversation: Conversation
     request: Request
     found: CacheBreak
     dollars: float | None
-    """Beyond the price of reading the same tokens."""
+    """What it cost beyond reading the same tokens from the cache. None without a price."""
 
 
 def break_cost(request: Request, found: CacheBreak, rates: Rates) -> float:
@@ -57,11 +61,12 @@ class CostSum:
 
     @property
     def cost_usd(self) -> float | None:
-        """What has a price, unless nothing has."""
+        """The dollars of the entries that have a price, or None if none has."""
         return None if self.unpriced == self.count else round(self.known_usd, 8)
 
     @property
     def rank(self) -> tuple[float, float]:
+        """A key that sorts by dollars, and then by tokens."""
         return self.known_usd, self.tokens
 
     @staticmethod

@@ -16,6 +16,7 @@ from tare.wording import counted, listed, listed_up_to
 
 _CALLABLE_KINDS = (ItemKind.SERVER, ItemKind.SKILL, ItemKind.AGENT)
 _LISTED_AS_ITEMS = (Kind.REMINDER, Kind.MCP_LISTING, Kind.FIXED)
+"""Text of these kinds in a first request is already counted among the fixed prompt's items."""
 
 
 class _ItemKey(NamedTuple):
@@ -42,7 +43,7 @@ class UnusedItems(NamedTuple):
 
     @property
     def title(self) -> str:
-        """Such as "1 MCP server and 3 skills"."""
+        """Counts them in words, such as "1 MCP server and 3 skills"."""
         return _counts(kind for kind, _ in self.items)
 
     def tokens(self, conversation: Conversation) -> list[int]:
@@ -79,7 +80,7 @@ class _Inventory:
                     waiting = None
 
     def was_used(self, host: str, kind: ItemKind, name: str) -> bool:
-        """A plugin's skill also answers to its name without the plugin's."""
+        """Whether an item was called. A plugin's skill also answers to its short name."""
         return any((kind, x) in self._used[host] for x in (name, name.rpartition(":")[2]))
 
     def unused(self, host: str) -> list[FixedItem]:
@@ -101,13 +102,17 @@ class _Inventory:
 
 
 def droppable(conversations: Iterable[Conversation], *, one_project: bool) -> list[UnusedItems]:
-    """With `one_project`, the steps change that project's settings where the host allows it."""
+    """Finds each host's unused items that a setting can switch off.
+
+    With `one_project`, the steps change that project's settings where the host allows it.
+    """
     return list(_Inventory(conversations).droppable(one_project))
 
 
 def itemise(
     history: Sequence[PricedConversation], *, one_project: bool
 ) -> tuple[tuple[FixedPromptLine, ...], Action | None]:
+    """Prices each item of the fixed prompt, and gives the action on the unused ones."""
     inventory = _Inventory(x.conversation for x in history)
     costs: defaultdict[_ItemKey, CostSum] = defaultdict(CostSum)
     recorded = 0
@@ -187,7 +192,7 @@ def _group_by_items(priced: PricedConversation) -> Iterator[_RequestsWithItems]:
 
 
 def _scale(first: Request) -> float:
-    """The provider's count of the first request corrects the estimates, if all is recorded."""
+    """Gives the factor by which the provider's count of a first request corrects the estimates."""
     items = first.fixed or ()
     others = sum(x.size for x in first.added if x.source.kind not in _LISTED_AS_ITEMS)
     scale = first.usage.context / (sum(x.tokens for x in items) + others / BYTES_A_TOKEN or 1)
@@ -198,7 +203,7 @@ def _scale(first: Request) -> float:
 def _add_item_costs(
     group: _RequestsWithItems, host: str, costs: defaultdict[_ItemKey, CostSum]
 ) -> None:
-    """Each item is paid for at its own place in the context."""
+    """Adds each item's cost, at the price of its own place in the context."""
     size = sum(x.tokens for x in group.items) * group.scale
     priced = [(request.usage, rates) for request, rates in group.requests if rates]
     read_price = sum(rates.cache_read for usage, rates in priced if usage.cache_read >= size) / 1e6

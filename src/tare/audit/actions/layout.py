@@ -19,11 +19,13 @@ from tare.reporting import Bars, Block, Curve, Listing, Notes, Paragraph, Table,
 from tare.wording import counted, dollars, listed, per_cent
 
 SMALLEST_SHARE = 1.0
-"""In per cent. A cheaper action stays off the screen."""
+"""An action that cost less than this per cent of the bill stays off the screen."""
 _ROWS_SHOWN = 15
+"""The report lists this many projects, and the result file all of them."""
 _ITEMS_SHOWN = 45
 """The fixed prompt has many small items, and a reader wants to find each skill among them."""
 _BARS_SHOWN = 31
+"""A month of days is the most that a chart shows well."""
 
 
 def share_of(result: AuditResult, spent: Action | LostCacheCause | Subtotal) -> float | None:
@@ -111,7 +113,7 @@ def spending_section(result: AuditResult) -> list[Block]:
 
 
 def _days(result: AuditResult, days: Sequence[Subtotal]) -> Bars:
-    """A long period is drawn by week, or by month."""
+    """Draws the bill by day, or for a long period by week or by month."""
     for period in ("day", "week", "month"):
         bars: dict[str, float] = {}
         for day in days:

@@ -16,11 +16,11 @@ from tare.conversation.record import BreakCause
 class CheaperSwitches(NamedTuple):
     misses: list[PricedBreak]
     saved_usd: float
-    """Against keeping the dearest of each conversation's models, with its cache intact."""
+    """What they saved against keeping each conversation's dearest model and its cache."""
 
 
 def cheaper_switches(misses: Sequence[PricedBreak], pricing: Pricing) -> CheaperSwitches:
-    """A habit is judged whole: all the conversations that moved among the same models."""
+    """Finds the switches that paid. Conversations among the same models are judged together."""
     by_conversation: defaultdict[int, list[PricedBreak]] = defaultdict(list)
     for miss in misses:
         if cause_of(miss) == BreakCause.MODEL:
@@ -39,7 +39,7 @@ def cheaper_switches(misses: Sequence[PricedBreak], pricing: Pricing) -> Cheaper
 
 
 def _saving(switches: Sequence[PricedBreak], pricing: Pricing) -> float | None:
-    """Of one conversation's switches. None if a model has no price, or none went to a cheaper."""
+    """Prices one conversation's switches. None if a price is unknown, or no model was cheaper."""
     requests = switches[0].conversation.requests
     rates = [pricing(x) for x in requests]
     prices = {x.model: own.input for x, own in zip(requests, rates, strict=True) if own}

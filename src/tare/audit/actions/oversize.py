@@ -16,6 +16,7 @@ from tare.histories.transcript import RECORDING
 from tare.wording import counted, listed
 
 LONG_CONTEXT = 100_000
+"""A context counts as long above this many tokens, which is half of the commonest window."""
 _SMALL_MODELS = {
     r"haiku|luna|\b(mini|nano|flash)\b": None,
     r"claude-(\w+-)?[34]\b": "claude-haiku-4-5",
@@ -102,5 +103,5 @@ def _unrecorded_subagents(history: Sequence[PricedConversation]) -> Action | Non
 
 @cache
 def _small_model(model: str) -> str | None:
-    """Empty where tare knows of none."""
+    """Names the small model to compare with: None if this is one, and empty if none is known."""
     return next((x for name, x in _SMALL_MODELS.items() if re.search(name, model.lower())), "")

@@ -10,7 +10,7 @@ from tare.wording import dollars
 
 CLAUDE_CODE, CODEX = "claude-code", "codex"
 HOSTS = {host: agent.title for host, agent in AGENTS.items()}
-"""Any other host is a recording of some app."""
+"""Each coding agent's title. Any other host is a recording of some app."""
 SETTINGS_FILE, CONFIG_FILE = "~/.claude/settings.json", "~/.codex/config.toml"
 _HABITS: dict[str, tuple[str, str]] = {
     BreakCause.MODEL: (
@@ -60,7 +60,7 @@ def _new_conversation(host: str) -> str:
 
 
 def steady_prefix(host: str, causes: Sequence[LostCacheCause]) -> Remedy:
-    """`causes` are dearest first."""
+    """Words the habit that avoids each cause of lost cache. `causes` come dearest first."""
     habits = [_habit(cause) for cause in causes if cause.name != UNRECORDED]
     sentences = [text for _, text in habits]
     brief = "cause not recorded"

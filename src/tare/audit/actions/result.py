@@ -26,7 +26,7 @@ class Remedy(msgspec.Struct, frozen=True):
 
     host: str
     brief: str
-    """For one cell of the terminal's table."""
+    """The step in a few words, for one cell of the terminal's table."""
     text: str
     paste: str = ""
     language: str = ""
@@ -49,17 +49,19 @@ class LostCacheCause(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def likely_command(self) -> str | None:
-        """A command that mostly runs without this effect is no likely cause of it."""
+        """The command before most of them, unless it mostly ran without this effect."""
         return self.after if (self.after_runs or 0) <= 2 * self.after_count else None
 
 
 def sizes_of(causes: Sequence[LostCacheCause]) -> list[float]:
-    """In dollars, or in tokens unless all have a price."""
+    """Gives each cause's cost in dollars, or in tokens unless all have a price."""
     priced = all(x.cost_usd is not None for x in causes)
     return [(x.cost_usd or 0) if priced else x.tokens for x in causes]
 
 
 class Action(msgspec.Struct, frozen=True, kw_only=True):
+    """One problem that the audit found, with what it cost and the steps against it."""
+
     id: ActionId
     title: str
     evidence: str
@@ -71,7 +73,7 @@ class Action(msgspec.Struct, frozen=True, kw_only=True):
     """None where the transcripts do not record it."""
     steps: tuple[Remedy, ...] = ()
     causes: tuple[LostCacheCause, ...] = ()
-    """Of lost cache, dearest first."""
+    """Why the cache was lost, with the dearest cause first."""
 
 
 class FixedPromptLine(msgspec.Struct, frozen=True, kw_only=True):
@@ -85,7 +87,7 @@ class FixedPromptLine(msgspec.Struct, frozen=True, kw_only=True):
     tokens_a_request: int
     cost_usd: float | None
     used: bool | None
-    """None for what is read and not called."""
+    """Whether it was ever called. None for an item that is only read, such as instructions."""
 
 
 class Subtotal(msgspec.Struct, frozen=True, kw_only=True):
@@ -98,7 +100,7 @@ class Subtotal(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class SessionSubtotal(Subtotal, frozen=True, kw_only=True):
-    """Its name is the session's id. It includes the subagents that share that id."""
+    """What a session came to, with its subagents. Its name is the session's id."""
 
     host: str
     project: str
@@ -107,6 +109,8 @@ class SessionSubtotal(Subtotal, frozen=True, kw_only=True):
 
 
 class ContextCurve(msgspec.Struct, frozen=True):
+    """The size of one session's context at each request, for a chart."""
+
     session: str
     contexts: tuple[int, ...]
     """The tokens that each request sent."""
@@ -115,8 +119,10 @@ class ContextCurve(msgspec.Struct, frozen=True):
 
 
 class Spending(msgspec.Struct, frozen=True, kw_only=True):
+    """The bill by day, by project and by session."""
+
     days: tuple[Subtotal, ...]
     projects: tuple[Subtotal, ...]
     conversations: tuple[SessionSubtotal, ...]
-    """The dearest few."""
+    """The dearest few sessions."""
     dearest: ContextCurve | None

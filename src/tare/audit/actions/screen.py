@@ -49,7 +49,7 @@ def _saving_share(result: AuditResult, action: Action) -> float:
 
 
 def _sentence(result: AuditResult, action: Action) -> str:
-    """Empty for an action that the plan speaks for."""
+    """Words an action for the terminal. It is empty for one that the plan covers."""
     priced = result.priced and action.cost_usd is not None
     size = dollars(action.cost_usd) if priced else f"{action.tokens:,} tokens"
     match action.id:

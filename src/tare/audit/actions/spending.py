@@ -12,6 +12,7 @@ from tare.histories.narrowing import project_name
 from tare.histories.readers.base import safe_name
 
 SESSIONS_LISTED = 10
+"""A result holds only this many of the dearest sessions, so that it stays small."""
 
 
 def spending(history: Sequence[PricedConversation], pricing: Pricing) -> Spending:

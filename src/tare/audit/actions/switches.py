@@ -21,7 +21,7 @@ _DEARER_WITHOUT = frozenset({"workflow-authoring"})
 
 
 def is_optional(host: str, item: FixedItem) -> bool:
-    """The user's own items are, and the bundled skills. A host relies on its other built-ins."""
+    """Whether an item may go. The user's own and the bundled skills may, but no other built-in."""
     if not item.built_in:
         return True
     has_switch = host in (CLAUDE_CODE, CODEX) and item.name not in _DEARER_WITHOUT
@@ -29,7 +29,10 @@ def is_optional(host: str, item: FixedItem) -> bool:
 
 
 def has_switch(host: str, item: FixedItem, used: Collection[str]) -> bool:
-    """Claude Code has none for one skill of a plugin, which stays if any of it is `used`."""
+    """Whether the host can switch the item off.
+
+    Claude Code has no switch for one skill of a plugin, which stays if any of it is `used`.
+    """
     if host != CLAUDE_CODE:
         return host == CODEX
     if item.kind is not ItemKind.SKILL or not (plugin := plugin_of(item.name)):
@@ -39,7 +42,7 @@ def has_switch(host: str, item: FixedItem, used: Collection[str]) -> bool:
 
 
 def plugin_of(skill: str) -> str:
-    """A plugin's skill or agent is called PLUGIN:NAME, and its server plugin_PLUGIN_NAME."""
+    """Names a skill's plugin, if it has one. Such a skill is called PLUGIN:NAME."""
     return skill.partition(":")[0] if ":" in skill else ""
 
 

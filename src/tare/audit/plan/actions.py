@@ -13,6 +13,7 @@ from tare.wording import dollars
 
 
 def with_savings(actions: Sequence[Action], what_ifs: Sequence[WhatIf]) -> tuple[Action, ...]:
+    """Gives each action the saving and the setting of the what-if that would cure it."""
     own = [x for x in what_ifs if not x.asked]
     settings = {
         "cache-expired": [x for x in own if (x.key, x.value) == (CACHE, "1h")],

@@ -17,14 +17,20 @@ from tare.whatifs.output_cap import OutputCap
 from tare.whatifs.shorter_prompt import ShorterPrompt
 
 ADVISED_CAP = 4000
-"""The check of what the agent needed rewards any smaller cap, so tare never searches for one."""
+"""The one cap that tare advises, in tokens.
+
+The check of what the agent needed rewards any smaller cap, so tare never searches for one.
+"""
 _LEAST_SAVING = 0.01
+"""A change is advised only if its worst case saves this share of the agent's bill."""
 _LEAST_SAVING_OF_UNUSED = 0.005
-"""Lower, since dropping what was never used cannot make the agent take more steps."""
+"""This limit is lower, since dropping what was never used cannot add steps."""
 
 
 @dataclass(eq=False)
 class Candidate:
+    """A what-if that was priced alone, and may join the plan."""
+
     choice: Choice
     change: Change | None
     """None if the history cannot say what it would have saved."""
@@ -38,6 +44,7 @@ class Candidate:
 
 
 def asked_for(history: AgentHistory, choice: Choice, sizes: CompactionSizes) -> Candidate:
+    """Prices one of the user's own what-ifs."""
     match choice:
         case Choice(key, int(window)) if key == COMPACT_AT:
             return _priced(history, choice, CompactAt(window, sizes))
@@ -51,6 +58,7 @@ def asked_for(history: AgentHistory, choice: Choice, sizes: CompactionSizes) -> 
 
 
 def own_window(search: WindowSearch) -> Iterator[Candidate]:
+    """Yields the window to advise, or else the best one with the reason against it."""
     advised = search.advised()
     if window := advised or search.best():
         yield Candidate(
@@ -65,7 +73,7 @@ def own_window(search: WindowSearch) -> Iterator[Candidate]:
 def own_candidates(
     history: AgentHistory, sizes: CompactionSizes, unused: Sequence[UnusedItems]
 ) -> Iterator[Candidate]:
-    """All but the window."""
+    """Prices each change that tare tries by itself, apart from the window."""
     yield from _own_caches(history)
     yield from _own_cap(history)
     for items in unused:

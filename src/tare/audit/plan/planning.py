@@ -41,6 +41,8 @@ _FEWEST_STEPS_TO_FORK = 1000
 
 
 class PlanFindings(msgspec.Struct, frozen=True):
+    """The fields of an audit's result that the plan fills in."""
+
     what_ifs: tuple[WhatIf, ...] = ()
     windows: tuple[WindowCurve, ...] = ()
     plan: Plan | None = None
@@ -79,7 +81,7 @@ def make_plan(
     prices: Pricing,
     choices: Sequence[Choice] = (),
 ) -> PlanFindings:
-    """With `choices`, exactly those are priced. An app's recording gets no plan."""
+    """Finds the settings worth changing, or prices exactly `choices`. An app gets no plan."""
     pricing = prices if result.priced else lambda _: RELATIVE_RATES
     by_host = defaultdict(list)
     for conversation in conversations:
@@ -145,7 +147,7 @@ def _asked_for(
 
 
 def _add_if_it_helps(plan: _AgentPlan, candidate: Candidate, whole: float) -> None:
-    """Savings overlap, so a change joins only if the plan's worst case gains by it."""
+    """Adds a change to the plan only if the worst case gains by it, since savings overlap."""
     assert candidate.change and candidate.saving
     agent = plan.history.agent
     if candidate.choice.key != UNUSED and not entries_of(agent, candidate):
@@ -164,7 +166,7 @@ def _add_if_it_helps(plan: _AgentPlan, candidate: Candidate, whole: float) -> No
 
 @dataclass
 class _ResultBuilder:
-    """Turns dollars into the result's per cent of the whole bill."""
+    """Makes the result's records, in which savings are per cent of the whole bill."""
 
     whole: float
     priced: bool
@@ -242,7 +244,7 @@ def _steps_to_erase(plans: Sequence[_AgentPlan]) -> int | None:
 
 
 def _concentration(plans: Sequence[_AgentPlan]) -> tuple[int, float | None]:
-    """How many sessions the plan changes, and the three dearest ones' share of its saving."""
+    """Counts the sessions that the plan changes, and gives the dearest ones' share of it."""
     saved: dict[object, float] = {}
     paid: defaultdict[object, float] = defaultdict(float)
     for plan in plans:

@@ -17,7 +17,7 @@ _FEW_SESSIONS_SHARE = 50
 _LEAST_WORTH_NAMING = 1
 """A change that is not advised is named only if it likely saves this per cent of the bill."""
 _LEAST_LOSS_DRAWN = 20
-"""In per cent, so that a history with little to save still shows its losses."""
+"""The chart draws losses down to at least this per cent, even if there is little to save."""
 _LIMITS = (
     "This simulates the same work, and cannot tell whether the answers would get worse. "
     "On a subscription, the saving is in your limits and not in dollars."
@@ -144,7 +144,7 @@ def _doubts(plan: Plan) -> str:
 
 
 def _nearest(result: AuditResult) -> str:
-    """Why there is no plan."""
+    """Says why there is no plan, by naming the change that came nearest."""
     tried = [
         x for x in result.what_ifs if x.key != MODEL and (x.likely or 0) >= _LEAST_WORTH_NAMING
     ]

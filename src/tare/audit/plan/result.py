@@ -18,7 +18,7 @@ class WhatIf(msgspec.Struct, frozen=True, kw_only=True):
     likely: float | None = None
     high: float | None = None
     saving_usd: float | None = None
-    """In the likely case."""
+    """The dollars saved in the likely case."""
     advised: bool = False
     asked: bool = False
     """Whether it is the user's own choice, from --what-if."""
@@ -30,6 +30,8 @@ class WhatIf(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class SettingsText(msgspec.Struct, frozen=True):
+    """The entries to paste into one agent's settings file."""
+
     host: str
     file: str
     paste: str
@@ -42,14 +44,14 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     likely: float
     high: float
     saving_usd: float | None
-    """In the likely case. None if most tokens have no price."""
+    """The dollars saved in the likely case. None if most tokens have no price."""
     settings: tuple[SettingsText, ...] = ()
     compactions: int | None = None
-    """How many there would have been, if the plan moves the window."""
+    """How many compactions there would have been, if the plan moves the window."""
     steps_to_erase: int | None = None
     """So many extra steps after each compaction would use up what the window saves."""
     sessions: int = 0
-    """Those whose bill it changes."""
+    """How many sessions' bills it changes."""
     top_three_share: float | None = None
     """The per cent of the saving that comes from the three dearest sessions."""
 

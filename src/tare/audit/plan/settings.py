@@ -32,5 +32,5 @@ def _is_toml(agent: Agent) -> bool:
 
 
 def _toml_lines(entries: Entries) -> list[str]:
-    """The values are names and numbers, which TOML writes as JSON does."""
+    """Writes the entries as TOML. They hold names and numbers, which look as they do in JSON."""
     return [f"{key} = {json.dumps(value)}" for key, value in entries.items()]

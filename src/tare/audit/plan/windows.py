@@ -12,11 +12,13 @@ from tare.whatifs.compact_at import RECOVERY, CompactAt, CompactionSizes
 from tare.whatifs.history import AgentHistory
 
 FIRST_WINDOW, WINDOW_STEP = 110_000, 50_000
+"""Windows are tried from this size up, in these steps. A smaller one compacts too often."""
 SMALL_WINDOWS = 80_000, 50_000
-"""Never advised. They are priced until the chart shows where a small window turns into a loss."""
+"""These are never advised. They are priced so that the chart shows where a loss begins."""
 PUBLISHED_EXTRA_STEPS = 28
-"""After each compaction, in LangWatch's study of one engineer's 873 compactions."""
+"""The extra steps after each compaction in LangWatch's study of one engineer's 873."""
 _LEAST_SAVING = 0.05
+"""Compacting may harm the work, so a window's worst case must save this share of the bill."""
 _NEAR_THE_BEST = 0.8
 """A larger window loses less of the conversation, which is worth a fifth of the saving."""
 _LATER_WINDOWS = 160_000, 240_000, 460_000, 960_000
@@ -25,7 +27,7 @@ _LATER_WINDOWS = 160_000, 240_000, 460_000, 960_000
 
 class WindowPrices(msgspec.Struct, frozen=True):
     savings: dict[int, Saving]
-    """By window, the smallest first."""
+    """The saving at each window, the smallest window first."""
     if_later: dict[int, float]
     """The likely saving of windows above the history's own, which is usually a loss."""
 
@@ -49,6 +51,8 @@ def price_windows(history: AgentHistory, sizes: CompactionSizes) -> WindowPrices
 
 
 class WindowSearch:
+    """Chooses the window to advise among those that were priced."""
+
     def __init__(self, history: AgentHistory, sizes: CompactionSizes, prices: WindowPrices) -> None:
         self._history, self.sizes = history, sizes
         self.savings, self.if_later = prices.savings, prices.if_later
@@ -58,7 +62,7 @@ class WindowSearch:
         return CompactAt(window, self.sizes)
 
     def best(self) -> int | None:
-        """Of those that may be advised, the one that saves most in the likely case."""
+        """Gives the window that likely saves most, leaving out the small ones."""
         windows = [x for x in self.savings if x >= FIRST_WINDOW]
         return max(windows, key=lambda x: self.savings[x].likely, default=None)
 

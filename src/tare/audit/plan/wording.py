@@ -16,7 +16,7 @@ def title_of(what_if: WhatIf) -> str:
 
 
 def share(per_cent: float) -> str:
-    """A decimal would claim more than a simulation knows, but a small share must not read as 0."""
+    """Rounds to a whole per cent, as a simulation knows no more, but never a small one to 0."""
     digits = 1 if 0 < abs(per_cent) < 1 else 0
     return f"{round(per_cent, digits) + 0.0:,.{digits}f}%"
 

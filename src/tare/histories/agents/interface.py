@@ -12,7 +12,10 @@ from tare.histories.transcript import Transcript
 
 
 class Agent(ABC):
-    """Every audit imports every agent, so an agent imports its reader only in `read`."""
+    """Describes one coding agent: where its histories are, how to read them, and its settings.
+
+    Every audit imports every agent, so an agent imports its reader only in `read`.
+    """
 
     name: ClassVar[str]
     """The `host` of its conversations, and its key in results."""

@@ -20,7 +20,10 @@ def read_transcript(
     advance: Callable[[int], object] = lambda size: None,
     sweep: Sweep | None = None,
 ) -> Transcript:
-    """`advance` hears of the bytes as they pass. `sweep` may drop the text read so far."""
+    """Reads one file of any known kind.
+
+    `advance` hears of the bytes as they pass, and `sweep` may drop the text read so far.
+    """
     from tare.histories.agents import AGENTS  # each of them imports this package
 
     host = None
@@ -43,7 +46,7 @@ def read_transcript(
 
 
 class _NoReader(Reader[object]):
-    """For a file with no JSON in it, to learn what is wrong with its lines."""
+    """Reads a file with no JSON in it, only to learn what is wrong with its lines."""
 
     decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
 

@@ -29,6 +29,8 @@ _RTK_HINT = re.compile(r"rtk recall [0-9a-f]{6}|full output: \S*/rtk/tee/")
 
 
 class Reader(ABC, Generic[RowT]):
+    """Turns the rows of one agent's file into a transcript."""
+
     decoder: ClassVar[msgspec.json.Decoder[Any]]
 
     def __init__(self, detail: Detail) -> None:
@@ -42,12 +44,12 @@ class Reader(ABC, Generic[RowT]):
     def finish(self) -> Transcript: ...
 
     def so_far(self) -> Sequence[Conversation]:
-        """Each one's last request may yet change."""
+        """Gives the conversations read until now. Each one's last request may yet change."""
         return ()
 
 
 class Context:
-    """A conversation that is being read. Its parts keep their text only at `Detail.TEXT`."""
+    """Builds one conversation as its rows are read. Text is kept only at `Detail.TEXT`."""
 
     def __init__(self, conversation: Conversation, detail: Detail) -> None:
         self.conversation = conversation
@@ -75,7 +77,7 @@ class Context:
         return Part(_REPLY, size, "", use)
 
     def result(self, call_id: str, text: str, images: int, unwrap: Callable[[str], str]) -> Part:
-        """`unwrap` takes the host's own words off a command's output."""
+        """Makes a call's result. `unwrap` takes the host's own words off a command's output."""
         origin, use = self._calls.get(call_id, _UNKNOWN_CALL)
         shell, size = origin.kind is Kind.SHELL, size_of(text) + images * IMAGE_SIZE
         if shell and "rtk" in text and _RTK_HINT.search(text):
@@ -85,7 +87,7 @@ class Context:
         return Part(origin, size, text, use, unwrap(text) if shell else None)
 
     def continues(self, call_id: str, earlier_id: str) -> None:
-        """The call's result is more of an earlier call's."""
+        """Notes that this call's result is more of an earlier call's output."""
         self._calls[call_id] = self._calls.get(earlier_id, _UNKNOWN_CALL)
 
     def wrote(self, request: Request, part: Part) -> None:
@@ -99,6 +101,7 @@ class Context:
         self.compacted = True
 
     def send(self, request: Request) -> None:
+        """Adds a request to the conversation, with all that entered since the one before."""
         request.by_subagent = self.conversation.subagent
         request.compacted, self.compacted = self.compacted, False
         if self.asked_at:
@@ -120,7 +123,7 @@ class Context:
 
 
 def reply_part(kind: Kind, text: str) -> Part:
-    """A part of a reply. Thinking is not sent back to the model, so it has no size."""
+    """Makes a part of a reply. Thinking is not sent back to the model, so it has no size."""
     return Part(source(kind), 0 if kind is Kind.THINKING else size_of(text), text)
 
 
@@ -137,7 +140,7 @@ def size_of(text: str) -> int:
 
 @lru_cache(maxsize=1024)
 def safe_name(text: str | None, otherwise: str) -> str:
-    """A tool's or a model's name, unless it looks like some other text."""
+    """Gives a tool's or a model's name, or `otherwise` if it looks like text of the user's."""
     return sys.intern(text) if text and _NAME.fullmatch(text) else otherwise
 
 

@@ -32,7 +32,7 @@ def add_call(context: Context, kind: Kind, call_id: str, tool: str, arguments: m
 
 
 def add_to_reply(context: Context, part: Part) -> None:
-    """A reply that comes before any counted request is only more text in the context."""
+    """Adds a part to the latest reply, or to the context if no request has been counted yet."""
     if requests := context.conversation.requests:
         context.wrote(requests[-1], part)
         context.fixed.credit(requests[-1])
@@ -47,7 +47,7 @@ def add_result(
 
 
 def text_and_images(content: object) -> tuple[str, int]:
-    """Of a string, or of a list of blocks that each have a `text` or are an image."""
+    """Gives the text of a string or of a list of blocks, and the number of images in it."""
     if not isinstance(content, list):
         return content if isinstance(content, str) else "", 0
     blocks = [x for x in content if isinstance(x, dict)]

@@ -35,7 +35,7 @@ def tables_in(path: str) -> frozenset[str]:
 
 
 def _is_closed(file: Path) -> bool:
-    """If so, SQLite would leave a log and its index beside the file, even for a reader."""
+    """Whether a database with a write-ahead log is closed. Opening it would then make files."""
     with file.open("rb") as opened:
         opened.seek(_JOURNAL_BYTE)
         return opened.read(1) == _WRITE_AHEAD and not Path(f"{file}-wal").exists()

@@ -27,6 +27,7 @@ from tare.histories.readers.lines import (
 from tare.histories.transcript import WHOLE_FILE, Detail, Skipped, Transcript
 
 Sweep = Callable[[Sequence[Conversation]], object]
+"""Is called as a file is read, to drop the text that the caller does not want."""
 
 _FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _VALUE = msgspec.json.Decoder(msgspec.Raw)
@@ -38,7 +39,7 @@ _COUNT = re.compile(rb'(?:put_?tokens"|"(?:usage|tokens)"\s*:\s*\{\s*"\w+")\s*:\
 
 
 class Outline(NamedTuple):
-    """What an agent knows its own by: the top level of a row or a document, or the tables."""
+    """What an agent recognises its files by: a row's top-level fields, or a database's tables."""
 
     fields: dict[str, msgspec.Raw] = {}
     tables: frozenset[str] = frozenset()
@@ -53,7 +54,7 @@ class Outline(NamedTuple):
 
 
 class HistoryFile:
-    """A document counts as a file of one row, so a reader need not know which it has."""
+    """An open file that may be a history. A JSON document is read as a file of one row."""
 
     def __init__(
         self, path: str, detail: Detail, advance: Callable[[int], object], sweep: Sweep | None
@@ -71,7 +72,7 @@ class HistoryFile:
         self._first_fault: tuple[int, str] | None = None
 
     def outlines(self) -> Iterator[Outline]:
-        """One for each row that is JSON."""
+        """Yields the outline of each row that is JSON, or of the database."""
         if self.is_database:
             from tare.histories.readers.database import tables_in  # few audits need SQLite
 

@@ -24,6 +24,8 @@ _SCHEMA = msgspec.json.Decoder(_Schema)
 
 
 class FixedPrompt:
+    """Follows the fixed prompt while a file is read, and notes its changes on each request."""
+
     def __init__(self) -> None:
         self._groups: dict[str, dict[str, FixedItem]] = {"tools": {}, "system": {}}
         self._is_new = False
@@ -34,7 +36,7 @@ class FixedPrompt:
         self._uses: set[tuple[ItemKind, str]] = set()
 
     def put(self, group: str, items: Iterable[FixedItem], *, whole: bool = True) -> None:
-        """Groups stand in the order in which they first came. `whole` drops what one held."""
+        """Adds items to a group, or with `whole` replaces its items. Groups keep their order."""
         held = {} if whole else self._groups.get(group, {})
         self._groups[group] = held | {item.name: item for item in items}
         self._is_new = True
@@ -48,7 +50,7 @@ class FixedPrompt:
         self._is_new = True
 
     def set(self, subject: BreakCause, value: object) -> bool:
-        """Whether the value is new. One that replaces another may break the cache."""
+        """Notes a setting, and says whether its value is new. A change may break the cache."""
         earlier, self._settings[subject] = self._settings.get(subject), value
         if earlier not in (None, value):
             self.note(subject)
@@ -61,6 +63,7 @@ class FixedPrompt:
         self._uses.add((kind, name))
 
     def stamp(self, request: Request) -> None:
+        """Writes on a request what has changed since the one before."""
         if self._is_new:
             request.fixed = tuple(x for group in self._groups.values() for x in group.values())
         request.change, self._change, self._is_new = self._change, None, False
@@ -74,6 +77,7 @@ class FixedPrompt:
         self._uses.clear()
 
     def take_back(self, request: Request) -> None:
+        """Undoes `stamp`, so that the next request gets those changes."""
         self._is_new |= request.fixed is not None
         self._change = self._change or request.change
         self.invoked = self.invoked or request.invoked

@@ -20,9 +20,11 @@ else:
 T = TypeVar("T")
 
 MAX_LINE_BYTES = 64 << 20
+"""A line is held whole, so a longer one is skipped, to bound the memory."""
 MAX_DOCUMENT_BYTES = 200 << 20
 """A document is held whole, and an audit keeps under 300 MB."""
 BLOCK_BYTES = 256 << 10
+"""Lines are decoded this much at a time, which is quick and needs little memory."""
 ANY: msgspec.json.Decoder[object] = msgspec.json.Decoder(object)
 BROKEN_ARCHIVE = EOFError, zlib.error, zstd.ZstdError
 _BLANK = b"\xef\xbb\xbf \t\r\n"

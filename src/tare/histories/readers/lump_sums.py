@@ -12,13 +12,14 @@ MOST_REQUESTS = 20_000
 
 
 def usage_from_context(context: int, cache_read: int, cache_write: int, output: int) -> Usage:
-    """For the formats whose count of input includes both caches."""
+    """Makes a usage from the counts of a format whose input includes both caches."""
     read = min(context, cache_read)
     write = min(context - read, cache_write)
     return Usage(context - read - write, write, read, output)
 
 
 def usage_beyond(total: Usage, known: Usage) -> Usage:
+    """Gives what a total holds beyond the usage that is already known."""
     return Usage(
         max(0, total.input - known.input),
         max(0, total.cache_write - known.cache_write),
@@ -40,7 +41,7 @@ def share_out(total: Usage, requests: Sequence[Request]) -> None:
 
 
 def split(request: Request, count: int) -> list[Request]:
-    """The `count` requests that one record sums."""
+    """Divides a record that sums `count` requests into that many even ones."""
     keys = (f"{request.message_id} {index}" for index in range(min(count, MOST_REQUESTS)))
     shares = [replace(request, usage=Usage(), message_id=request.message_id and x) for x in keys]
     share_out(request.usage, shares)

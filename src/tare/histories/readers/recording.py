@@ -66,7 +66,7 @@ def read(path: str, detail: Detail) -> Transcript:
 
 
 def exchange_id(started: float, number: int) -> str:
-    """Stands for a reply's own id, which some servers repeat."""
+    """Makes an id for a reply, since some servers repeat their own."""
     return f"{started} {number}"
 
 
@@ -84,6 +84,8 @@ def _embedding_request(exchange: RecordedEmbedding) -> Request | None:
 
 
 class _Threads:
+    """Sorts a recording's requests into conversations, by what each one continues."""
+
     def __init__(self, detail: Detail) -> None:
         self._detail = detail
         self.conversations: list[Conversation] = []
@@ -127,7 +129,10 @@ class _Threads:
 
 
 def _keys(history: Sequence[Piece], reply: Sequence[Piece]) -> list[Hashable]:
-    """The surest first: an app may trim its history, or reword what the model said."""
+    """Gives the keys by which a next request is known, the surest first.
+
+    An app may trim its history, or reword what the model said.
+    """
     before = hash(tuple(x.text for x in history))
     words = "".join(x.name + x.text.strip() for x in reply if x.kind != "thinking")
     return [(before, hash(words)), (before, None), (None, hash(words))]

@@ -13,6 +13,8 @@ from tare.tokens.result import CallStep, Miss, TokensResult
 
 
 class ScenarioAccount(msgspec.Struct, frozen=True, kw_only=True):
+    """One scenario's tokens on both arms, and what its saver lost."""
+
     id: str
     action: str
     saver: str | None
@@ -35,6 +37,8 @@ class ScenarioAccount(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class SaverAccount(msgspec.Struct, frozen=True, kw_only=True):
+    """What one saver gained on its scenarios, and what it cost to have installed."""
+
     saver: str
     scenarios: int
     retried: int

@@ -12,7 +12,7 @@ from tare.tokens.result import ScenarioResult, Tokens, TokensResult, require_ali
 
 @dataclass(frozen=True)
 class Arms:
-    """Every arm holds the same scenarios in the same order, and none that failed on any arm."""
+    """The results of a report, each cut down to the scenarios that failed on no arm."""
 
     baseline: TokensResult
     stack: TokensResult
@@ -21,7 +21,7 @@ class Arms:
 
 
 def arrange(results: Sequence[TokensResult]) -> Arms:
-    """The stack is the one that was asked for the most savers."""
+    """Sorts results into the baseline, the stack with the most savers, and the others."""
     baselines = [result for result in results if result.mode == "baseline"]
     stacks = [result for result in results if result.mode == "stack"]
     if len(baselines) != 1:
@@ -52,14 +52,14 @@ def arrange(results: Sequence[TokensResult]) -> Arms:
 
 
 def _same_run(ablation: TokensResult, other: TokensResult) -> bool:
-    """Release 0.1.0 gave a run no id, but made its ablations last."""
+    """Whether two arms are of one run. Release 0.1.0 had no id, but made ablations last."""
     if ablation.run_id or other.run_id or other.ablation:
         return ablation.run_id == other.run_id
     return ablation.created >= other.created
 
 
 def with_varying_from_baseline(arms: Sequence[TokensResult]) -> list[TokensResult]:
-    """Arms from separate runs found different work in a scenario that always varies."""
+    """Gives every arm the first one's figures for a scenario whose output always varies."""
     varying = {x.id for arm in arms for x in arm.scenarios if x.varies == "always"}
     held = {x.id: replace(x, varies="always") for x in arms[0].scenarios if x.id in varying}
     return [replace(arm, scenarios=tuple(held.get(x.id, x) for x in arm.scenarios)) for arm in arms]
@@ -76,6 +76,7 @@ def failures(results: Sequence[TokensResult]) -> dict[str, str]:
 
 
 def narrowed(result: TokensResult, ids: Sequence[str]) -> TokensResult:
+    """Gives the result with only these scenarios, and with its totals summed again."""
     by_id = {scenario.id: scenario for scenario in result.scenarios}
     scenarios = tuple(by_id[name] for name in ids)
     parts: tuple[Tokens, ...] = (result.standing, *scenarios)

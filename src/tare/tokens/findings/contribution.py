@@ -28,6 +28,8 @@ class WorsenedScenario(msgspec.Struct, frozen=True):
 
 
 class KeepOrSkip(msgspec.Struct, frozen=True, kw_only=True):
+    """What one saver adds, alone and in the stack, and whether to keep it."""
+
     saver: str
     verdict: Literal["keep", "skip"]
     """`keep` only if it `saves` on real work. The figures below are the scenarios'."""
@@ -40,13 +42,13 @@ class KeepOrSkip(msgspec.Struct, frozen=True, kw_only=True):
     gain: Saving
     saved_usd: float | None
     scenarios: int
-    """How many it took there."""
+    """How many scenarios it took beside those savers."""
     standing: int
-    """How much it raised the standing cost there."""
+    """How much it raised the standing cost beside those savers."""
     rests_on: tuple[str, ...] = ()
     """Always empty, since no scenario decides the verdict."""
     makes_worse: tuple[WorsenedScenario, ...]
-    """When it runs alone, worst first."""
+    """The scenarios that cost more with this saver alone, the worst first."""
 
 
 class Contribution(msgspec.Struct, frozen=True):
@@ -59,7 +61,7 @@ class Contribution(msgspec.Struct, frozen=True):
 
 
 class _ArmCost(NamedTuple):
-    """With no price, every bill is 0 and the tokens decide the order."""
+    """What an arm cost, for ranking it. With no price, `usd` is 0 and the tokens decide."""
 
     usd: float
     tokens: int
@@ -74,7 +76,7 @@ class _ArmCost(NamedTuple):
 def contribution(
     arms: Arms, real_work: Mapping[str, Verdict], model: str, pricing: Pricing
 ) -> Contribution | None:
-    """None if there is nothing to tell the savers apart by. A stack of one needs no further arm."""
+    """Compares the arms that differ in one saver, or gives None if there are none."""
     whole = frozenset(working_savers(arms.stack))
     if not arms.others and len(whole) != 1:
         return None

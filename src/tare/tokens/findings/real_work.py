@@ -15,7 +15,7 @@ from tare.tokens.result import TokensResult
 
 
 class FamilyWorth(msgspec.Struct, frozen=True):
-    """Amounts are in per cent of the bill, and the mean over the histories."""
+    """What the stack does to one family of results, in per cent of the histories' mean bill."""
 
     family: str
     share: float
@@ -35,7 +35,10 @@ class HistoryVerdicts(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class RealWork(msgspec.Struct, frozen=True, kw_only=True):
-    """The stack as installed. Amounts are in per cent of the bill, and the histories' median."""
+    """What the stack, as installed, does to real bills.
+
+    Amounts are in per cent of the bill, and the median over the histories.
+    """
 
     credit: str
     """Whose histories they are. Empty for the user's own."""
@@ -97,7 +100,7 @@ class AuditedStack:
         )
 
     def _across(self, judged: Iterable[AuditedSaver]) -> Verdict:
-        """An audit of the user's own is repeated as it stands."""
+        """Combines the public teams' verdicts. The user's own audit is repeated as it stands."""
         verdicts = [x.verdict for x in judged]
         if not self._histories[0].credit:
             return verdicts[0]
@@ -124,7 +127,7 @@ class AuditedStack:
         )
 
     def _bound(self, history: AuditedHistory, names: Sequence[str]) -> AuditedSaver:
-        """For savers that this history never went through: as if all in their reach vanished."""
+        """Bounds savers that this history never went through, as if all their reach vanished."""
         roles = [self._arm.savers[name].role for name in names]
         loaded = [x for x in self._arm.standing.items if x.kind in ("instructions", "tools")]
         standing = history.standing_token * sum(x.input_tokens for x in loaded if x.saver in names)
@@ -141,7 +144,7 @@ class AuditedStack:
         return AuditedSaver(verdict=verdict, standing=standing, unreplayed=dict(families))
 
     def _stack(self, history: AuditedHistory, alone: Mapping[str, AuditedSaver]) -> AuditedSaver:
-        """Savers whose hooks compete for results have a range only if replayed as one."""
+        """Judges the stack. Savers that share results have a range only if replayed as one."""
         roles = {name: self._arm.savers[name].role for name in self._working}
         hooked = [name for name, role in roles.items() if takes_results(role)]
         rest, parts = dict(roles), []

@@ -8,7 +8,7 @@ def percent(part: float, whole: float) -> float:
 
 
 class Saving(msgspec.Struct, frozen=True):
-    """A loss is a negative saving."""
+    """One count on the baseline and on the stack. A loss is a negative saving."""
 
     baseline: int
     stack: int

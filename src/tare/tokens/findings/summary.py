@@ -53,6 +53,8 @@ class _Common(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind"):
 
 
 class LoneArm(_Common, frozen=True, kw_only=True, tag="tokens-arm-summary"):
+    """The summary of one arm that has nothing to be compared with."""
+
     mode: str
     totals: Tokens
     standing: Tokens
@@ -61,6 +63,8 @@ class LoneArm(_Common, frozen=True, kw_only=True, tag="tokens-arm-summary"):
 
 
 class Comparison(_Common, frozen=True, kw_only=True, tag="tokens-summary"):
+    """The summary of a stack against its baseline."""
+
     input: Saving
     output: Saving
     total: Saving
@@ -120,7 +124,7 @@ def summary_of(results: Sequence[TokensResult]) -> Summary:
 
 
 def _audited(arms: Arms) -> AuditedStack:
-    """The user's history, if either arm was given one. Earlier releases stored no verdicts."""
+    """Looks the stack up in the user's history if either arm has one, or else the teams'."""
     stack, both = arms.stack, (arms.stack, arms.baseline)
     own = [x for arm in both for x in arm.histories if not x.credit]
     own += [SaverAudit(mix=arm.mix).history() for arm in both if arm.mix and not arm.mix.credit]

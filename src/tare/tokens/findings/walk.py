@@ -11,6 +11,8 @@ from tare.tokens.result import ScenarioCall, ScenarioResult, TokensResult
 
 
 class SavingWalk(msgspec.Struct, frozen=True):
+    """The saving as a vendor would count it, and then with each cost that this leaves out."""
+
     as_advertised: Saving
     after_cuts: Saving
     best_case: Saving
@@ -31,6 +33,8 @@ class LeftOut(msgspec.Struct, frozen=True):
 
 
 class FiguresBeside(msgspec.Struct, frozen=True):
+    """The figures that say how far the headline's saving can be trusted."""
+
     turns: Saving
     untouched: BaselineShare
     unchecked: BaselineShare

@@ -14,7 +14,7 @@ __all__ = ["layout", "render", "render_markdown", "summarise"]
 
 
 def summarise(results: Sequence[TokensResult]) -> Summary:
-    """One arm, or a baseline with any number of stacks, in any order. Unlike arms are refused."""
+    """Sums up one arm, or a baseline with any stacks, in any order. Unlike arms are refused."""
     summary = summary_of(results)
     return replace(summary, headline=headline(summary))
 

@@ -110,7 +110,7 @@ def _reruns(spread: Spread) -> str:
 
 
 def advice(summary: Comparison) -> list[str]:
-    """It follows the verdicts on real work, never the scenarios' totals."""
+    """Says what to keep or skip, by the verdicts on real work and never by the scenarios."""
     judged = {name: x for name, x in summary.verdicts.items() if not x.fault}
     if not judged:
         return []
@@ -139,5 +139,5 @@ def _next_step(summary: Comparison) -> list[str]:
 
 
 def _as_typed(path: str) -> str:
-    """A result writes the home folder as `~`, which quotes would keep the shell from reading."""
+    """Quotes a path for the shell, but leaves a leading `~` outside the quotes."""
     return f"~/{shlex.quote(path[2:])}" if path.startswith("~/") else shlex.quote(path)

@@ -8,7 +8,7 @@ from tare.reporting.screen import WIDTH
 
 
 def notes(lines: Sequence[str], room: int, rest: str = "see the report") -> list[Notes]:
-    """`room` is in lines of the screen."""
+    """Gives all the lines to the report, and as many as fit in `room` lines to the screen."""
     shown: list[str] = []
     for index, line in enumerate(lines):
         wrapped = textwrap.wrap(line, WIDTH, max_lines=2, placeholder=" …", break_on_hyphens=False)

@@ -15,6 +15,7 @@ from tare.tokens.report.notes import notes
 from tare.wording import counted, listed, per_cent
 
 _ROOM_FOR_NOTES = 5
+"""The lines of the screen that the answer, the table and the advice leave free."""
 _VERDICTS_LEGEND = (
     "A negative number of tokens is a cost. Tokens are each saver's part of the stack's. Its "
     "effect on a real bill is for it alone, and is explained under “On real work”."

@@ -14,7 +14,9 @@ from tare.tokens.findings.summary import Comparison, LoneArm, Summary
 from tare.wording import dollars, per_cent
 
 _MAX_FACTS = 5
+"""A cell names this many lost facts, and counts the rest."""
 _MAX_ACTION = 80
+"""A command is cut to this many characters, so that its table stays readable."""
 _MISSES = {
     "exit-status": "changed the exit status",
     "empty": "gave an empty reply",
@@ -70,7 +72,7 @@ def teams(summary: Comparison) -> Table | None:
 def _with_stack(
     each: Mapping[str, Verdict], stack: Verdict, summary: Comparison
 ) -> dict[str, Verdict]:
-    """A stack of one is its saver."""
+    """Gives the working savers' verdicts, and the stack's unless it is just one saver."""
     working = {name: x for name, x in each.items() if summary.savers[name].status == "ok"}
     return working if len(working) == 1 else working | {STACK: stack}
 

@@ -7,6 +7,7 @@ from tare.errors import InputError
 from tare.tokens.scenarios.records import ANY_EXIT, MAX_SCENARIOS, Scenario, Suite
 
 _TIMEOUT_SECONDS = 120
+"""A user's command is often a build or a test run, so it gets twice a scenario's usual time."""
 
 
 def of_commands(commands: Sequence[str]) -> Suite:

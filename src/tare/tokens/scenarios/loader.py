@@ -14,6 +14,7 @@ from tare.tokens.facts import Fact, missing
 from tare.tokens.scenarios.records import MAX_SCENARIOS, Scenario, Suite
 
 MAX_ID_LENGTH = 100
+"""An id stands in tables and messages, which a longer one would swamp."""
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):

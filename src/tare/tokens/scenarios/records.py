@@ -9,10 +9,11 @@ from tare.hosts.mcp_client import McpServer
 from tare.tokens.facts import Fact
 
 MAX_SCENARIOS = 1000
+"""This limit and the next two lie far past real use, so that a mistake is refused at once."""
 MAX_FACTS = 1000
 MAX_TIMEOUT_SECONDS = 3600
 ANY_EXIT = -1
-"""For `--run`: the status is whichever the plain command gives."""
+"""The expected status of a command from `--run`: whichever the plain command gives."""
 
 Text = Annotated[str, Meta(min_length=1)]
 LineNumber = Annotated[int, Meta(ge=1)]

@@ -19,15 +19,20 @@ from tare.histories.transcript import RECORDING
 from tare.wording import counted, listed, listed_up_to
 
 _LEAST_SAVING = 0.01
-"""Of the bill. A change to the cache that saves less is within the estimate's error."""
+"""A change to the cache that saves less of the bill is within the estimate's error."""
 _SIZE_ERRORS = (0.85, 1.15)
-"""A part's size is estimated, and a prefix near the least that is cached may fall either side."""
+"""Each change is also priced with sizes off by these factors.
+
+Sizes are estimated, and a prefix near the shortest that is cached may fall on either side.
+"""
 _UNEXPLAINED_READS = 0.2
 """If simulated and real reads differ by this share of the input, this cache is not understood."""
 _CHANGES = {BreakCause.TOOLS: "the tools' order", BreakCause.PROMPT: "the system prompt"}
 
 
 class AppAdvisor:
+    """Finds what to change in an app, by making each change to its requests and pricing it."""
+
     def __init__(self, conversations: Sequence[Conversation], pricing: Pricing) -> None:
         self._requests = app_requests(conversations)
         self._priced = any(pricing(x.request) for x in self._requests)
@@ -46,7 +51,7 @@ class AppAdvisor:
         )
 
     def revised(self, actions: Sequence[Action]) -> list[Action]:
-        """`actions` go by the token counts alone. What the requests' text shows replaces them."""
+        """Replaces the actions that rest on token counts alone with what the text shows."""
         found: dict[ActionId, Action | None] = {x.id: x for x in actions}
         found["unused-context"] = self._unused_tools()
         if self._knows_the_cache and self._cost:
@@ -60,7 +65,7 @@ class AppAdvisor:
         return [replace(action, cost_usd=None, saving_usd=None) for action in revised]
 
     def _saving(self, changed: Sequence[AppRequest], least: float = 0) -> float | None:
-        """None unless it exceeds `least`, and is no loss in a replay or at slightly other sizes."""
+        """Gives what the changed requests save, if that exceeds `least` and no doubt undoes it."""
         saving = self._cost - self._pricer.cost(changed)
         if saving <= least or any(
             map(gt, self._costs_under_doubt(changed), self._own_costs_under_doubt)
@@ -73,7 +78,7 @@ class AppAdvisor:
         return list(self._costs_under_doubt(self._requests))
 
     def _costs_under_doubt(self, requests: Sequence[AppRequest]) -> Iterator[float]:
-        """Their cost at other sizes, and in a replay, where calls made at once share the cache."""
+        """Prices them at other sizes, and as in a replay, where parallel calls share the cache."""
         for error in _SIZE_ERRORS:
             yield self._pricer.cost([x._replace(scale=x.scale * error) for x in requests])
         if any(x.beside_first for x in requests):
@@ -134,7 +139,7 @@ class AppAdvisor:
         )
 
     def _prefix(self, marks_alone: Action | None) -> Action | None:
-        """Marks are part of the step where a steady prefix pays only with them."""
+        """Advises a steady prefix, together with cache marks if it pays only with them."""
         fixes, changed = [], self._requests
         for find in prefix.steady_tools, prefix.steady_system_prompt:
             if fix := find(changed):
@@ -168,7 +173,7 @@ class AppAdvisor:
         )
 
     def _window(self) -> Action | None:
-        """To keep the old turns would be other work, so no saving is claimed."""
+        """Reports a moving window of turns. It claims no saving: keeping them is other work."""
         resent = CostSum()
         for sent, first, last in prefix.moving_window(self._requests):
             usage, rates = sent.request.usage, self._pricing(sent.request)

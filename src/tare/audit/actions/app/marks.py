@@ -17,6 +17,7 @@ from tare.wording import listed
 _MARK = '"cache_control": {"type": "ephemeral"}'
 _HOURS_MARK = '"cache_control": {"type": "ephemeral", "ttl": "1h"}'
 _USUAL_LIFETIME = 5 * MINUTE
+"""A mark with no `ttl` asks for this."""
 _BREAKPOINT = '"prompt_cache_breakpoint": {"mode": "explicit"}'
 _MOST_BLOCKS = 4
 """How many of the first blocks of a system prompt, or of a first message, are tried."""
@@ -38,12 +39,14 @@ class MarkPlace(NamedTuple):
 
 
 class Marking(NamedTuple):
+    """One way to mark an app's requests: at a place in their opening, at their end, or both."""
+
     place: MarkPlace | None
     at_the_end: bool
     lifetime: int = _USUAL_LIFETIME
 
     def applied(self, requests: Sequence[AppRequest]) -> list[AppRequest]:
-        """In place of the app's own marks."""
+        """Gives the requests with these marks in place of the app's own."""
         return [x._replace(pieces=self._marked(x.pieces)) if x.markable else x for x in requests]
 
     def _marked(self, pieces: Sequence[Piece]) -> tuple[Piece, ...]:
@@ -59,7 +62,10 @@ class Marking(NamedTuple):
 
 
 def cheapest_marking(requests: Sequence[AppRequest], pricer: AppPricer) -> Marking | None:
-    """None without two requests that take marks: one alone says nothing of what is shared."""
+    """Finds the simplest marking that costs about the least.
+
+    It gives None unless two requests take marks, since one says nothing of what is shared.
+    """
     markable = [x for x in requests if x.markable]
     if len(markable) < 2:
         return None
@@ -85,7 +91,7 @@ def _places(requests: Sequence[AppRequest]) -> Iterator[MarkPlace]:
 
 
 def _blocks(pieces: Sequence[Piece], kind: str) -> list[int]:
-    """Those before the model's first reply. An output's schema is no tool that can be marked."""
+    """Finds the blocks of a kind before the first reply. An output's schema counts as no tool."""
     opening = takewhile(lambda x: x.kind not in BY_MODEL, pieces)
     kinds = (kind, "media") if kind == "user" else (kind,)
     return [at for at, x in enumerate(opening) if x.kind in kinds and (x.name or kind != "tool")]
@@ -96,6 +102,7 @@ def has_marks(requests: Sequence[AppRequest]) -> bool:
 
 
 def steps(marking: Marking, requests: Sequence[AppRequest]) -> Iterator[Remedy]:
+    """Words the marking as steps that the user can paste."""
     replaces_marks = has_marks(requests)
     places = [str(marking.place)] if marking.place else []
     if marking.at_the_end:

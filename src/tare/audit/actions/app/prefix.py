@@ -24,16 +24,18 @@ _RECENT_PROMPTS = 20
 
 
 class PrefixFix(NamedTuple):
+    """A change that makes requests begin alike."""
+
     cause: BreakCause
     changes: int
     """How many requests differ in this from the last one like them."""
     requests: list[AppRequest]
-    """All of them, with the fix made."""
+    """All the requests, with the fix made."""
     step: Remedy
 
 
 def steady_tools(requests: Sequence[AppRequest]) -> PrefixFix | None:
-    """For an app that sends the same tools in changing order."""
+    """Sorts the tools, if the app sends the same ones in changing order."""
     orders: dict[frozenset[str], list[str]] = {}
     count = 0
     for request in requests:
@@ -53,7 +55,7 @@ def _tools(pieces: Sequence[Piece]) -> list[Piece]:
 
 
 def _sorted_tools(pieces: Sequence[Piece]) -> tuple[Piece, ...]:
-    """A cache mark keeps its position."""
+    """Sorts the tools by name. A cache mark keeps its position."""
     tools = _tools(pieces)
     pairs = zip(sorted(tools, key=lambda x: x.name), tools, strict=True)
     in_order = (replace(tool, cache_seconds=was.cache_seconds) for tool, was in pairs)
@@ -68,6 +70,7 @@ class _PromptVersions:
         self.latest = text
 
     def takes(self, text: str) -> bool:
+        """Whether the text is another version. If so, only the sentences it shares stay steady."""
         shared = [x for x in _SENTENCE_END.split(text) if x in self.steady]
         if sum(map(len, shared)) < _SAME_PROMPT * max(len(text), len(self.latest)):
             return False
@@ -76,7 +79,7 @@ class _PromptVersions:
 
 
 def steady_system_prompt(requests: Sequence[AppRequest]) -> PrefixFix | None:
-    """For an app that writes a clock, a name or the like into its system prompt."""
+    """Moves what changes in the system prompt, such as a clock, to each request's end."""
     texts = ["\n".join(x.text for x in _system(request.pieces)) + "\n" for request in requests]
     agents: list[_PromptVersions] = []
     agent_of: dict[str, _PromptVersions] = {}

@@ -19,16 +19,19 @@ from tare.gateway.recording import read_recording
 from tare.histories.readers.recording import exchange_id
 
 _SEGMENT_CHARACTERS = 512
-"""In characters. A cache that needs no marks matches a text in steps of about 128 tokens."""
+"""A cache that needs no marks matches a text in steps of about 128 tokens."""
 _RUNS = ("call", "result")
+"""Neighbouring blocks of these kinds are one place in Anthropic's look-back."""
 
 
 class AppRequest(NamedTuple):
+    """A recorded request with its whole text, so that it can be changed and priced again."""
+
     request: Request
     pieces: tuple[Piece, ...]
     """All that the model reads."""
     scale: float
-    """The provider's tokens for one of the estimate's."""
+    """How many tokens the provider counted for each that tare estimated."""
     trailing: int
     """Tokens that follow the pieces, and that no cache holds."""
     takes_marks: bool
@@ -36,7 +39,7 @@ class AppRequest(NamedTuple):
     implicit_mark: bool
     cache_key: str
     beside_first: bool
-    """Nothing is cached until a model's first reply, so a request sent before that pays in full."""
+    """Whether it was sent before the model's first reply, when nothing was cached yet."""
     called: tuple[str, ...]
     """The tools that its reply called."""
     previous: int | None = None
@@ -57,7 +60,7 @@ class AppRequest(NamedTuple):
 
 
 def app_requests(conversations: Sequence[Conversation]) -> list[AppRequest]:
-    """Those of the period, in the order in which they were sent."""
+    """Reads the period's requests again, in the order in which they were sent."""
     by_file: defaultdict[str, dict[str | None, Request]] = defaultdict(dict)
     for conversation in conversations:
         by_file[conversation.path] |= {x.message_id: x for x in conversation.requests if x.billed}
@@ -103,13 +106,15 @@ def _read(path: str, billed: dict[str | None, Request]) -> Iterator[AppRequest]:
 
 
 class AppPricer:
+    """Sends an app's requests through the simulated cache, and prices them."""
+
     def __init__(self, pricing: Pricing) -> None:
         self._pricing = pricing
         self._count = cache(rough_count)
         self._segments = cache(self._split)
 
     def prices_an_hour(self, request: AppRequest) -> bool:
-        """With no price of its own, an hour's write is given that of a short one."""
+        """Whether a one-hour cache write has a price of its own on the request's model."""
         rates = self._pricing(request.request)
         return bool(rates and rates.cache_write_1h > rates.cache_write)
 
@@ -117,7 +122,7 @@ class AppPricer:
         return round(request.scale * sum(tokens_of(x, self._count) for x in pieces))
 
     def cost(self, requests: Sequence[AppRequest]) -> float:
-        """In dollars, of those whose model has a price."""
+        """Gives the dollars for those of the requests whose model has a price."""
         dollars = 0.0
         for sent, usage in zip(requests, self.usages(requests), strict=True):
             if rates := self._pricing(replace(sent.request, usage=usage)):

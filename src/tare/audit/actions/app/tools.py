@@ -9,7 +9,7 @@ from tare.gateway import Piece
 
 
 def offered(requests: Sequence[AppRequest]) -> set[str]:
-    """The app's own. A reply does not show the calls of a tool that the provider runs."""
+    """Names the app's own tools. A reply does not show calls of one that the provider runs."""
     return {x.name for request in requests for x in request.pieces if _is_own_tool(x)}
 
 
@@ -24,7 +24,7 @@ def without(requests: Sequence[AppRequest], names: Collection[str]) -> list[AppR
 
 
 def _without(pieces: Sequence[Piece], names: Collection[str]) -> tuple[Piece, ...]:
-    """A dropped tool's cache mark moves to the tool before it."""
+    """Drops the named tools. A dropped tool's cache mark moves to the tool before it."""
     kept: list[Piece] = []
     for piece in pieces:
         if not (_is_own_tool(piece) and piece.name in names):

@@ -14,7 +14,7 @@ class Atif(Agent):
     name = "atif"
     title = "ATIF"
     tools = dict.fromkeys(("bash_command", "execute_bash", "terminal"), Kind.SHELL)
-    """Of the agents that only Harbor brings. A trajectory may also call any other agent's."""
+    """The tools of agents that only Harbor brings. A trajectory may call any other agent's too."""
     companions = "config.json", "result.json", "lock.json", "verifier/*", "artifacts/*"
 
     def folders(self) -> list[Path]:
@@ -29,7 +29,7 @@ class Atif(Agent):
         return file.read_rows(TrajectoryReader(file))
 
     def mark_copies(self, conversations: Sequence[Conversation]) -> None:
-        """Where the agent's own history of a run is there too, that one counts: it holds more."""
+        """Unbills a trajectory if the agent's own, fuller history of that run is there too."""
         below: defaultdict[Path, list[Conversation]] = defaultdict(list)
         by_id: defaultdict[str | None, list[Conversation]] = defaultdict(list)
         trajectories: defaultdict[str, list[Conversation]] = defaultdict(list)

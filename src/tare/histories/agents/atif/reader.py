@@ -54,7 +54,7 @@ class TrajectoryReader(Reader[rows.Trajectory]):
 
 
 class _Run:
-    """One trajectory. Claude Code's holds its subagents' steps among its own."""
+    """Reads one trajectory's steps. Claude Code's holds its subagents' steps among its own."""
 
     def __init__(
         self,
@@ -114,7 +114,7 @@ class _Run:
                 context.pending.append(context.result(call_id, text, images, str))
 
     def settle(self) -> None:
-        """Holds the steps to the final totals, and notes what neither has."""
+        """Compares the steps with the final totals, and fills in or notes what they lack."""
         final = self._trajectory.final_metrics
         total = self._usage(final.as_metrics()) if final and self._is_whole else Usage()
         blank = [request for _, request in self._without_input]

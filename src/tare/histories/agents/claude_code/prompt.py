@@ -21,7 +21,7 @@ BUNDLED_SKILLS = frozenset(
     update-config verify workflow-authoring
     """.split()  # noqa: SIM905
 )
-"""A transcript does not tell these from the user's own."""
+"""The skills that come with Claude Code. A transcript does not tell them from the user's."""
 _BUNDLED_AGENTS = frozenset(
     {"Explore", "Plan", "claude-code-guide", "general-purpose", "statusline-setup"}
 )
@@ -50,7 +50,7 @@ _SHAPE: msgspec.json.Decoder[_Shape | None] = msgspec.json.Decoder(_Shape | None
 
 
 class PromptTracker:
-    """What one file says of the requests behind its replies."""
+    """Follows one file's rows, to learn each request's fixed prompt and any rewind."""
 
     def __init__(self) -> None:
         self._shapes: dict[object, tuple[int, list[FixedItem], int, FixedItem]] = {}
@@ -85,7 +85,7 @@ class PromptTracker:
             fixed.set(BreakCause.VERSION, row.version)
 
     def place(self, context: Context, row: rows.SessionRow) -> None:
-        """A row that follows on from before the latest reply is a rewind."""
+        """Notes which turn a row is in. One that follows on from an earlier turn is a rewind."""
         turn = len(context.conversation.requests)
         if row.subtype == "microcompact_boundary" or (
             row.type == "user" and self._turn_of.get(row.parent_uuid, turn) < turn
@@ -97,7 +97,7 @@ class PromptTracker:
             self._turn_of[row.uuid] = turn
 
     def last_rows(self, context: Context) -> list[str]:
-        """Of the context that the file ends with. After a compaction, none has a cache to share."""
+        """Gives the ids of the last turn's rows, or none if a compaction left no cache."""
         turn = len(context.conversation.requests)
         rows = takewhile(lambda x: self._turn_of[x] == turn, reversed(self._turn_of))
         return [] if context.compacted else [row for row in rows if row]
@@ -185,4 +185,5 @@ def _pairs(fields: Mapping[str, object], names: str, texts: str) -> Iterator[tup
 
 
 def _wire_name(server: str) -> str:
+    """Spells a server's name as it stands in its tools' names."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", server)

@@ -3,9 +3,9 @@
 from tare.conversation import BYTES_A_TOKEN
 
 COMPACTION_MARGIN = 40_000
-"""It compacts on passing 33,000 below `autoCompactWindow`, and so within a step of this."""
+"""Claude Code compacts 33,000 tokens below `autoCompactWindow`, so within a step of this."""
 _WINDOWS = range(100_000, 1_000_001)
-"""It ignores any other value, and says nothing."""
+"""Claude Code ignores any other value of `autoCompactWindow`, and says nothing."""
 
 
 def entries(key: str, value: int | str) -> dict[str, object] | None:

@@ -22,7 +22,7 @@ _HEADER = re.compile(r"\A(?:[A-Z].*\n){1,6}?Output:\n\n?")
 
 
 def tool_use(call_id: str, tool: str, arguments: msgspec.Raw) -> ToolUse:
-    """The arguments are an object, JSON in a string, or free text."""
+    """Reads a call, whose arguments are an object, JSON in a string, or free text."""
     value = decode(ANY, arguments)
     if tool == "exec" and isinstance(value, str):
         return _nested(call_id, value)
@@ -33,7 +33,7 @@ def tool_use(call_id: str, tool: str, arguments: msgspec.Raw) -> ToolUse:
 
 
 def _nested(call_id: str, script: str) -> ToolUse:
-    """A script has one result, which goes to the shell if it ran any command."""
+    """Reads a script as one call. It has one result, which is the shell's if it ran a command."""
     found = list(_SCRIPT.finditer(script))
     tools = [x["tool"] for x in found if x["tool"]]
     otherwise = "tool_search_call" if "ALL_TOOLS" in script else "exec"

@@ -23,6 +23,7 @@ def mark_inherited(conversations: Sequence[Conversation]) -> None:
 
 
 def _opening_burst(requests: Sequence[Request]) -> int:
+    """Counts the first requests that follow each other too quickly to be real."""
     length = 0
     for index, (earlier, later) in enumerate(pairwise(requests)):
         if not (earlier.time and later.time and later.time - earlier.time <= _REPLAY_GAP):

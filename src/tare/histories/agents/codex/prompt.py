@@ -24,6 +24,8 @@ _SCHEMAS: msgspec.json.Decoder[list[msgspec.Raw] | None] = msgspec.json.Decoder(
 
 
 class PromptTracker:
+    """Follows a rollout's items, to learn the fixed prompt and which of its items were used."""
+
     def __init__(self, context: Context) -> None:
         self._fixed, self._conversation = context.fixed, context.conversation
         self._prompts: set[str] = set()
@@ -57,7 +59,7 @@ class PromptTracker:
                 self._host_prompt(text)
 
     def call(self, use: ToolUse) -> None:
-        """A skill is used by reading its file, and a server may be called from a script."""
+        """Notes what a call used: a skill by reading its file, or a server from a script."""
         text = "\n".join([use.name, *all_strings(use.arguments)])
         for server in _CALLED_SERVER.findall(text):
             self._fixed.use(ItemKind.SERVER, server)
@@ -67,7 +69,7 @@ class PromptTracker:
             self._fixed.use(ItemKind.SKILL, self._skill_in.get(folder, folder))
 
     def _host_prompt(self, text: str, listed: int = 0) -> None:
-        """The base instructions come twice in newer releases, and are sent once."""
+        """Notes a text of the host's once. Newer releases write the base instructions twice."""
         if not self._conversation.requests and text not in self._prompts:
             self._prompts.add(text)
             item = FixedItem(ItemKind.PROMPT, "", rough_count(text) - listed)

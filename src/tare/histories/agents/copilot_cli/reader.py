@@ -19,12 +19,13 @@ _FREE_EVENTS = re.compile(
     r"abort|assistant\.(turn_|reasoning)|(hook|model|permission|skill|subagent|tool)\."
     r"|session\.(compaction_start|context_changed|error|info|mode_|plan_|task_|usage_check|warning)"
 )
-"""These add nothing to the bill, though some repeat its counts."""
+"""These events add nothing to the bill, though some repeat its counts."""
 _CUTS = "session.truncation", "session.context_cleared"
 _TEXTS = "user.message", "system.message", "system.notification", "tool.execution_complete"
 _STEPS = None, "conversation-agent", "conversation-subagent", "conversation-user"
 """Any other kind of request, such as one for a title, is no step of the conversation."""
 _DAY_IN_MILLISECONDS = 86_400_000
+"""No request takes a day, so a longer duration is damage."""
 _WRAPPING = re.compile(r"\n?<(?:shellId: \S+ completed|exited) with exit code -?\d+>\Z")
 
 
@@ -134,7 +135,7 @@ class CopilotReader(Reader[rows.Event]):
             calls.add_call(context, kind, call.tool_call_id, call.name, call.arguments)
 
     def _count_output(self, event: rows.Event, context: Context, call_id: str) -> None:
-        """An older release has no usage record. One request may give it several messages."""
+        """Counts a reply of an older release, which has no usage record and may repeat."""
         context.pending.clear()
         usage = Usage(output=event.data.output_tokens or 0)
         if earlier := self._output_only.get(call_id):

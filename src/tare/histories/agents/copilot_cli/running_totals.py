@@ -19,6 +19,8 @@ class _SinceShutdown:
 
 
 class RunningTotals:
+    """Shares each total out among the requests that were made since the one before."""
+
     def __init__(self) -> None:
         self._earlier: dict[str, tuple[int, Usage]] = {}
         self._since: dict[str, _SinceShutdown] = {}
@@ -29,7 +31,7 @@ class RunningTotals:
         return self._since[model]
 
     def resume(self) -> None:
-        """A run that was killed left no total, so the input of its replies is lost."""
+        """Forgets replies that wait for a total, since a run that was killed wrote none."""
         for since in self._since.values():
             since.output_only.clear()
 
@@ -56,7 +58,7 @@ class RunningTotals:
         self._since.clear()
 
     def _growth(self, model: str, total: ModelTotal, seen: int) -> tuple[int, Usage]:
-        """A total goes on from the one before, unless it is too small to hold both runs."""
+        """Gives what a total adds to the last, unless it is too small to hold both runs."""
         count, usage = total.requests.count or 0, total.usage.usage()
         earlier_count, earlier = self._earlier.get(model, (0, Usage()))
         self._earlier[model] = count, usage

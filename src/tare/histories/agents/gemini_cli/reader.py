@@ -139,7 +139,7 @@ class GeminiReader(Reader[_Row]):
         self._messages(row.messages, restated=False)
 
     def _messages(self, messages: list[msgspec.Raw], *, restated: bool) -> None:
-        """A history that is stated again may have new ids for what the context already held."""
+        """Reads a list of messages. A `restated` one may give old messages new ids."""
         restated &= bool(self._open or self._taken)
         before: _Row | None = None
         for raw in messages:
@@ -206,7 +206,7 @@ class GeminiReader(Reader[_Row]):
             self._take_in(call.result, call.id)
 
     def _compact(self) -> None:
-        """The summary came just before, as a prompt. What is kept follows, under new ids."""
+        """Notes a compaction, whose summary came just before as a prompt."""
         context = self._context
         summary = context.pending[-1:]
         context.compact()
@@ -216,7 +216,7 @@ class GeminiReader(Reader[_Row]):
         self._answered.clear()
 
     def _take_in(self, content: object, call_id: str) -> None:
-        """A result is written with its call, and in newer releases also as the next prompt."""
+        """Adds a prompt or a result. Newer releases write a result twice, and it counts once."""
         context = self._context
         for part in content if isinstance(content, list) else [content]:
             match part:
@@ -244,7 +244,7 @@ def _own_output(result: str) -> str:
 
 
 def _project_root(path: str) -> str:
-    """A session holds only a hash of its working folder. The name stands beside `chats/`."""
+    """Finds the working folder, which a session only hashes, in a file beside `chats/`."""
     for folder in Path(path).absolute().parents[:2]:
         marker = folder.parent / ".project_root"
         with suppress(OSError):

@@ -54,7 +54,7 @@ def _read_messages(
     session: rows.Session,
     table: str,
 ) -> int:
-    """Gives the bytes that it read, which is 0 if the table has no reply of this session."""
+    """Reads a session's messages from one table. Gives the bytes read, or 0 with no reply."""
     messages = database.execute(_MESSAGES[table], [session.id]).fetchall()
     if table == "session_message" and not any(kind == b"assistant" for _, kind, _ in messages):
         return 0
@@ -81,5 +81,5 @@ def _text(value: object) -> str:
 
 
 def _json(value: object) -> bytes:
-    """SQLite lets any column hold a value of any type."""
+    """Gives a column's JSON, or nothing: SQLite lets any column hold a value of any type."""
     return value if isinstance(value, bytes) else b""

@@ -195,7 +195,7 @@ class PiReader(Reader[_Row]):
             self._context.conversation.asides.append(request)
 
     def _change_prompt(self, message: _Message) -> None:
-        """A system message holds only what changed: sections by name, tools, or more text."""
+        """Applies a system message, which holds only the sections and tools that changed."""
         fixed = self._context.fixed
         sections = decode(_SECTIONS, message.sections)
         self._prompt |= sections or {}
@@ -212,7 +212,7 @@ class PiReader(Reader[_Row]):
 
 
 def _request(row: _Row, model: str, counts: _Counts) -> Request:
-    """A fork's copy keeps the row's id and time. The id alone is short enough to recur."""
+    """Makes a request with a key that a fork's copy shares. The short id alone could recur."""
     usage = counts.usage()
     key = f"{row.id} {row.timestamp} {usage.total}" if row.id or row.timestamp else None
     return Request(model, usage, parse_time(row.timestamp), key)

@@ -38,7 +38,7 @@ def drafts(git: Git) -> Iterator[Draft]:
 
 
 def _is_cut_off(git: Git, commit: str) -> bool:
-    """A shallow clone's oldest commit seems to have added every file."""
+    """Whether this is a shallow clone's oldest commit, which seems to have added every file."""
     is_shallow = git.text("rev-parse", "--is-shallow-repository").strip() == "true"
     return is_shallow and not git.text("rev-parse", "--verify", f"{commit}^")
 
@@ -75,7 +75,7 @@ def _last_commit(git: Git, commit: str, subject: str, here: list[str]) -> Iterat
 
 
 def _patch(git: Git, scenario: Scenario, command: list[str], paths: list[str]) -> Draft:
-    """A fact is a file's name with the longest of its first changed words."""
+    """Drafts a question on a patch. Each fact is a file's name with a long word that changed."""
     facts: dict[str, Fact] = {}
     for path in evenly_spaced(paths):
         spec = f":(literal){path}" if re.search(r"^:|[*?[\\]", path) else path

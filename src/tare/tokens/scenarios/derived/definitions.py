@@ -29,7 +29,7 @@ class Definition:
 
 
 def definitions(sources: Mapping[str, list[str]]) -> list[Definition]:
-    """Those whose name is defined once, and so makes an unambiguous question."""
+    """Finds the names that are defined just once, and so make an unambiguous question."""
     found = [definition for path in sources for definition in _in_file(path, sources[path])]
     times = Counter(definition.name for definition in found)
     return [definition for definition in found if times[definition.name] == 1]

@@ -18,18 +18,22 @@ from tare.tokens.scenarios.records import Scenario
 T = TypeVar("T")
 
 FACTS_A_SCENARIO = 3
+"""This many facts are enough to check the start, the middle and the end of a reply."""
 UNCUT_BYTES = 28_000
 """No host cuts a successful command's output of this size."""
 
 
 @dataclass(frozen=True)
 class Draft:
+    """A scenario whose facts are yet to be picked."""
+
     scenario: Scenario
     answers: Callable[[str], Iterable[Fact]]
     """Every fact that would answer the question, given the reply."""
 
 
 def with_facts(draft: Draft, folder: Path, env: Mapping[str, str]) -> Scenario | None:
+    """Runs the plain call and picks facts from its reply, or gives None if it shows none."""
     scenario = draft.scenario
     if scenario.read:
         first, last = scenario.lines or (1, None)
@@ -52,13 +56,13 @@ def with_facts(draft: Draft, folder: Path, env: Mapping[str, str]) -> Scenario |
 
 
 def evenly_spaced(items: Sequence[T], count: int = FACTS_A_SCENARIO) -> list[T]:
-    """The middles of `count` equal parts, which favours neither a head nor a tail."""
+    """Picks the middles of `count` equal parts, which favours neither a head nor a tail."""
     count = min(count, len(items))
     return [items[(2 * part + 1) * len(items) // (2 * count)] for part in range(count)]
 
 
 def lines_of(file: Path) -> list[str]:
-    """Numbered as grep numbers them: only a line feed ends a line."""
+    """Reads a file's lines as grep numbers them: only a line feed ends a line."""
     return file.read_bytes().decode("utf-8-sig", errors="replace").split("\n")
 
 
@@ -73,7 +77,7 @@ def operand(path: str) -> str:
 
 
 def _uncut_reply(command: str | None, folder: Path, env: Mapping[str, str]) -> str:
-    """Nothing, if the command fails or prints more than a host would show."""
+    """Runs a command. Gives nothing if it fails, or prints more than a host would show."""
     if not command:
         return ""
     argv = ["bash", "-c", f"{{ {command}\n}} | head -c {UNCUT_BYTES + 1}; exit $PIPESTATUS"]

@@ -9,7 +9,9 @@ from tare.tokens.scenarios.derived.survey import Survey, source_lines
 from tare.tokens.scenarios.records import Scenario
 
 _WHOLE_FILE_LINES = 400
+"""An agent reads a file of up to this many lines whole."""
 _PART_LINES = 60
+"""Of a longer file it reads this many lines, about one function's worth."""
 _BUILD_FILES = """
     pyproject.toml package.json Cargo.toml go.mod pom.xml build.gradle Gemfile composer.json
     CMakeLists.txt meson.build Makefile setup.py

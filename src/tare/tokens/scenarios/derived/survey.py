@@ -10,9 +10,12 @@ from tare.git import Git
 from tare.tokens.scenarios.derived.drafts import evenly_spaced, lines_of
 
 MAX_SOURCES = 300
+"""A usual search covers about this many files, and no more are read."""
 _MAX_SOURCE_BYTES = 512 << 10
+"""A larger file is generated, and no agent would read it."""
 _MAX_LINE_LENGTH = 1000  # longer lines mean minified or generated text
 _MAX_LANGUAGES = 20
+"""Only this many suffixes are tried, which bounds the time on a repository with no code."""
 _NOT_CODE = """
     .adoc .cfg .conf .csv .html .in .ini .ipynb .json .jsonl .lock .log .map .md .po .rst .snap
     .svg .toml .tsv .txt .xml .yaml .yml
@@ -27,11 +30,13 @@ _SIDE_FOLDERS = """
 
 @dataclass(frozen=True)
 class Survey:
+    """The files of a repository that questions can be asked about."""
+
     folder: Path
     files: list[str]
     """Everything that git tracks or would track."""
     suffix: str
-    """That of the main language."""
+    """The suffix of the main language's files."""
     scope: str
     """The folder to search, with all below it; or `.`, for the top level alone."""
     sources: dict[str, list[str]]
@@ -59,7 +64,7 @@ def survey(git: Git) -> Survey:
 
 
 def source_lines(file: Path) -> list[str]:
-    """Nothing for a link, or for a file that is missing, huge, binary, minified or blank."""
+    """Reads a source file. A link, or a missing, huge, binary or minified file gives nothing."""
     try:
         if file.is_symlink() or not file.is_file() or file.stat().st_size > _MAX_SOURCE_BYTES:
             return []

@@ -33,11 +33,11 @@ def snippets(*stretch):
         ("x =\ny", set()),
     ],
 )
-def test_a_mark_is_a_name_or_three_words_that_are_not_prose(text, found):
+def test_a_snippet_is_a_name_or_three_words_that_are_not_prose(text, found):
     assert snippets(step(text, says=text)) == found
 
 
-def test_line_numbers_are_no_marks_and_hide_none():
+def test_line_numbers_are_no_snippets_and_hide_none():
     assert snippets(step("  1234→x = y", says="see 1234")) == set()
     for numbered in ("  12→x = y", "12\tx = y", "src/a.go:12:x = y", "12-x = y"):
         assert snippets(step(numbered, command="x = y")) == {("x", "=", "y")}
@@ -64,7 +64,7 @@ def test_an_edit_needs_its_old_text_exactly(edit):
     assert is_missed(need, lambda _: ShortenedResult("go\non"))
 
 
-def test_a_mark_is_missed_only_when_no_supplier_still_holds_it():
+def test_a_snippet_is_missed_only_when_no_supplier_still_holds_it():
     (need,) = needs_of([step("load_cart a"), step("b", "load_cart c", says="load_cart")])
     assert (need.request, need.suppliers) == (1, [(0, 0), (1, 1)])
     assert not is_missed(need, {(0, 0): None, (1, 1): ShortenedResult("c")}.get)

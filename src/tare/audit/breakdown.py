@@ -25,6 +25,8 @@ def carried_cost(cost_sum: TextCostSum) -> CarriedCost:
 
 
 class Breakdown:
+    """Collects the texts' costs of a whole history, for the tables of where it went."""
+
     def __init__(self) -> None:
         self._by_source: defaultdict[Source, TextCostSum] = defaultdict(TextCostSum)
         self._by_source[Source(Kind.UNKNOWN)] = TextCostSum()  # shown even when it is nothing

@@ -12,6 +12,8 @@ from tare.results import ResultFile, read_result
 
 
 class AuditPeriod(msgspec.Struct, frozen=True):
+    """The days that one audit covers, and what was paid in them."""
+
     first_day: str | None
     last_day: str | None
     requests: int
@@ -22,6 +24,8 @@ class AuditPeriod(msgspec.Struct, frozen=True):
 
 
 class ActionShare(msgspec.Struct, frozen=True):
+    """What one action's problem cost in one audit."""
+
     per_cent: float | None
     """None if what it cost has no price."""
     cost_usd: float | None
@@ -41,6 +45,8 @@ class ActionShift(msgspec.Struct, frozen=True):
 
 
 class AuditComparison(ResultFile, frozen=True, kw_only=True, tag="audit-comparison"):
+    """The result of `tare compare` on two audits."""
+
     before: AuditPeriod
     after: AuditPeriod
     shares_of: Literal["the bill", "all tokens"]

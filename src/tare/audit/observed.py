@@ -32,7 +32,7 @@ class ObservedSettings(msgspec.Struct, frozen=True, kw_only=True):
     written_for_an_hour: int
     shell_results: int
     largest_shell_results: tuple[int, ...]
-    """In tokens, at four bytes each."""
+    """The sizes of the largest shell results, in tokens of four bytes."""
 
 
 def observe(conversations: Sequence[Conversation]) -> tuple[ObservedSettings, ...]:

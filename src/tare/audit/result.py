@@ -162,6 +162,8 @@ class Shortfall(_Frozen, frozen=True, kw_only=True):
 
 
 class AuditResult(ResultFile, frozen=True, kw_only=True, tag="audit"):
+    """The result of `tare audit`: what was paid, where it went, and what would lower it."""
+
     token_source: Literal["provider"] = "provider"
     totals: UsageTotals
     models: dict[str, UsageTotals] = {}

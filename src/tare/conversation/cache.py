@@ -45,6 +45,7 @@ _RULES = {
     r"gemini-2": CacheRules(2048, None),
     r"gemini": CacheRules(4096, None),
 }
+"""Each provider's documented rules, by a pattern for the model's name. The first match holds."""
 
 
 @cache
@@ -85,6 +86,7 @@ class Prefix(msgspec.Struct, gc=False):
 
 
 EMPTY = Prefix(0, 0, 0, None)
+"""The prefix that every request begins with."""
 
 
 class PromptCache:

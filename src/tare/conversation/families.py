@@ -85,6 +85,8 @@ def _blank(match: re.Match[str]) -> str:
 
 
 class Classified(NamedTuple):
+    """What a shell command is, in words that hold none of its arguments."""
+
     family: str
     programs: frozenset[str]
     """Every program that the command starts. These are never reported."""

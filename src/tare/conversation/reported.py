@@ -107,7 +107,7 @@ def split_iterations(
     return [whole], asides
 
 
-class WholeCounts(msgspec.Struct, frozen=True, gc=False):
+class InclusiveCounts(msgspec.Struct, frozen=True, gc=False):
     """Counts whose input includes the cache, as all providers but Anthropic give them.
 
     The fields have the names that Codex writes.
@@ -139,7 +139,7 @@ class WholeCounts(msgspec.Struct, frozen=True, gc=False):
         has_other_total = bool(self.total_tokens) and self.total_tokens != self.usage().total
         return cached > (self.input_tokens or 0) or has_other_total
 
-    def since(self, earlier: "WholeCounts") -> "WholeCounts":
+    def since(self, earlier: "InclusiveCounts") -> "InclusiveCounts":
         """What a running total has grown by."""
         pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(earlier), strict=True)
-        return WholeCounts(*(max(0, (now or 0) - (then or 0)) for now, then in pairs))
+        return InclusiveCounts(*(max(0, (now or 0) - (then or 0)) for now, then in pairs))

@@ -61,7 +61,7 @@ class SaverFindings(msgspec.Struct, frozen=True, kw_only=True):
     """The calls on which it crashed. Each counts as a miss."""
     families: tuple[FamilyFindings, ...] = ()
     unreplayed: dict[str, float] = {}
-    """By family, what could not go through it."""
+    """The cost of the results that could not go through it, by family."""
     miss_rates: tuple[MissRate, ...] = ()
     always_called: Verdict | None = None
     """A sandbox's range if the agent sent it every result, and wrote no filter of its own."""

@@ -17,6 +17,8 @@ _HISTORY = re.compile(r"\.((jsonl?|ndjson)(\.gz|\.zst)?|db|sqlite3?|tare)\Z", re
 
 
 class Found(NamedTuple):
+    """The files that may be histories, and the places that could not be searched."""
+
     sizes: dict[str, int]
     """The bytes in each file, by path."""
     skipped: list[Skipped]

@@ -11,6 +11,7 @@ from tare.reporting.blocks import Block, Layout, Listing, Notes, Paragraph, Tabl
 from tare.terminal import plain, wrap
 
 WIDTH = 100
+"""The terminal's output is never wider than this, however wide the window is."""
 _COLUMN_GAP = 2
 """The spaces that rich puts between two columns."""
 

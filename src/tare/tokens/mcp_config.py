@@ -26,6 +26,8 @@ _VARIABLE = re.compile(r"\$\{(?:([a-z]+):(?![-+?=]))?([^}:]+)(?::-([^}]*))?\}")
 
 @dataclass(frozen=True)
 class McpConfig:
+    """The servers that the file of `--mcp-config` lists."""
+
     folder: Path
     """Where its servers start."""
     servers: dict[str, McpServer | str]

@@ -153,6 +153,8 @@ class ServerCost(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class TokensResult(ResultFile, frozen=True, kw_only=True, tag="tokens"):
+    """The result file of one arm of `tare tokens`."""
+
     mode: Literal["baseline", "stack"]
     token_source: str
     savers: dict[str, SaverResult]
@@ -167,7 +169,7 @@ class TokensResult(ResultFile, frozen=True, kw_only=True, tag="tokens"):
     host: str = "claude-code"
     host_version: str = ""
     host_prompt_tokens: int = 0
-    """In the bill, and not in `totals`."""
+    """The size of the host's own prompt, which is in the bill and not in `totals`."""
     model: str | None = None
     """Whose prices the bill uses. Release 0.1.0 wrote None for its default."""
     workload: ScenarioSet = ScenarioSet()

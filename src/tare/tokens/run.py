@@ -1,4 +1,4 @@
-"""From a plan to one result for each arm."""
+"""Runs `tare tokens`, and makes one result for each arm."""
 
 import hashlib
 import random

@@ -16,6 +16,7 @@ from tare.whatifs.history import AgentHistory, Timeline
 FEWEST_COMPACTIONS = 5
 """A history with fewer compactions gets the sizes below, which are typical of other teams."""
 _USUAL_KEPT, _LARGE_KEPT, _USUAL_SUMMARY = 14_000, 20_000, 3_500
+"""The tokens that a compaction usually keeps, that it keeps at worst, and of its summary."""
 _REREADING_STEPS = 20
 """Real conversations grew faster than usual for about so many requests after a compaction."""
 

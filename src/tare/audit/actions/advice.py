@@ -1,4 +1,4 @@
-"""From conversations to what to change."""
+"""Gathers the actions on a history, and ranks them by cost."""
 
 from collections.abc import Sequence
 

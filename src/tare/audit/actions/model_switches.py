@@ -14,6 +14,8 @@ from tare.conversation.record import BreakCause
 
 
 class CheaperSwitches(NamedTuple):
+    """The cache breaks that a switch to a cheaper model more than paid for."""
+
     misses: list[PricedBreak]
     saved_usd: float
     """What they saved against keeping each conversation's dearest model and its cache."""

@@ -1,4 +1,4 @@
-"""From conversations to the plan."""
+"""Chooses the changes that make up the plan, and prices them together."""
 
 import math
 from collections import defaultdict

@@ -130,8 +130,8 @@ def _doubts(plan: Plan) -> str:
     sentences = []
     if plan.steps_to_erase and plan.compactions:
         sentences.append(
-            f"It would take {counted(plan.steps_to_erase, 'extra step')} after each of "
-            f"{counted(plan.compactions, 'compaction')} to erase the window's saving."
+            f"Compacting earlier saves nothing if each compaction ({plan.compactions:,} in all) "
+            f"costs {counted(plan.steps_to_erase, 'extra step')}."
         )
     if plan.top_three_share is not None:
         if plan.sessions <= TOP_SESSIONS:

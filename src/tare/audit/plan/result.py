@@ -57,6 +57,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class WindowPoint(msgspec.Struct, frozen=True):
+    """What compacting at one size of context would have saved."""
+
     window: int
     low: float
     likely: float

@@ -26,6 +26,8 @@ _LATER_WINDOWS = 160_000, 240_000, 460_000, 960_000
 
 
 class WindowPrices(msgspec.Struct, frozen=True):
+    """What each window that was tried would have saved, in dollars."""
+
     savings: dict[int, Saving]
     """The saving at each window, the smallest window first."""
     if_later: dict[int, float]

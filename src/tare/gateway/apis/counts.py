@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from tare.conversation import Usage
-from tare.conversation.reported import AnthropicCounts, WholeCounts
+from tare.conversation.reported import AnthropicCounts, InclusiveCounts
 from tare.gateway.apis.content import at
 from tare.gateway.apis.forms import Json
 
@@ -18,7 +18,7 @@ def of_anthropic(usage: Any) -> AnthropicCounts | None:
     return counts if counts.usage().context or counts.iterations else None
 
 
-def of_openai(usage: Any) -> WholeCounts | None:
+def of_openai(usage: Any) -> InclusiveCounts | None:
     """Chat Completions and Responses name the same counts differently."""
     is_chat = at(usage, "prompt_tokens") is not None
     given, made = ("prompt", "completion") if is_chat else ("input", "output")
@@ -49,7 +49,7 @@ def openai_details(usage: Usage) -> Json:
     return details
 
 
-def of_gemini(usage: Any) -> WholeCounts | None:
+def of_gemini(usage: Any) -> InclusiveCounts | None:
     def count(name: str) -> Any:
         return at(usage, f"{name}TokenCount") or 0
 
@@ -61,6 +61,6 @@ def of_gemini(usage: Any) -> WholeCounts | None:
     )
 
 
-def _whole(**given: object) -> WholeCounts | None:
-    counts = msgspec.convert(given, WholeCounts)
+def _whole(**given: object) -> InclusiveCounts | None:
+    counts = msgspec.convert(given, InclusiveCounts)
     return counts if counts.input_tokens and counts.output_tokens is not None else None

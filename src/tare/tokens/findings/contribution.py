@@ -14,6 +14,8 @@ from tare.tokens.result import TokensResult
 
 
 class StackTried(msgspec.Struct, frozen=True):
+    """What the scenarios took with one set of savers."""
+
     savers: tuple[str, ...]
     total: Saving
     turns: int
@@ -22,6 +24,8 @@ class StackTried(msgspec.Struct, frozen=True):
 
 
 class WorsenedScenario(msgspec.Struct, frozen=True):
+    """A scenario that takes more tokens with a saver than without it."""
+
     scenario: str
     action: str
     total: Saving
@@ -52,6 +56,8 @@ class KeepOrSkip(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Contribution(msgspec.Struct, frozen=True):
+    """What `--ablate` found: the stacks in order of cost, and each saver's part."""
+
     stacks: tuple[StackTried, ...]
     """The best first: by the scenarios' bill, then by tokens. The baseline has no savers."""
     best: tuple[str, ...]

@@ -27,6 +27,8 @@ class FamilyWorth(msgspec.Struct, frozen=True):
 
 
 class HistoryVerdicts(msgspec.Struct, frozen=True, kw_only=True):
+    """One history's verdicts on each saver, and on the stack."""
+
     credit: str
     """Whose history it is. Empty for the user's own."""
     host: str

@@ -12,12 +12,14 @@ RERUN_THRESHOLD_PERCENT = 1.0
 
 
 class Spread(msgspec.Struct, frozen=True):
+    """How far the totals differ among repeated runs."""
+
     runs: tuple[Saving, ...]
     """Over the scenarios that no run failed."""
     tokens: int
     """The widest of the ranges of the baseline, the stack and the saving."""
     percent: float
-    """Of the baseline's total."""
+    """The same range, in per cent of the baseline's total."""
     within_threshold: bool
     varying: dict[str, int]
     """The range of each scenario whose count changed."""

@@ -22,12 +22,16 @@ class SavingWalk(msgspec.Struct, frozen=True):
 
 
 class BaselineShare(msgspec.Struct, frozen=True):
+    """Some of the scenarios, and their per cent of the baseline's tokens."""
+
     scenarios: int
     percent: float
     """Of the baseline's total."""
 
 
 class LeftOut(msgspec.Struct, frozen=True):
+    """The saving if one scenario is left out."""
+
     scenario: str
     saving: Saving
 

@@ -54,6 +54,8 @@ class Scenario(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
 
 
 class Suite(msgspec.Struct, frozen=True):
+    """A set of scenarios, with the MCP servers that they call."""
+
     scenarios: tuple[Scenario, ...]
     servers: dict[str, McpServer] = {}
     places: dict[str, str] = {}

@@ -26,6 +26,8 @@ _USER_SETTINGS = ("HOME", "PATH", "VIRTUAL_ENV", "XDG_CONFIG_HOME", "GIT_CONFIG_
 
 @dataclass(frozen=True)
 class Workspace:
+    """A repository that is ready for its scenarios to be run in it."""
+
     name: str
     """`sample`, or the repository's folder name."""
     repository: Path

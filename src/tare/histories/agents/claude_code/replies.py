@@ -1,4 +1,4 @@
-"""From a Claude Code reply's rows to the requests that were paid for."""
+"""Joins the rows of a Claude Code reply into the requests that were paid for."""
 
 import re
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tare.conversation import Conversation, Kind, Part, Request, ToolUse, Usage
 from tare.conversation.record import BreakCause, ItemKind
-from tare.conversation.reported import WholeCounts
+from tare.conversation.reported import InclusiveCounts
 from tare.histories.agents.codex import rows
 from tare.histories.agents.codex.calls import command_line, kind_of, own_output, tool_use
 from tare.histories.agents.codex.prompt import PromptTracker
@@ -32,7 +32,7 @@ class CodexReader(Reader[rows.RolloutRow]):
         self._context = Context(self._conversation, detail)
         self._prompt_tracker = PromptTracker(self._context)
         self._model, self._tier = "", ""
-        self._total: WholeCounts | None = None
+        self._total: InclusiveCounts | None = None
         self._unpaired: tuple[str, Usage] | None = None
         """The last reply's usage, while only one of its two rows has come."""
         self._miscounted = 0
@@ -100,8 +100,8 @@ class CodexReader(Reader[rows.RolloutRow]):
             if total is not None and total == earlier:  # the event is repeated with each rate limit
                 return
             self._total = total or earlier
-            counts = info.last_token_usage or (total and total.since(earlier or WholeCounts()))
-            self._add_request(row, counts or WholeCounts())
+            counts = info.last_token_usage or (total and total.since(earlier or InclusiveCounts()))
+            self._add_request(row, counts or InclusiveCounts())
         elif event.thread_settings and (tier := event.thread_settings.service_tier):
             self._tier = "" if tier in ("auto", "default", "standard") else safe_name(tier, "")
         elif event.type == "thread_rolled_back":
@@ -113,7 +113,7 @@ class CodexReader(Reader[rows.RolloutRow]):
             elif item and item.type == "McpToolCall":
                 self._context.fixed.use(ItemKind.SERVER, str(item.server))
 
-    def _add_request(self, row: rows.RolloutRow, counts: WholeCounts) -> None:
+    def _add_request(self, row: rows.RolloutRow, counts: InclusiveCounts) -> None:
         usage = counts.usage()
         if not usage.total:
             return

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from tare.conversation.reported import WholeCounts
+from tare.conversation.reported import InclusiveCounts
 from tare.histories.readers.base import NOTHING
 
 ROW_TYPES = frozenset(
@@ -42,8 +42,8 @@ ITEM_TYPES = {
 
 
 class Info(msgspec.Struct, gc=False):
-    last_token_usage: WholeCounts | None = None
-    total_token_usage: WholeCounts | None = None
+    last_token_usage: InclusiveCounts | None = None
+    total_token_usage: InclusiveCounts | None = None
 
 
 class ThreadSettings(msgspec.Struct, gc=False):
@@ -70,7 +70,7 @@ class Payload(msgspec.Struct, gc=False):
     effort: object = None
     base_instructions: object = None
     info: Info | None = None
-    usage: WholeCounts | None = None
+    usage: InclusiveCounts | None = None
     thread_id: object = None
     response_id: str | None = None
     compaction_response_id: str | None = None

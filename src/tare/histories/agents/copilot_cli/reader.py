@@ -15,6 +15,7 @@ from tare.histories.readers.lump_sums import split
 from tare.histories.transcript import Detail, Transcript
 
 _VERSIONS = None, 1, "1"
+"""The versions of the format that tare can read. A number may be written as text."""
 _FREE_EVENTS = re.compile(
     r"abort|assistant\.(turn_|reasoning)|(hook|model|permission|skill|subagent|tool)\."
     r"|session\.(compaction_start|context_changed|error|info|mode_|plan_|task_|usage_check|warning)"

@@ -24,6 +24,7 @@ from tare.histories.readers.lines import ANY, UnknownFormat, UnknownRow, Unreada
 from tare.histories.transcript import Detail, Transcript
 
 _VERSIONS = None, 1, 2, 3, "1", "2", "3"
+"""The versions of the format that tare can read. A number may be written as text."""
 _ROWS_WITHOUT_CONTEXT = frozenset({"custom", "label", "session_info"})
 _WRAPPING = re.compile(r"\n\n(?:\[Showing [^\n]*\]|Command exited with code \d+)(?=\n\n|\Z)")
 

@@ -21,6 +21,8 @@ TINY = Workload(N=2, K=3, T=6, trials=1, warmup=1)
 WITHOUT_STUB = {"anthropic-sdk", "claude-agent-sdk", "openai-sdk"}
 # No function's signature gives this, so only a tool made from the schema can send it.
 SCHEMA_MARK = "Only the schema says this."
+# Three tools with this make a prompt long enough to be cached, sooner than fifty plain ones.
+PADDING = " a" * 400
 PINS = {
     "autogen": {"autogen-agentchat": "0.4.9", "autogen-core": "0.4.9"},
     "crewai": {"crewai": "0.80.0"},
@@ -30,7 +32,7 @@ PINS = {
 
 
 def marked_spec(name, description, plain=workload.tool_spec):
-    spec = plain(name, description)
+    spec = plain(name, description + PADDING)
     spec["parameters"]["properties"]["input"]["description"] = SCHEMA_MARK
     return spec
 
@@ -98,6 +100,33 @@ def test_the_locked_and_pinned_versions_are_the_ones_that_ran(rows):
 def test_a_run_makes_a_request_for_each_call_and_one_to_close(rows):
     for row in rows:
         assert (row.model_requests[TURN], row.model_requests[CONVERSATION]) == (2, TINY.T + 1)
+
+
+def test_its_switch_for_the_cache_lowers_the_bill_or_it_says_why_it_has_none(rows):
+    row = rows[-1]
+    settings, bill = ADAPTERS[row.framework].settings, row.bill
+    assert (bill.cache_switch, bill.no_cache_switch) == (
+        settings.cache_switch,
+        settings.no_cache_switch,
+    )
+    if settings.cache_switch:
+        assert bill.best_usd == bill.usd_with_switch < 0.9 * bill.usd
+
+
+@pytest.mark.parametrize("name", ADAPTERS)
+def test_the_line_given_for_the_cache_is_the_one_that_runs(name):
+    adapter = ADAPTERS[name]
+    line, why_not = adapter.settings.cache_switch, adapter.settings.no_cache_switch
+    assert adapter.settings.floor or bool(line) != bool(why_not)
+    if line:
+        assert "".join(line.split()) in "".join(adapter.entry.read_text().split())
+
+
+def test_requests_to_count_tokens_are_seen(rows):
+    row = rows[-1]
+    assert row.other_requests == sum(row.other_paths.values())
+    counts_tokens = "/v1/messages/count_tokens" in row.other_paths
+    assert counts_tokens == (row.framework == "crewai-latest")
 
 
 def test_the_switches_stop_every_call_out(rows):

@@ -18,7 +18,7 @@ import aiohttp
 import psutil
 from aiohttp import web
 
-from tare.gateway.command import BASE_VARIABLES
+from tare.gateway.routes import BASE_VARIABLES
 from tare.gateway.server import listen
 from tare.reporting import Paragraph, Table, show
 from tare.results import this_platform

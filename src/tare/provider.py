@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -17,11 +17,26 @@ from tare.errors import InputError, TareError
 Vendor = Literal["anthropic", "openai"]
 DEFAULT_URL = "https://api.anthropic.com"
 KEY_VARIABLE = "ANTHROPIC_API_KEY"
-_USUAL: dict[Vendor, tuple[str, str, str]] = {
-    "anthropic": (DEFAULT_URL, "ANTHROPIC_BASE_URL", KEY_VARIABLE),
-    "openai": ("https://api.openai.com", "OPENAI_BASE_URL", "OPENAI_API_KEY"),
+
+
+class _SdkDefaults(NamedTuple):
+    """A vendor's address, and the variables in which its SDK looks for another and for the key."""
+
+    url: str
+    url_variable: str
+    key_variable: str
+
+
+_SDK_DEFAULTS: dict[Vendor, _SdkDefaults] = {
+    "anthropic": _SdkDefaults(DEFAULT_URL, "ANTHROPIC_BASE_URL", KEY_VARIABLE),
+    "openai": _SdkDefaults("https://api.openai.com", "OPENAI_BASE_URL", "OPENAI_API_KEY"),
 }
-"""Each vendor's address, and the variables in which its SDK looks for another and for the key."""
+SHORTEST_KEY = 8
+"""Local servers take keys such as "x", which are no secret and occur in any text."""
+FAULTS_OF_A_REQUEST = 400, 413, 422
+"""The statuses that blame the request. Other errors come from the key, or from the provider."""
+_WORTH_A_RETRY = 0, 408, 409, 429
+"""A broken connection, and the statuses below 500 that the vendors' SDKs retry."""
 ANTHROPIC_VERSION = {"anthropic-version": "2023-06-01"}
 RETRIES = 3
 FIRST_WAIT_SECONDS = 1.0
@@ -50,12 +65,12 @@ class ProviderError(TareError):
 
     def next_wait(self, waits: list[float]) -> float | None:
         """Seconds until the next attempt, given the earlier waits, or None to give up."""
-        passes = self.status in (0, 408, 409, 429) or self.status >= 500
+        is_temporary = self.status in _WORTH_A_RETRY or self.status >= 500
         seconds = self.retry_after
         if seconds is None:
             seconds = FIRST_WAIT_SECONDS * 2.0 ** len(waits)
         in_time = len(waits) < RETRIES and sum(waits) + seconds <= MAX_WAIT_SECONDS
-        return seconds if passes and in_time else None
+        return seconds if is_temporary and in_time else None
 
 
 @dataclass(frozen=True)
@@ -84,8 +99,7 @@ class Provider:
         }
 
     def redact(self, text: str) -> str:
-        # Local servers take keys such as "x", which are no secret and occur in any text.
-        return text.replace(self.key, "[key]") if len(self.key) >= 8 else text
+        return text.replace(self.key, "[key]") if len(self.key) >= SHORTEST_KEY else text
 
     def refused(self, status: int, body: bytes, headers: Mapping[str, str]) -> ProviderError:
         """What a reply with an error status means."""
@@ -95,10 +109,11 @@ class Provider:
         except (ValueError, KeyError, TypeError):
             said = body.decode(errors="replace")
         retry_after = _seconds(headers.get("retry-after", ""))
+        key_variable = _SDK_DEFAULTS[self.vendor].key_variable
         parts = [
             f"{self.url} answered {status} {' '.join(self.redact(said).split())[:300]}".rstrip(),
             f"it asks for a wait of {retry_after:.0f} s" if retry_after else "",
-            f"check {_USUAL[self.vendor][2]}" if status == 401 else _REMEDIES.get(status, ""),
+            f"check {key_variable}" if status == 401 else _REMEDIES.get(status, ""),
         ]
         return ProviderError("; ".join(filter(None, parts)), status, retry_after)
 
@@ -109,7 +124,7 @@ class Provider:
 
 def find_provider(endpoint: str | None = None, *, vendor: Vendor = "anthropic") -> Provider:
     """The provider at `endpoint`, else where the official SDKs would look, with the user's key."""
-    default, url_variable, key_variable = _USUAL[vendor]
+    default, url_variable, key_variable = _SDK_DEFAULTS[vendor]
     text = (endpoint or os.environ.get(url_variable) or default).strip()
     source = "--endpoint" if endpoint else url_variable
     try:

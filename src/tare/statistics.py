@@ -11,6 +11,10 @@ import msgspec
 _OUTLIER_SCORE = 3.5
 # Very steady samples have a tiny MAD; a deviation this small is not worth a flag.
 _SMALLEST_OUTLIER = 0.2
+# With fewer samples, the MAD says too little about what is usual.
+_FEWEST_FOR_OUTLIERS = 5
+# The median absolute deviation (MAD) of a normal distribution, in standard deviations.
+_NORMAL_MAD = 0.6745
 
 
 class Ratio(msgspec.Struct, frozen=True):
@@ -55,7 +59,7 @@ def _interval(centre: float, error: float, freedom: float, tail: float) -> Ratio
 def t_beyond(tail: float, freedom: float) -> float:
     """The value that Student's t exceeds with the probability `tail`, which is below a half."""
     low, high = -20.0, 20.0  # of its logarithm
-    for _ in range(50):
+    for _ in range(50):  # this many halvings reach a float's precision
         middle = (low + high) / 2
         ratio = math.exp(2 * middle) / freedom
         near = 1 / (1 + ratio)
@@ -82,7 +86,7 @@ def median_interval(samples: Sequence[float]) -> tuple[float, float]:
     """The sign test's 95% interval for a median. Below six samples it is only their range."""
     ordered, count = sorted(samples), len(samples)
     cut, ways = 0, 1 + count
-    while 40 * ways <= 2**count:
+    while 40 * ways <= 2**count:  # each tail may hold 2.5%, or one in 40, of the outcomes
         cut += 1
         ways += math.comb(count, cut + 1)
     return ordered[cut], ordered[-1 - cut]
@@ -91,11 +95,13 @@ def median_interval(samples: Sequence[float]) -> tuple[float, float]:
 def relative_spread(samples: Sequence[float]) -> float:
     """The standard deviation as the MAD estimates it, as a share of the median."""
     centre = median(samples)
-    return median(abs(sample - centre) for sample in samples) / 0.6745 / centre if centre else 0.0
+    return (
+        median(abs(sample - centre) for sample in samples) / _NORMAL_MAD / centre if centre else 0.0
+    )
 
 
 def outliers(samples: Sequence[float]) -> list[float]:
-    if len(samples) < 5:
+    if len(samples) < _FEWEST_FOR_OUTLIERS:
         return []
     centre = median(samples)
     limit = centre * max(_OUTLIER_SCORE * relative_spread(samples), _SMALLEST_OUTLIER)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 Progress = Callable[[str], None]
 
+_BAR_COLUMNS = 20
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -69,7 +70,9 @@ class _ProgressLine:
     def __call__(self, text: str) -> None:
         stage = text.stage if isinstance(text, Advance) else text
         if sys.stderr.isatty() and not isinstance(text, Lasting):
-            bar = f"[{'#' * round(20 * text.share):20}] " if isinstance(text, Advance) else ""
+            bar = ""
+            if isinstance(text, Advance):
+                bar = f"[{'#' * round(_BAR_COLUMNS * text.share):{_BAR_COLUMNS}}] "
             line = (bar + one_line(text))[: shutil.get_terminal_size().columns - 1]
             print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
             self._drawn = True

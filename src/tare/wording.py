@@ -10,7 +10,12 @@ def counted(number: int, noun: str) -> str:
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "unknown"
-    digits = 2 if abs(amount) >= 1 or not amount else 3 if abs(amount) >= 0.01 else 4
+    if abs(amount) >= 1 or amount == 0:
+        digits = 2
+    elif abs(amount) >= 0.01:
+        digits = 3
+    else:
+        digits = 4
     return f"{'-' if amount < 0 else ''}${abs(amount):,.{digits}f}"
 
 
@@ -19,7 +24,7 @@ def per_cent(value: float) -> str:
 
 
 def signed_per_cent(change: float) -> str:
-    return f"{'+' * (round(change, 1) > 0)}{per_cent(change)}"
+    return f"+{per_cent(change)}" if round(change, 1) > 0 else per_cent(change)
 
 
 def listed(items: Iterable[str], word: str = "and") -> str:

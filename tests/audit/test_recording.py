@@ -9,11 +9,11 @@ from tare.conversation import Kind, Usage
 from tare.conversation.record import BreakCause
 from tare.errors import InputError
 from tare.gateway import Call, Reply, read_request, refusal, write_reply
-from tare.gateway.recording import append_run
 from tare.gateway.recording.rows import ExchangeRow, ExitRow
 from tare.gateway.recording.writing import new_recording
 from tare.histories.readers import read_transcript
 from tare.histories.transcript import Detail
+from tests.gateway.recording.accepting import append_run
 
 USAGE = Usage(input=1000, cache_read=10_000, output=100)
 LISTING = Reply(calls=(Call("bash", {"command": "git log"}),))

@@ -64,6 +64,7 @@ def test_doctor_gives_a_remedy_for_all_that_is_missing_and_installs_nothing(tare
     tools = {tool["name"]: tool for tool in found["tools"]}
     assert tools["langgraph"]["state"] == "not set up"
     assert tools["git"]["state"] == "ready"
+    assert [tools[name]["role"] for name in ("harbor", "bubblewrap", "codex")] == ["trial"] * 3
     assert all(tool["remedy"] for tool in tools.values() if tool["state"] != "ready")
     assert found["cache"]["bytes"] == 0
 

@@ -7,10 +7,10 @@ from http.client import HTTPConnection
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-from tare.gateway.command import BASE_VARIABLES
 from tare.gateway.destinations import find_destinations
 from tare.gateway.recorder import recording
 from tare.gateway.recording.writing import new_recording
+from tare.gateway.routes import BASE_VARIABLES
 from tare.gateway.server import listen
 
 ASK = json.dumps({"model": "m", "messages": [{"role": "user", "content": "Go."}]}).encode()

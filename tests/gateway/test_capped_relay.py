@@ -19,7 +19,6 @@ from tare.gateway import RawReply, Reply, read_request, write_reply
 from tare.gateway.apis import as_json
 from tare.gateway.relay import Budget, capped, capped_relay
 from tare.gateway.server import listen, response
-from tare.processes import scratch_folder
 from tare.provider import Provider
 from tests.gateway.relaying import asking
 from tests.upstream import KEY, error
@@ -51,9 +50,9 @@ def provider():
 
 @pytest.fixture
 def start(provider):
-    def start(vendor="anthropic", limit=5, url=provider.url, **options):
+    def start(vendor="anthropic", limit=5, url=provider.url):
         budget = Budget(CLAUDE["model"], limit)
-        relay = capped_relay(Provider(url, KEY, vendor), budget, **options)
+        relay = capped_relay(Provider(url, KEY, vendor), budget)
         return stack.enter_context(relay), budget
 
     with ExitStack() as stack:
@@ -93,13 +92,12 @@ def test_openais_sdk_cannot_choose_another_account(start, provider):
     assert run.spent_usd == pytest.approx(600 * 1.25e-6 + 40 * 10e-6)
 
 
-def test_each_run_has_its_own_bill_also_on_the_unix_socket(start):
-    with scratch_folder() as folder:
-        relay, budget = start(socket=folder / "s")
-        transport = httpx2.HTTPTransport(uds=str(folder / "s"))
-        with relay.run() as one, relay.run() as two, httpx2.Client(transport=transport) as client:
-            for run in one, two, two:
-                client.post("http://relay/v1/messages", json=CLAUDE, headers={"x-api-key": run.key})
+def test_each_run_has_its_own_bill(start):
+    relay, budget = start()
+    with relay.run() as one, relay.run() as two:
+        for run in one, two, two:
+            headers = {"x-api-key": run.key}
+            httpx2.post(f"{relay.url}/v1/messages", json=CLAUDE, headers=headers, trust_env=False)
     assert 2 * one.spent_usd == pytest.approx(two.spent_usd)
     assert budget.counted_usd == pytest.approx(0.0024)
 

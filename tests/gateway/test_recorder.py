@@ -12,11 +12,11 @@ from aiohttp import web
 
 from tare.errors import InputError
 from tare.gateway import RawReply
-from tare.gateway.command import BASE_VARIABLES
 from tare.gateway.destinations import find_destinations
 from tare.gateway.recorder import recording
 from tare.gateway.recording import read_recording
 from tare.gateway.recording.writing import HELD_BYTES, new_recording
+from tare.gateway.routes import BASE_VARIABLES
 from tare.gateway.server import response
 from tests.gateway.relaying import ASK, asking, pointed_at, relaying
 

@@ -11,13 +11,14 @@ import pytest
 from tare import api
 from tare.conversation import Usage
 from tare.gateway import Call, RawReply, Reply, read_request, refusal, server
-from tare.gateway.recording import append_run, read_recording
+from tare.gateway.recording import read_recording
 from tare.gateway.recording.packing import KeptRequests
 from tare.gateway.recording.rows import ExchangeRow, ExitRow
 from tare.gateway.recording.writing import new_recording
 from tare.replay.report import layout
 from tare.reporting import to_screen
 from tests.checks import ROOT, code_blocks
+from tests.gateway.recording.accepting import accepted_runs, append_run
 from tests.golden import check_golden
 from tests.replay.posting import CHAT, GEMINI, MESSAGES, RESPONSES, Post
 
@@ -630,7 +631,7 @@ def accepting(path, turns):
     memory, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     append_run(path, [kept])
-    [accepted] = read_recording(path).accepted
+    [accepted] = accepted_runs(read_recording(path))
     assert [x.body for x, _ in accepted] == [x.body for x in long_chat(turns, prose(6))]
     return memory, path.stat().st_size - before
 

@@ -88,9 +88,9 @@ def main(arguments: list[str] | None = None) -> None:
     except TareError as error:
         _fail(str(error), error.exit_code)
     except (click.Abort, KeyboardInterrupt):
-        _fail("interrupted", 130)
+        _fail("interrupted", 128 + signal.SIGINT)  # as a shell reports that signal
     except BrokenPipeError:
-        os._exit(141)
+        os._exit(128 + signal.SIGPIPE)
     except OSError as error:
         _fail(": ".join(str(part) for part in (error.filename, error.strerror or error) if part), 1)
     finally:

@@ -10,6 +10,7 @@ from tare.errors import InputError
 from tare.terminal import emit, progress
 
 BUDGET_SECONDS = 80.0
+"""The default of `--budget`, which is short enough for a check on every pull request."""
 
 
 @click.command(short_help="Did a change slow the agent, or shrink the saving?")
@@ -41,8 +42,7 @@ def command(
     Each is NAME[@VERSION], an adapter's folder, or FOLDER@REVISION in git. Or both are result
     files of one kind. Two audits or two recordings are set side by side, and always exit 0.
     """
-    from tare.reporting import show
-    from tare.results import ResultWriter, read_document, to_json
+    from tare.results import read_document, to_json
 
     if any(recordings := [_is_recording(Path(side)) for side in (old, new)]):
         if not all(recordings) or flags["strict"]:
@@ -50,39 +50,62 @@ def command(
         return _compare_recordings(Path(old), Path(new), prices, out, as_json)
     if prices:
         raise InputError("--prices is for two recordings; a result file holds its own prices")
-    files = [_result_file(side) for side in (old, new)]
-    if any(files) and not all(files):
+    old_file, new_file = _result_file(old), _result_file(new)
+    if bool(old_file) != bool(new_file):
         raise InputError("OLD and NEW must both be result files, or both be things to run")
-    if all(files) and flags["strict"]:
-        raise InputError("--strict needs two things to run; leave it out for result files")
-    if files[0] and files[1] and read_document(files[0])["kind"] == "audit":
-        from tare.audit.comparison import compare_audits
-        from tare.audit.comparison_report import comparison_layout, render_audit_comparison
-
-        shifts = compare_audits(files[0], files[1])
-        if out:
-            ResultWriter(out).finish(shifts, render_audit_comparison(shifts))
-        emit(to_json(shifts)) if as_json else show(comparison_layout(shifts))
-        return 0
-    if files[0] and files[1] and read_document(files[0])["kind"] == "tokens":
-        from tare.tokens.gate import compare
-        from tare.tokens.report.gate import gate_layout, render_gate
-
-        gate = compare(files[0], files[1], flags["threshold"])
-        if out:
-            ResultWriter(out).finish(gate, render_gate(gate))
-        emit(to_json(gate)) if as_json else show(gate_layout(gate))
-        return int(gate.tripped)
+    if old_file and new_file:
+        if flags["strict"]:
+            raise InputError("--strict needs two things to run; leave it out for result files")
+        kind = read_document(old_file)["kind"]
+        if kind == "audit":
+            return _compare_audits(old_file, new_file, out, as_json)
+        if kind == "tokens":
+            return _compare_token_runs(old_file, new_file, flags["threshold"], out, as_json)
 
     from tare.frameworks.compare.job import run_comparison, run_on_files
     from tare.frameworks.compare.report import print_comparison
 
     present = (lambda result: emit(to_json(result))) if as_json else print_comparison
-    if files[0] and files[1]:
-        present(result := run_on_files(files[0], files[1], flags["threshold"], out))
+    if old_file and new_file:
+        result = run_on_files(old_file, new_file, flags["threshold"], out)
+        present(result)
     else:
         result = run_comparison(old, new, out=out, progress=progress, present=present, **flags)
     return int(not result.passed)
+
+
+def _compare_audits(old: Path, new: Path, out: Path | None, as_json: bool) -> int:
+    from tare.audit.comparison import compare_audits
+    from tare.audit.comparison_report import comparison_layout, render_audit_comparison
+    from tare.reporting import show
+    from tare.results import ResultWriter, to_json
+
+    comparison = compare_audits(old, new)
+    if out:
+        ResultWriter(out).finish(comparison, render_audit_comparison(comparison))
+    if as_json:
+        emit(to_json(comparison))
+    else:
+        show(comparison_layout(comparison))
+    return 0
+
+
+def _compare_token_runs(
+    old: Path, new: Path, threshold: float, out: Path | None, as_json: bool
+) -> int:
+    from tare.reporting import show
+    from tare.results import ResultWriter, to_json
+    from tare.tokens.gate import compare
+    from tare.tokens.report.gate import gate_layout, render_gate
+
+    gate = compare(old, new, threshold)
+    if out:
+        ResultWriter(out).finish(gate, render_gate(gate))
+    if as_json:
+        emit(to_json(gate))
+    else:
+        show(gate_layout(gate))
+    return int(gate.tripped)
 
 
 def _compare_recordings(
@@ -96,7 +119,10 @@ def _compare_recordings(
 
     writers = [writer_for(recording, out, progress) for recording in (old, new) if out]
     result = compare_recordings(old, new, prices)
-    emit(to_json(result)) if as_json else show(layout(result))
+    if as_json:
+        emit(to_json(result))
+    else:
+        show(layout(result))
     if writers:
         writers[0].finish(result, render(result))
     return 0

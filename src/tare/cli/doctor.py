@@ -16,6 +16,7 @@ def command(clear_cache: bool, as_json: bool) -> None:
     from tare.reporting import Answer, Notes, Table, show
     from tare.results import this_platform, to_json
     from tare.tokens import status as tokens
+    from tare.trial import status as trial
 
     folder = environments.cache_folder()
     if clear_cache:
@@ -26,6 +27,7 @@ def command(clear_cache: bool, as_json: bool) -> None:
         *frameworks.statuses(),
         *savers.statuses(),
         *tokens.statuses(),
+        *trial.statuses(),
     ]
     size = environments.cache_size()
     if as_json:

@@ -1,5 +1,6 @@
 import shlex
 import textwrap
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 _SHOWN_PATHS = 5
 _WIDTH = 100
+_LONGEST_COMMAND = 44
+"""The longest command that is repeated in the summary, where it must fit on one line."""
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -66,7 +69,8 @@ def _summary(result: "RecordResult", path: str, words: str) -> Iterator[str]:
     tests = f", from {counted(result.tests, 'test')}" if result.tests else ""
     counts = failed + embedded + tests
     yield f"\nRecorded {counted(result.requests, 'request')} to a model{counts}.{ended}"
-    others = sorted(result.not_weighed.items(), key=lambda x: (x[0] not in result.unread, -x[1]))
+    others = Counter(result.not_weighed).most_common()
+    others.sort(key=lambda other: other[0] not in result.unread)  # what may be billed comes first
     for name, times in others[:_SHOWN_PATHS]:
         yield f"Relayed, but not weighed: {name[:55]} ({counted(times, 'request')})"
     if rest := others[_SHOWN_PATHS:]:
@@ -81,6 +85,7 @@ def _summary(result: "RecordResult", path: str, words: str) -> Iterator[str]:
         )
         yield textwrap.fill(warning, _WIDTH)
     yield f"\nTo see where the tokens went:  tare audit {path}"
-    one_line = len(words) < 45 and words.isprintable()
-    yield f"To weigh a change:             tare replay {path} -- {words if one_line else 'COMMAND'}"
+    weigh = f"To weigh a change:             tare replay {path} --"
+    fits = len(words) <= _LONGEST_COMMAND and words.isprintable()
+    yield f"{weigh} {words if fits else 'COMMAND'}"
     yield f"\nIt holds your prompts, so take care where you put it: {path}"

@@ -43,7 +43,10 @@ def command(
 
     writer = writer_for(recording, out or Path(".tare/run/replay.json"), terminal.progress)
     result = replay(recording, argv, stdout_to_stderr=as_json, progress=terminal.progress, **flags)
-    terminal.emit(to_json(result)) if as_json else show(layout(result))
+    if as_json:
+        terminal.emit(to_json(result))
+    else:
+        show(layout(result))
     if not out:  # made only now, so that the app's tools do not see it
         writer = ResultWriter(new_run_folder("replay") / "replay.json", terminal.progress)
     writer.finish(result, render(result))

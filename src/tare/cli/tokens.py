@@ -80,16 +80,18 @@ def command(out: Path | None, as_json: bool, **options: Any) -> int:
 
     plan = Plan(**options)
     check_out(plan, out)
-    results = measure(plan, progress, tell if as_json else say)
+    print_line = tell if as_json else say  # with --json, stdout holds the JSON alone
+    results = measure(plan, progress, print_line)
     paths = save(results, out)
     summary = summarise(results)
-    for note in qualifications(summary) if as_json or plan.show else ():
-        warn(note)
+    if as_json or plan.show:
+        for note in qualifications(summary):
+            warn(note)
     if out and plan.mode and changes_the_tree(plan, out):
         warn(f"{out} changes the repository, so the other arm will not match; have git ignore it")
     if as_json:
         emit(to_json(summary))
     elif not plan.show:
         show(layout(summary))
-    (tell if as_json else say)(f"{'Report' if len(paths) > 1 else 'Result'}: {paths[-1]}")
+    print_line(f"{'Report' if len(paths) > 1 else 'Result'}: {paths[-1]}")
     return 1 if summary.failed else 0

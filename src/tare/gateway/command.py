@@ -4,8 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 
 from tare.errors import InputError, TareError
-from tare.gateway.routes import BASE_VARIABLES as BASE_VARIABLES
-from tare.gateway.routes import DUMMY_KEY, TOKENS, key_variables, variables_in_use
+from tare.gateway.routes import BASE_VARIABLES, DUMMY_KEY, TOKENS, key_variables, variables_in_use
 from tare.processes.foreground import ForegroundExit, run_in_foreground
 from tare.terminal import clear_progress
 

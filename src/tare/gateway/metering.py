@@ -11,11 +11,11 @@ from tare.conversation import Usage
 from tare.conversation.cache import PromptCache, Segment
 from tare.counting import tokenizer
 from tare.gateway.apis import ModelRequest, unweighed
-from tare.gateway.apis.forms import REFERENCE, Field, Piece, Prompt, Reply
+from tare.gateway.apis.forms import FIXED_KINDS, REFERENCE, Field, Piece, Prompt, Reply
 
 MEDIA_TOKENS = 1000
 """An image costs roughly 750 to 2,000 tokens. A document may cost far more."""
-_FIXED = "tool", "system"
+
 _PREVIOUS = {"anthropic": "thread.previous_message_id", "responses": "previous_response_id"}
 
 
@@ -35,7 +35,9 @@ class ProviderStore:
         if request.prompt.stored:
             _, said = _opening_and_rest(request)
             if request.api == "anthropic":  # a message's mark holds for its own request only
-                said = tuple(x if x.kind in _FIXED else replace(x, cache_seconds=0) for x in said)
+                said = tuple(
+                    x if x.kind in FIXED_KINDS else replace(x, cache_seconds=0) for x in said
+                )
             self._turns[reply.id] = self._previous(request.prompt), (*said, *reply.pieces)
             self._items.update(reply.items)
             if request.prompt.conversation:
@@ -69,7 +71,7 @@ def _opening_and_rest(request: ModelRequest) -> tuple[tuple[Piece, ...], tuple[P
     if request.api == "anthropic":
         return (), pieces
     tools = next((i for i, x in enumerate(pieces) if x.kind != "tool"), len(pieces))
-    end = tools + bool(request.json.get("instructions"))
+    end = tools + 1 if request.json.get("instructions") else tools
     return pieces[:end], pieces[end:]
 
 

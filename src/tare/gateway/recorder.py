@@ -99,7 +99,8 @@ class Recorder:
         name = f"{row.method} {row.path}"
         if row.method == "POST" and api_at(row.path):
             self.requests += 1
-            self.failed += row.status != 200 or row.ended == "cut"
+            if row.status != 200 or row.ended == "cut":
+                self.failed += 1
         elif row.method == "POST" and embeddings.is_embedding_path(row.path):
             self.embeddings += 1
         else:

@@ -9,7 +9,6 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar
 
 from aiohttp import web
@@ -62,12 +61,10 @@ def listen(
     private: bool = False,
     cancels: bool = False,
     closing: Callable[[], Coroutine[Any, Any, None]] | None = None,
-    socket: Path | None = None,
 ) -> Iterator[Listener]:
     """A `private` server answers only under a random path, which other users cannot know.
 
     One that `cancels` stops a handler whose client has left. `closing` runs after the last handler.
-    With `socket`, it answers on that unix socket too.
     """
     root = f"/{secrets.token_hex(12)}" if private else ""
     below = re.compile(f"{root}(?:/~([0-9a-f]+))?(?:/([A-Z_][A-Z0-9_]*))?(/.*)")
@@ -82,7 +79,7 @@ def listen(
     thread = threading.Thread(target=loop.run_forever, name="gateway", daemon=True)
     thread.start()
     try:
-        runner = asyncio.run_coroutine_threadsafe(_start(enter, cancels, socket), loop).result()
+        runner = asyncio.run_coroutine_threadsafe(_start(enter, cancels), loop).result()
         server = Listener(f"http://127.0.0.1:{runner.addresses[0][1]}{root}", loop)
         try:
             yield server
@@ -99,7 +96,6 @@ def listen(
 async def _start(
     handler: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]],
     cancels: bool,
-    socket: Path | None,
 ) -> web.ServerRunner:
     loop = asyncio.get_running_loop()
     request = partial(web.BaseRequest, loop=loop, client_max_size=MAX_BODY_BYTES)
@@ -115,8 +111,6 @@ async def _start(
     runner = web.ServerRunner(server, shutdown_timeout=0.01)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0, backlog=4096).start()
-    if socket:
-        await web.UnixSite(runner, socket).start()
     return runner
 
 

@@ -11,6 +11,7 @@ from tare.inputs import MIB
 KEPT_BYTES = 64 * MIB
 """What is kept of the start, on disk. The count of longer output is extrapolated from it."""
 TAIL_BYTES = 64 << 10
+"""What is kept of the end, which is more than any host shows of it."""
 _PIECE_BYTES = 256 << 10
 
 
@@ -51,7 +52,8 @@ class Capture:
         rest = ""
         for text in codecs.iterdecode(self._chunks(limit), "utf-8", "replace"):
             text = rest + text
-            end = len(text) if len(text) < _PIECE_BYTES // 4 else text.rfind("\n") + 1 or len(text)
+            is_last = len(text) < _PIECE_BYTES // 4  # no character takes over four bytes
+            end = len(text) if is_last or "\n" not in text else text.rindex("\n") + 1
             yield text[:end]
             rest = text[end:]
         if rest:

@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 START_SECONDS = 60.0
+"""A server that `npx` or `uvx` starts may first have to unpack itself."""
 MAX_TOOLS = 10_000
+"""This ends the listing of a server whose pages never end."""
+_STDERR_TAIL_BYTES = 4096
 
 
 class McpError(TareError):
@@ -149,9 +152,10 @@ class McpClient:
             pending.cancel()
 
     def _explain(self, error: Exception) -> str:
-        size = os.fstat(self._stderr.fileno()).st_size
-        said = os.pread(self._stderr.fileno(), 4096, max(0, size - 4096)).decode(errors="replace")
-        last_words = processes.Finished(1, "", said).complaint(3) if said.strip() else ""
+        descriptor = self._stderr.fileno()
+        start = max(0, os.fstat(descriptor).st_size - _STDERR_TAIL_BYTES)
+        said = os.pread(descriptor, _STDERR_TAIL_BYTES, start).decode(errors="replace")
+        last_words = processes.last_lines(said, 3)
         return "; ".join(filter(None, [" ".join(str(error).split())[:300], last_words]))
 
     async def _greet(self, session: "ClientSession") -> None:

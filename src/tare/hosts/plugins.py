@@ -103,7 +103,8 @@ class HookRunner:
             return plugin.saver, added_context(done.stdout) if done.ok else ""
 
         with ThreadPoolExecutor() as pool:
-            return [said for said in pool.map(lambda x: run(*x), due) if said[1]]
+            answers = pool.map(lambda hook: run(*hook), due)
+            return [(saver, words) for saver, words in answers if words]
 
 
 def _commands(groups: Sequence[Any], subject: str) -> Iterable[str]:

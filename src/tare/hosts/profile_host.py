@@ -60,7 +60,8 @@ class _ProfileHost:
         tokens: Counter[str] = Counter()
         for index, item in enumerate(setup.instructions):
             tokens[item.saver] += count(item.text) + self._profile.heading_tokens
-            tokens[item.saver] += 0 if index else self._profile.preamble_tokens
+            if index == 0:
+                tokens[item.saver] += self._profile.preamble_tokens
         for plugin in setup.plugins:
             lines = (self._profile.skill(plugin.saver, *skill) for skill in skills_of(plugin))
             tokens[plugin.saver] += count("\n".join(lines))

@@ -16,8 +16,7 @@ def run_shell(
     argv, write = ["bash", "-c", f"exec 2>&1; {command}"], output.write
     finished = processes.run(argv, env=env, cwd=cwd, timeout=timeout, stdout=write, stderr=write)
     write(finished.stderr.encode())  # why bash itself could not start
-    status = finished.exit_code
-    return 128 - status if status is not None and status < 0 else status
+    return None if finished.exit_code is None else processes.shell_status(finished.exit_code)
 
 
 def read_lines(
@@ -35,7 +34,8 @@ def read_lines(
                 if number >= offset:
                     output.write(b"%d\t%s" % (number, part) if at_start else part)
                 at_start = part.endswith(b"\n")
-                number += at_start
+                if at_start:
+                    number += 1
                 if time.monotonic() > deadline:
                     return None
     except OSError as error:

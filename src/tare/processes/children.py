@@ -18,6 +18,11 @@ Stream = Callable[[bytes], object]
 Argv = Sequence[str | Path]
 
 MAX_KEPT_BYTES = 64 << 20
+"""Of each output stream, so that a program which prints without end cannot fill the memory."""
+CANNOT_START = 127
+"""The shell's status for a program that does not exist."""
+_QUOTED_LINES, _QUOTED_CHARACTERS = 6, 600
+"""Enough for the end of a traceback, and little enough for one error message."""
 _POLL_SECONDS = 0.05
 
 
@@ -32,12 +37,21 @@ class Finished:
     def ok(self) -> bool:
         return self.exit_code == 0
 
-    def complaint(self, lines: int = 6) -> str:
+    def complaint(self, lines: int = _QUOTED_LINES) -> str:
         """The end of what it said, on one line."""
         if self.exit_code is None:
             return "timed out"
-        said = " ".join(" ".join((self.stderr or self.stdout).splitlines()[-lines:]).split())
-        return said[-600:] or f"exit status {self.exit_code}"
+        return last_lines(self.stderr or self.stdout, lines) or f"exit status {self.exit_code}"
+
+
+def last_lines(output: str, lines: int = _QUOTED_LINES) -> str:
+    """The end of a program's output, on one line, to quote in an error message."""
+    return " ".join(" ".join(output.splitlines()[-lines:]).split())[-_QUOTED_CHARACTERS:]
+
+
+def shell_status(exit_code: int) -> int:
+    """Python's exit code as a shell reports it: 128 plus the signal, if one ended the program."""
+    return exit_code if exit_code >= 0 else 128 - exit_code
 
 
 def spawn(argv: Argv, *, env: Mapping[str, str], **options: Any) -> subprocess.Popen[bytes]:
@@ -68,7 +82,7 @@ def run(
 
     A program that cannot be started gives the shell's status for that, 127.
     """
-    kept = bytearray(), bytearray()
+    kept_stdout, kept_stderr = bytearray(), bytearray()
     with ExitStack() as stack:
         source = stack.enter_context(tempfile.TemporaryFile()) if stdin else None
         if source:
@@ -80,12 +94,14 @@ def run(
                 argv, env=env, cwd=cwd, stdin=source or nothing, stdout=pipe, stderr=pipe
             )
         except OSError as error:
-            return Finished(127, "", f"{error.filename or argv[0]}: {error.strerror}")
+            return Finished(CANNOT_START, "", f"{error.filename or argv[0]}: {error.strerror}")
         stack.enter_context(process)
         stack.callback(end_tree, process)
-        streams = stdout or _keeper(kept[0]), stderr or _keeper(kept[1])
+        streams = stdout or _keeper(kept_stdout), stderr or _keeper(kept_stderr)
         exit_code = _drain(process, streams, time.monotonic() + timeout)
-    return Finished(exit_code, kept[0].decode(errors="replace"), kept[1].decode(errors="replace"))
+    return Finished(
+        exit_code, kept_stdout.decode(errors="replace"), kept_stderr.decode(errors="replace")
+    )
 
 
 def _keeper(kept: bytearray) -> Stream:

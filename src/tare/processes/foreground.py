@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from tare.processes.children import shell_status
 from tare.processes.guardian import kill_marked
 from tare.processes.guardian_client import watch
 
@@ -53,7 +54,7 @@ def run_in_foreground(
         nonlocal stop_signal
         if child is None:
             raise KeyboardInterrupt
-        if not (number in _FROM_THE_KEYBOARD and _has_the_terminal()):  # else it has had it
+        if not (number in _FROM_THE_KEYBOARD and _has_the_terminal()):  # else it got its own
             child.send_signal(number)
         if number in _STOPPING:
             is_first, stop_signal = stop_signal is None, number
@@ -65,8 +66,8 @@ def run_in_foreground(
     try:
         with _signals_go_to(pass_on):
             child = subprocess.Popen(command, env=env, stdout=stdout, close_fds=False)
-            status = child.wait()
-            ended = ForegroundExit(status if status >= 0 else 128 - status, stop_signal)
+            status = shell_status(child.wait())
+            ended = ForegroundExit(status, stop_signal)
     finally:
         killer.cancel()
         if ended is None or ended.stopped:

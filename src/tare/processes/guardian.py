@@ -55,7 +55,10 @@ def main() -> None:
     watched: set[int | str] = set()
     for line in sys.stdin:
         add, target = json.loads(line)
-        (watched.add if add else watched.discard)(target)
+        if add:
+            watched.add(target)
+        else:
+            watched.discard(target)
     leaders = [target for target in watched if isinstance(target, int)]
     # A server ends when its pipe closes, and its detached children could then not be found.
     for leader in leaders:

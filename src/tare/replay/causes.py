@@ -19,6 +19,9 @@ from tare.replay.steps import content
 from tare.wording import counted, listed
 
 SMALLEST_PER_CENT = 0.1
+"""Reports show one decimal, so a smaller cause is left out."""
+_LARGE_LOSS = 10
+"""A request lost much from the cache if the greatest loss is at most this many times its own."""
 NAMES: dict[PromptPart, str] = {
     "tools": "the tools' definitions",
     "system-prompt": "the system prompt",
@@ -97,7 +100,7 @@ def _differences(pair: Counterparts, pricer: RequestPricer) -> Iterator[tuple[Ca
         # New tokens cost what the kinds that grew cost. The rest only moved between kinds.
         grown = sum(changes)
         along = [x if x * grown > 0 else 0 for x in changes]
-        growth = grown and grown * cost(_usage(*along), rates) / sum(along)
+        growth = grown * cost(_usage(*along), rates) / sum(along) if grown else 0
         in_history = longer and part not in ("tools", "system-prompt")
         yield "history" if in_history else part, growth, grown
         yield "cache", cost(_usage(*changes), rates) - growth, 0
@@ -125,7 +128,8 @@ def _usage(read: int, for_an_hour: int, written: int, uncached: int) -> Usage:
 
 def _service(request: CountedRequest) -> str:
     tier, region = request.service
-    return f"{tier or 'standard'} {region and f'in {region}'}".strip()
+    tier = tier or "standard"
+    return f"{tier} in {region}" if region else tier
 
 
 def _pieces_by_model(request: CountedRequest) -> int:
@@ -133,8 +137,9 @@ def _pieces_by_model(request: CountedRequest) -> int:
 
 
 def _of_requests(old: int, new: int) -> str:
-    change = "More requests" if new > old else "Fewer requests" if new < old else "Other requests"
-    return f"{change}: {new:,}, from {old:,}"
+    if new == old:
+        return f"Other requests: {new:,}, from {old:,}"
+    return f"{'More' if new > old else 'Fewer'} requests: {new:,}, from {old:,}"
 
 
 def _in_words(cause: CauseId, tokens: int, pairs: Sequence[Counterparts]) -> str:
@@ -144,7 +149,7 @@ def _in_words(cause: CauseId, tokens: int, pairs: Sequence[Counterparts]) -> str
         return f"Another model: {listed(f'{new} for {old}' for old, new in changes)}"
     if cause == "service":
         services = ((_service(old), _service(new)) for old, new in pairs)
-        before, after = next(x for x in services if x[0] != x[1])
+        before, after = next((was, now) for was, now in services if was != now)
         return f"Another service: {after} for {before}"
     if cause == "long-context":
         return "Requests crossed the size at which the provider's prices change"
@@ -161,7 +166,7 @@ def _cache_cause(cause: CostCause, pairs: Sequence[Counterparts]) -> CostCause:
     if not most:
         return replace(cause, text="More is written to the cache, or kept for longer")
     # The first request that lost much; a later one may only repeat its loss.
-    at = next(at for at, pair in enumerate(pairs) if 10 * pair.lost_reads >= most)
+    at = next(at for at, pair in enumerate(pairs) if _LARGE_LOSS * pair.lost_reads >= most)
     old, new = pairs[at]
     reads_at_marks = new.needs_marks or not new.prompt.implicit_mark
     if reads_at_marks and not _marks(new):
@@ -200,7 +205,7 @@ def _broken_prefix(
     if "tool" in (one.kind, other.kind):
         names = [", ".join(x.name for x in listing) for listing in tools]
         if Counter(map(content, tools[0])) == Counter(map(content, tools[1])):
-            between = "requests" if first.place[0] == then.place[0] else "runs"
+            between = "requests" if first.place.run == then.place.run else "runs"
             text = f"The tools' order varies between {between}, which breaks the cache"
             return CostCause("tool-order", cause.per_cent, text, where_they_differ(*names))
         if names[0] != names[1]:

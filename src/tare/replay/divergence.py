@@ -7,16 +7,18 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from tare.conversation.cache import HOUR, MINUTE, MOST_MARKS
+from tare.conversation.cache import MOST_MARKS
 from tare.gateway import Api, Piece, Prompt
+from tare.gateway.apis.content import CONTROL_SECONDS
 from tare.gateway.server import MAX_BODY_BYTES
+from tare.provider import FAULTS_OF_A_REQUEST
 from tare.replay import field_differences
 from tare.replay.estimate import read_by_model
 from tare.replay.field_differences import Difference, IgnoredFields
 from tare.replay.matching import MAX_USES, Miss
 from tare.replay.quoting import opening
 from tare.replay.result import Divergence
-from tare.replay.steps import AskedRequest, OriginalExchange, Step, content
+from tare.replay.steps import AskedRequest, OriginalExchange, RequestForm, Step, content
 
 _MISSES: dict[Miss, str] = {
     "unknown": "No recorded reply fits a request",
@@ -32,7 +34,7 @@ _API_NAMES: dict[Api, str] = {
 _REFUSALS = ("no-match", "too-large", "unread-request")
 """After one of these an app usually fails, and what follows from that says nothing new."""
 _CONSEQUENCES = ("unused-reply", "exit-status")
-_FAULTS_OF_A_REQUEST = (400, 404, 413, 422)
+_DEPEND_ON_THE_REQUEST = (*FAULTS_OF_A_REQUEST, 404)
 """Other errors, such as a rate limit, do not depend on what was asked."""
 # Only Anthropic's API has a flag for it. Elsewhere, this is how frameworks word a tool's failure.
 _ERROR = re.compile(
@@ -42,16 +44,14 @@ _ERROR = re.compile(
 )
 
 
-def of_unmatched(
-    asked: AskedRequest, recorded: Collection[tuple[Api, bool, frozenset[str]]], miss: Miss
-) -> Divergence:
+def of_unmatched(asked: AskedRequest, recorded: Collection[RequestForm], miss: Miss) -> Divergence:
     """`recorded` are the forms of the recording's requests."""
-    apis = sorted({_API_NAMES[api] for api, _, _ in recorded})
+    apis = sorted({_API_NAMES[form.api] for form in recorded})
     if asked.form in recorded or not recorded:
         text = _MISSES[miss]
     elif (api := _API_NAMES[asked.api]) not in apis:
         text = f"No recorded request has this one's API, {api}; they use {' and '.join(apis)}"
-    elif asked.form[:2] not in {form[:2] for form in recorded}:
+    elif (asked.api, asked.stream) not in {(form.api, form.stream) for form in recorded}:
         text = f"A request {'now asks' if asked.stream else 'no longer asks'} for a stream"
     else:
         text = "A request asks for other fields in its structured output than any recorded one"
@@ -98,7 +98,9 @@ def of_step(step: Step, baseline: AskedRequest, ignored: IgnoredFields) -> Itera
     new, original = step.asked.prompt, step.original
     if original.reply:
         yield from _of_reply(original, new)
-    elif original.raw.status in _FAULTS_OF_A_REQUEST and _said(new) != _said(original.asked.prompt):
+    elif original.raw.status in _DEPEND_ON_THE_REQUEST and _said(new) != _said(
+        original.asked.prompt
+    ):
         text = "A request that the provider refused has changed, so it might now be answered"
         yield Divergence("refused", text, _newest(new))
     if len(errors := _errors(new)) > len(known := _errors(original.asked.prompt)):
@@ -125,7 +127,7 @@ def grouped_by_text(found: Iterable[Divergence]) -> tuple[Divergence, ...]:
 
 def of_difference(difference: Difference) -> Divergence:
     field = opening(field_differences.without_indexes(difference.field))
-    before, after = (opening(x) or "unset" for x in difference[1:])
+    before, after = (opening(x) or "unset" for x in (difference.before, difference.after))
     text = f"The field {field} changed, and tare cannot tell what that costs"
     return Divergence("setting", text, f"{before} → {after}", field=field)
 
@@ -142,17 +144,18 @@ def _of_reply(original: OriginalExchange, new: Prompt) -> Iterator[Divergence]:
             yield Divergence("missing-tool", f"A search found {name}, which is no longer offered")
     if new.max_output == old.max_output:
         return
+    reached_old_limit = old.max_output and original.output >= old.max_output
     if new.max_output is not None and original.output > new.max_output:
         text = f"A reply is longer than the new output limit of {new.max_output:,} tokens"
         yield Divergence("output-limit", text)
-    elif reply.stop == "max_tokens" or original.output >= (old.max_output or original.output + 1):
+    elif reply.stop == "max_tokens" or reached_old_limit:
         text = "The output limit changed, and a reply had hit the old one, so it would be longer"
         yield Divergence("output-limit", text)
 
 
 def _fault_in_marks(prompt: Prompt) -> str:
     """Anthropic's rules for `cache_control`. OpenAI takes any number of its own marks."""
-    marks = [x.cache_seconds for x in prompt.pieces if x.cache_seconds in (5 * MINUTE, HOUR)]
+    marks = [x.cache_seconds for x in prompt.pieces if x.cache_seconds in CONTROL_SECONDS.values()]
     if len(marks) > MOST_MARKS:
         return f"it has more than {MOST_MARKS} cache marks"
     if any(first < then for first, then in pairwise(marks)):

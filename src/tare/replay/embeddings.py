@@ -13,8 +13,13 @@ from tare.replay.field_differences import IgnoredFields
 from tare.replay.quoting import opening
 from tare.replay.result import Divergence
 
-Key = tuple[str, str, frozenset[Field]]
-"""All that a vector depends on: the text, the model and the settings."""
+
+class Key(NamedTuple):
+    """All that a vector depends on."""
+
+    text: str
+    model: str
+    settings: frozenset[Field]
 
 
 class Vector(NamedTuple):
@@ -80,7 +85,7 @@ class EmbeddingReplies:
         text = "A recorded text was not embedded: the app dropped it, or kept its vector on disk"
         for key in self._vectors:
             if key not in self._asked:
-                yield Divergence("unused-reply", text, opening(key[0]))
+                yield Divergence("unused-reply", text, opening(key.text))
 
     def _tokens(self, times: Counter[Key]) -> dict[str, int]:
         by_model: dict[str, float] = {}
@@ -92,15 +97,15 @@ class EmbeddingReplies:
         encoding = request.settings.get("encoding_format") or "float"
         fields = unweighed.of_request({**request.settings, "encoding_format": encoding})
         settings = frozenset(x for x in fields if not self._ignored.covers(x.name))
-        return tuple((text, request.model, settings) for text in request.texts)
+        return tuple(Key(text, request.model, settings) for text in request.texts)
 
     def _why_unknown(self, key: Key) -> Divergence:
         text, model, settings = key
-        other = next((x for x in self._vectors if x[0] == text), None)
+        other = next((x for x in self._vectors if x.text == text), None)
         if other is None:
             return Divergence("no-match", "No recorded embedding is of this text", opening(text))
-        if other[1] != model:
-            change = f"{opening(other[1])} → {opening(model)}"
+        if other.model != model:
+            change = f"{opening(other.model)} → {opening(model)}"
             return Divergence("model", "The embedding model changed", change)
-        name = min(settings ^ other[2]).name
+        name = min(settings ^ other.settings).name
         return Divergence("setting", f"An embedding's field {name} changed", field=name)

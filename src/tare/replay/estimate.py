@@ -5,7 +5,7 @@ The constants were fitted on about 1,600 real requests. docs/replay.md gives the
 
 import re
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -57,6 +57,9 @@ class SizedPrompt(NamedTuple):
     unexplained: int = 0
     """What the provider counted and no text explains, such as the results of its web search."""
 
+    def by_piece(self) -> Iterator[tuple[Piece, int]]:
+        return zip(self.pieces, self.sizes, strict=True)
+
     @property
     def total(self) -> int:
         return self.unexplained + sum(self.sizes)
@@ -78,7 +81,7 @@ class Estimator:
         unchanged = prompt.pieces == original.asked.prompt.pieces
         old = new if unchanged else self.unanchored(original.asked.prompt, original)
         counted = original.reply.usage.context
-        in_text = sum(x for piece, x in zip(*old[:2], strict=True) if piece.kind != "media")
+        in_text = sum(x for piece, x in old.by_piece() if piece.kind != "media")
         if counted < LEAST_TRUSTED * in_text:
             return new
         if counted >= old.total:
@@ -123,7 +126,7 @@ def _shrunk(new: SizedPrompt, old: SizedPrompt, share: float) -> SizedPrompt:
     New text makes up for the old text that it replaces, so that the total moves by the estimate.
     """
     had, has = set(map(content, old.pieces)), set(map(content, new.pieces))
-    removed = sum(x for piece, x in zip(*old[:2], strict=True) if content(piece) not in has)
+    removed = sum(x for piece, x in old.by_piece() if content(piece) not in has)
     is_old = [content(piece) in had for piece in new.pieces]
     added = sum(x for known, x in zip(is_old, new.sizes, strict=True) if not known)
     of_new = max(share, 1 - (1 - share) * removed / added) if added else share

@@ -72,9 +72,11 @@ def differences(old: Prompt, new: Prompt, ignored: IgnoredFields) -> list[Differ
         dropped_turns = new.turn < old.turn
         for kind, field, whole in _only_in(old_pieces, old, new_pieces, new):
             leaves_with_it = kind == "tool" or (dropped_turns and kind != "system")
-            gone += [field] * (not (whole and leaves_with_it))
+            if not (whole and leaves_with_it):
+                gone.append(field)
         for _, field, whole in _only_in(new_pieces, new, old_pieces, old):
-            come += [field] * (not (whole and field.name == "tools.strict"))
+            if not (whole and field.name == "tools.strict"):
+                come.append(field)
     return _paired(gone, come, ignored)
 
 

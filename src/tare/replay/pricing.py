@@ -14,6 +14,7 @@ from tare.conversation.reported import split_iterations
 from tare.counting import Tokenizer
 from tare.gateway import Piece, Prompt
 from tare.gateway.apis.content import CONTROL_SECONDS
+from tare.gateway.apis.forms import FIXED_KINDS
 from tare.gateway.metering import run_of
 from tare.prices import Prices
 from tare.replay.estimate import Estimator, SizedPrompt
@@ -31,15 +32,24 @@ PARTS: dict[str, PromptPart] = {
     "media": "media",
 }
 _BLOCK = 512  # characters: a cache without marks matches in steps of about 128 tokens
-_FIXED = "tool", "system"
+
 _CONTROL_LIFETIMES = frozenset(CONTROL_SECONDS.values())
 
 
-class CountedRequest(NamedTuple):
-    """A request that the provider would have billed."""
+class Place(NamedTuple):
+    """Identifies a request, so that it can be paired with its counterpart on the other side."""
 
-    place: tuple[int, int, int]
-    """Its run, its reply, and how often that was given before. Its counterpart has the same."""
+    run: int
+    exchange: int
+    """The position in the recording of the exchange whose reply it got."""
+    earlier_uses: int
+    """How often the run had been given that reply before."""
+
+
+class CountedRequest(NamedTuple):
+    """A request that the provider would have billed, with its estimated tokens."""
+
+    place: Place
     step: Step
     model: str
     """The one whose prices and cache it meets."""
@@ -62,9 +72,10 @@ class CountedRequest(NamedTuple):
         """Its tier and region. An account's own setting shows only in the reply."""
         old, reply = self.step.original.asked.prompt, self.step.original.reply
         tier, region = self.prompt.tier, self.prompt.region
-        if reply:
-            tier = reply.tier or tier if tier == old.tier else tier
-            region = reply.region or region if region == old.region else region
+        if reply and reply.tier and tier == old.tier:
+            tier = reply.tier
+        if reply and reply.region and region == old.region:
+            region = reply.region
         return tier, region
 
 
@@ -164,7 +175,7 @@ class RequestPricer:
             start = now - steps[0].original.started if steps else 0  # right after the run before
             for step in (x for x in steps if x.original.raw.status < 400):
                 original, model = step.original, self._model(step)
-                place = number, original.position, uses[original.position]
+                place = Place(number, original.position, uses[original.position])
                 uses[original.position] += 1
                 now = max(now, start + original.started)
                 sized = self.estimator.anchored(step.asked.prompt, original)
@@ -203,7 +214,7 @@ class RequestPricer:
             is_control = piece.cache_seconds in _CONTROL_LIFETIMES
             mark = piece.cache_seconds if is_control == request.needs_marks else 0
             if request.needs_marks or len(piece.text) <= _BLOCK:
-                key = hash((content(piece), "" if piece.kind in _FIXED else settings))
+                key = hash((content(piece), "" if piece.kind in FIXED_KINDS else settings))
                 yield Segment(key, size, mark, run_of(piece))
                 continue
             keys, length = self._blocks(piece.kind, piece.text), len(piece.text)
@@ -238,7 +249,8 @@ def _asides(original: OriginalExchange, model: str) -> Sequence[Request]:
 
 def _marked(request: CountedRequest, at_the_end: bool) -> CountedRequest:
     pieces = list(request.pieces)
-    head = len(list(takewhile(lambda x: x.kind in _FIXED, pieces)))
-    for end in {head, len(pieces) * at_the_end} - {0}:
+    head = len(list(takewhile(lambda x: x.kind in FIXED_KINDS, pieces)))
+    ends = {head, len(pieces)} if at_the_end else {head}
+    for end in ends - {0}:
         pieces[end - 1] = replace(pieces[end - 1], cache_seconds=5 * MINUTE)
     return request._replace(sized=request.sized._replace(pieces=tuple(pieces)))

@@ -19,6 +19,7 @@ from tare.gateway.recorder import Recorder
 from tare.gateway.recording.rows import AmendRow, ExchangeRow, ExitRow
 from tare.gateway.recording.writing import RecordingWriter
 from tare.gateway.suite import PytestWatch, Visit
+from tare.provider import FAULTS_OF_A_REQUEST
 from tare.replay.field_differences import IgnoredFields
 from tare.replay.matching import keeps_the_words
 from tare.replay.playback import Playback, PlayedVisit
@@ -29,8 +30,7 @@ from tare.replay.verdict import judge
 
 SAVE_EVERY_SECONDS = 0.1
 """How soon a test that has ended is safe from a kill."""
-_FAULTS_OF_A_REQUEST = (400, 413, 422)
-"""An app may provoke these on purpose. Other errors come from the key, or from the provider."""
+
 _NEVER_DEARER = 1e12
 """As a threshold. A dearer model then diverges too, and so is recorded."""
 
@@ -122,7 +122,7 @@ class RecordingPlayback(Playback):
             self._baselines[played] = {x.original.position: x for x in steps}
         old = self._baselines[played].get(original.position, Step(original.asked, original))
         before, after = old.asked.prompt, step.asked.prompt
-        if not (original.reply or original.raw.status in _FAULTS_OF_A_REQUEST):
+        if not (original.reply or original.raw.status in FAULTS_OF_A_REQUEST):
             return False
         if not keeps_the_words(after, before) or (played.live and _said(after) != _said(before)):
             return False
@@ -196,7 +196,8 @@ def _said(prompt: Prompt) -> list[tuple[str, str, str]]:
 
 
 def _is_answered(row: ExchangeRow) -> bool:
-    return row.ended != "cut" and (row.status < 300 or row.status in _FAULTS_OF_A_REQUEST)
+    """An error that blames the request counts, since an app may provoke one on purpose."""
+    return row.ended != "cut" and (row.status < 300 or row.status in FAULTS_OF_A_REQUEST)
 
 
 def _of_unanswered(row: ExchangeRow) -> Divergence:

@@ -23,6 +23,7 @@ from tare.wording import counted, dollars, listed, per_cent, signed_per_cent
 ON_SCREEN = 4
 """How many causes, or signs of divergence, the terminal has room for."""
 IN_REPORT = 20
+"""How many of them the report lists, so that it stays readable in a pull request."""
 
 
 def render(result: ReplayResult) -> str:
@@ -67,7 +68,7 @@ def _answer(result: ReplayResult) -> str:
         subject = "What was replayed"
     basis = "the accepted run" if result.against_accepted else "the recording"
     known = old.cost_usd is not None and new.cost_usd is not None
-    costs = f": an estimated {dollars(new.cost_usd)}, from {dollars(old.cost_usd)}" * known
+    costs = f": an estimated {dollars(new.cost_usd)}, from {dollars(old.cost_usd)}" if known else ""
     if result.text_changed:
         costs = f", if the replies stay as long{costs}"
     if result.verdict == "same":
@@ -79,7 +80,7 @@ def _answer(result: ReplayResult) -> str:
 
 def _divergences(result: ReplayResult) -> Iterator[Block]:
     lines = [
-        phrase(x.text, f" ({x.times:,} times)" * (x.times > 1), *_after_colon(x.quote))
+        phrase(x.text, f" ({x.times:,} times)" if x.times > 1 else "", *_after_colon(x.quote))
         for x in result.divergences
     ]
     yield Notes(_first([f"- {line}" for line in lines], ON_SCREEN), where="screen")
@@ -98,7 +99,7 @@ def _first(lines: Sequence[str], limit: int) -> Sequence[str]:
 
 def _causes(result: ReplayResult) -> Iterator[Block]:
     """Whatever moved the cost the verdict's way comes first."""
-    causes = result.causes[:: -1 if result.verdict == "cheaper" else 1]
+    causes = result.causes[::-1] if result.verdict == "cheaper" else result.causes
     rows = [(cause.text, signed_per_cent(cause.per_cent)) for cause in causes]
     yield Table(("Why", "Cost"), rows)
     yield Table(("Why", "Cost"), rows[:ON_SCREEN], where="screen")
@@ -190,7 +191,7 @@ def _totals(result: ReplayResult) -> Table:
 
 
 def _method(result: ReplayResult) -> Iterator[str]:
-    runs = f", in {result.runs} runs that share a cache" * (result.runs > 1)
+    runs = f", in {result.runs} runs that share a cache" if result.runs > 1 else ""
     yield phrase(
         "The replies came from ",
         Code(result.recording),

@@ -40,7 +40,9 @@ from tare.results import ResultWriter
 from tare.terminal import Lasting, Progress, quiet
 
 THRESHOLD = 0.05
+"""The default of `--threshold`, as a share of the old cost."""
 MAX_RUNS = 100
+"""The app's tools really run each time, so a mistyped `--runs` is refused."""
 
 
 class _Command(NamedTuple):

@@ -17,6 +17,14 @@ _VERSION_IN_PATH = re.compile(r"/(v\d\w*|models)(?=/|$)")
 _PROVIDERS = {name: x.variables[0] for x in PROVIDERS for name in x.variables}
 
 
+class RequestForm(NamedTuple):
+    """What shapes a reply. A recorded reply is of no use to a request of another form."""
+
+    api: Api
+    stream: bool
+    output_fields: frozenset[str]
+
+
 class AskedRequest(NamedTuple):
     """A request to a model, without its body."""
 
@@ -32,9 +40,8 @@ class AskedRequest(NamedTuple):
     """The first of that provider's base-URL variables. Empty where it was not recorded."""
 
     @property
-    def form(self) -> tuple[Api, bool, frozenset[str]]:
-        """A reply is of no use to a request of another form."""
-        return self.api, self.stream, frozenset(self.prompt.output_fields)
+    def form(self) -> RequestForm:
+        return RequestForm(self.api, self.stream, frozenset(self.prompt.output_fields))
 
 
 class OriginalExchange(NamedTuple):

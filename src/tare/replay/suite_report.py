@@ -11,7 +11,9 @@ from tare.wording import counted, dollars, listed, signed_per_cent
 ON_SCREEN = 4
 """How many tests the terminal has room for, at two lines each."""
 IN_REPORT = 50
+"""How many tests the report shows before it folds the rest away."""
 _ID_COLUMNS, _REASON_COLUMNS = 78, 96
+"""With what stands beside them, these fit a line of 100 columns."""
 
 
 def verdict_counts(result: ReplayResult) -> str:
@@ -26,12 +28,13 @@ def verdict_counts(result: ReplayResult) -> str:
         "cheaper": ("is cheaper", "are cheaper"),
         "same": ("costs the same", "cost the same"),
     }
-    parts = [f"{counts[x]:,} {said[counts[x] > 1]}" for x, said in words.items() if counts[x]]
+    verbs = {x: many if counts[x] > 1 else one for x, (one, many) in words.items()}
+    parts = [f"{counts[x]:,} {verb}" for x, verb in verbs.items() if counts[x]]
     text = f"Of {counted(len(result.tests), 'test')}, {listed(parts)}."
     if len(counts) == 1:
         [outcome], many = counts, len(result.tests) > 1
         subject = f"All {len(result.tests):,} tests" if many else "The one test"
-        text = f"{subject} {words[outcome][many]}."
+        text = f"{subject} {verbs[outcome]}."
     if shared := sum(name in result.fixtures for name in result.flagged):
         text += f" {counted(shared, 'shared fixture')} did not pass."
     return text

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from tare.counting import tokenizer
 from tare.gateway import Piece, Prompt
-from tare.gateway.apis.forms import BY_MODEL
+from tare.gateway.apis.forms import BY_MODEL, FIXED_KINDS
 from tare.gateway.recording import read_recording
 from tare.prices import Prices
 from tare.replay.pricing import RequestPricer
@@ -25,13 +25,17 @@ from tare.terminal import escaped
 
 _INDENT = "    "
 """Before every line of recorded text, so that none can pass for a heading."""
-_FIXED = "tool", "system"
 
 
 @dataclass(eq=False)
 class _Conversation:
     turns: list[tuple[Step, Sequence[Piece]]] = field(default_factory=list)
     """Each request, with the messages that no earlier one showed."""
+
+    @property
+    def last_step(self) -> Step:
+        step, _ = self.turns[-1]
+        return step
 
     @property
     def order(self) -> list[object]:
@@ -49,10 +53,8 @@ class _SharedTexts:
 
     def label(self, piece: Piece) -> str:
         name = "system prompt" if piece.kind == "system" else f"tool {escaped(piece.name)}"
-        text, labels = (
-            _pretty(piece.text) if piece.kind == "tool" else piece.text,
-            self._labels[name],
-        )
+        text = _pretty(piece.text) if piece.kind == "tool" else piece.text
+        labels = self._labels[name]
         return labels.setdefault(text, f"{name} ({len(labels) + 1})" if labels else name)
 
     def lines(self) -> Iterator[str]:
@@ -119,7 +121,7 @@ def _conversations(steps: Sequence[Step]) -> list[_Conversation]:
         asked = [*dropwhile(lambda x: x.kind in BY_MODEL, reversed(older))][::-1]
         if older and (candidates := waiting[_key(asked)]):
             words = _words(older[len(asked) :])
-            conversation = min(candidates, key=lambda x: _words(_reply(x.turns[-1][0])) != words)
+            conversation = min(candidates, key=lambda x: _words(_reply(x.last_step)) != words)
             candidates.remove(conversation)
             conversation.turns.append((step, prompt.news))
         else:
@@ -156,7 +158,7 @@ def _mark(piece: Piece) -> str:
 
 
 def _fixed(prompt: Prompt) -> list[Piece]:
-    return [*takewhile(lambda x: x.kind in _FIXED, prompt.pieces)]
+    return [*takewhile(lambda x: x.kind in FIXED_KINDS, prompt.pieces)]
 
 
 def _reply(step: Step) -> Sequence[Piece]:

@@ -125,7 +125,8 @@ def _of_models(pairs: Sequence[Counterparts], ignored: IgnoredFields) -> Iterato
     for old, new in ((x.step for x in pair) for pair in pairs):
         recorded = old.original.asked.provider  # an accepted run does not keep it
         changes = [Difference("path", old.asked.path, new.asked.path)]
-        changes += [Difference("provider", recorded, new.asked.provider)] * bool(recorded)
+        if recorded:
+            changes.append(Difference("provider", recorded, new.asked.provider))
         for change in changes:
             if change.before != change.after and not ignored.excuses(change.field):
                 yield divergence.of_difference(change)
@@ -139,7 +140,8 @@ def _text_changed(pair: Counterparts) -> bool:
 def _caching_changed(pairs: Sequence[Counterparts]) -> bool:
     """A cache key's name is free. Which requests share one is not."""
     keys = {(old.prompt.cache_key, new.prompt.cache_key) for old, new in pairs}
-    if any(len({pair[side] for pair in keys}) != len(keys) for side in (0, 1)):
+    old_keys, new_keys = {old for old, _ in keys}, {new for _, new in keys}
+    if not len(old_keys) == len(new_keys) == len(keys):
         return True
     return any(
         old.prompt.implicit_mark != new.prompt.implicit_mark
@@ -150,7 +152,7 @@ def _caching_changed(pairs: Sequence[Counterparts]) -> bool:
 
 def unexplained_reads(old: Bill, pricer: RequestPricer) -> Divergence | None:
     """The first request is left out, since half of real recordings start with a warm cache."""
-    originals = {x.place[1]: x.step.original for x in old.requests}.values()
+    originals = {x.place.exchange: x.step.original for x in old.requests}.values()
     recorded = pricer.bill([Run([Step(x.asked, x) for x in originals], {})]).requests
     excess = sum(
         reply.usage.cache_read - request.usage.cache_read
@@ -168,7 +170,9 @@ def unexplained_reads(old: Bill, pricer: RequestPricer) -> Divergence | None:
 
 def _verdict(before: float, after: float, threshold: float) -> ReplayVerdict:
     margin = before * (threshold + 1e-9)  # sums in another order differ in their last digits
-    return "dearer" if after > before + margin else "cheaper" if after < before - margin else "same"
+    if after > before + margin:
+        return "dearer"
+    return "cheaper" if after < before - margin else "same"
 
 
 def _per_cent(part: float, whole: float) -> float | None:

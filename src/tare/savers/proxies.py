@@ -18,19 +18,22 @@ import aiohttp
 from tare import gateway, processes
 from tare.gateway import Exchange, RawReply, Reply
 from tare.inputs import MIB
+from tare.provider import ANTHROPIC_VERSION
 from tare.savers.interface import Driver, FaultKind, Installation, SaverFault
 from tare.savers.site import Site
 
 _KEY = "tare-dummy-key"
 _HEADERS = {
     "x-api-key": _KEY,
-    "anthropic-version": "2023-06-01",
+    **ANTHROPIC_VERSION,
     "content-type": "application/json",
 }
 _MAX_OUTPUT_MIB = 64
 _MAX_OUTPUT_BYTES = _MAX_OUTPUT_MIB * MIB
 _MAX_REQUESTS_FOR_ONE = 20
+"""A proxy may ask the model for a few summaries of its own. More than this is a loop."""
 _STRAIGHT_SECONDS = 600
+"""The time limit with no proxy in between, where only a stalled machine can reach it."""
 _POLL_SECONDS = 0.05
 _PORTS = range(20_000, 32_768)
 """Below those that the system hands out, so that no other server gets one while a proxy starts."""
@@ -113,7 +116,7 @@ class _ProxyProcess:
         elif (status := self._child.poll()) is not None:
             what += f", and ended with status {status}"
         if said := self._last_words.decode(errors="replace").strip():
-            what += f": {processes.Finished(1, said, '').complaint(3)}"
+            what += f": {processes.last_lines(said, 3)}"
         return SaverFault(f"the proxy {what}", kind)
 
 

@@ -12,6 +12,7 @@ import msgspec
 from tare.conversation import Usage
 from tare.conversation.cache import PromptCache, Segment
 from tare.gateway import Json, Prompt, Reply, read_request
+from tare.gateway.apis.forms import FIXED_KINDS
 from tare.gateway.metering import segments, tokens_of
 from tare.savers.proxies import ProxyConnection
 from tare.savers.proxy_harms import ProxyHarm, reply_harms, request_harms
@@ -43,7 +44,7 @@ class _CacheTracker:
         self._count, self._cache, self._context = count, PromptCache(), 0
 
     def send(self, prompt: Prompt, host_tokens: int) -> Usage:
-        fixed = tuple(x.text for x in prompt.of("tool", "system"))
+        fixed = tuple(x.text for x in prompt.of(*FIXED_KINDS))
         sent = [Segment(fixed, host_tokens), *segments(prompt, self._count)]
         return self._cache.send(prompt.model, sent, marks=True)
 
@@ -118,7 +119,7 @@ class ProxyConversation:
     def _tokens_by_part(self, prompt: Prompt) -> Counter[tuple[str, str]]:
         tokens: Counter[tuple[str, str]] = Counter()
         for x in prompt.pieces:
-            key = FIXED if x.kind in ("tool", "system") else (x.kind, x.call_id)
+            key = FIXED if x.kind in FIXED_KINDS else (x.kind, x.call_id)
             tokens[key] += tokens_of(x, self._count)
         return tokens
 

@@ -12,6 +12,7 @@ from tare.savers.site import Site
 
 _CRASH = "the output filter crashed with status"
 _CRASH_STATUS = 125
+"""As `env` and `timeout` use it: the wrapper failed, and not the command."""
 _FIND_NOTHING_WITH_1 = ("grep", "egrep", "fgrep", "rg")
 # Its stderr is shown only if it fails. What it leaves unread is drained, so that the command
 # runs to its end.

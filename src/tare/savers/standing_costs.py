@@ -25,6 +25,7 @@ CallKind = Literal["shell", "search", "read", "mcp"]
 
 _FILE = "standing.json"
 _ROUNDS = 12
+"""How often each kind of call is tried, to see whether a hook speaks once, at times or always."""
 _PROBES: dict[CallKind, ToolCall] = {
     "shell": ToolCall.bash("make test"),
     "search": ToolCall.bash("grep -rn main ."),

@@ -16,8 +16,9 @@ def read_version(manifest: Manifest, program: Path | None, environment: Environm
     """Empty if there is no way to tell."""
     if environment and manifest.package:
         return environment.version(manifest.package) or ""
-    if program and (package := npm_package(program, manifest.package)):
-        return str(package[1].get("version", ""))
+    if program and (installed := npm_package(program, manifest.package)):
+        _, package = installed
+        return str(package.get("version", ""))
     if not program or not manifest.version_flag:
         return ""
     with isolate() as isolation:

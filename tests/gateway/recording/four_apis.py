@@ -10,8 +10,9 @@ from pathlib import Path
 from urllib.request import Request, urlopen
 
 from tare.gateway import Reply, read_request, serve
-from tare.gateway.recording import append_run, read_recording
+from tare.gateway.recording import read_recording
 from tare.replay.record import record
+from tests.gateway.recording.accepting import append_run
 from tests.gateway.relaying import pointed_at
 
 SAID = [("user", "Where is the parcel of order 1042, please?"), ("assistant", "In Lyon.")]

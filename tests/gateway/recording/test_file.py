@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 
 from tare.errors import InputError
 from tare.gateway import read_request
-from tare.gateway.recording import append_run, read_recording
+from tare.gateway.recording import read_recording
 from tare.gateway.recording.rows import ExchangeRow, ExitRow
 from tare.gateway.recording.tape import Tape
 from tare.gateway.recording.writing import RecordingWriter, new_recording
+from tests.gateway.recording.accepting import accepted_runs, append_run
 
 RULES = "Answer as the help desk of a shop that sells bicycles would.\n"
 
@@ -83,12 +84,14 @@ def test_it_survives_git_and_editors_and_can_still_be_added_to(file, saved):
     append_run(file, [[(read_request("/messages", chat(4)), 2)]])
     recording = read_recording(file)
     assert [x.request.body for x in recording.exchanges] == [chat(1), chat(2), chat(3)]
-    assert (recording.status, [x.body for x, _ in recording.accepted[0]]) == (3, [chat(4)])
+    assert (recording.status, [x.body for x, _ in accepted_runs(recording)[0]]) == (3, [chat(4)])
 
 
 def test_the_last_whole_acceptance_holds_and_stores_nothing_twice(file):
     def accepted():
-        return [[(x.body, place) for x, place in run] for run in read_recording(file).accepted]
+        return [
+            [(x.body, place) for x, place in run] for run in accepted_runs(read_recording(file))
+        ]
 
     def accept(*runs):
         append_run(file, [[(read_request("/messages", x), n) for x, n in run] for run in runs])
@@ -159,7 +162,7 @@ def test_the_recording_of_release_0_2_0_opens_whole():
     assert {x.request.prompt.pieces[-1].text for x in recording.exchanges[4:]} == {"Merci ☺"}
     assert {x.request.betas for x in recording.exchanges} == {None}
     assert [x.path for x in recording.others] == ["/v1/messages/count_tokens"] * 2
-    [[(accepted, place)]] = map(list, recording.accepted)
+    [[(accepted, place)]] = map(list, accepted_runs(recording))
     assert (b"now?" in accepted.body, place, recording.status) == (True, 0, 0)
 
 

@@ -17,6 +17,7 @@ from tare.gateway.recording import read_recording
 from tare.histories.readers import read_transcript
 from tare.histories.transcript import Detail
 from tests.gateway.apis.test_dialects import BODIES, asked
+from tests.gateway.recording.accepting import accepted_runs
 
 ROUNDS = int(os.environ.get("TARE_FUZZ_ROUNDS", 300))
 RELEASED = Path(__file__).parents[2] / "released/0.2.0/four-apis.tare"
@@ -80,7 +81,7 @@ def test_recordings(tmp_path):
         file.write_bytes(damaged_lines(data, random))
         with suppress(InputError):
             recording = read_recording(file)
-            assert all(recording.exchanges[at] for run in recording.accepted for _, at in run)
+            assert all(recording.exchanges[at] for run in accepted_runs(recording) for _, at in run)
         read_transcript(str(file), detail=Detail.TEXT)
 
 

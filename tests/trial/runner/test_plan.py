@@ -13,7 +13,7 @@ from tare.terminal import quiet
 from tare.trial.runner.attempts import Attempt
 from tare.trial.runner.export import export_job
 from tare.trial.runner.forecast import Expectation, forecast
-from tare.trial.runner.harbor import HarborError, Outcome, Timing
+from tare.trial.runner.harbor import HarborError, HarborOutcome, Timing
 from tare.trial.runner.journal import open_journal
 from tare.trial.runner.observing import tool_calls
 from tare.trial.runner.packing import PackedSaver
@@ -90,11 +90,11 @@ def test_new_tasks_come_before_repeats_and_each_arm_leads_as_often():
 
 
 def test_harbors_guess_at_a_providers_fault_does_not_excuse_an_arm():
-    outcome = Outcome(HarborError("ApiRateLimitError"), None, Timing())
+    outcome = HarborOutcome(HarborError("ApiRateLimitError"), None, Timing())
     assert fault_in(Attempt(outcome, AgentRun(paid=["a request"]), Path())) is None
     met = AgentRun(paid=["a request"], provider_faults=["answered 529"])
     assert fault_in(Attempt(outcome, met, Path())) == ("provider", "answered 529")
-    assert fault_in(Attempt(Outcome(), AgentRun(), Path())).kind == "task"
+    assert fault_in(Attempt(HarborOutcome(), AgentRun(), Path())).kind == "task"
 
 
 @pytest.mark.parametrize(

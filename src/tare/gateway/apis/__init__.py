@@ -165,7 +165,8 @@ def write_chunks(request: ModelRequest, reply: Reply) -> Iterator[bytes]:
     if not request.stream:
         yield compact(whole).encode()
         return
-    texts = (reply.pacing and reply.pacing.texts) or [reply.text] * bool(reply.text)
+    unpaced = (reply.text,) if reply.text else ()
+    texts = (reply.pacing and reply.pacing.texts) or unpaced
     for is_event, events in groupby(dialect.write_stream(request.json, whole, texts), bool):
         if is_event:
             yield b"".join(map(_event, events))

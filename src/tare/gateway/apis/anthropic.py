@@ -25,12 +25,17 @@ def read_prompt(body: Json) -> Prompt:
         *content.blocks("system", body.get("system"), "system"),
         *(piece for said in content.messages(body[HISTORY]) for piece in content.message(said)),
     )
-    tier, region = content.tier(body.get("speed")), "us" * (body.get("inference_geo") == "us")
+    tier = content.tier(body.get("speed"))
+    region = "us" if body.get("inference_geo") == "us" else ""
     in_thread = at(body, "thread", "type") in ("create", "continue")
     taken = ["model", "stream", "tools", "system", HISTORY, "cache_control"]
     taken += ["output_config.format.schema", *content.limits_in(body, "max_tokens")]
-    taken += ["speed"] * bool(tier) + ["inference_geo"] * bool(region)
-    taken += ["thread.type", "thread.previous_message_id"] * in_thread
+    if tier:
+        taken.append("speed")
+    if region:
+        taken.append("inference_geo")
+    if in_thread:
+        taken += ["thread.type", "thread.previous_message_id"]
     return Prompt(
         tuple(content.with_cache_mark(pieces, {"cache_control": body.get("cache_control")})),
         forced_tool=string(at(body, "tool_choice", "name")),
@@ -139,10 +144,8 @@ def write_stream(body: Json, message: Json, texts: Sequence[str]) -> Iterator[Js
             start = {**block, "input": {}}
             deltas = [{"type": "input_json_delta", "partial_json": compact(block["input"])}]
         else:
-            start, deltas = (
-                {**block, "text": ""},
-                [{"type": "text_delta", "text": x} for x in texts],
-            )
+            start = {**block, "text": ""}
+            deltas = [{"type": "text_delta", "text": x} for x in texts]
         yield {"type": "content_block_start", "index": index, "content_block": start}
         event = {"type": "content_block_delta", "index": index}
         yield from content.in_separate_writes({**event, "delta": delta} for delta in deltas)

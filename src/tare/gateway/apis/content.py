@@ -41,14 +41,18 @@ _MEDIA = ("image", "document", "file", "audio")
 
 def as_blocks(value: object) -> list[Json]:
     """As a list of blocks, in which a bare string is a text."""
-    values = value if isinstance(value, list) else [value] if value else []
-    return [x if isinstance(x, dict) else {"text": x} for x in values]
+    return [x if isinstance(x, dict) else {"text": x} for x in _as_list(value)]
+
+
+def _as_list(value: object) -> list[Any]:
+    if isinstance(value, list):
+        return value
+    return [value] if value else []
 
 
 def messages(value: object) -> list[Json]:
     """As a list of messages, in which a bare string is the user's."""
-    values = value if isinstance(value, list) else [value] if value else []
-    return [x if isinstance(x, dict) else {"role": "user", "content": x} for x in values]
+    return [x if isinstance(x, dict) else {"role": "user", "content": x} for x in _as_list(value)]
 
 
 def at(value: Any, *keys: str) -> Any:
@@ -59,7 +63,10 @@ def at(value: Any, *keys: str) -> Any:
 
 
 def string(value: object) -> str:
-    return value if isinstance(value, str) else "" if value is None else compact(value)
+    """A field as text: empty if it is missing, and its JSON if it is no string."""
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else compact(value)
 
 
 def without(fields: Json, *names: str) -> Json:
@@ -116,7 +123,11 @@ def with_cache_mark(pieces: Iterable[Piece], block: Json, where: str = "") -> li
     name, mark = next(iter(marks.items()))  # a second mark, for another provider, is not weighed
     key, usual, lifetimes = _MARKS[name]
     ttl = string(at(mark, "ttl"))
-    taken = [f"{name}.{key}"] * (at(mark, key) == usual) + [f"{name}.ttl"] * (ttl in lifetimes)
+    taken = []
+    if at(mark, key) == usual:
+        taken.append(f"{name}.{key}")
+    if ttl in lifetimes:
+        taken.append(f"{name}.ttl")
     if isinstance(mark, dict) and mark.get(key) is None:
         marks[name] = {**mark, key: "missing"}
     pieces[-1] = replace(
@@ -249,7 +260,7 @@ def _block(kind: PieceKind, block: Json, where: str) -> tuple[list[Piece], tuple
             texts, field = found
             heading = [block[name] for name in ("title", "context") if block.get(name)]
             pieces = [*blocks(kind, heading, where), *blocks(kind, texts, where)]
-            source = ["source"] * (block["type"] == "search_result")  # its address
+            source = ["source"] if block["type"] == "search_result" else []  # its address
             pieces += blocks(kind, [block.get(name) for name in source], where)
             return pieces, ("title", "context", *source, *field)
         case name if any(word in name for word in _MEDIA):
@@ -296,7 +307,9 @@ def message(said: Json, *taken: str, where: str = "messages") -> list[Piece]:
     pieces = list(blocks(role, said.get("content"), f"{where}.content"))
     if role == "assistant" and not (pieces or said.get("tool_calls")):
         pieces = [Piece("assistant", "")]
-    rest = unweighed.of_block(where, said, "content", *["role"] * (role in _ROLES), *taken)
+    if role in _ROLES:
+        taken += ("role",)
+    rest = unweighed.of_block(where, said, "content", *taken)
     kind = _ROLES.get(role, "user")
     return with_unweighed(pieces, rest + wrong_role(pieces, kind, where), kind)
 

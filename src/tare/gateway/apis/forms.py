@@ -12,6 +12,9 @@ from tare.conversation.reported import AnthropicCounts, split_iterations
 Json = dict[str, Any]
 PieceKind = Literal["tool", "system", "user", "assistant", "thinking", "call", "result", "media"]
 BY_MODEL = ("assistant", "thinking", "call")
+"""The kinds of piece that the model wrote."""
+FIXED_KINDS: tuple[PieceKind, ...] = ("tool", "system")
+"""The kinds of piece that open every request, ahead of its messages."""
 REFERENCE = "item_reference"
 """The name of a piece whose text the provider holds, under its `call_id`."""
 

@@ -36,7 +36,9 @@ def read_prompt(body: Json) -> Prompt:
     tier = content.tier(string(body.get("serviceTier")).lower())
     in_config = [schema_name, "temperature", "topP", "seed"]
     in_config += content.limits_in(config, "maxOutputTokens")
-    taken = ["tools", "systemInstruction", HISTORY, *["serviceTier"] * bool(tier)]
+    taken = ["tools", "systemInstruction", HISTORY]
+    if tier:
+        taken.append("serviceTier")
     return Prompt(
         pieces,
         max_output=content.limit(config, "maxOutputTokens"),
@@ -63,8 +65,9 @@ def _settings(body: Json, name: str, inner: str) -> Json:
 
 def _content(said: Json, kind: PieceKind) -> list[Piece]:
     where = "systemInstruction" if kind == "system" else HISTORY
-    known = kind == "system" or said.get("role") in ("user", "model")
-    rest = unweighed.of_block(where, said, "parts", *["role"] * known)
+    has_known_role = kind == "system" or said.get("role") in ("user", "model")
+    taken = ["parts", "role"] if has_known_role else ["parts"]
+    rest = unweighed.of_block(where, said, *taken)
     pieces = list(_pieces(kind, said.get("parts"), f"{where}.parts"))
     return content.with_unweighed(pieces, rest + content.wrong_role(pieces, kind, where), kind)
 

@@ -27,6 +27,8 @@ def read_prompt(body: Json) -> Prompt:
     tier, limits = content.tier(body.get("service_tier")), ("max_completion_tokens", "max_tokens")
     taken = ["model", "stream", "tools", "system", HISTORY, "response_format.json_schema.schema"]
     taken += [*content.CACHE_OPTIONS, *content.limits_in(body, *limits)]
+    if tier:
+        taken.append("service_tier")
     prompt = Prompt(
         pieces,
         forced_tool=string(at(body, "tool_choice", "function", "name")),
@@ -38,7 +40,7 @@ def read_prompt(body: Json) -> Prompt:
         ),
         output_fields=content.fields(schema),
         tier=tier,
-        unweighed=unweighed.of_request(body, *taken, *["service_tier"] * bool(tier)),
+        unweighed=unweighed.of_request(body, *taken),
     )
     return content.with_cache_options(prompt, body)
 
@@ -51,7 +53,7 @@ def _pieces(said: Json) -> list[Piece]:
         pieces = content.with_unweighed(result, rest, "result")
     else:
         thought = string(said.get("reasoning_content"))
-        pieces = [Piece("thinking", thought)] * bool(thought)
+        pieces = [Piece("thinking", thought)] if thought else []
         pieces += content.message(said, "tool_calls", "reasoning_content", "cache_control")
         pieces += (x for call in as_blocks(said.get("tool_calls")) for x in _call(call))
         if said.get("role") != "assistant":
@@ -64,7 +66,9 @@ def _pieces(said: Json) -> list[Piece]:
 def _call(wrapped: Json) -> list[Piece]:
     call = content.unwrapped(wrapped)
     given = "input" if call.get("type") == "custom" else "arguments"
-    taken = ["name", given, *["type"] * (call.get("type") in ("function", "custom"))]
+    taken = ["name", given]
+    if call.get("type") in ("function", "custom"):
+        taken.append("type")
     piece = content.call(call.get("name"), call.get(given), call.get("id"))
     return content.with_unweighed(
         [piece], unweighed.of_block("messages.tool_calls", call, *taken), "call"

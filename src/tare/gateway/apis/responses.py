@@ -26,7 +26,9 @@ def read_prompt(body: Json) -> Prompt:
     tier = content.tier(body.get("service_tier"))
     taken = ["model", "stream", "tools", "instructions", "input", "previous_response_id"]
     taken += ["text.format.schema", *content.limits_in(body, "max_output_tokens")]
-    taken += [*content.CACHE_OPTIONS, *["service_tier"] * bool(tier)]
+    taken += content.CACHE_OPTIONS
+    if tier:
+        taken.append("service_tier")
     prompt = Prompt(
         pieces,
         forced_tool=string(at(body, "tool_choice", "name")),
@@ -76,15 +78,17 @@ def _pieces(item: Json) -> Iterable[Piece]:
         text = compact(content.without(item, "id", "status", "call_id"))
         return [content.opaque(Piece("assistant", text), "input", item)]
     elif kind.endswith("_output"):
-        taken = ["output" if "output" in item else "tools"]
-        pieces = content.result(item.get(taken[0]), call_id, where=f"input.{taken[0]}")
+        field = "output" if "output" in item else "tools"
+        pieces = content.result(item.get(field), call_id, where=f"input.{field}")
+        taken = [field]
     else:
         names = ("input",) if kind == _CUSTOM else ("arguments", "action", "operation")
         field = next((name for name in names if item.get(name)), names[0])
         given = {"input": item.get(field)} if kind == _CUSTOM else item.get(field)
         pieces = [content.call(item.get("name") or kind.removesuffix("_call"), given, call_id)]
         taken = ["name", field]
-    taken += ["type"] * (kind in _PLAIN_ITEMS)
+    if kind in _PLAIN_ITEMS:
+        taken.append("type")
     return content.with_unweighed(pieces, unweighed.of_block("input", item, *taken), pieces[0].kind)
 
 

@@ -7,13 +7,11 @@ from tare.gateway.recording.reading import (
     Recording,
     read_recording,
 )
-from tare.gateway.recording.writing import append_run
 
 __all__ = [
     "OtherExchange",
     "RecordedEmbedding",
     "RecordedExchange",
     "Recording",
-    "append_run",
     "read_recording",
 ]

@@ -73,7 +73,10 @@ def masked_reply(mask: Mask, body: bytes, held_back: int = 0) -> tuple[bytes, by
         return as_bytes(_masked_document(mask, mask.without_keys(text), is_stream=True)), b""
     text = mask.without_keys(as_text(body))
     lines = text.split("\n")
-    ready = len(lines) - body.count(b"\n", max(0, len(body) - held_back)) - 1 if held_back else None
+    ready = None
+    if held_back:
+        held_lines = 1 + body.count(b"\n", max(0, len(body) - held_back))
+        ready = len(lines) - held_lines
     if mask.redacts or _may_hold_a_split_key(mask, text):
         _mask_lines(mask, lines, len(lines) if ready is None else ready)
     if ready is None:
@@ -124,7 +127,7 @@ def _mask_lines(mask: Mask, lines: list[str], ready: int) -> None:
         if mask.redacts and number < ready and not line.startswith((*_EVENT_FIELDS, "data: [")):
             lines[number] = _masked_text(line, mask.spans(line))
     for number in _mask_events(mask, events, ready, is_stream=True):
-        ending = "\r" * lines[number].endswith("\r")
+        ending = "\r" if lines[number].endswith("\r") else ""
         lines[number] = f"data: {json.dumps(events[number])}{ending}"
 
 
@@ -154,7 +157,7 @@ def _mask_pieces(pieces: Sequence[_Text], spans: Sequence[Span]) -> set[int]:
     for piece in pieces if spans else ():
         start, end = end, end + len(piece.value)
         inside = [
-            Span(max(0, x.start - start), x.end - start, x.placeholder * (x.start >= start))
+            Span(max(0, x.start - start), x.end - start, x.placeholder if x.start >= start else "")
             for x in spans
             if x.start < end and x.end > start
         ]

@@ -14,10 +14,10 @@ from typing import NamedTuple
 from tare.errors import InputError
 from tare.gateway.recording.rows import FingerprintRow
 from tare.gateway.routes import DUMMY_KEY
+from tare.provider import SHORTEST_KEY
 
 KEY, REDACTED = "[key]", "[redacted]"
-SHORTEST_KEY = 8
-"""Local servers take keys such as "x", which are no secret and occur in any text."""
+
 _PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{0,14}|[A-Z]{1,15}|\d{1,15}")
 """Such as the dummy key `anything`. Masking it would change what the model said."""
 _PLACEHOLDERS = re.compile(f"{re.escape(KEY)}|{re.escape(REDACTED)}")
@@ -32,6 +32,7 @@ _SECRET_FIELD = re.compile(
 )
 _SECRET_PARAMETER = re.compile(r"(?i)[?&](api.?key|key|(access_|auth_)?token|sig)$")
 _LONGEST_NAME = 32
+"""How many characters before a value are searched for a name that marks it as a secret."""
 # Each begins with a fixed character, which keeps a search of a long request quick.
 _FIELD_VALUE = re.compile(r'":\s*(\\*)"(?:Bearer |Basic )?([^"\\\s]{8,})\\*"')
 _PARAMETER_VALUE = re.compile(r"=([\w.~%-]{16,})")

@@ -143,12 +143,6 @@ class Recording:
         """Those of `others` that asked for embeddings."""
         return read_embeddings(self.others)
 
-    @property
-    def accepted(self) -> Sequence[Iterable[tuple[ModelRequest, int]]]:
-        """The accepted runs of a recording that has no tests."""
-        accepted = self.accepted_in("")
-        return accepted.runs if accepted else []
-
     def accepted_in(self, scope: str) -> AcceptedRuns | None:
         """What was last accepted there. Each of its runs can be read once."""
         if not (stored := self._accepted.get(scope)):
@@ -292,7 +286,10 @@ def _amend(recording: Recording, row: rows.AmendRow) -> None:
     """What is recorded after a run was accepted joins that run as it is."""
     recording._discarded.difference_update(row.keep)
     recording._discarded.update(row.drop)
-    (recording.failed.add if row.failed else recording.failed.discard)(row.scope)
+    if row.failed:
+        recording.failed.add(row.scope)
+    else:
+        recording.failed.discard(row.scope)
     recording._accepted_embeddings.pop(row.scope, None)
     kept = [*filter(None, map(recording.exchange_rows.get, row.keep))]
     for run in recording._accepted.get(row.scope, ()):

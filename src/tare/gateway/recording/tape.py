@@ -57,7 +57,8 @@ class Tape:
 
 def _lines(string: bytes) -> list[bytes]:
     *lines, last = string.split(b"\\n")
-    return [line + b"\\n" for line in lines] + [last] * bool(last)
+    whole_lines = [line + b"\\n" for line in lines]
+    return [*whole_lines, last] if last else whole_lines
 
 
 def _joined(spans: Iterable[tuple[int, int]]) -> Spans:

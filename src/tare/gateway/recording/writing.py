@@ -3,14 +3,13 @@
 import fcntl
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import BinaryIO
 
 from tare.errors import InputError
-from tare.gateway.apis import ModelRequest
 from tare.gateway.recording import rows
 from tare.gateway.recording.masked_bodies import masked_reply, masked_request
 from tare.gateway.recording.masking import Mask
@@ -62,10 +61,6 @@ class RecordingWriter:
                 stored[-1].append((request.path, spans, recording.exchanges[place].number))
             stored[-1] += [(x.path, [*x.request], x.number) for x in added]
         self.write(rows.AcceptRow(stored, list(accepted.embedded), scope))
-
-    def hide(self, keys: Iterable[str]) -> None:
-        """A provider's error may quote a key, and a tool may print one."""
-        self.mask.add_keys(keys)
 
     def reply(self, number: int, chunk: bytes) -> None:
         held = self._replies[number]
@@ -145,14 +140,10 @@ def append_accepted(path: Path, by_scope: Mapping[str, AcceptedRuns], played: Re
     now = read_recording(path)
     added = [now.exchange_rows[x.number] for x in now.exchanges if x.number >= played.next_number]
     with appending(path, now) as writer:
-        writer.hide({x.key for runs, _ in by_scope.values() for run in runs for x, _ in run})
+        runs = (run for accepted in by_scope.values() for run in accepted.runs)
+        writer.mask.add_keys({request.key for run in runs for request, _ in run})
         for scope, accepted in by_scope.items():
             writer.accept(scope, accepted, played, [x for x in added if x.scope == scope])
-
-
-def append_run(path: Path, runs: Sequence[Iterable[tuple[ModelRequest, int]]]) -> None:
-    """`append_accepted`, for a recording that has no tests."""
-    append_accepted(path, {"": AcceptedRuns(runs)}, read_recording(path))
 
 
 def locked(path: Path) -> AbstractContextManager[BinaryIO]:

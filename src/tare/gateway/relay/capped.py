@@ -7,7 +7,6 @@ import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from aiohttp import web
 
@@ -18,7 +17,7 @@ from tare.gateway.relay.bounds import provider_side_work
 from tare.gateway.relay.budget import Budget, OverBudget, served_model
 from tare.gateway.relay.forwarding import Client, Outgoing, Relay, Response, passed_on
 from tare.gateway.server import Listener, key_of, listen, model_request, response, too_large
-from tare.provider import Provider
+from tare.provider import FAULTS_OF_A_REQUEST, Provider
 
 TIMEOUT_SECONDS = 3600
 """For one reply. The longest that a model may write takes most of that."""
@@ -34,7 +33,7 @@ _OF_THE_ACCOUNT = re.compile(
     r"|.*-(organization|project|workspace|user-profile)(-id)?"
 )
 """Headers that neither side may pass to the other. A hidden key changes a body's length."""
-_FAULTS_OF_THE_REQUEST = 400, 413, 422
+
 _OUT_OF_CREDIT = re.compile(r"credit balance|usage limits|insufficient_quota|billing")
 """Anthropic says this with a 400, though the request is not at fault."""
 
@@ -103,7 +102,8 @@ class _RelayHandler:
     ) -> web.StreamResponse:
         if http.method != "POST" or path not in _PATHS[self._provider.vendor]:
             cause = f"only model calls and token counting pass, not {http.method} {path[:80]}"
-            run.refusals += [cause] * (http.method == "POST")  # agents probe with the others
+            if http.method == "POST":  # agents probe with the other methods, and do without
+                run.refusals.append(cause)
             return response(refusal(404, f"tare's relay: {cause}"))
         try:
             request = model_request(http, path, body)
@@ -173,7 +173,7 @@ class _RelayHandler:
             return None if got.reply.usage else f"a reply from {provider.url} had no token counts"
         if got.status not in (0, 200):
             said = str(provider.refused(got.status, got.raw.body, got.headers))
-            is_the_agents = got.status in _FAULTS_OF_THE_REQUEST and not _OUT_OF_CREDIT.search(said)
+            is_the_agents = got.status in FAULTS_OF_A_REQUEST and not _OUT_OF_CREDIT.search(said)
             return None if is_the_agents else said
         if got.ended == "hung-up":  # it was not sent, or the run ended first
             return None
@@ -208,10 +208,8 @@ class CappedRelay:
 
 
 @contextmanager
-def capped_relay(
-    provider: Provider, budget: Budget, *, socket: Path | None = None
-) -> Iterator[CappedRelay]:
-    """It also answers on the unix socket `socket`, for a sandbox that has no network."""
+def capped_relay(provider: Provider, budget: Budget) -> Iterator[CappedRelay]:
+    """Serve a relay to `provider` on a loopback port, which spends no more than `budget`."""
     handler = _RelayHandler(provider, budget)
-    with listen(handler.handle, closing=handler.relay.close, socket=socket) as server:
+    with listen(handler.handle, closing=handler.relay.close) as server:
         yield CappedRelay(server, handler)

@@ -194,4 +194,8 @@ def _cause(error: Exception) -> str:
 def passed_on(headers: Mapping[str, str]) -> list[tuple[str, str]]:
     """aiohttp unpacks a compressed body, which changes its length."""
     stale = "content-length" if "content-encoding" in headers else ""
-    return [x for x in headers.items() if not _OF_ONE_HOP.fullmatch(x[0]) and x[0].lower() != stale]
+    return [
+        (name, value)
+        for name, value in headers.items()
+        if not _OF_ONE_HOP.fullmatch(name) and name.lower() != stale
+    ]

@@ -22,12 +22,18 @@ FOLDER = Path(__file__).parent
 """Holds the lock of the Claude Agent SDK, which bundles the CLI."""
 
 
-@contextmanager
-def open_host(setup: HostSetup, progress: Progress = quiet) -> Iterator[Host]:
+def install(progress: Progress = quiet) -> Path:
+    """Install the locked CLI if need be, and return its program."""
     root = environments.ensure(FOLDER, progress).root
     program = next(root.glob("lib/*/site-packages/claude_agent_sdk/_bundled/claude"), None)
     if program is None:
         raise SetupError("the Claude Agent SDK bundles no Claude Code CLI for this platform")
+    return program
+
+
+@contextmanager
+def open_host(setup: HostSetup, progress: Progress = quiet) -> Iterator[Host]:
+    program = install(progress)
     with isolate() as isolation:
         with closing(RealHost(CliHome(program, setup, isolation), setup)) as host:
             host.start()

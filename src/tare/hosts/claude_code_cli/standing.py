@@ -35,7 +35,9 @@ def standing_costs(
         prefix = f"mcp__{wire_name(server.name)}__"
         servers |= dict.fromkeys([prefix, f'{{"name":"{prefix}', f"## {server.name}\n"], owner)
     added = defaultdict(list)
-    for change, _, _, start, end in SequenceMatcher(None, bare, installed, False).get_opcodes():
+    for change, _, _, start, end in SequenceMatcher(
+        None, bare, installed, autojunk=False
+    ).get_opcodes():
         run = installed[start:end] if change != "equal" else []
         # Instructions come first, since they may hold a line that looks like a server's.
         for owner, line in list(_lines_with_owners(run, instructions)) or _lines_with_owners(

@@ -1,6 +1,7 @@
 """Codex 0.177 on its default model, which reaches every tool through a script in `exec`."""
 
 import json
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -10,6 +11,7 @@ from tare.hosts.capture import Capture
 from tare.hosts.mcp_client import McpTool
 from tare.hosts.profiles.raw import LookUp, Profile, ShownOutput
 
+# These are Codex's own figures, as its requests show them.
 _KEPT_BYTES = 10_000 * BYTES_A_TOKEN
 _SUMMARY_LIMIT = 250
 _HEAD = "Script completed\nWall time 0.1 seconds\nOutput:\n"
@@ -37,8 +39,10 @@ class CodexProfile(Profile):
         """A long result keeps its start and its end."""
         if output.size <= _KEPT_BYTES:
             return ShownOutput(_HEAD + output.head(_KEPT_BYTES))
-        tokens, half = -(-output.size // BYTES_A_TOKEN), _KEPT_BYTES // 2
-        lines = sum(x.count("\n") for x in output.pieces()) + (output.tail(1) != "\n")
+        tokens, half = math.ceil(output.size / BYTES_A_TOKEN), _KEPT_BYTES // 2
+        lines = sum(x.count("\n") for x in output.pieces())
+        if output.tail(1) != "\n":
+            lines += 1
         warning = f"Warning: truncated output (original token count: {tokens})"
         gap = f"…{tokens - _KEPT_BYTES // BYTES_A_TOKEN} tokens truncated…"
         kept = output.head(half) + gap + output.tail(half)

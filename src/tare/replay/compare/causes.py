@@ -39,10 +39,10 @@ def costs_by_cause(
     old: Sequence[BilledRequest], new: Sequence[BilledRequest]
 ) -> Iterator[CauseCost]:
     """Every counted request must have a price."""
-    embedded = [[x for x in side if x.is_embedding] for side in (old, new)]
-    tokens = [usage_of(side).input for side in embedded]
-    text = f"Tokens embedded: {tokens[1]:,}, from {tokens[0]:,}"
-    yield "embeddings", usd_of(embedded[1]) - usd_of(embedded[0]), text
+    old_embedded, new_embedded = ([x for x in side if x.is_embedding] for side in (old, new))
+    was, is_now = usage_of(old_embedded).input, usage_of(new_embedded).input
+    text = f"Tokens embedded: {is_now:,}, from {was:,}"
+    yield "embeddings", usd_of(new_embedded) - usd_of(old_embedded), text
 
     old, new = ([x for x in side if x.request and not x.is_embedding] for side in (old, new))
     more = "More" if len(new) > len(old) else "Fewer"
@@ -51,12 +51,14 @@ def costs_by_cause(
         yield "requests", usd_of(new) - usd_of(old), requests
         return
     now, after = _factors(old), _factors(new)
-    reads = [per_cent(100 * x.cache_read / (x.context or 1)) for x in map(usage_of, (old, new))]
+    old_reads, new_reads = (
+        per_cent(100 * x.cache_read / (x.context or 1)) for x in map(usage_of, (old, new))
+    )
     moves: list[tuple[BilledCauseId, tuple[str, ...], str]] = [
         ("requests", ("requests",), requests),
         ("prompt", ("prompt",), _of_length("prompts", now.prompt, after.prompt)),
         ("output", ("output",), _of_length("replies", now.output, after.output)),
-        ("cache", ("cache",), f"The cache served {reads[1]} of the prompts, from {reads[0]}"),
+        ("cache", ("cache",), f"The cache served {new_reads} of the prompts, from {old_reads}"),
         ("prices", ("prompt_price", "output_price"), _of_prices(old, new)),
     ]
     for cause, fields, text in moves:

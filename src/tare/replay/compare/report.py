@@ -21,6 +21,7 @@ from tare.wording import counted, dollars, listed, per_cent, signed_per_cent
 ON_SCREEN = 4
 """How many causes, and how many tests, the terminal has room for."""
 _ID_COLUMNS, _CAUSE_COLUMNS, _LINE_COLUMNS = 64, 86, 90
+"""With what stands beside them, these fit a line of 100 columns."""
 
 
 def render(result: RecordingComparison) -> str:

@@ -60,9 +60,9 @@ def _change(
     if not (before and after and before.cost_usd and after.cost_usd is not None):
         return BilledChange(old=before, new=after)
     unpaired = unpaired or set()
-    shared = [[x for x in side if x.scope not in unpaired] for side in (old, new)]
-    rest = usd_of(new) - usd_of(shared[1]) - usd_of(old) + usd_of(shared[0])
-    found = [*causes.costs_by_cause(*shared)]
+    old_shared, new_shared = ([x for x in side if x.scope not in unpaired] for side in (old, new))
+    rest = usd_of(new) - usd_of(new_shared) - usd_of(old) + usd_of(old_shared)
+    found = [*causes.costs_by_cause(old_shared, new_shared)]
     found.append(("tests", rest, f"Tests and fixtures that only one run has: {len(unpaired):,}"))
     return BilledChange(
         old=before,

@@ -27,6 +27,7 @@ _NO_ANSWER = re.compile(
     re.MULTILINE,
 )
 _NODE_ABI = 127
+"""That of Node 22, which is in the name of the native module that it looks for."""
 _FETCHER_PACKAGES = ("turndown", "turndown-plugin-gfm", "@mixmark-io/domino")
 
 

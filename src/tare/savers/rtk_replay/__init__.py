@@ -33,7 +33,8 @@ class RtkReplay:
         if not result.text.strip() or all(family is UNCHANGED for family in families):
             return Replayed(result.text, result.text)
         text = result.text.removesuffix("\n") + "\n"
-        partial = not result.is_whole or any(x is not UNCHANGED and y for x, y in taken)
+        is_piped_on = any(piped for family, piped in taken if family is not UNCHANGED)
+        partial = not result.is_whole or is_piped_on
         if len(families) > 1:
             return self._replay_sections(families, text, partial)
         [family] = families

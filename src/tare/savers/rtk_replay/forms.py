@@ -1,6 +1,7 @@
 """Recorded output, put into the forms that rtk asks a program for with flags of its own."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 
@@ -72,15 +73,17 @@ def _stat(patch: str) -> str:
     digits, names = len(str(most)), max(len(name) for name, _, _ in files)
     bar, room = most, _STAT_COLUMNS - digits - len("  |   ")
     if names + bar > room:
+        # git gives the bars three eighths of the width, less the counts beside them.
         bar = min(bar, _STAT_COLUMNS * 3 // 8 - (_STAT_COLUMNS - room))
         names = min(names, room - bar)
         bar = min(most, room - names)
     lines = []
     for name, added, removed in files:
         shown = name if len(name) <= names else f"...{name[3 - names :]}"
-        plus, minus = (-(-count * bar // (most or 1)) for count in (added, removed))
+        plus, minus = (math.ceil(count * bar / (most or 1)) for count in (added, removed))
         lines.append(f" {shown:{names}} | {added + removed:{digits}} {'+' * plus}{'-' * minus}\n")
-    added, removed = sum(x[1] for x in files), sum(x[2] for x in files)
+    added = sum(count for _, count, _ in files)
+    removed = sum(count for _, _, count in files)
     totals = f" {len(files)} files changed, {added} insertions(+), {removed} deletions(-)\n"
     return "".join(lines) + totals
 
@@ -94,7 +97,8 @@ def status(text: str) -> Forms:
             staged = "to be committed" in line
         elif entry := _STATUS_ENTRY.fullmatch(line):
             letter = _STATUS_LETTERS.get(entry[1], "U")
-            code = "??" if not entry[1] else f"{letter} " if staged else f" {letter}"
+            tracked_code = f"{letter} " if staged else f" {letter}"
+            code = tracked_code if entry[1] else "??"
             lines.append(f"{code} {entry[2]}")
     return {"plain": text, "parsable": "\n".join([*lines, ""])}
 

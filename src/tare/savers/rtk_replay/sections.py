@@ -45,8 +45,10 @@ def _end_of_hunk(text: str, header: re.Match[str]) -> int:
     at, old, new = header.end(), int(header[1] or 1), int(header[2] or 1)
     while max(old, new) > 0 and (line := _HUNK_LINE.match(text, at)):
         at = line.end()
-        old -= line[0][0] in " -\n"
-        new -= line[0][0] in " +\n"
+        if line[0].startswith((" ", "-", "\n")):
+            old -= 1
+        if line[0].startswith((" ", "+", "\n")):
+            new -= 1
     notice = _NO_NEWLINE.match(text, at)
     return notice.end() if notice else at
 
@@ -58,11 +60,12 @@ def searches(text: str) -> Iterator[Span]:
     last, has_match = "", False
     for raw in text.split("\n"):
         line = _numbered(raw)
-        goes_on = line and (
-            line.number > reached[line.file] and line.file == last
-            if line.file in reached
-            else bool(line.file) == bool(last)
-        )
+        if line is None:
+            goes_on = False
+        elif line.file in reached:
+            goes_on = line.file == last and line.number > reached[line.file]
+        else:
+            goes_on = bool(line.file) == bool(last)
         if raw != "--" and not (reached and goes_on):
             if has_match:
                 yield start, end
@@ -87,6 +90,6 @@ def search_lines(text: str) -> list[SearchLine | None]:
 
 def _numbered(raw: str) -> SearchLine | None:
     found = _MATCH.fullmatch(raw) or _CONTEXT.fullmatch(raw)
-    if not found or len(found["number"]) > 9:
+    if not found or len(found["number"]) > 9:  # no file has a billion lines
         return None
     return SearchLine(found["file"] or "", int(found["number"]), found.re is _MATCH, found["text"])

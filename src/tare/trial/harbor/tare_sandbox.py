@@ -96,10 +96,8 @@ class Sandbox(BaseEnvironment):
             await self.upload_dir(self.environment_dir / "app", WORKDIR)
         for source, target in self._dependencies:
             # A mount point inside a task's own folder could be a link, which `_target` cannot see.
-            place, taken = (
-                PurePosixPath(target),
-                map(PurePosixPath, (*self._shown, "/dev", "/proc")),
-            )
+            place = PurePosixPath(target)
+            taken = map(PurePosixPath, (*self._shown, "/dev", "/proc"))
             if any(x.is_relative_to(place) or place.is_relative_to(x) for x in taken):
                 raise RuntimeError(f"a task's dependencies cannot be mounted at {target}")
             self._shown[target] = source

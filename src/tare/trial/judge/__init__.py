@@ -1,6 +1,6 @@
 """The verdict on a trial's runs, whether tare made them or something else did."""
 
-from tare.trial.judge.harbor_job import ARM_VARIABLE
+from tare.trial.judge.harbor_arms import ARM_VARIABLE
 from tare.trial.judge.power import TYPICAL_PAIR_USD, Detectable, detectable, detectable_saving
 from tare.trial.judge.reading import judge_finished, read_runs
 from tare.trial.judge.result import BASELINE, ArmResult, DryRun, Ending, Run, TrialResult

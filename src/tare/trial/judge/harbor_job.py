@@ -10,12 +10,10 @@ import msgspec
 from tare.conversation import cost
 from tare.errors import InputError
 from tare.prices import Prices
-from tare.trial.judge.harbor_arms import ARM_VARIABLE, identity, name_arms
+from tare.trial.judge.harbor_arms import identity, name_arms
 from tare.trial.judge.harbor_usage import RunUsage, Tokens, usage_by_request, usage_by_totals
 from tare.trial.judge.result import Run
 from tare.wording import counted, listed
-
-__all__ = ["ARM_VARIABLE", "Outcome", "outcome", "read_job"]
 
 _TIMEOUT = "AgentTimeoutError"
 _ARMS_OWN_ERRORS = {
@@ -50,7 +48,12 @@ def outcome(exception_type: str | None, rewards: Mapping[str, float] | None) -> 
         return Outcome(False, timed_out=True)
     if not rewards:
         return Outcome(False, fault="" if exception_type else "not graded")
-    return Outcome(rewards.get("reward", min(rewards.values())) >= 1)
+    return Outcome(main_reward(rewards) >= 1)
+
+
+def main_reward(rewards: Mapping[str, float]) -> float:
+    """The reward that decides a task: the one named `reward`, or else the lowest."""
+    return rewards.get("reward", min(rewards.values()))
 
 
 class _Exception(msgspec.Struct):
@@ -169,7 +172,8 @@ class _Pricer:
                 self.unpriced.add(model or "a model with no name")
                 return None
             total += cost(usage, rates)
-        self._from_totals += bool(total) and not bill.is_by_request
+        if total and not bill.is_by_request:
+            self._from_totals += 1
         return total or None
 
     def _listed_name(self, model: str) -> str:

@@ -9,8 +9,12 @@ import msgspec
 from tare.conversation import Usage
 from tare.conversation.reported import Count
 
-ModelUsage = tuple[str, Usage, str]
-"""A model, its tokens, and the tier of service if that has a price of its own."""
+
+class ModelUsage(NamedTuple):
+    model: str
+    usage: Usage
+    tier: str = ""
+    """The tier of service, if that has a price of its own."""
 
 
 class RunUsage(NamedTuple):
@@ -74,7 +78,9 @@ class _Trajectory(msgspec.Struct):
         for step in self.steps:
             if (metrics := step.metrics) and not step.is_copied_context:
                 is_fast = metrics.extra and metrics.extra.speed == "fast"
-                yield step.model_name or model, metrics.usage(), "fast" if is_fast else ""
+                yield ModelUsage(
+                    step.model_name or model, metrics.usage(), "fast" if is_fast else ""
+                )
         for subagent in self.subagent_trajectories or ():
             yield from subagent.lines(model)
 
@@ -97,11 +103,11 @@ def usage_by_totals(totals: Sequence[Tokens], model: str) -> RunUsage:
         for name, counts in (tokens.model_usage or {model: tokens}).items():
             read = counts.n_cache_tokens or 0
             uncached = max(0, (counts.n_input_tokens or 0) - read)
-            lines.append((name, Usage(uncached, 0, read, counts.n_output_tokens or 0), ""))
+            lines.append(ModelUsage(name, Usage(uncached, 0, read, counts.n_output_tokens or 0)))
     return _bill(lines, is_by_request=False)
 
 
 def _bill(lines: Sequence[ModelUsage], *, is_by_request: bool) -> RunUsage:
     # Claude Code notes its own error messages as replies of a made-up model, with no tokens.
-    paid = [line for line in lines if line[1].total]
-    return RunUsage(paid, Usage.sum(usage for _, usage, _ in paid), is_by_request)
+    paid = [line for line in lines if line.usage.total]
+    return RunUsage(paid, Usage.sum(line.usage for line in paid), is_by_request)

@@ -25,7 +25,9 @@ _SCREEN_ROWS = 7
 """Arms and notes together. Each may take two lines, and with the rest they fill a terminal's 24."""
 _SCREEN_LEFT_OUT = 4
 _SCREEN_NAME = 22
+"""The columns that an arm's name may take in the terminal's table."""
 _TASKS_IN_CHART = 20
+"""With two bars for each, more tasks would make the labels unreadable."""
 
 _METHOD = (
     "The change is the mean over tasks of log(changed / baseline) in dollars, failures included. "
@@ -135,7 +137,9 @@ def _sign(change: Change) -> int:
     """Which side of zero the whole interval is on, or 0."""
     if change.low is None or change.high is None:
         return 0
-    return (round(change.low, 6) > 0) - (round(change.high, 6) < 0)
+    if round(change.low, 6) > 0:
+        return 1
+    return -1 if round(change.high, 6) < 0 else 0
 
 
 def _signed(per_cent: float | None) -> str:
@@ -224,11 +228,10 @@ def _scores(arms: Sequence[tuple[str, ArmResult]]) -> Table:
     rows = [
         [
             name,
-            *(
-                text
-                for x in (arm, arm.forfeit)
-                for text in (_signed(x.change_per_cent), _interval(x))
-            ),
+            _signed(arm.change_per_cent),
+            _interval(arm),
+            _signed(arm.forfeit.change_per_cent),
+            _interval(arm.forfeit),
             f"{arm.confidence_per_cent:.5g}%",
         ]
         for name, arm in arms

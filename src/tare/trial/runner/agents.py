@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tare import environments
-from tare.errors import InputError, SetupError
+from tare.errors import InputError
 from tare.gateway import Call
 from tare.histories import agents as histories
 from tare.hosts import claude_code_cli, codex_cli
@@ -86,10 +86,7 @@ class ClaudeCode(TrialAgent):
         return _CLAUDE_CODE_VERSION
 
     def install(self, progress: Progress) -> SandboxAccess:
-        root = environments.ensure(claude_code_cli.FOLDER, progress).root
-        folder = next(root.glob("lib/*/site-packages/claude_agent_sdk/_bundled"), root)
-        if not (folder / "claude").exists():
-            raise SetupError("the Claude Agent SDK bundles no Claude Code CLI for this platform")
+        folder = claude_code_cli.install(progress).parent
         return SandboxAccess([folder], [folder])
 
     def entry(self, model: str) -> Json:
@@ -147,8 +144,7 @@ class Codex(TrialAgent):
     shares_cache = False  # each session has a `prompt_cache_key` of its own
 
     def locked_version(self) -> str:
-        wanted = json.loads((codex_cli.FOLDER / "package.json").read_bytes())["dependencies"]
-        return str(wanted["@openai/codex"])
+        return codex_cli.VERSION
 
     def install(self, progress: Progress) -> SandboxAccess:
         environment = environments.ensure(codex_cli.FOLDER, progress)

@@ -17,6 +17,7 @@ from tare import environments, processes
 from tare.errors import InputError, SetupError
 from tare.isolation import isolate
 from tare.terminal import Progress, one_line, quiet
+from tare.trial.judge.harbor_job import main_reward
 from tare.trial.tasks.dependencies import Mount, mounts
 
 Json = dict[str, Any]
@@ -45,7 +46,6 @@ class _Rewards(msgspec.Struct, frozen=True):
 
 class Timing(msgspec.Struct, frozen=True):
     started_at: datetime | None = None
-    finished_at: datetime | None = None
 
 
 class HarborOutcome(msgspec.Struct, frozen=True):
@@ -59,7 +59,7 @@ class HarborOutcome(msgspec.Struct, frozen=True):
     @property
     def reward(self) -> float | None:
         rewards = self.verifier_result.rewards if self.verifier_result else None
-        return rewards.get("reward", min(rewards.values())) if rewards else None
+        return main_reward(rewards) if rewards else None
 
     @property
     def timed_out(self) -> bool:
@@ -81,20 +81,29 @@ class SandboxAccess:
     mounts: Sequence[Mount] = ()
 
 
+def install_bubblewrap(progress: Progress = quiet) -> Path:
+    return environments.ensure(BUBBLEWRAP_FOLDER, progress).program("bwrap")
+
+
+def why_no_sandbox(bubblewrap: Path) -> str:
+    """Try to make a sandbox. Return bubblewrap's complaint, or nothing if it worked."""
+    options = ["--unshare-all", "--unshare-user", "--ro-bind", "/", "/", "--proc", "/proc"]
+    tried = processes.run([bubblewrap, *options, "/bin/true"], env={}, timeout=60)
+    return "" if tried.ok else tried.complaint()
+
+
 def find_bubblewrap(progress: Progress = quiet) -> Path:
     """Raises `InputError` unless it can really make a sandbox here."""
     cause = "bubblewrap runs only on Linux"
     if sys.platform == "linux":
         try:
-            program = environments.ensure(BUBBLEWRAP_FOLDER, progress).program("bwrap")
+            program = install_bubblewrap(progress)
         except SetupError as error:
             cause = str(error)
         else:
-            walls = ["--unshare-all", "--unshare-user", "--ro-bind", "/", "/", "--proc", "/proc"]
-            tried = processes.run([program, *walls, "/bin/true"], env={}, timeout=60)
-            if tried.ok:
+            cause = why_no_sandbox(program)
+            if not cause:
                 return program
-            cause = tried.complaint()
     raise InputError(
         f"no sandbox works here ({cause}), and an agent never runs without one; "
         "use --export FILE to write a Harbor job for containers or a cloud"
@@ -135,7 +144,7 @@ class Harbor:
         with suppress(BrokenPipeError):
             self._worker.stdin.write(json.dumps(config).encode() + b"\n")
         if not (answer := self._worker.stdout.readline()):
-            said = processes.Finished(1, self._log.read_text(errors="replace"), "").complaint()
+            said = processes.last_lines(self._log.read_text(errors="replace")) or "its log is empty"
             raise SetupError(f"Harbor ended in the middle of a run: {said}")
         if refusal := json.loads(answer):
             return HarborOutcome(HarborError("Harbor cannot load it", refusal))

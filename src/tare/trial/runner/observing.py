@@ -74,7 +74,9 @@ def change_acted(arm: Arm, exchanges: Exchanges, folder: Path) -> bool | None:
             seen.append(hooked or bool(tool_calls([saver], exchanges)))
         else:  # it is only instructions
             seen.append(bool(exchanges))
-    return True if any(seen) else None if None in seen else False
+    if any(seen):
+        return True
+    return None if None in seen else False
 
 
 def _user_pieces(exchanges: Exchanges) -> Iterable[Piece]:

@@ -123,7 +123,9 @@ class PairRunner:
 
     def _run_pair(self, pair: Pair) -> Fault | None:
         state = self.journal.state
-        arms = [self.baseline, self.changed][:: 1 if pair.baseline_first else -1]
+        arms = [self.baseline, self.changed]
+        if not pair.baseline_first:
+            arms.reverse()
         for arm in arms[len(state.waiting) :]:
             if not self._has_room(arm):
                 return Fault("cap", CAP)

@@ -33,9 +33,11 @@ _OUTPUT_CHARS = 29_000, 45_000
 """Just under Claude Code's usual limit on a command's output, and over Codex's."""
 _CHARS_IN_TOKEN = 4
 _CONTEXTS = 100_000, 150_000, 200_000, 300_000, 500_000, 900_000
+"""The context sizes that are reported in turn, in case a settings file moves the compaction."""
 _COMPACTION_MARGIN = 10_000
 """An agent compacts near the size that it was given, not at it."""
 _SMALL_CONTEXT = 20_000
+"""A context size at which no agent compacts."""
 _VARYING = re.compile(
     r"[0-9a-f-]{16,}|tool-results/\w+|Wall time:? [\d.]+|Chunk ID: \w+|\d{4}-\d\d-\d\d"
 )
@@ -64,9 +66,9 @@ def probe(
         for name, text in _TASK.items():
             (task / name).parent.mkdir(parents=True, exist_ok=True)
             (task / name).write_text(text)
-        arms = [baseline, changed, *map(changed.only, changed.change.parts())]
+        single_changes = [changed.only(part) for part in changed.change.parts()]
         heard: dict[str, list[ModelRequest]] = {}
-        for arm in arms:
+        for arm in (baseline, changed, *single_changes):
             if arm.name not in heard:
                 progress(f"trying {arm.name} on a scripted model")
                 script = _Script(arm, changed.change)
@@ -81,7 +83,7 @@ def probe(
                 heard[arm.name] = script.requests
     unseen = [
         arm.name
-        for arm in arms[2:]
+        for arm in single_changes
         if not arm.kit and not _differ(arm.change, heard[arm.name], heard[baseline.name])
     ]
     return ProbeResult({arm.name: heard[arm.name][0] for arm in (baseline, changed)}, unseen)

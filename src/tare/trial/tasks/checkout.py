@@ -14,6 +14,7 @@ from tare.trial.tasks.commits import export, start_repository
 
 SETUP_SECONDS = 3600
 TEST_SECONDS = 900
+"""A commit's tests run four times to check it, so a slower suite is no use for making tasks."""
 _OF_THE_CALLER = ("VIRTUAL_ENV", "PYTHONPATH", "UV_PROJECT_ENVIRONMENT", "GIT_DIR", "GIT_WORK_TREE")
 """These would send the setup to the user's own environment or repository."""
 
@@ -55,7 +56,9 @@ class Checkout:
     def program_folders(self) -> list[str]:
         """Those that go on PATH, as an activated environment's would."""
         folders = [f"{x}/bin" for x in self.installed if (self.folder / x / "pyvenv.cfg").exists()]
-        return folders + ["node_modules/.bin"] * ("node_modules" in self.installed)
+        if "node_modules" in self.installed:
+            folders.append("node_modules/.bin")
+        return folders
 
     def reset(self, tree: Path) -> None:
         """Hold `tree` and what was installed, and nothing that an earlier run left."""

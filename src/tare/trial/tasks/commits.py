@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from tare.errors import InputError
 from tare.git import READ_ONLY, Git
@@ -22,6 +23,11 @@ _PROSE = re.compile(r"\.(md|rst|txt|adoc)$|^(docs?|\.github)/")
 
 def is_test(path: str) -> bool:
     return bool(_TEST.search(path))
+
+
+class ChangedLines(NamedTuple):
+    added: list[str]
+    removed: list[str]
 
 
 @dataclass(frozen=True)
@@ -50,12 +56,13 @@ class Commit:
         text = self.git.text("log", "-1", "--no-show-signature", "--format=%B", self.id)
         return re.sub(r"(?im)^([\w-]+-by|change-id):.*\n?", "", text).strip()
 
-    def changed_lines(self, path: str) -> tuple[list[str], list[str]]:
+    def changed_lines(self, path: str) -> ChangedLines:
         """The lines that it adds to a file, and those that it removes, without indentation."""
         diff = self.git.text("diff-tree", "-U0", self.parent, self.id, "--", f":(literal){path}")
         lines = diff.partition("\n@@")[2].splitlines()
         added = [line[1:].strip() for line in lines if line.startswith("+")]
-        return added, [line[1:].strip() for line in lines if line.startswith("-")]
+        removed = [line[1:].strip() for line in lines if line.startswith("-")]
+        return ChangedLines(added, removed)
 
     def text_before(self, path: str) -> str:
         return self.git.text("cat-file", "blob", f"{self.parent}:{path}")

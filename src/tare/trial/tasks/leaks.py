@@ -44,7 +44,7 @@ class InstalledFiles:
             if not (namesakes := self._by_stem.get(_stem(path))):
                 continue
             old = set(map(str.strip, commit.text_before(path).splitlines()))
-            new = set(commit.changed_lines(path)[0]) - old
+            new = set(commit.changed_lines(path).added) - old
             old, new = _telling(old), _telling(new) or new - {""}
             for name, read in namesakes:
                 with suppress(OSError, zipfile.BadZipFile, tarfile.TarError):

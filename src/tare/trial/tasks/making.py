@@ -9,7 +9,7 @@ import msgspec
 
 from tare.errors import InputError
 from tare.isolation import isolate
-from tare.processes import scratch_folder
+from tare.processes import CANNOT_START, scratch_folder
 from tare.results import check_writable
 from tare.terminal import Progress, quiet
 from tare.trial.tasks import dependencies
@@ -23,8 +23,6 @@ from tare.trial.tasks.writing import TaskDraft
 LIMIT = 50
 """About what a trial needs to detect a saving of a fifth."""
 LEAK = "an installed copy of the project holds the fix"
-_NOT_FOUND = 127
-"""The shell's status for a program that does not exist."""
 
 
 class Task(msgspec.Struct, frozen=True):
@@ -139,7 +137,7 @@ class _TaskMaker:
             draft.apply(self._checkout.folder, with_fix=with_fix)
             run = self._checkout.run_tests(self._test, hash_seed)
             # Only on the newest commit: an older one may come before the test script did.
-            if with_fix and not self._has_run and run.finished.exit_code == _NOT_FOUND:
+            if with_fix and not self._has_run and run.finished.exit_code == CANNOT_START:
                 raise InputError(
                     f"--test cannot start: {run.finished.complaint()}; install it with --setup"
                 )

@@ -34,4 +34,4 @@ def _unguessable_names(commit: Commit) -> list[str]:
 
 
 def _added(commit: Commit, paths: list[str]) -> str:
-    return "\n".join(line for path in paths for line in commit.changed_lines(path)[0])
+    return "\n".join(line for path in paths for line in commit.changed_lines(path).added)

@@ -1,1 +1,1 @@
-"""tare weighs an AI agent stack. The Python API is `tare.api`."""
+"""tare measures what an AI agent costs to run. The Python API is `tare.api`."""

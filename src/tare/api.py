@@ -1,4 +1,4 @@
-"""The Python API: the jobs, and their reports. An option is the command's flag of that name."""
+"""The Python API: a function for each job. Each keyword is the command's flag of that name."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -119,7 +119,10 @@ def tokens(
     out: StrPath | None = None,
     progress: Progress = quiet,
 ) -> list[TokensResult]:
-    """Measure savers: the baseline, the stack, then any ablation. `out` is as for `frameworks`."""
+    """Measure token savers, and return the baseline, the stack and then any ablations.
+
+    Files are written only if `out` is given.
+    """
     plan = TokensPlan(
         repo=_path(repo),
         sample=sample,
@@ -160,7 +163,7 @@ def replay(
 ) -> ReplayResult:
     """Run `command` with `recording` in place of the model. Its own tools really run again.
 
-    `threshold` is a share: 0.05 is 5%. `out` is as for `frameworks`.
+    `threshold` is a share: 0.05 is 5%. Files are written only if `out` is given.
     """
     writer = replaying.writer_for(Path(recording), Path(out), progress) if out else None
     result = replaying.replay(
@@ -230,7 +233,7 @@ def judge_trial(
     prices: StrPath | None = None,
     out: StrPath | None = None,
 ) -> TrialResult:
-    """`tare trial --judge`, on a Harbor job or a CSV file. `out` is as for `frameworks`."""
+    """Judge the finished runs in a Harbor job's folder or a CSV file, as `--judge` does."""
     result = judge_finished(Path(runs), baseline, _path(prices))
     if out:
         ResultWriter(Path(out)).finish(result, report(result))

@@ -1,4 +1,7 @@
-"""What the audit expects of the change that a trial would try. It joins two jobs."""
+"""The saving that an audit predicts for a trial's change.
+
+It lives above both jobs, since the audit and the trial may not import each other.
+"""
 
 from statistics import median
 
@@ -14,7 +17,7 @@ from tare.whatifs import EFFORT
 
 
 def expected_change(plan: TrialPlan, progress: Progress) -> Expectation | None:
-    """None for a change that no audit prices as a whole."""
+    """Predict the change's saving, or return None if no audit prices it as a whole."""
     change = plan.change
     if change.settings or change.what_if(EFFORT) or (change.savers and change.what_ifs):
         return None
@@ -22,7 +25,7 @@ def expected_change(plan: TrialPlan, progress: Progress) -> Expectation | None:
 
 
 def _of_savers(plan: TrialPlan) -> Expectation | None:
-    """By the audits that ship with tare, since a replay of the user's history takes a while."""
+    """Use the audits that ship with tare, since replaying the user's history takes a while."""
     savers, savings = plan.change.savers, []
     for team in public_teams(plan.agent.name):
         if all(x.name in team.savers for x in savers):

@@ -89,5 +89,6 @@ def build_report(results: Sequence[ResultFile]) -> Report:
 
 
 def schema(kind: str) -> dict[str, Any]:
+    """The JSON Schema of a result file of this kind, as docs/schemas publishes it."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {**dialect, **msgspec.json.schema(KINDS[kind])}

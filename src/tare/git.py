@@ -18,6 +18,7 @@ READ_ONLY = {
     "GIT_CONFIG_VALUE_0": "false",
 }
 _TIME_LIMIT_SECONDS = 300
+"""Long enough to read a very large repository. It only ends a git that hangs."""
 _HEAD_BYTES = 64 << 10
 
 
@@ -30,6 +31,8 @@ def git_folder() -> Path:
 
 @dataclass(frozen=True)
 class Git:
+    """Runs git in one folder, with exactly the given environment."""
+
     folder: Path
     env: Mapping[str, str]
 
@@ -49,7 +52,9 @@ class Git:
         return finished.stdout if finished.ok else ""
 
     def must(self, *arguments: str, fault: str = "") -> str:
-        """What git prints, without its last line feed. Raises `InputError`."""
+        """What git prints, without its last line feed. A failure raises `InputError`
+        with `fault`.
+        """
         said = bytearray()
         finished = self.run(*arguments, stdout=said.extend)
         if not finished.ok:
@@ -58,6 +63,7 @@ class Git:
         return os.fsdecode(bytes(said)).removesuffix("\n")
 
     def names(self, command: str, *arguments: str) -> list[str]:
+        """The file names that a command lists, whatever characters they hold."""
         return self.text(command, "-z", *arguments).split("\0")[:-1]
 
     def require_work_tree(self) -> None:

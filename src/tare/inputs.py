@@ -15,9 +15,11 @@ T = TypeVar("T")
 
 MIB = 1 << 20
 MAX_SETTINGS_BYTES = 4 * MIB
+"""Far more than anyone writes by hand, so a larger file was named by mistake."""
 
 
 def read_text(path: Path, limit: int = MAX_SETTINGS_BYTES) -> str:
+    """Read a UTF-8 file, with or without a byte order mark. Any fault is an `InputError`."""
     try:
         with path.open("rb") as file:
             content = file.read(limit + 1)

@@ -1,4 +1,7 @@
-"""The surroundings of a program under test. This is hygiene, and no sandbox."""
+"""A scratch HOME and a refusing proxy for a program under test.
+
+They keep a well-behaved program away from the user's files and the network. They are no sandbox.
+"""
 
 import os
 import socket

@@ -41,7 +41,7 @@ ANTHROPIC_VERSION = {"anthropic-version": "2023-06-01"}
 RETRIES = 3
 FIRST_WAIT_SECONDS = 1.0
 MAX_WAIT_SECONDS = 60.0
-"""For one request, over all its attempts. Rate limits are counted by the minute."""
+"""The most that one request waits over all its retries. Rate limits are counted by the minute."""
 TIMEOUT_SECONDS = 60.0
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -75,8 +75,10 @@ class ProviderError(TareError):
 
 @dataclass(frozen=True)
 class Provider:
+    """A model provider's address, and the user's key for it."""
+
     url: str
-    """Without /v1."""
+    """Its address, without /v1."""
     key: str = field(repr=False)
     vendor: Vendor = "anthropic"
 
@@ -90,7 +92,9 @@ class Provider:
         return proxy_for(self.url)
 
     def client_options(self) -> dict[str, Any]:
-        """For an httpx2 client, which follows no redirect, so the key goes nowhere else."""
+        """The options for an httpx2 client. It follows no redirect, so the key goes
+        nowhere else.
+        """
         return {
             "base_url": self.url,
             "headers": ANTHROPIC_VERSION | self.key_headers(),
@@ -102,7 +106,7 @@ class Provider:
         return text.replace(self.key, "[key]") if len(self.key) >= SHORTEST_KEY else text
 
     def refused(self, status: int, body: bytes, headers: Mapping[str, str]) -> ProviderError:
-        """What a reply with an error status means."""
+        """The error for a reply with an error status, with a remedy where one is known."""
         try:
             error = json.loads(body)["error"]
             said = f"{error['type']}: {error['message']}"
@@ -118,6 +122,7 @@ class Provider:
         return ProviderError("; ".join(filter(None, parts)), status, retry_after)
 
     def broken(self, cause: object) -> ProviderError:
+        """The error for a reply that never came, or did not come whole."""
         said = self.redact(str(cause) or type(cause).__name__)[:300]
         return ProviderError(f"no whole reply came from {self.url}: {said}")
 
@@ -152,7 +157,7 @@ def find_provider(endpoint: str | None = None, *, vendor: Vendor = "anthropic") 
 
 
 def proxy_for(address: str) -> str | None:
-    """The user's proxy for it. This machine is always reached directly."""
+    """The user's HTTP proxy for this address, if any. This machine is always reached directly."""
     url, proxies = urlsplit(address), getproxies()
     if url.hostname in LOOPBACK or proxy_bypass(url.hostname or ""):
         return None
@@ -161,7 +166,7 @@ def proxy_for(address: str) -> str | None:
 
 
 def _seconds(retry_after: str) -> float | None:
-    """The header holds seconds or a date."""
+    """Read a Retry-After header, which holds either seconds or a date."""
     try:
         return max(0.0, float(retry_after))
     except ValueError:

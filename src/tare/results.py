@@ -182,14 +182,20 @@ def copy_templates(sources: Mapping[Path, Path]) -> None:
 
 
 def copy_toml_template(template: Path, path: Path, name: str) -> Path:
-    """Gives the file. A path that does not end in `.toml` is a folder, which gets `name`."""
+    """Copy a template to `path`, and return the new file.
+
+    A path that does not end in `.toml` is taken for a folder, in which the file is called `name`.
+    """
     file = path if path.suffix.lower() == ".toml" or path.is_file() else path / name
     copy_templates({file: template})
     return file
 
 
 class ResultWriter:
-    """Saves a growing result to one file. Only what it held before the run goes to history."""
+    """Writes a result to one file as it grows, and its report beside it at the end.
+
+    What the file held before the run is kept in `history/`.
+    """
 
     def __init__(self, path: Path, progress: Progress = quiet) -> None:
         check_writable(path)

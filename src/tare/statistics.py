@@ -18,6 +18,8 @@ _NORMAL_MAD = 0.6745
 
 
 class Ratio(msgspec.Struct, frozen=True):
+    """A ratio of two measurements, with its confidence interval."""
+
     value: float
     low: float | None = None
     """The bounds are None when one trial is all there is."""
@@ -72,7 +74,7 @@ def t_beyond(tail: float, freedom: float) -> float:
 
 
 def _incomplete_beta(x: float, a: float, b: float) -> float:
-    """Regularised, by its hypergeometric series."""
+    """The regularised incomplete beta function, summed as a hypergeometric series."""
     scale = math.lgamma(a + b) - math.lgamma(a + 1) - math.lgamma(b)
     total = term = 1.0
     n = 0
@@ -101,6 +103,7 @@ def relative_spread(samples: Sequence[float]) -> float:
 
 
 def outliers(samples: Sequence[float]) -> list[float]:
+    """The samples that lie unusually far from the median."""
     if len(samples) < _FEWEST_FOR_OUTLIERS:
         return []
     centre = median(samples)

@@ -19,7 +19,7 @@ def plain(text: str) -> str:
 
 
 def escaped(text: str) -> str:
-    """On one line, with an escape for all that a terminal would act on, so that nothing is lost."""
+    """`text` on one line, with each control character spelt as an escape, so that none is lost."""
     visible = _CONTROL.sub(lambda x: x[0].encode("unicode_escape").decode(), text)
     return visible.replace("\n", "\\n")
 
@@ -34,11 +34,11 @@ def wrap(text: str, width: int) -> str:
 
 
 class Lasting(str):
-    """Progress that stays on the screen, such as where a file was written."""
+    """A progress message that stays on the screen, such as where a file was written."""
 
 
 class Advance(str):
-    """Progress through a stage of known length."""
+    """A progress message for a stage of known length, which a terminal shows as a bar."""
 
     stage: str
     share: float
@@ -52,17 +52,20 @@ def advance(stage: str, done: float, total: float) -> Advance:
 
 
 def say(text: str = "") -> None:
+    """Print a line of the result on stdout."""
     emit(plain(text) + "\n")
 
 
 def emit(document: str) -> None:
-    """JSON or Markdown, exactly as it is."""
+    """Print JSON or Markdown on stdout, exactly as it is."""
     clear_progress()
     print(document, end="", flush=True)
 
 
 class _ProgressLine:
-    """On a terminal, one line that is drawn again and again. In a pipe, a line for each stage."""
+    """Shows progress: on a terminal as one line that is redrawn, and in a pipe as a
+    line a stage.
+    """
 
     def __init__(self) -> None:
         self._stage, self._drawn = "", False
@@ -96,6 +99,7 @@ def quiet(text: str) -> None:
 
 
 def tell(text: str) -> None:
+    """Print a line on stderr that stays on the screen."""
     progress(Lasting(text))
 
 

@@ -8,6 +8,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def dollars(amount: float | None) -> str:
+    """An amount of money, with more decimals for amounts under a dollar."""
     if amount is None:
         return "unknown"
     if abs(amount) >= 1 or amount == 0:

@@ -229,8 +229,8 @@ def test_a_dropped_turn_or_tool_takes_its_fields_along_but_a_dropped_signature_d
     assert posting.replay([claude(*signed_turns(3), user(), tools=more)]).verdict == "same"
     unsigned = signed_turns(3)
     del unsigned[-1]["content"][0]
-    [each] = posting.replay([claude(*unsigned, user(), tools=tools)]).divergences
-    assert each.field == "messages.content.signature"
+    [sign] = posting.replay([claude(*unsigned, user(), tools=tools)]).divergences
+    assert sign.field == "messages.content.signature"
 
 
 def with_system(*blocks, ask=claude, **fields):
@@ -385,8 +385,8 @@ def test_a_changed_prompt_cannot_pass_a_cache_that_tare_does_not_understand(post
 
     posting.record(asking(prose(100)), cached(1500))  # below this model's smallest prefix
     assert posting.replay(asking(prose(100))).verdict == "same"
-    [each] = posting.replay(asking(f"At 9. {prose(100)}")).divergences
-    assert each.id == "unknown-cache"
+    [sign] = posting.replay(asking(f"At 9. {prose(100)}")).divergences
+    assert sign.id == "unknown-cache"
     assert posting.replay(asking(prose(900))).verdict == "dearer"
 
 
@@ -520,8 +520,8 @@ def test_a_deferred_tool_that_the_provider_loaded_is_weighed(posting):
 
 
 def test_an_app_that_answers_from_its_own_cache_is_told_so(posting):
-    [each] = posting.record([chat()]).replay([]).divergences
-    assert "a cache of its own" in each.text
+    [sign] = posting.record([chat()]).replay([]).divergences
+    assert "a cache of its own" in sign.text
 
 
 def test_a_request_over_the_size_limit_is_named(posting, monkeypatch):

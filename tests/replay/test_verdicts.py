@@ -217,8 +217,8 @@ def test_what_leaves_the_replies_true_does_not_diverge(changed, base, change):
     ("change", "words"), [("times=11", "more than 10 times"), ("api=openai", "this one's API")]
 )
 def test_a_request_with_no_match_is_told_why(changed, change, words):
-    [each, *_] = changed(change).divergences
-    assert (each.id, words in each.text) == ("no-match", True)
+    [sign, *_] = changed(change).divergences
+    assert (sign.id, words in sign.text) == ("no-match", True)
 
 
 def test_other_paths_are_listed_as_not_weighed(changed):

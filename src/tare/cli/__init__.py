@@ -46,7 +46,7 @@ _COMMANDS = [example.split()[0] for rows in _QUESTIONS.values() for example, _ i
 
 
 class _Commands(click.Group):
-    """Each command is `command` in the module of its name."""
+    """Loads each command only when it is needed, from the module of its name."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return _COMMANDS
@@ -58,7 +58,9 @@ class _Commands(click.Group):
         return command
 
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        formatter.write("Usage: tare COMMAND [OPTIONS]    Weigh an AI agent stack.\n\n")
+        formatter.write(
+            "Usage: tare COMMAND [OPTIONS]    Measure what an AI agent costs to run.\n\n"
+        )
         for question, rows in _QUESTIONS.items():
             formatter.write(f"{question}\n")
             for example, note in rows:

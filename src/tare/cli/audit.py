@@ -18,9 +18,11 @@ _DAY = click.DateTime(["%Y-%m-%d", "%Y%m%d"])
 
 @click.command()
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path))
-@click.option("--since", type=_DAY, metavar="YYYY-MM-DD", help="From this day on, in local time.")
-@click.option("--until", type=_DAY, metavar="YYYY-MM-DD", help="Up to the end of this day.")
-@click.option("--project", metavar="NAME|DIR", help="Only conversations held in this folder.")
+@click.option("--since", type=_DAY, metavar="YYYY-MM-DD", help="Start on this day, in local time.")
+@click.option("--until", type=_DAY, metavar="YYYY-MM-DD", help="Stop at the end of this day.")
+@click.option(
+    "--project", metavar="NAME|DIR", help="Read only the conversations held in this project folder."
+)
 @click.option(
     "--what-if",
     "what_ifs",
@@ -30,15 +32,19 @@ _DAY = click.DateTime(["%Y-%m-%d", "%Y%m%d"])
     "output-cap=TOKENS or model=NAME. Repeat it to price several together.",
 )
 @click.option("--no-plan", is_flag=True, help="Do not look for settings to change.")
-@click.option("--totals", "totals_only", is_flag=True, help="Only what was paid.")
+@click.option("--totals", "totals_only", is_flag=True, help="Show only what was paid.")
 @click.option(
     "--with",
     "savers",
     multiple=True,
     metavar="SAVER",
-    help="A saver's name, TOML file or folder. Repeat it for a stack.",
+    help="Judge this saver: a name, a TOML file or a folder. Repeat it to judge several together.",
 )
-@click.option("--no-replay", is_flag=True, help="Only a bound for each saver, with no download.")
+@click.option(
+    "--no-replay",
+    is_flag=True,
+    help="Install no saver, and show only the most that each could save.",
+)
 @click.option(
     "--sample-factor", default=1, metavar="N", help="Try each saver on N times as many results."
 )

@@ -18,14 +18,19 @@ BUDGET_SECONDS = 80.0
 @click.argument("new")
 @options.threshold
 @click.option(
-    "--budget", default=BUDGET_SECONDS, show_default=True, metavar="SECONDS", help="Set-up aside."
+    "--budget",
+    default=BUDGET_SECONDS,
+    show_default=True,
+    metavar="SECONDS",
+    help="Stop measuring after this long, not counting set-up.",
 )
 @click.option(
     "--mode",
     type=click.Choice(["A", "W"], case_sensitive=False),
     default="A",
     metavar="A|W",
-    help="A: a stub (default). W: the real client, scripted replies.",
+    help="A replaces the model's client with a stub. W gives the real client scripted replies.  "
+    "[default: A]",
 )
 @click.option("--strict", is_flag=True, help="Also exit 1 if there is no verdict.")
 @options.python

@@ -6,7 +6,7 @@ from tare.cli import options
 from tare.terminal import emit, tell
 
 
-@click.command(short_help="Each tool's version and state, and the cache's size.")
+@click.command(short_help="Show what is set up, and what is not.")
 @click.option("--clear-cache", is_flag=True, help="First remove every environment and download.")
 @options.as_json
 def command(clear_cache: bool, as_json: bool) -> None:

@@ -1,3 +1,5 @@
+"""`tare record`."""
+
 import shlex
 import textwrap
 from collections import Counter
@@ -25,7 +27,7 @@ _LONGEST_COMMAND = 44
     required=True,
     type=click.Path(path_type=Path),
     metavar="RECORDING",
-    help="The file to write. It must not exist yet.",
+    help="Write the recording to this file, which must not exist yet.",
 )
 @click.argument("words", nargs=-1, metavar="-- COMMAND...")
 @click.option(
@@ -33,13 +35,13 @@ _LONGEST_COMMAND = 44
     "routes",
     multiple=True,
     metavar="VARIABLE",
-    help="Also record the provider whose address this variable holds. May be repeated.",
+    help="Also record the provider whose address this variable holds. You may repeat it.",
 )
 @click.option(
     "--redact",
     multiple=True,
     metavar="PATTERN",
-    help="Mask what this regular expression matches. May be repeated.",
+    help="Mask what this regular expression matches. You may repeat it.",
 )
 def command(
     out: Path, routes: tuple[str, ...], redact: tuple[str, ...], words: tuple[str, ...]
@@ -62,7 +64,7 @@ def command(
 
 
 def _summary(result: "RecordResult", path: str, words: str) -> Iterator[str]:
-    """For stderr, since stdout is the command's."""
+    """The lines that say what was recorded. They go to stderr, since stdout is the command's."""
     failed = f", of which {result.failed:,} failed" if result.failed else ""
     ended = f" The command ended with status {result.status}." if result.status else ""
     embedded = f", and {result.embeddings:,} for embeddings" if result.embeddings else ""

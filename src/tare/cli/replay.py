@@ -21,7 +21,7 @@ from tare.cli import options
     "ignore_fields",
     multiple=True,
     metavar="NAME",
-    help="Vouch that a change in this field costs nothing.",
+    help="Take a change in this request field as free.",
 )
 @options.prices
 @options.out_file

@@ -13,7 +13,12 @@ SCREEN_LINES = 24
 
 
 @click.command(short_help="Run both benchmarks on the bundled defaults.")
-@click.option("--out", type=options.PATH, metavar="DIR", help="[default: under .tare/]")
+@click.option(
+    "--out",
+    type=options.PATH,
+    metavar="DIR",
+    help="Write the results to this folder.  [default: under .tare/]",
+)
 @options.seed
 @options.as_json
 def command(out: Path | None, seed: int, as_json: bool) -> int:

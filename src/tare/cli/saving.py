@@ -8,7 +8,7 @@ from tare.results import ResultFile, ResultWriter, new_run_folder
 def save_with_report(
     writer: ResultWriter | None, job: str, result: ResultFile, report: str
 ) -> None:
-    """With no saver for --out, they go into a new folder of the job's."""
+    """Write a result and its report with the `writer` for --out, or else under `.tare/`."""
     try:
         writer = writer or ResultWriter(new_run_folder(job) / f"{job}.json", terminal.progress)
     except InputError as error:  # the answer stands without its file

@@ -9,11 +9,28 @@ from tare.cli import options
 
 
 @click.command()
-@click.option("--out", type=options.PATH, required=True, metavar="DIR", help="A new folder.")
-@click.option("--test", required=True, metavar="COMMAND", help="Runs the project's tests.")
-@click.option("--setup", default="", metavar="COMMAND", help="Installs its dependencies, once.")
 @click.option(
-    "--repo", type=options.PATH, default=".", metavar="DIR", help="The repository.  [default: .]"
+    "--out",
+    type=options.PATH,
+    required=True,
+    metavar="DIR",
+    help="Write the tasks to this new folder.",
+)
+@click.option(
+    "--test", required=True, metavar="COMMAND", help="Run the project's tests with this command."
+)
+@click.option(
+    "--setup",
+    default="",
+    metavar="COMMAND",
+    help="Install the project's dependencies with this command, once.",
+)
+@click.option(
+    "--repo",
+    type=options.PATH,
+    default=".",
+    metavar="DIR",
+    help="Take the commits from this repository.  [default: .]",
 )
 @click.option("--limit", default=50, show_default=True, metavar="N", help="Stop at N tasks.")
 @options.as_json

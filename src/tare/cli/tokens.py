@@ -10,18 +10,18 @@ from tare.terminal import emit, progress, say, tell, warn
 
 
 @click.command()
-@click.option("--repo", type=PATH, metavar="DIR", help="The git repository. [default: this one]")
+@click.option("--repo", type=PATH, metavar="DIR", help="Measure this git repository.  [default: .]")
 @click.option("--sample", is_flag=True, help="Measure the bundled sample repository.")
 @click.option(
     "--scenarios",
     type=PATH,
-    help="A scenario file, or a folder of them. [default: derived from the repository]",
+    help="Run this scenario file, or a folder of them.  [default: made from the repository]",
 )
 @click.option(
     "--run",
     multiple=True,
     metavar="COMMAND",
-    help="Weigh this command in place of scenarios. No facts are checked. Repeat it for more.",
+    help="Measure this command in place of scenarios. No facts are checked. Repeat it for more.",
 )
 @click.option("--show", metavar="SCENARIO", help="Print what the agent saw, and any lost fact.")
 @click.option(
@@ -29,39 +29,46 @@ from tare.terminal import emit, progress, say, tell, warn
     "savers",
     multiple=True,
     metavar="SAVER",
-    help="A saver's name, TOML file or folder. Repeat it to name the whole stack.",
+    help="Measure this saver: a name, a TOML file or a folder. Repeat it to use several together.",
 )
 @click.option(
     "--host",
     default="claude-code",
     show_default=True,
     metavar="NAME",
-    help="claude-code, codex, raw, or claude-code-cli for the real program.",
+    help="Show tool output as claude-code or codex would, or uncut with raw. "
+    "claude-code-cli runs the real program.",
 )
 @click.option(
     "--tokenizer",
     default="o200k",
     show_default=True,
     metavar="NAME",
-    help="o200k, claude, bytes/4, or provider, which sends the text to Anthropic.",
+    help="Count with o200k, claude, bytes/4, or provider, which sends the text to Anthropic.",
 )
-@click.option("--mode", metavar="baseline|stack", help="Write one arm only.")
+@click.option(
+    "--mode",
+    metavar="baseline|stack",
+    help="Write only the result without the savers (baseline) or with them (stack).",
+)
 @click.option("--ablate", is_flag=True, help="Also try each saver alone, and the stack without it.")
 @click.option("--repeat", default=1, metavar="R", help="Run R times, and report the spread.")
-@click.option("--model", metavar="NAME", help="The model at whose prices the bill is estimated.")
+@click.option("--model", metavar="NAME", help="Estimate the bill at this model's prices.")
 @prices
 @click.option(
     "--history",
     type=PATH,
     metavar="AUDIT.json",
-    help="Show your own verdicts, from `tare audit --out`. [default: public teams']",
+    help="Show the savers' verdicts from your own `tare audit --out`, not from public histories.",
 )
 @click.option(
     "--mcp-config", type=PATH, metavar="FILE", help="Also price the servers of this .mcp.json."
 )
-@click.option("--seed", default=0, help="Seeds the order of the scenarios in further repeats.")
+@click.option("--seed", default=0, help="Shuffle the scenarios of each repeat with this seed.")
 @click.option(
-    "--out", type=PATH, help="The results' folder; with --mode, the file. [default: under .tare/]"
+    "--out",
+    type=PATH,
+    help="Write the results to this folder, or with --mode to this file.  [default: under .tare/]",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 def command(out: Path | None, as_json: bool, **options: Any) -> int:

@@ -21,27 +21,40 @@ _WITH_JUDGE = ("finished", "baseline", "prices", "out", "as_json")
 @click.command()
 @click.argument("tasks", type=options.PATH, required=False)
 @click.option("--sample", is_flag=True, help="Use a few bundled tasks in place of TASKS.")
-@click.option("--with", "savers", multiple=True, metavar="SAVER", help="A saver to try.")
+@click.option("--with", "savers", multiple=True, metavar="SAVER", help="Try this token saver.")
 @click.option(
     "--what-if",
     "what_ifs",
     multiple=True,
     metavar="KEY=VALUE",
-    help="A setting to try: effort, model, compact-at or output-cap.",
+    help="Try this setting: effort, model, compact-at or output-cap.",
 )
 @click.option(
     "--settings",
     multiple=True,
     type=options.PATH,
     metavar="FILE",
-    help="A settings file to try, in the agent's own format.",
+    help="Try this settings file, in the agent's own format.",
 )
-@click.option("--max-cost", type=float, metavar="USD", help="The most that the trial may spend.")
-@click.option("--agent", default="claude-code", show_default=True, metavar="NAME", help="Or codex.")
+@click.option("--max-cost", type=float, metavar="USD", help="Spend at most this many dollars.")
 @click.option(
-    "--model", metavar="NAME", help="[default: claude-sonnet-5-5, or gpt-5.6-sol for codex]"
+    "--agent",
+    default="claude-code",
+    show_default=True,
+    metavar="NAME",
+    help="Run claude-code or codex.",
 )
-@click.option("--repeats", default=1, show_default=True, help="Pairs of runs on each task.")
+@click.option(
+    "--model",
+    metavar="NAME",
+    help="Use this model.  [default: claude-sonnet-5-5, or gpt-5.6-sol for codex]",
+)
+@click.option(
+    "--repeats",
+    default=1,
+    show_default=True,
+    help="Run each task this often with the change, and as often without.",
+)
 @options.seed
 @click.option("--dry-run", is_flag=True, help="Only check the tasks and the change. It is free.")
 @click.option(
@@ -62,7 +75,7 @@ _WITH_JUDGE = ("finished", "baseline", "prices", "out", "as_json")
     default="baseline",
     show_default=True,
     metavar="ARM",
-    help="With --judge, the arm that the others are compared with.",
+    help="With --judge, compare the other arms with this one.",
 )
 @options.prices
 @options.out_file

@@ -8,7 +8,7 @@ CLAUDE_GENERATION = "4.8"
 
 
 def utf8(text: str) -> bytes:
-    """With `?` for each lone surrogate, which tokenizers and providers reject."""
+    """Encode `text`, with `?` for each lone surrogate, which tokenizers and providers reject."""
     return text.encode(errors="replace")
 
 

@@ -13,12 +13,14 @@ from tare.terminal import progress, warn
 
 MODEL = "claude-sonnet-5-5"
 MAX_CHARACTERS = 1_000_000
-"""In one request. Escaped as JSON, that is well inside the API's 32 MB."""
+"""The most text in one request. Escaped as JSON, that is well inside the API's 32 MB."""
 _PROBE = "a"
-"""One token, so the rest of its message's count is the frame around every text."""
+"""A text of one token, which shows how many tokens the provider adds around every message."""
 
 
 class ProviderCount:
+    """A tokenizer that asks the provider, once for each distinct text."""
+
     source = "provider"
 
     def __init__(self, model: str = MODEL) -> None:

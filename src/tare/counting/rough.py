@@ -16,7 +16,7 @@ _TOKEN = re.compile(
 
 
 def rough_count(text: str) -> int:
-    """Within about a tenth of o200k's on prose, code and compact JSON. Bytes are not."""
+    """Estimate a text's tokens. On prose, code and compact JSON it is within a tenth of o200k."""
     return sum(map(_in_paragraph, text.split("\n\n")))
 
 

@@ -13,11 +13,13 @@ from tare.environments.store import downloads
 from tare.errors import SetupError
 
 _TIME_LIMIT_SECONDS = 1200
+"""Enough for the largest environment on a slow connection."""
 _SETTINGS = (
     "HOME", "PATH", "LANG", "TMPDIR", "XDG_CONFIG_HOME", "MACOSX_DEPLOYMENT_TARGET",
     "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
     "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY",
 )  # fmt: skip
+"""The user's variables that an installer needs to reach its registry."""
 
 
 def _install(argv: Sequence[str | Path], cwd: Path, first_on_path: Path | None = None) -> str:
@@ -41,7 +43,7 @@ def uv(*arguments: str | Path, cwd: Path) -> str:
 
 
 def npm(node: Path, *arguments: str, cwd: Path) -> str:
-    """npm never runs a package's scripts, and never writes a download address into a lock."""
+    """Run npm so that it runs no package's scripts, and writes no download address into a lock."""
     flags = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]
     flags += ["--omit-lockfile-registry-resolved", "--loglevel=error", "--logs-max=0"]
     argv = [node.with_name("npm"), *arguments, *flags, f"--cache={downloads('npm')}"]

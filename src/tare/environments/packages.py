@@ -18,6 +18,8 @@ LOCK_FILES = ("requirements.txt", "package.json", "package-lock.json", ".npmrc",
 
 @dataclass(frozen=True)
 class Environment:
+    """An installed set of locked packages."""
+
     root: Path
     path: tuple[Path, ...]
     """The folders that hold its programs, for PATH."""

@@ -10,6 +10,8 @@ from tare.environments.store import is_complete
 
 
 class ToolStatus(msgspec.Struct, frozen=True):
+    """One row of `tare doctor`."""
+
     name: str
     role: str
     state: Literal["ready", "not set up", "damaged", "unavailable"]

@@ -13,6 +13,7 @@ from tare.locations import cache_folder
 from tare.terminal import Progress, quiet
 
 _SEAL = ".tare-complete"
+"""The file that a finished build writes last. It lists every other file, with its size."""
 _PARTS = ("environments", "downloads")
 
 
@@ -82,7 +83,7 @@ def _rebuild(name: str, root: Path, build: Callable[[Path], None], progress: Pro
 
 
 def file_sizes(root: Path) -> Iterator[tuple[Path, int]]:
-    """Bytecode is left out, since Python writes it when it sees fit."""
+    """Each file below `root`, with its size. Bytecode is left out, since Python rewrites it."""
     for folder, subfolders, names in os.walk(root):
         subfolders[:] = [name for name in subfolders if name != "__pycache__"]
         for path in (Path(folder, name) for name in names):
@@ -95,7 +96,7 @@ def _seal(root: Path) -> None:
 
 
 def cache_size() -> int:
-    """Bytes on disk, counting a hard-linked file once."""
+    """The cache's bytes on disk, counting a hard-linked file once."""
     sizes = {}
     for part in _PARTS:
         for folder, _, names in os.walk(cache_folder() / part):

@@ -19,7 +19,10 @@ def run_command(
     interruptible: bool = False,
     variables: Mapping[str, str] | None = None,
 ) -> ForegroundExit:
-    """`routes` are those of `find_routes`. For `interruptible`, see `run_in_foreground`."""
+    """Run `command` with every provider's address set to the gateway's `url`.
+
+    `routes` comes from `find_routes`. For `interruptible`, see `run_in_foreground`.
+    """
     env = {**_environment(url, routes or {}, dummy_keys), **(variables or {})}
     clear_progress()
     try:

@@ -15,6 +15,8 @@ _WHOLE_ADDRESS = re.compile(r"/(chat/completions|responses|messages|embeddings|[
 
 @dataclass(frozen=True)
 class Destination:
+    """The provider's address that one variable held before tare redirected it."""
+
     base: SplitResult
     is_default: bool
     proxy: str | None
@@ -53,7 +55,7 @@ def find_routes(named: Iterable[str] = ()) -> dict[str, str]:
 
 
 def find_destinations(routes: Iterable[str] = ()) -> dict[str, Destination]:
-    """By the variable that the client read, in capitals, as the gateway's address holds it."""
+    """Each variable's destination, by its name in capitals, as the gateway's address holds it."""
     found = {name.upper(): _destination(base) for name in routes if (base := _base(name))}
     for default, names in BASE_VARIABLES.items():
         for name in names:

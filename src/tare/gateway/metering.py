@@ -23,7 +23,7 @@ class ProviderStore:
     """What the provider keeps between requests, for a client that names it by id."""
 
     def __init__(self, earlier: "ProviderStore | None" = None) -> None:
-        """It finds what `earlier` holds under an id too, and never changes that."""
+        """The new store can read what `earlier` holds, and never changes that."""
         self._turns: MutableMapping[str, tuple[str, tuple[Piece, ...]]] = (
             ChainMap({}, earlier._turns) if earlier else {}
         )
@@ -44,7 +44,10 @@ class ProviderStore:
                 self._latest[request.prompt.conversation] = reply.id
 
     def whole(self, request: ModelRequest) -> Prompt:
-        """With what its ids stand for. An id that no reply had is among its unweighed fields."""
+        """The whole prompt, with stored turns and items in place of their ids.
+
+        An id that no reply had is listed among the prompt's unweighed fields.
+        """
         prompt = request.prompt
         if not prompt.stored:
             return prompt
@@ -66,7 +69,7 @@ class ProviderStore:
 
 
 def _opening_and_rest(request: ModelRequest) -> tuple[tuple[Piece, ...], tuple[Piece, ...]]:
-    """What holds for this request alone: OpenAI's tools and instructions, but not a thread's."""
+    """Split off what holds for this request alone: OpenAI's tools and instructions."""
     pieces = request.prompt.pieces
     if request.api == "anthropic":
         return (), pieces
@@ -76,7 +79,7 @@ def _opening_and_rest(request: ModelRequest) -> tuple[tuple[Piece, ...], tuple[P
 
 
 def in_context(prompt: Prompt) -> list[Piece]:
-    """A deferred tool enters the context only where a later piece gives its name alone."""
+    """The pieces that the model reads. A deferred tool enters where a later piece names it."""
     waiting = {x.name: x for x in prompt.pieces if x.deferred}
     if not waiting:
         return list(prompt.pieces)
@@ -95,12 +98,12 @@ def tokens_of(piece: Piece, count: Callable[[str], int]) -> int:
 
 
 def run_of(piece: Piece) -> str:
-    """Its `Segment.run`: parallel calls are one place in Anthropic's look-back, as are results."""
+    """A piece's `Segment.run`. Anthropic's cache takes parallel calls, or results, as one block."""
     return piece.kind if piece.kind in ("call", "result") else ""
 
 
 def segments(prompt: Prompt, count: Callable[[str], int]) -> list[Segment]:
-    """One for each of `in_context`. Ids are no part of a key, since some clients make them up."""
+    """A prompt as the cache sees it. Ids are no part of a key, since some clients make them up."""
     return [
         Segment((x.kind, x.name, x.text), tokens_of(x, count), x.cache_seconds, run_of(x))
         for x in in_context(prompt)
@@ -108,7 +111,7 @@ def segments(prompt: Prompt, count: Callable[[str], int]) -> list[Segment]:
 
 
 class Meter:
-    """One account at the provider, with tare's tokenizer in place of the provider's."""
+    """Counts tokens and cache use as one account at a provider would, with tare's tokenizer."""
 
     def __init__(self) -> None:
         self._count = lru_cache(maxsize=1 << 14)(tokenizer().count)
@@ -116,7 +119,7 @@ class Meter:
         self.held = ProviderStore()
 
     def usage(self, request: ModelRequest, reply: Reply, model: str = "") -> Usage:
-        """Under the rules of `model`, if that is not the one that was asked for."""
+        """The counts that a provider would report. `model` overrides the one that was asked for."""
         sent = segments(self.held.whole(request), self._count)
         self.held.keep(request, reply)
         written = sum(tokens_of(piece, self._count) for piece in reply.pieces)

@@ -28,7 +28,7 @@ from tare.gateway.suite import WHOLE_RUN, PytestWatch, Visit
 
 
 class Recorder:
-    """Only the server's thread may touch it while that runs."""
+    """Relays and records each request. Only the server's thread may touch it while that runs."""
 
     url = ""
 
@@ -42,17 +42,17 @@ class Recorder:
         self._writer, self._destinations, self._watch = writer, destinations, watch
         self._numbers = count(first_number)
         self.scopes: set[str] = set()
-        """Those that made a request."""
+        """The scopes that made a request."""
         self.relay = Relay()
         self.requests = 0
-        """To a model."""
+        """How many requests asked a model for a reply."""
         self.failed = 0
-        """Those of them that got an error, or that the provider cut short."""
+        """How many of those got an error, or were cut short by the provider."""
         self.embeddings = 0
         self.not_weighed: Counter[str] = Counter()
         """The other requests, by method and path."""
         self.unread: set[str] = set()
-        """Those of them that may have been billed."""
+        """The names in `not_weighed` that may have been billed."""
         self.used_variables: set[str] = set()
         self.sent_keys: set[str] = set()
 

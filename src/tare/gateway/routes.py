@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 
 class KnownProvider(NamedTuple):
+    """A provider whose variables tare knows."""
+
     address: str
     """Where its clients go by default. Empty if each customer has an address, as on Azure."""
     variables: tuple[str, ...]
-    """One that is unset follows the first."""
+    """The variables that hold its address. One that is unset takes the value of the first."""
     keys: tuple[str, ...]
 
 
 def _usual(address: str, name: str, *more_keys: str) -> KnownProvider:
-    """LiteLLM and LangChain read NAME_API_BASE, and providers' own SDKs NAME_BASE_URL."""
+    """A provider with the usual variables: LiteLLM reads NAME_API_BASE, and SDKs NAME_BASE_URL."""
     variables = f"{name}_API_BASE", f"{name}_BASE_URL"
     return KnownProvider(address, variables, (f"{name}_API_KEY", *more_keys))
 
@@ -72,7 +74,10 @@ OTHER_PROVIDERS = (
 )
 PROVIDERS = *MAIN_PROVIDERS, *OTHER_PROVIDERS
 BASE_VARIABLES = {x.address: x.variables for x in PROVIDERS if x.address}
-"""Always pointed at the gateway. The others are only if set, since apps take that as a choice."""
+"""The variables that are always pointed at the gateway, by their provider's default address.
+
+Other providers' are redirected only if they are set, since apps take a set variable as a choice.
+"""
 TOKENS = (
     "ANTHROPIC_AUTH_TOKEN",
     "CLAUDE_CODE_OAUTH_TOKEN",
@@ -84,13 +89,13 @@ DUMMY_KEY = "tare-replay-needs-no-key"
 
 
 def variables_in_use() -> list[str]:
-    """Those of known providers that are set, and are not among `BASE_VARIABLES`."""
+    """The address variables that the user has set for providers with no default address."""
     names = (name for x in PROVIDERS if not x.address for name in x.variables)
     return [name for name in names if os.environ.get(name, "").strip()]
 
 
 def key_variables(routes: Iterable[str] = ()) -> list[str]:
-    """Every known provider's, and ACME_API_KEY for a route such as ACME_BASE_URL."""
+    """The key variables of every known provider, and ACME_API_KEY for a route ACME_BASE_URL."""
     endings = "_API_BASE", "_BASE_URL", "_API_URL", "_ENDPOINT", "_URL"
     known = {name for x in PROVIDERS for name in x.variables}
     stems = (

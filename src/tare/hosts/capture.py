@@ -1,4 +1,4 @@
-"""A tool's output, of any length, in flat memory."""
+"""Keeps a tool's output, of any length, in a fixed amount of memory."""
 
 import codecs
 import tempfile
@@ -72,5 +72,5 @@ class Capture:
 
 
 def _most_bytes_counted(tokenizer: Tokenizer) -> int:
-    """`claude` counts 0.3 MB a second, and `provider` sends the text away."""
+    """How much to count before extrapolating: `claude` is slow, and `provider` sends it away."""
     return MIB if tokenizer.name.partition(":")[0] in ("claude", "provider") else KEPT_BYTES

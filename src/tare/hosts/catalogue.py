@@ -10,6 +10,8 @@ from tare.hosts.profiles import Profile
 
 
 class McpCatalogue:
+    """The running MCP servers of one arm, under one profile's rules."""
+
     def __init__(self, profile: Profile, setup: HostSetup, running: ExitStack) -> None:
         self._profile, self._setup, self._running = profile, setup, running
         self._clients: dict[str, McpClient | McpError] = {}
@@ -18,7 +20,7 @@ class McpCatalogue:
             list(pool.map(self.connect, [x for x in setup.servers if x.listed]))
 
     def connect(self, server: Server) -> McpClient | McpError:
-        """A server that cannot start lists nothing, and every call to it fails."""
+        """Start a server once. One that cannot start lists nothing, and every call to it fails."""
         if server.name not in self._clients:
             client = McpClient.of(server, self._setup.cwd)
             try:

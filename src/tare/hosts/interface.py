@@ -1,4 +1,4 @@
-"""All that the scripted agent knows of a host, so that a real one can stand in for a profile."""
+"""What the scripted agent may ask of a host. A profile and the real program both provide it."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -14,7 +14,7 @@ DEFAULT_TIMEOUT = 60.0
 
 
 class ToolCall(msgspec.Struct, frozen=True):
-    """What the model writes, under Claude Code's tool names on every host."""
+    """A call that the model writes. Claude Code's tool names are used on every host."""
 
     tool: str
     """`Bash`, `Read` or `mcp__<server>__<tool>`."""
@@ -26,7 +26,7 @@ class ToolCall(msgspec.Struct, frozen=True):
 
     @classmethod
     def read(cls, path: str, lines: tuple[int, int] | None = None) -> "ToolCall":
-        """`lines` are the first and the last, counted from 1."""
+        """A call that reads a file, or its `lines`: the first and the last, counted from 1."""
         span = {"offset": lines[0], "limit": lines[1] - lines[0] + 1} if lines else {}
         return cls("Read", {"file_path": path, **span})
 
@@ -40,13 +40,13 @@ class ToolCall(msgspec.Struct, frozen=True):
 
 
 class StandingCost(msgspec.Struct, frozen=True):
-    """Something in the context that belongs to no one scenario."""
+    """Tokens that a saver or a server keeps in the context, whichever scenario runs."""
 
     kind: Literal["instructions", "tools", "look-up", "hook"]
     name: str
     """The server for tools, the full tool name for a look-up, and else the saver."""
     saver: str | None
-    """None for the MCP catalogue, which is the user's."""
+    """The saver that causes it, or None for the user's own MCP servers."""
     input_tokens: int
     output_tokens: int = 0
     turns: int = 0
@@ -59,10 +59,10 @@ class Observation(msgspec.Struct, frozen=True, kw_only=True):
     """One call and its result, as the model sees them."""
 
     call: ToolCall
-    """As it was really written: a real host's bypass changes it."""
+    """The call as it was really written. Bypassing a real host's hook changes it."""
     text: str
     overflow: Callable[[], Iterator[str]] | None = None
-    """Until the next call: the whole of an uncut result, where `text` holds only its start."""
+    """Yields the whole of a result that is too long for `text`. It works until the next call."""
     call_tokens: int
     seen_tokens: int
     raw_tokens: int
@@ -97,7 +97,7 @@ class Server:
     """Its whole environment."""
     saver: str | None = None
     listed: bool = True
-    """False behind a router: it costs nothing until a retry calls it, and then as a look-up."""
+    """False behind a router. It then costs nothing until a retry calls it, which is a look-up."""
 
 
 class CallFault(Exception):
@@ -115,7 +115,7 @@ class HookError(CallFault):
 
 @dataclass(frozen=True)
 class Hook:
-    """A rewriter, which sees each `Bash` command unknown to the model."""
+    """A saver's hook that may rewrite each `Bash` command, without the model's knowledge."""
 
     saver: str
     rewrite: Callable[[str], str | None]
@@ -170,6 +170,8 @@ class HostSetup:
 
 
 class Host(Protocol):
+    """A coding agent that makes the scripted agent's calls, and counts what the model sees."""
+
     @property
     def version(self) -> str:
         """The real program's version, or empty for a profile."""
@@ -184,4 +186,6 @@ class Host(Protocol):
     def call(
         self, call: ToolCall, *, timeout: float = DEFAULT_TIMEOUT, bypass: bool = False
     ) -> Observation:
-        """Really make the call; with `bypass`, past the hook. A tool's failure is never raised."""
+        """Really make the call. `bypass` skips the hook. A tool's failure is returned,
+        not raised.
+        """

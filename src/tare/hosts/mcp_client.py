@@ -97,7 +97,9 @@ class McpClient:
         self._open.close()
 
     def call(self, tool: str, arguments: Mapping[str, Any], timeout: float = 60) -> McpReply:
-        """Any fault is an error reply. A server that ended or hung is started again next time."""
+        """Call a tool. Any fault is an error reply, and a dead server is restarted on the next
+        call.
+        """
         try:
             if self._session is None:
                 self._connect()

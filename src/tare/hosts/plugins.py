@@ -14,7 +14,7 @@ from tare.counting import Tokenizer
 from tare.hosts.interface import Plugin, StandingCost, ToolCall
 
 HookWords = tuple[str, str]
-"""A saver's name, and what one of its hooks added."""
+"""A saver's name, and the text that one of its hooks added to the context."""
 
 _HOOK_SECONDS = 60
 _FRAME = " hook additional context: "
@@ -22,13 +22,14 @@ _DESCRIPTION = re.compile(r"^description: *(?:[|>]-?\n)?(.*?)^\S", re.MULTILINE 
 
 
 def skills_of(plugin: Plugin) -> Iterator[tuple[str, str]]:
-    """Each one's name and description."""
+    """The name and description of each of a plugin's skills."""
     for path in sorted(plugin.skills.glob("*/SKILL.md")) if plugin.skills else ():
         found = _DESCRIPTION.search(path.read_text(encoding="utf-8"))
         yield path.parent.name, " ".join(found[1].split()) if found else ""
 
 
 def added_context(answer: str) -> str:
+    """The text that a hook's JSON answer asks the host to add to the context."""
     try:
         return str(json.loads(answer)["hookSpecificOutput"]["additionalContext"])
     except (ValueError, KeyError, TypeError):
@@ -36,7 +37,7 @@ def added_context(answer: str) -> str:
 
 
 def framed(event: str, words: str) -> str:
-    """As Claude Code passes them on."""
+    """A hook's text with the prefix that Claude Code gives it for the model."""
     return f"{event}{_FRAME}{words}"
 
 
@@ -47,7 +48,7 @@ def without_words(text: str, said: Iterable[HookWords]) -> str:
 
 
 class HookWordCosts:
-    """What hooks have added to the calls of one conversation."""
+    """Counts, by saver, the tokens that hooks have added to the calls of one conversation."""
 
     def __init__(self, tokenizer: Tokenizer, frame: Callable[[str, str], str] = framed) -> None:
         self._count, self._frame = tokenizer.count, frame
@@ -67,13 +68,13 @@ class HookRunner:
     def __init__(self, plugins: Sequence[Plugin], cwd: Path) -> None:
         self._plugins, self._cwd, self._session = plugins, cwd, str(uuid.uuid4())
         self.failures: dict[str, str] = {}
-        """What each hook said that failed. It is not run again, since it may have hung."""
+        """The complaint of each hook that failed. It is not run again, since it may have hung."""
 
     def at_start(self) -> list[HookWords]:
         return self._fire(self._plugins, "SessionStart", "startup", source="startup")
 
     def before(self, call: ToolCall, *, watching: bool | None = None) -> list[HookWords]:
-        """`watching` picks plugins by their `watches_calls`."""
+        """Run the PreToolUse hooks. If given, `watching` picks plugins by their `watches_calls`."""
         plugins = [x for x in self._plugins if watching in (None, x.watches_calls)]
         arguments = dict(call.arguments)
         if call.tool == "Read":

@@ -28,6 +28,8 @@ _POLL_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class Finished:
+    """A child program's exit code and output."""
+
     exit_code: int | None
     """None if the time limit ended it."""
     stdout: str
@@ -38,7 +40,7 @@ class Finished:
         return self.exit_code == 0
 
     def complaint(self, lines: int = _QUOTED_LINES) -> str:
-        """The end of what it said, on one line."""
+        """Why it failed, on one line: the end of its output, or else its exit status."""
         if self.exit_code is None:
             return "timed out"
         return last_lines(self.stderr or self.stdout, lines) or f"exit status {self.exit_code}"
@@ -55,7 +57,7 @@ def shell_status(exit_code: int) -> int:
 
 
 def spawn(argv: Argv, *, env: Mapping[str, str], **options: Any) -> subprocess.Popen[bytes]:
-    """Start a program in a process group of its own. The caller owes it an `end_tree`."""
+    """Start a program in a process group of its own. The caller must call `end_tree` on it."""
     options.setdefault("stdin", subprocess.DEVNULL)
     process = subprocess.Popen(list(map(str, argv)), env=env, start_new_session=True, **options)
     watch(process.pid)

@@ -11,12 +11,17 @@ from tare.processes.children import run
 
 
 class DeadlineExceeded(BaseException):
-    """No `Exception`, so that a loop which retries on any error cannot swallow it."""
+    """The time ran out. It is no `Exception`, so a loop that retries on errors cannot
+    swallow it.
+    """
 
 
 @contextmanager
 def deadline(seconds: float) -> Iterator[None]:
-    """Waiting for a program, which has its own limit, renews it. Only the main thread has one."""
+    """Raise `DeadlineExceeded` in a block that runs too long. It works only on the main thread.
+
+    A block that is waiting for a child program gets more time, since that has its own limit.
+    """
 
     def ring(_: int, frame: FrameType | None) -> None:
         if not any(x.f_code is run.__code__ for x, _ in traceback.walk_stack(frame)):

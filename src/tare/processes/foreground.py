@@ -22,10 +22,12 @@ _PASSED_ON = *_STOPPING, signal.SIGUSR1, signal.SIGUSR2
 
 
 class ForegroundExit(NamedTuple):
+    """How the user's program ended."""
+
     status: int
-    """As a shell gives it: 128 and the signal's number, if one ended the program."""
+    """Its exit status as a shell gives it: 128 plus the signal, if one ended the program."""
     stop_signal: int | None = None
-    """The last that told tare to stop while the program ran."""
+    """The last signal that told tare to stop while the program ran."""
 
     @property
     def stopped(self) -> bool:
@@ -40,7 +42,7 @@ def run_in_foreground(
     *,
     interruptible: bool = False,
 ) -> ForegroundExit:
-    """If it is told to stop, or tare is killed, none of its processes is left.
+    """Run `command` to its end. If it is stopped, or tare is killed, none of its processes stays.
 
     They share tare's process group, so they are known by `mark`: an address with which one of the
     variables in `env` begins. If `interruptible`, Ctrl-C or SIGTERM raises `KeyboardInterrupt`,

@@ -11,7 +11,7 @@ import sys
 from contextlib import suppress
 
 ADDRESS = "http://"
-"""A watched text that begins so is a mark in processes' variables, and no folder."""
+"""A watched text with this start is an address in processes' variables. Any other is a folder."""
 
 
 def kill_tree(leader: int) -> None:
@@ -29,7 +29,10 @@ def kill_tree(leader: int) -> None:
 
 
 def kill_strays(folder: str) -> None:
-    """Kill what has left its parent too, as by `setsid`. Its variables still name its folder."""
+    """Kill the processes whose variables name a path in `folder`.
+
+    This finds those that have left both their group and their parent, as with `setsid`.
+    """
     kill_marked(os.path.realpath(folder) + os.sep)
 
 

@@ -34,6 +34,7 @@ def watch(target: int | str, *, on: bool = True) -> None:
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
+    """A temporary folder that is removed even if tare is killed."""
     with tempfile.TemporaryDirectory(prefix="tare-", ignore_cleanup_errors=True) as name:
         watch(name)
         try:

@@ -1,1 +1,1 @@
-"""Recording an agent, and replaying it to weigh a change."""
+"""Recording an agent, and replaying it to measure what a change costs."""

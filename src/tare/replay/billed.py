@@ -21,7 +21,9 @@ class BilledRequest(NamedTuple):
 
 
 def billed_requests(recording: Recording, prices: Prices) -> Iterator[BilledRequest]:
-    """At today's prices, so that two recordings differ only by what they did."""
+    """Each billed request, at today's prices, so that two recordings differ only by
+    what they did.
+    """
     rows = recording.exchange_rows
     for exchange in recording.exchanges:
         scope, reply = rows[exchange.number].scope, exchange.reply

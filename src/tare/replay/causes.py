@@ -35,6 +35,8 @@ _find_time = lru_cache(maxsize=256)(re.compile(r"(?<![\d:])[0-2]\d:[0-5]\d:[0-5]
 
 
 class Counterparts(NamedTuple):
+    """A request of the old side, and the request of the new side that got the same reply."""
+
     old: CountedRequest
     new: CountedRequest
 
@@ -58,7 +60,7 @@ def model_changes(pairs: Sequence[Counterparts]) -> list[tuple[str, str]]:
 
 
 def find(old: Bill, new: Bill, pricer: RequestPricer) -> tuple[CostCause, ...]:
-    """The dearest first."""
+    """Split the change in cost into its causes, with the largest rise first."""
     pairs = counterparts(old.requests, new.requests)
     costs_by_cause: dict[CauseId, float] = defaultdict(float)
     tokens: Counter[CauseId] = Counter()
@@ -87,7 +89,9 @@ def find(old: Bill, new: Bill, pricer: RequestPricer) -> tuple[CostCause, ...]:
 
 
 def _differences(pair: Counterparts, pricer: RequestPricer) -> Iterator[tuple[CauseId, float, int]]:
-    """Each cause, with its cost and its tokens. What the prompt did is put at the old rates."""
+    """Each cause of one pair's change, with its dollars and tokens. Tokens count at the
+    old rates.
+    """
     old, new = pair
     rates = pricer.rates(old)
     dearer_rates = cost(new.usage, pricer.rates(new)) - cost(new.usage, rates)
@@ -107,7 +111,10 @@ def _differences(pair: Counterparts, pricer: RequestPricer) -> Iterator[tuple[Ca
 
 
 def _by_price(request: CountedRequest) -> dict[PromptPart, list[int]]:
-    """Each part's tokens of each kind in `_usage`, which follow each other through the prompt."""
+    """Each part's tokens: read from the cache, written for an hour, written, and uncached.
+
+    The four kinds follow each other through the prompt, in that order.
+    """
     usage = request.usage
     ends = [usage.cache_read + x for x in (0, usage.cache_write_1h, usage.cache_write)]
     found: dict[PromptPart, list[int]] = defaultdict(lambda: [0, 0, 0, 0])
@@ -160,6 +167,7 @@ def _in_words(cause: CauseId, tokens: int, pairs: Sequence[Counterparts]) -> str
 
 
 def _cache_cause(cause: CostCause, pairs: Sequence[Counterparts]) -> CostCause:
+    """Say why the cache costs more or less than before."""
     if cause.per_cent < 0:
         return replace(cause, text="The cache is put to better use")
     most = max(pair.lost_reads for pair in pairs)
@@ -200,6 +208,7 @@ def _marks(request: CountedRequest) -> int:
 def _broken_prefix(
     cause: CostCause, first: CountedRequest, then: CountedRequest, place: int
 ) -> CostCause:
+    """Name the piece at `place`, where the request `then` stops sharing a prefix with `first`."""
     tools = [[x for x in request.pieces if x.kind == "tool"] for request in (first, then)]
     one, other = first.pieces[place], then.pieces[place]
     if "tool" in (one.kind, other.kind):
@@ -216,7 +225,7 @@ def _broken_prefix(
 
 
 def _common_prefix_length(one: Sequence[Piece], other: Sequence[Piece]) -> int:
-    """How many pieces they open with alike."""
+    """How many pieces two prompts have in common at their start."""
     differing = (
         at for at, (x, y) in enumerate(zip(one, other, strict=False)) if content(x) != content(y)
     )
@@ -224,7 +233,10 @@ def _common_prefix_length(one: Sequence[Piece], other: Sequence[Piece]) -> int:
 
 
 def new_time_in_prompt(pairs: Sequence[Counterparts]) -> str:
-    """A replay can be over before the clock ticks, so such a time may break no cache in it."""
+    """Quote a time of day that is new in the system prompt.
+
+    It would break the cache in real use, but a replay can be over before the clock ticks.
+    """
     for old, new in pairs:
         still_read = old.usage.cache_read and new.usage.cache_read
         if still_read and not _time_in(old) and (found := _time_in(new)):

@@ -32,7 +32,7 @@ _API_NAMES: dict[Api, str] = {
     "gemini": "Gemini",
 }
 _REFUSALS = ("no-match", "too-large", "unread-request")
-"""After one of these an app usually fails, and what follows from that says nothing new."""
+"""After one of these an app usually fails, so its `_CONSEQUENCES` say nothing new."""
 _CONSEQUENCES = ("unused-reply", "exit-status")
 _DEPEND_ON_THE_REQUEST = (*FAULTS_OF_A_REQUEST, 404)
 """Other errors, such as a rate limit, do not depend on what was asked."""
@@ -45,7 +45,7 @@ _ERROR = re.compile(
 
 
 def of_unmatched(asked: AskedRequest, recorded: Collection[RequestForm], miss: Miss) -> Divergence:
-    """`recorded` are the forms of the recording's requests."""
+    """Say why a request got no reply. `recorded` holds the forms of the recording's requests."""
     apis = sorted({_API_NAMES[form.api] for form in recorded})
     if asked.form in recorded or not recorded:
         text = _MISSES[miss]
@@ -72,7 +72,9 @@ def of_unused(originals: Sequence[OriginalExchange], steps: Sequence[Step]) -> I
 
 
 def of_silence(program: str, recorded: int | None, status: int) -> Divergence:
-    """For a command that sent nothing. Had it gone past tare, its dummy keys would fail it."""
+    """Explain a command that sent no request. Had it bypassed tare, its dummy keys
+    would fail it.
+    """
     if status in (0, recorded):
         text = (
             f"{program} ran to its end, and made no request. Most likely it answers from a cache "
@@ -85,7 +87,7 @@ def of_silence(program: str, recorded: int | None, status: int) -> Divergence:
 
 
 def of_ending(recorded: int | None, status: int, asked_more: bool) -> Iterator[Divergence]:
-    """A recording that was cut short has no status, and cannot show what more requests mean."""
+    """Compare the exit status with the recorded one, which a recording that was cut short lacks."""
     if recorded is None and asked_more:
         yield Divergence("no-match", "The app went on past the place where the recording was cut")
     elif recorded not in (None, status):
@@ -94,7 +96,7 @@ def of_ending(recorded: int | None, status: int, asked_more: bool) -> Iterator[D
 
 
 def of_step(step: Step, baseline: AskedRequest, ignored: IgnoredFields) -> Iterator[Divergence]:
-    """`baseline` is the request that got this reply on the old side, recorded or accepted."""
+    """Check that a request's reply still holds. `baseline` got that reply on the old side."""
     new, original = step.asked.prompt, step.original
     if original.reply:
         yield from _of_reply(original, new)
@@ -113,7 +115,7 @@ def of_step(step: Step, baseline: AskedRequest, ignored: IgnoredFields) -> Itera
 
 
 def grouped_by_text(found: Iterable[Divergence]) -> tuple[Divergence, ...]:
-    """Each once, with the first quote. What follows from the others comes last, or not at all."""
+    """Merge equal divergences, and count them. Mere consequences come last, or are left out."""
     first: dict[str, Divergence] = {}
     times: Counter[str] = Counter()
     for divergence in found:
@@ -154,7 +156,7 @@ def _of_reply(original: OriginalExchange, new: Prompt) -> Iterator[Divergence]:
 
 
 def _fault_in_marks(prompt: Prompt) -> str:
-    """Anthropic's rules for `cache_control`. OpenAI takes any number of its own marks."""
+    """Why Anthropic would refuse these cache marks, if it would. OpenAI takes any number."""
     marks = [x.cache_seconds for x in prompt.pieces if x.cache_seconds in CONTROL_SECONDS.values()]
     if len(marks) > MOST_MARKS:
         return f"it has more than {MOST_MARKS} cache marks"

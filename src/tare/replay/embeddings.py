@@ -58,7 +58,7 @@ class EmbeddingReplies:
                 self._vectors[key] = Vector(values, exchange.model, tokens * size / sum(sizes))
 
     def answer(self, request: EmbeddingRequest) -> RawReply | None:
-        """None if a vector is missing."""
+        """A reply made of recorded vectors, or None if one of them is missing."""
         keys = self._keys(request)
         if unknown := [key for key in keys if key not in self._vectors]:
             if keys not in self._replies:
@@ -77,7 +77,9 @@ class EmbeddingReplies:
 
     @property
     def asked_tokens(self) -> dict[str, int]:
-        """A text is charged each time that it is sent."""
+        """The tokens that the app had embedded, by model. A text counts each time that
+        it is sent.
+        """
         return self._tokens(self._asked)
 
     def divergences(self) -> Iterator[Divergence]:

@@ -23,14 +23,14 @@ LEAST_TRUSTED = 1 / 3
 
 
 class CountingRules(NamedTuple):
-    """How a model's provider counts, beside the o200k tokenizer."""
+    """How a provider's count differs from that of the o200k tokenizer."""
 
     text: float
-    """Its tokens for one of o200k's."""
+    """The provider's tokens for each token of o200k's."""
     tool_text: float
     """The same in a tool's definition, which providers spell out in their own ways."""
     call: int
-    """Around each call of a tool."""
+    """The tokens that it adds around each call of a tool."""
     having_tools: int
     """The instructions that the provider adds if there is any tool."""
 
@@ -49,7 +49,7 @@ def counting_rules_of(model: str) -> CountingRules:
 
 
 class SizedPrompt(NamedTuple):
-    """All that the model reads in one request."""
+    """All that the model reads in one request, with the tokens of each piece."""
 
     pieces: tuple[Piece, ...]
     sizes: Sequence[int]
@@ -66,15 +66,17 @@ class SizedPrompt(NamedTuple):
 
 
 class Estimator:
+    """Estimates the provider's count of a prompt, piece by piece."""
+
     def __init__(self, count: Callable[[str], int]) -> None:
         self._count = cache(count)
 
     def tokens(self, piece: Piece) -> int:
-        """By the tokenizer alone."""
+        """A piece's tokens by the tokenizer alone, with nothing added for the provider."""
         return tokens_of(piece, self._count)
 
     def anchored(self, prompt: Prompt, original: OriginalExchange) -> SizedPrompt:
-        """The recorded input, plus the estimate of `prompt`, less that of the recorded request."""
+        """Estimate `prompt` as the provider's recorded count, plus the estimate of what changed."""
         new = self.unanchored(prompt, original)
         if not (original.reply and original.reply.usage):
             return new
@@ -89,7 +91,11 @@ class Estimator:
         return _shrunk(new, old, counted / old.total)
 
     def unanchored(self, prompt: Prompt, original: OriginalExchange) -> SizedPrompt:
-        """Always as the recorded model counts, so that another model meets the old counts."""
+        """Estimate `prompt` from its text alone.
+
+        The recorded model's rules always apply, so that a change of model leaves the counts as they
+        were.
+        """
         reply = original.reply
         counting = counting_rules_of(
             f"{original.asked.prompt.model} {reply.model if reply else ''}"
@@ -110,7 +116,7 @@ class Estimator:
 
 
 def read_by_model(prompt: Prompt, original: OriginalExchange) -> tuple[Piece, ...]:
-    """A deferred tool that the model called was loaded, if only on the provider's side."""
+    """The pieces that the model read. A deferred tool that it called must have been loaded."""
     if not any(piece.deferred for piece in prompt.pieces):
         return prompt.pieces
     pieces = in_context(prompt)
@@ -121,7 +127,7 @@ def read_by_model(prompt: Prompt, original: OriginalExchange) -> tuple[Piece, ..
 
 
 def _shrunk(new: SizedPrompt, old: SizedPrompt, share: float) -> SizedPrompt:
-    """Where the provider counted only `share` of the estimate, each old piece gives up its part.
+    """Scale the old pieces down, where the provider counted only `share` of their estimate.
 
     New text makes up for the old text that it replaces, so that the total moves by the estimate.
     """

@@ -20,6 +20,8 @@ _THREADS_BETA = "message-threads-"
 
 
 class Difference(NamedTuple):
+    """A field of a request, with its value on each side."""
+
     field: str
     before: str
     after: str
@@ -36,14 +38,16 @@ class IgnoredFields:
         if ".." in self._names:
             raise InputError("--ignore-field needs a field's name, such as reasoning.summary")
         self.met: set[str] = set()
-        """Those that really differed."""
+        """The ignored fields that really differed."""
 
     def covers(self, field: str) -> bool:
-        """A name stands for any run of a path's parts, and for all that is below them."""
+        """Whether a field is ignored. A name matches any run of a path's parts, and all
+        below it.
+        """
         return any(name in _dotted(field) for name in self._names)
 
     def excuses(self, field: str) -> bool:
-        """The same, for a field that did differ."""
+        """Whether a field that did differ is ignored. If so, it is noted in `met`."""
         if found := self.covers(field):
             self.met.add(without_indexes(field))
         return found
@@ -103,7 +107,7 @@ def _exact(prompt: Prompt, pieces: list[Piece]) -> Counter[Field]:
 def _only_in(
     pieces: list[Piece], prompt: Prompt, other_pieces: list[Piece], other: Prompt
 ) -> Iterator[tuple[str, Field, bool]]:
-    """Each field that the other side lacks, with its piece's kind, and whether it lacks that.
+    """Each field that the other side lacks, with its piece's kind and whether that is missing too.
 
     A piece that was added, dropped or reworded may have any field that the other side has.
     """
@@ -125,7 +129,7 @@ def _identity(piece: Piece) -> tuple[str, ...]:
 
 
 def _paired(gone: list[Field], come: list[Field], ignored: IgnoredFields) -> list[Difference]:
-    """One for each field. A block that came or went stands for all of its own fields."""
+    """One difference for each field. A block that came or went stands for all of its own fields."""
     before, after = dict(reversed(gone)), dict(reversed(come))
     names = [x for x in dict.fromkeys(x.name for x in (*come, *gone)) if not ignored.excuses(x)]
     blocks = tuple(f"{x}." for x in names if PRESENT in (before.get(x), after.get(x)))

@@ -12,7 +12,7 @@ from tare.gateway.apis.forms import BY_MODEL, PieceKind
 from tare.replay.steps import AskedRequest, OriginalExchange, Step, content
 
 MAX_USES = 10
-"""Ends an app that would ask for ever."""
+"""How often one reply is given to a repeated request. It stops an app that would ask for ever."""
 SHORTLIST = 32
 """The most candidates that one look-up gives, so that a match costs the same in any recording."""
 
@@ -25,7 +25,7 @@ Miss = Literal["unknown", "taken", "exhausted"]
 
 
 class _MatchKeys:
-    """What matching reads in a request."""
+    """The features of a request by which it is matched with a recorded one."""
 
     def __init__(self, asked: AskedRequest, issued: frozenset[str]) -> None:
         prompt = self.prompt = asked.prompt
@@ -48,15 +48,18 @@ class _MatchKeys:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        """Of its newest message."""
+        """The words of its newest message."""
         return _words(self.newest)
 
     @property
     def chat(self) -> Hashable:
-        """Equal for requests at the same place in the same chat, whatever their instructions."""
+        """A key that is equal for requests at the same place in one chat, whatever their
+        instructions.
+        """
         return self.form, self.follows, self.turn, self.said
 
     def wide_keys(self) -> list[Hashable]:
+        """The keys under which to look for similar requests, from the narrowest to the widest."""
         form, follows, turn = self.form, ("follows", self.follows), ("turn", self.turn)
         keys: list[Hashable] = [(form, follows, turn), (form, follows)]
         keys += [(form, "answers", call) for call in self.answers]
@@ -86,7 +89,10 @@ class Matcher:
     def match(
         self, asked: AskedRequest, holds: Callable[[Step], bool] | None = None
     ) -> OriginalExchange | None:
-        """A reply that `holds` rejects stays free for another request."""
+        """Take the recorded exchange that best fits a request, if any does.
+
+        One that `holds` rejects stays free for another request.
+        """
         new = _MatchKeys(asked, self._issued)
         if (index := self._choose(new)) is None:
             return None
@@ -124,6 +130,9 @@ class Matcher:
         return [index for index in set(indexes) if _fits(new, self._traits[index])]
 
     def _best(self, new: _MatchKeys, found: list[int]) -> int:
+        """Choose among fitting exchanges. Each preference only breaks the ties of those
+        before it.
+        """
         old = self._traits
 
         def distance(kind: PieceKind) -> Callable[[int], float]:
@@ -192,6 +201,9 @@ def without_retried(originals: Sequence[OriginalExchange]) -> list[OriginalExcha
 
 
 def _fits(new: _MatchKeys, old: _MatchKeys) -> bool:
+    """Whether a recorded reply may answer a request: by the calls it answers, or half
+    of its words.
+    """
     if new.form != old.form:
         return False
     if new.answers:

@@ -35,11 +35,11 @@ class PlayedVisit:
     is_recorded_anew: bool = False
     """`--record-missing` saved what differed, or the same from another visit."""
     not_saved: Divergence | None = None
-    """Why `--record-missing` could not."""
+    """Why `--record-missing` could not save it."""
 
 
 class Playback:
-    """Only the server's thread may touch it while that runs."""
+    """Routes the requests of one run. Only the server's thread may touch it while that runs."""
 
     def __init__(
         self,
@@ -106,7 +106,7 @@ class Playback:
         return raw or (self._free.answer(method, path, body) if is_free(method, path) else None)
 
     def finish(self, status: int) -> None:
-        """After the command and the server have ended."""
+        """Take in the last events, once the command and the server have ended."""
         if self.fault:
             raise self.fault
         self.watch.catch_up()

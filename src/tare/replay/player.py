@@ -24,7 +24,7 @@ class PlayableReplies(NamedTuple):
     originals: Sequence[OriginalExchange]
     embeddings: Sequence[RecordedEmbedding]
     others: Sequence[OtherExchange]
-    """Embeddings stand here too."""
+    """The exchanges that asked no model for a reply, embeddings included."""
 
     @property
     def unread(self) -> list[OtherExchange]:
@@ -33,6 +33,8 @@ class PlayableReplies(NamedTuple):
 
 
 class Player:
+    """Answers requests from recorded replies, and notes what was asked."""
+
     def __init__(
         self,
         playable: PlayableReplies,
@@ -57,7 +59,7 @@ class Player:
     def reply_to(
         self, request: ModelRequest, holds: Callable[[Step], bool] | None = None
     ) -> RawReply | None:
-        """None if no recorded reply fits. For `holds`, see `Matcher.match`."""
+        """The recorded reply that fits a request, if any does. For `holds`, see `Matcher.match`."""
         asked = self._reader.asked(request)
         if not (original := self._matcher.match(asked, holds)):
             self._unmatched.append(asked)
@@ -102,7 +104,7 @@ class Player:
         return len(self._steps) + len(self._unmatched) > len(self._originals)
 
     def divergences(self) -> Iterator[Divergence]:
-        """Those that need no look at the cost: requests with no reply, and the reverse."""
+        """The divergences that need no pricing: requests with no reply, and unused replies."""
         yield from map(divergence.of_oversized, self._oversized)
         forms = {original.asked.form for original in self._originals}
         for asked in self._unmatched:

@@ -1,4 +1,4 @@
-"""What the provider would bill for a run: anchored counts, through the one cache, at its prices."""
+"""What the provider would bill for a run: estimated counts, a simulated cache, and its prices."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -52,7 +52,7 @@ class CountedRequest(NamedTuple):
     place: Place
     step: Step
     model: str
-    """The one whose prices and cache it meets."""
+    """The model whose prices and cache rules apply to it."""
     sized: SizedPrompt
     at: float
     """When it is sent, in seconds."""
@@ -88,7 +88,7 @@ class Bill(NamedTuple):
 
 
 class RequestPricer:
-    """One tokenizer and one table of prices, for both sides."""
+    """Prices both sides of a replay, with one tokenizer and one table of prices."""
 
     def __init__(self, tokenizer: Tokenizer, prices: Prices) -> None:
         self.tokenizer, self.prices = tokenizer, prices
@@ -97,7 +97,7 @@ class RequestPricer:
         self._fallback_rates = RELATIVE_RATES
 
     def bill(self, runs: Sequence[Run]) -> Bill:
-        """The runs share one cache. Concurrent requests are taken in the recording's order."""
+        """Count the runs' requests through one cache, in the order of the recording."""
         embedded: Counter[str] = Counter()
         for run in runs:
             embedded.update(run.embedded)
@@ -107,7 +107,7 @@ class RequestPricer:
         return self.prices.of(model) is not None
 
     def scale_fallback_rates_to(self, models: Iterable[str]) -> None:
-        """So that a change between priced models still shows beside a model with no price."""
+        """Price unknown models like the dearest of `models`, so that they drown no other change."""
         known = [rates.input for model in models if (rates := self.prices.of(model))]
         unit = max(known, default=0) or 1
         self._fallback_rates = Rates(
@@ -120,11 +120,13 @@ class RequestPricer:
         return listed or self._fallback_rates
 
     def cost(self, bill: Bill) -> float:
-        """Dollars only if every model has a price."""
+        """A bill's cost. It is in dollars only if every model has a price."""
         return sum(map(self._request_cost, bill.requests)) + self.embedding_cost(bill)
 
     def embedding_cost(self, bill: Bill) -> float:
-        """A model with no price is left out, since a guess could drown a rise elsewhere."""
+        """The cost of the embeddings. An unpriced model is left out, as a guess could
+        hide a rise.
+        """
         priced = ((self.prices.of(model), tokens) for model, tokens in bill.embedded.items())
         return sum(cost(Usage(input=tokens), rates) for rates, tokens in priced if rates)
 
@@ -150,7 +152,7 @@ class RequestPricer:
         )
 
     def cost_with_caching(self, bill: Bill) -> float | None:
-        """With the better of the two usual markings. None unless caching is off."""
+        """The cost with the better of the two usual cache markings, or None if caching is on."""
         markable = [x for x in bill.requests if x.needs_marks]
         if not markable or any(x.cache_seconds for request in markable for x in request.pieces):
             return None
@@ -182,7 +184,9 @@ class RequestPricer:
                 yield CountedRequest(place, step, model, sized, now, _needs_marks(step, model))
 
     def _model(self, step: Step) -> str:
-        """On Azure and behind a proxy, only the reply tells which model a name stands for."""
+        """The model that a request is billed as. On Azure and behind a proxy only the reply names
+        it.
+        """
         asked, recorded = step.asked.prompt.model, step.original.asked.prompt.model
         answered = step.original.reply.model if step.original.reply else ""
         if asked not in (recorded, answered or recorded):
@@ -229,7 +233,9 @@ def _blocks(kind: str, text: str) -> list[Hashable]:
 
 
 def _needs_marks(step: Step, model: str) -> bool:
-    """A model that tare does not know needs them if its API has them, or its app sent them."""
+    """Whether the model caches only at marks. An unknown one does if its API or its app
+    has them.
+    """
     if rules_of(model).needs_marks or not rules_of(model, marks=True).needs_marks:
         return rules_of(model).needs_marks
     recorded = step.original.asked.prompt.pieces
@@ -248,6 +254,7 @@ def _asides(original: OriginalExchange, model: str) -> Sequence[Request]:
 
 
 def _marked(request: CountedRequest, at_the_end: bool) -> CountedRequest:
+    """The request with a cache mark after its system prompt, and maybe one at its end."""
     pieces = list(request.pieces)
     head = len(list(takewhile(lambda x: x.kind in FIXED_KINDS, pieces)))
     ends = {head, len(pieces)} if at_the_end else {head}

@@ -18,12 +18,14 @@ from tare.gateway.suite import is_test, watching_pytest
 
 
 class RecordResult(msgspec.Struct, frozen=True):
+    """What `record` saw."""
+
     status: int
     """The command's exit status."""
     requests: int
-    """To a model."""
+    """How many requests asked a model for a reply."""
     failed: int
-    """Those of them that got an error, or that the provider cut short."""
+    """How many of those got an error, or were cut short by the provider."""
     not_weighed: dict[str, int]
     """The other requests, by method and path."""
     embeddings: int = 0
@@ -33,7 +35,7 @@ class RecordResult(msgspec.Struct, frozen=True):
     unseen_keys: tuple[str, ...] = ()
     """Variables that hold a provider's key, though no request to it came through tare."""
     tests: int = 0
-    """Under pytest, those that made a request."""
+    """Under pytest, how many tests made a request."""
 
 
 def record(

@@ -1,4 +1,4 @@
-"""`--record-missing`: what no recorded reply holds for goes to the provider, and is saved.
+"""`--record-missing`: a request that no recorded reply fits goes to the provider, and is saved.
 
 New exchanges are written as provisional. When a scope ends, one line keeps them and drops those
 that went unused, so a kill at any moment leaves each scope either as it was or complete.
@@ -32,7 +32,7 @@ SAVE_EVERY_SECONDS = 0.1
 """How soon a test that has ended is safe from a kill."""
 
 _NEVER_DEARER = 1e12
-"""As a threshold. A dearer model then diverges too, and so is recorded."""
+"""A threshold that no rise passes, so that a dearer model diverges too, and is recorded."""
 
 
 class _NotRecorded(Exception):
@@ -40,6 +40,8 @@ class _NotRecorded(Exception):
 
 
 class RecordingPlayback(Playback):
+    """A playback that sends what it cannot answer to the provider, and records that."""
+
     def __init__(
         self,
         scopes: RecordedScopes,
@@ -89,7 +91,9 @@ class RecordingPlayback(Playback):
         raise _NotRecorded
 
     def reply_to_other(self, played: PlayedVisit, method: str, path: str, body: bytes) -> RawReply:
-        """Embeddings are kept and dropped by the batch, so only a recorded batch is replayed."""
+        """Replay only a whole recorded batch of embeddings, since batches are kept or dropped
+        whole.
+        """
         raw = self.recorded_other(played, method, path, body)
         used = [x for x in played.scope.playable.others if x.raw is raw]
         if raw and is_free(method, path) and not played.live:
@@ -191,7 +195,7 @@ class RecordingPlayback(Playback):
 
 
 def _said(prompt: Prompt) -> list[tuple[str, str, str]]:
-    """By the model. Once it has said something new, the old conversation is left for good."""
+    """What the model wrote in a prompt. Once that differs, no recorded reply fits any more."""
     return [content(x) for x in prompt.of("assistant", "call")]
 
 

@@ -48,7 +48,7 @@ def layout(result: ReplayResult) -> Iterator[Block]:
 
 
 def _beside_tests(block: Block, result: ReplayResult) -> Block:
-    """The terminal has room for the tests that did not pass, or for the whole run's reasons."""
+    """Keep a block about the whole run off the screen, if flagged tests need the room."""
     says_more = any(x.id == "no-request" for x in result.divergences)
     if not result.flagged or says_more or block.where == "report":
         return block
@@ -98,7 +98,7 @@ def _first(lines: Sequence[str], limit: int) -> Sequence[str]:
 
 
 def _causes(result: ReplayResult) -> Iterator[Block]:
-    """Whatever moved the cost the verdict's way comes first."""
+    """The table of causes. Those that moved the cost in the verdict's direction come first."""
     causes = result.causes[::-1] if result.verdict == "cheaper" else result.causes
     rows = [(cause.text, signed_per_cent(cause.per_cent)) for cause in causes]
     yield Table(("Why", "Cost"), rows)

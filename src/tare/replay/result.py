@@ -36,7 +36,7 @@ DivergenceId = Literal[
 
 
 class SideTotals(msgspec.Struct, frozen=True, kw_only=True):
-    """One side, summed over all runs. A request that the provider refused is not in it."""
+    """The old or the new side, summed over all runs. Refused requests are left out."""
 
     requests: int
     prompt_tokens: int
@@ -48,31 +48,37 @@ class SideTotals(msgspec.Struct, frozen=True, kw_only=True):
     parts: dict[PromptPart, int]
     """The prompt tokens, by what they are."""
     models: dict[str, int]
-    """The requests to each."""
+    """The number of requests to each model."""
     embedded_tokens: dict[str, int] = {}
     """By embedding model. They are in the cost, and in none of the other counts."""
 
 
 class CostCause(msgspec.Struct, frozen=True):
+    """One cause of the change in cost."""
+
     id: CauseId
     per_cent: float
-    """Of the old cost. Positive is dearer."""
+    """Its share of the old cost. Positive is dearer."""
     text: str
     quotes: tuple[str, ...] = ()
     """What one request held where the cached prefix broke, and what the next held."""
 
 
 class Divergence(msgspec.Struct, frozen=True):
+    """A sign that the recorded replies no longer hold for the app as it is now."""
+
     id: DivergenceId
     text: str
     quote: str = ""
-    """From the first request that it is true of."""
+    """A quote from the first request that shows it."""
     times: int = 1
     field: str = ""
     """The field of the request that changed, as `--ignore-field` takes it."""
 
 
 class NotWeighed(msgspec.Struct, frozen=True):
+    """How often each side sent a request that tare cannot price."""
+
     request: str
     """Its method and path."""
     old: int
@@ -80,7 +86,7 @@ class NotWeighed(msgspec.Struct, frozen=True):
 
 
 class ScopeVerdict(msgspec.Struct, frozen=True, kw_only=True):
-    """Of one test or shared fixture, as if it ran alone."""
+    """The verdict on one test or shared fixture, as if it ran alone."""
 
     verdict: ReplayVerdict
     change_per_cent: float | None = None
@@ -90,7 +96,7 @@ class ScopeVerdict(msgspec.Struct, frozen=True, kw_only=True):
     causes: tuple[CostCause, ...] = ()
     divergences: tuple[Divergence, ...] = ()
     failed: bool = False
-    """Whether pytest says so."""
+    """Whether it failed under pytest."""
     recorded: bool = False
     """`--record-missing` changed its recording. The verdict is then of what was still replayed."""
 
@@ -99,7 +105,7 @@ class NewlyRecorded(msgspec.Struct, frozen=True, kw_only=True):
     """What `--record-missing` did."""
 
     requests: int = 0
-    """Those that went to a provider."""
+    """How many requests went to a provider."""
     spent_usd: float = 0
     """By the provider's counts, for all but the `uncounted`."""
     uncounted: int = 0
@@ -122,11 +128,11 @@ class ReplayResult(ResultFile, frozen=True, kw_only=True, tag="replay"):
     old: SideTotals
     new: SideTotals
     change_per_cent: float | None = None
-    """In cost. Null if the run diverged, or the old side cost nothing."""
+    """The change in cost. Null if the run diverged, or the old side cost nothing."""
     causes: tuple[CostCause, ...] = ()
     divergences: tuple[Divergence, ...] = ()
     caching_would_save_per_cent: float | None = None
-    """Of the new cost. Null unless the app marks nothing for a cache that needs marks."""
+    """The share of the new cost that cache marks would save. Null unless the app sets none."""
     new_time_in_prompt: str = ""
     """A time of day that the system prompt did not hold before, with the text around it."""
     not_weighed: tuple[NotWeighed, ...] = ()
@@ -137,9 +143,9 @@ class ReplayResult(ResultFile, frozen=True, kw_only=True, tag="replay"):
     """Whether the old side is a run that was accepted, and not the recording's own requests."""
     accepted: bool = False
     text_changed: bool = False
-    """If so, the verdict holds only if the replies stay as long."""
+    """Whether a prompt's text changed. If so, the verdict assumes that replies stay as long."""
     ignored_fields: tuple[str, ...] = ()
-    """Those that differed, and that `--ignore-field` excused."""
+    """The fields that differed, and that `--ignore-field` excused."""
     tests: dict[str, ScopeVerdict] = {}
     """Under pytest, by id: those that ran, and ask a model or did so when recorded."""
     fixtures: dict[str, ScopeVerdict] = {}

@@ -56,7 +56,7 @@ class _CommandRun(NamedTuple):
     playback: Playback
     sides: ByScope
     divergences: list[Divergence]
-    """Those that belong to no one scope."""
+    """The divergences that belong to no one scope."""
 
     @property
     def has_diverged(self) -> bool:
@@ -78,7 +78,10 @@ def replay(
     stdout_to_stderr: bool = False,
     progress: Progress = quiet,
 ) -> ReplayResult:
-    """All input is checked before the command starts, since its tools really run."""
+    """Run `command` against a recording, and judge it.
+
+    All input is checked before the command starts, since its tools really run.
+    """
     _check(path, command, threshold, runs, accept, record_missing)
     ignored, pricer = IgnoredFields(ignore_fields), RequestPricer(tokenizer(), Prices.load(prices))
     scopes = RecordedScopes(_open(path, progress), pricer)
@@ -178,7 +181,9 @@ def _newly_recorded(path: Path, playback: RecordingPlayback) -> NewlyRecorded:
 
 
 def _play(playback: Playback, app: _Command, run_number: int) -> _CommandRun:
-    """Ctrl-C raises `KeyboardInterrupt`, unless it stops a server that has had all its replies."""
+    """Run the command once. Ctrl-C raises, unless it stops a server that has had all
+    its replies.
+    """
     recording, is_suite = playback.scopes.recording, playback.scopes.is_suite
     closing = playback.recorder.relay.close if isinstance(playback, RecordingPlayback) else None
     is_live, is_server = closing is not None, recording.stopped and not is_suite
@@ -217,7 +222,7 @@ def _of_apps_ending(
 def _of_suites_ending(
     playback: Playback, sides: ByScope, program: str, status: int
 ) -> Iterator[Divergence]:
-    """A part of a suite may pass where the whole did not."""
+    """Check how a pytest run ended. A part of a suite may pass where the whole did not."""
     tests = [x for x in playback.watch.visits if is_test(x.scope)]
     recording = playback.scopes.recording
     if not tests and WHOLE_RUN in sides:
@@ -239,7 +244,10 @@ def _of_suites_ending(
 
 
 def _to_accept(ran: Sequence[_CommandRun]) -> dict[str, AcceptedRuns]:
-    """Only the scopes that ran. One that was just recorded has its embeddings in the recording."""
+    """The runs that `--accept` saves, for each scope that ran.
+
+    A scope that was just recorded has its embeddings in the recording already.
+    """
     accepted = {}
     for name in dict.fromkeys(name for x in ran for name in x.sides):
         played = [x.sides[name][0].played for x in ran if name in x.sides]
@@ -249,7 +257,7 @@ def _to_accept(ran: Sequence[_CommandRun]) -> dict[str, AcceptedRuns]:
 
 
 def _gone_fixtures(playback: Playback, result: ReplayResult) -> list[str]:
-    """Only a run of every recorded test shows that none of them needs a fixture any more."""
+    """The recorded fixtures that no test needs any more. Only a run of every test can tell."""
     if result.tests_not_run or not playback.scopes.is_suite:
         return []
     visited = {visit.scope for visit in playback.watch.visits}
@@ -257,6 +265,7 @@ def _gone_fixtures(playback: Playback, result: ReplayResult) -> list[str]:
 
 
 def writer_for(recording: Path, out: Path, progress: Progress) -> ResultWriter:
+    """A writer for `out`, which is refused if it or its report would replace the recording."""
     writer = ResultWriter(out, progress)
     if recording.resolve() in (out.resolve(), out.with_suffix(".md").resolve()):
         raise InputError(f"--out {out} would replace the recording; name another file")

@@ -17,12 +17,14 @@ from tare.replay.verdict import unexplained_reads
 
 
 class RecordedScopes:
-    """A recording that has no tests has one scope, `WHOLE_RUN`."""
+    """A recording's scopes, by name. One that has no tests has only `WHOLE_RUN`."""
 
     def __init__(self, recording: Recording, pricer: RequestPricer) -> None:
         self.recording, self.pricer = recording, pricer
         self.reader = RequestReader()
-        """One for all, since a test may continue what a fixture left with the provider."""
+        """One reader for all scopes, since a test may continue what a fixture left with the
+        provider.
+        """
         self.rows: dict[str, list[ExchangeRow]] = defaultdict(list)
         for row in recording.exchange_rows.values():
             self.rows[row.scope].append(row)
@@ -33,7 +35,7 @@ class RecordedScopes:
         self._opened: dict[str, RecordedScope] = {}
 
     def __getitem__(self, name: str) -> "RecordedScope":
-        """An empty one for a name that was not recorded."""
+        """The scope of this name, which is empty if it was not recorded."""
         if name not in self._opened:
             self._opened[name] = RecordedScope(name, self)
         return self._opened[name]
@@ -57,7 +59,7 @@ class RecordedScopes:
 
 
 class RecordedScope:
-    """Of a scope that ran several times, as under xdist, the first visit stands for all."""
+    """The recorded exchanges of one scope. If it ran several times, the first visit counts."""
 
     def __init__(self, name: str, scopes: RecordedScopes) -> None:
         self.name, self._scopes = name, scopes

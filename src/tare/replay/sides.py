@@ -20,7 +20,7 @@ UNRECORDED = "A test or fixture that has no recording made a request"
 
 
 class VisitSides(NamedTuple):
-    """One visit to a scope, as it was and as it is."""
+    """The old and the new side of one visit to a scope."""
 
     played: PlayedVisit
     old: Run
@@ -32,7 +32,7 @@ ByScope = dict[str, list[VisitSides]]
 
 
 def sides_of(playback: Playback, run_number: int) -> ByScope:
-    """Of the scopes that ran. A visit with no request counts only if no other made one."""
+    """Both sides of each scope that ran. A visit with no request counts only if none made one."""
     visits: dict[str, list[PlayedVisit]] = defaultdict(list)
     for played in playback.played.values():
         visits[played.scope.name].append(played)
@@ -76,7 +76,7 @@ def _divergences_in(played: PlayedVisit, is_suite: bool) -> Iterator[Divergence]
 
 
 def has_failed(played: PlayedVisit) -> bool:
-    """A test with no outcome took its process down."""
+    """Whether a test or fixture failed. A test with no outcome took its process down."""
     outcome = played.visit.outcome
     return outcome == "failed" or (is_test(played.scope.name) and not outcome)
 
@@ -88,7 +88,7 @@ def judge_all(
     threshold: float,
     ignored: IgnoredFields,
 ) -> ReplayResult:
-    """`divergences` are those of the command as a whole."""
+    """Judge each scope and the whole run. `divergences` are those that belong to no one scope."""
 
     def judged(old: list[Run], new: list[Run], seen: Sequence[Divergence]) -> ReplayResult:
         return judge(old, new, seen, scopes.pricer, threshold, ignored, scopes.explains_cache)

@@ -45,7 +45,7 @@ class AskedRequest(NamedTuple):
 
 
 class OriginalExchange(NamedTuple):
-    """An exchange of the recording."""
+    """An exchange of the recording, as a replay uses it."""
 
     position: int
     asked: AskedRequest
@@ -86,7 +86,7 @@ class RequestReader:
     """Reads the requests of one run. It holds each piece once, however often that is sent again."""
 
     def __init__(self, earlier: "RequestReader | None" = None, *, continues: bool = False) -> None:
-        """It shares the pieces of an `earlier` run, and if it `continues`, what was held."""
+        """Share the pieces of an `earlier` reader and, if `continues`, what its provider stored."""
         self._pieces: dict[Piece, Piece] = earlier._pieces if earlier else {}
         self._held: ProviderStore = ProviderStore(earlier._held if earlier and continues else None)
 

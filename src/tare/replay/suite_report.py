@@ -17,7 +17,7 @@ _ID_COLUMNS, _REASON_COLUMNS = 78, 96
 
 
 def verdict_counts(result: ReplayResult) -> str:
-    """Such as "Of 40 tests, 1 is dearer and 39 cost the same."."""
+    """A sentence that counts the tests by their verdicts."""
     if not result.tests:
         return "No test that ran asks a model." if result.tests_not_run else ""
     counts = Counter(_outcome(test) for test in result.tests.values())
@@ -56,7 +56,7 @@ def spending(recorded: NewlyRecorded) -> str:
 
 
 def flagged_tests(result: ReplayResult) -> Iterator[Block]:
-    """The dearer ones first. A test's id is never wrapped, so that it can be copied."""
+    """The tests that did not pass. A test's id is never wrapped, so that it can be copied."""
     verdicts = result.tests | result.fixtures
     lines = []
     for name in result.flagged[:ON_SCREEN]:
@@ -91,7 +91,7 @@ def gone_tests(result: ReplayResult) -> Iterator[Block]:
 
 
 def shortened(text: str, columns: int) -> str:
-    """Its middle goes, since tests' ids differ at their ends."""
+    """Cut the middle out of a long text, since tests' ids differ at their ends."""
     if len(text) <= columns:
         return text
     return f"{text[: columns // 2]}…{text[columns // 2 + 1 - columns :]}"

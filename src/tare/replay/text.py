@@ -24,7 +24,7 @@ from tare.replay.unread import request_name
 from tare.terminal import escaped
 
 _INDENT = "    "
-"""Before every line of recorded text, so that none can pass for a heading."""
+"""This stands before every line of recorded text, so that none can pass for a heading."""
 
 
 @dataclass(eq=False)
@@ -39,7 +39,9 @@ class _Conversation:
 
     @property
     def order(self) -> list[object]:
-        """By what was asked, since conversations that run at once arrive in any order."""
+        """A key to sort by what was said, since conversations that run at once arrive
+        in any order.
+        """
         said = [[content(x) for x in news] for _, news in self.turns]
         rest = [(_fixed(step.asked.prompt), _reply(step)) for step, _ in self.turns]
         return [said, [[content(x) for x in (*fixed, *reply)] for fixed, reply in rest]]
@@ -64,7 +66,7 @@ class _SharedTexts:
 
 
 def recording_as_text(path: Path) -> str:
-    """Where a run was accepted, its requests stand in place of the recorded ones."""
+    """The text that `tare show` prints. An accepted run's requests replace the recorded ones."""
     recording = read_recording(path)
     scopes = RecordedScopes(recording, RequestPricer(tokenizer(), Prices.load(None)))
     opened = {name: scopes[name] for name in scopes.rows}  # in the order in which they ran
@@ -111,7 +113,7 @@ def _scope(scope: RecordedScope, shared: _SharedTexts) -> Iterator[str]:
 
 
 def _conversations(steps: Sequence[Step]) -> list[_Conversation]:
-    """A request continues the conversation whose last request and reply it holds."""
+    """Group steps. A request continues the conversation whose last request and reply it holds."""
     found: list[_Conversation] = []
     waiting: dict[Hashable, list[_Conversation]] = defaultdict(list)
     for step in steps:
@@ -131,7 +133,7 @@ def _conversations(steps: Sequence[Step]) -> list[_Conversation]:
 
 
 def _conversation(conversation: _Conversation, shared: _SharedTexts) -> Iterator[str]:
-    """A later request shows only the settings and references that changed."""
+    """A conversation's lines. A later request shows only the settings that changed."""
     before: list[str] = []
     for step, news in conversation.turns:
         prompt = step.asked.prompt
@@ -174,7 +176,7 @@ def _words(reply: Sequence[Piece]) -> str:
 
 
 def _pretty(text: str) -> str:
-    """JSON gets a line for each field, in one order."""
+    """Give JSON a line for each field, in a fixed order. Other text stays as it is."""
     with suppress(ValueError, RecursionError):
         return json.dumps(json.loads(text), indent=2, sort_keys=True, ensure_ascii=False)
     return text

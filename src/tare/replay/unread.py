@@ -7,6 +7,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from tare.conversation import BYTES_A_TOKEN
 from tare.gateway import RawReply
 from tare.gateway.apis import as_json, is_free, unweighed
 from tare.gateway.recording import OtherExchange
@@ -14,8 +15,6 @@ from tare.replay.field_differences import IgnoredFields
 from tare.replay.quoting import opening
 from tare.replay.result import Divergence
 
-BYTES_A_TOKEN = 4
-"""For a count of tokens that was not recorded."""
 _COUNTS_TOKENS = re.compile(r"(/count_tokens|/input_tokens|:countTokens)$")
 _BOUNDARY = re.compile(rb"\A--([^\r\n]+)\r\n")
 _CHANGED = "A request that tare cannot price is new, changed or sent more often"
@@ -42,7 +41,7 @@ class UnreadReplies:
                 self._paid[name, self._digest(other.body)].append(other.raw)
 
     def answer(self, method: str, path: str, body: bytes) -> RawReply | None:
-        """None if nothing was recorded for it."""
+        """The recorded reply to a request, or None if there is none."""
         name = request_name(method, path)
         self.asked[name] += 1
         if is_free(method, path):
@@ -70,7 +69,9 @@ class UnreadReplies:
         return replies.popleft() if len(replies) > 1 else replies[0]  # a poll stays finished
 
     def _digest(self, body: bytes) -> bytes:
-        """Equal for bodies that differ only in spelling, free fields or a form's boundary."""
+        """Hash a body so that its spelling, its free fields and a form's boundary make no
+        difference.
+        """
         with suppress(ValueError, RecursionError):
             if isinstance(fields := json.loads(body), dict):
                 leaves = unweighed.of_request(fields)

@@ -1,4 +1,4 @@
-"""The old side against the new."""
+"""Comparing the cost of a replay's old side with that of its new side."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -27,9 +27,10 @@ def judge(
     ignored: IgnoredFields,
     explains_cache: Callable[[], bool] = lambda: False,
 ) -> ReplayResult:
-    """`divergences` are those that the players saw. The runs may be any part of a recording's.
+    """Compare the new runs with the old. `divergences` are those that the players saw.
 
-    A part may read from the cache what others wrote. `explains_cache` asks the whole recording.
+    The runs may be only a part of a recording, and read from the cache what other parts wrote. So
+    `explains_cache` says whether the simulated cache explains the recording as a whole.
     """
     old, new = pricer.bill(old_runs), pricer.bill(new_runs)
     pricer.scale_fallback_rates_to({x.model for x in old.requests})
@@ -92,7 +93,7 @@ def _unpriced(
     pricer: RequestPricer,
     ignored: IgnoredFields,
 ) -> Iterator[Divergence]:
-    """Changes that would be weighed, if only there were a price."""
+    """The changes that tare could measure, if only it had a price for them."""
     for before, after in causes.model_changes(pairs):
         if unknown := [model for model in (before, after) if not pricer.is_priced(model)]:
             text = f"The model changed from {before} to {after}, and {unknown[0]} has no price"
@@ -114,9 +115,9 @@ def _unpriced(
 
 
 def _of_models(pairs: Sequence[Counterparts], ignored: IgnoredFields) -> Iterator[Divergence]:
-    """Another model writes and counts in its own way, so the old counts can only show a rise.
+    """The changes of model, deployment or provider, none of which can pass the gate.
 
-    Another deployment or provider may be another model under the same name.
+    Another model writes and counts in its own way, so the recorded counts can only show a rise.
     """
     for before, after in causes.model_changes(pairs):
         if not ignored.excuses("model"):
@@ -138,7 +139,7 @@ def _text_changed(pair: Counterparts) -> bool:
 
 
 def _caching_changed(pairs: Sequence[Counterparts]) -> bool:
-    """A cache key's name is free. Which requests share one is not."""
+    """Whether the cache marks changed, or which requests share a cache key. Its name is free."""
     keys = {(old.prompt.cache_key, new.prompt.cache_key) for old, new in pairs}
     old_keys, new_keys = {old for old, _ in keys}, {new for _, new in keys}
     if not len(old_keys) == len(new_keys) == len(keys):
@@ -151,7 +152,10 @@ def _caching_changed(pairs: Sequence[Counterparts]) -> bool:
 
 
 def unexplained_reads(old: Bill, pricer: RequestPricer) -> Divergence | None:
-    """The first request is left out, since half of real recordings start with a warm cache."""
+    """A divergence, if the provider read far more from its cache than the simulation does.
+
+    The first request is left out, since half of real recordings start with a warm cache.
+    """
     originals = {x.place.exchange: x.step.original for x in old.requests}.values()
     recorded = pricer.bill([Run([Step(x.asked, x) for x in originals], {})]).requests
     excess = sum(

@@ -11,7 +11,7 @@ from tare.hosts import Hook, Plugin, Server, ToolCall
 
 Role = Literal["router", "graph", "sandbox", "rewriter", "proxy", "instructions"]
 ROLES: tuple[Role, ...] = get_args(Role)
-"""In the order in which they are offered a task. The last two take none."""
+"""The roles, in the order in which they are offered a task. The last two take no task."""
 FaultKind = Literal["crashed", "timed out", "flooded"]
 
 
@@ -32,7 +32,7 @@ class McpCall:
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
-    """All that a saver may know of a scenario, which never includes its facts."""
+    """All that a saver may know of a scenario. It never sees the facts that are checked."""
 
     keywords: str
     """The scenario's keywords, else its ask."""
@@ -51,7 +51,7 @@ class RecordedResult:
 
     text: str
     command: str = ""
-    """What printed it, if a shell did. It must never be run."""
+    """The shell command that printed it, if any. It must never be run."""
     query: str = ""
     strategy: str = ""
     exit_code: int | None = 0
@@ -62,10 +62,12 @@ class RecordedResult:
 
 @dataclass(frozen=True)
 class Replayed:
+    """What a saver would have made of a recorded result."""
+
     shown: str
-    """What the model would have read in its place."""
+    """What the model would have read in place of the result."""
     answer: str
-    """That, without echoes and lists of keywords."""
+    """`shown`, without echoes of the call and lists of keywords."""
     added_call: str = ""
     """What the model would have had to write besides."""
     uncertain: bool = False
@@ -76,6 +78,8 @@ class Replayed:
 
 @dataclass(frozen=True)
 class Workplace:
+    """The repository and the coding agent for which a saver is set up."""
+
     repository: Path
     env: Mapping[str, str]
     """The whole environment of a scenario's command."""
@@ -94,7 +98,7 @@ class Installation:
     instructions: str = ""
     servers: tuple[Server, ...] = ()
     replaces: frozenset[str] = frozenset()
-    """The servers of the catalogue that now stand behind these."""
+    """The names of the user's MCP servers that now stand behind the saver's servers."""
     hook: Hook | None = None
     programs: Mapping[str, Path] = field(default_factory=dict)
     """The commands that it adds, by name. Each brings its own settings."""
@@ -120,7 +124,7 @@ class Claim:
 
 
 class Driver:
-    """A saver that is ready for one repository."""
+    """A started saver, ready for one repository. A `saver.py` overrides what it needs."""
 
     installation = Installation()
     version = ""
@@ -131,7 +135,10 @@ class Driver:
     call_outs: Mapping[str, int]
 
     def first(self, task: Task) -> list[ToolCall]:
-        """The calls that lead to its answer, which is the last reply; none if it cannot help."""
+        """The calls that do the task with this saver, or none if it cannot help.
+
+        The reply to the last of them is its answer.
+        """
         raise NotImplementedError
 
     def found(self, task: Task, reply: str) -> bool:
@@ -155,7 +162,10 @@ class Driver:
         return False
 
     def replay(self, result: RecordedResult) -> Replayed | None:
-        """None if text alone cannot show what it would have done. Raises `SaverFault`.
+        """What the saver would have made of a recorded result, or None if the text cannot show
+        that.
+
+        It may raise `SaverFault`.
 
         Several threads may call it at once.
         """
@@ -173,19 +183,23 @@ class Driver:
         return None
 
     def counter(self) -> Claim | None:
-        """Its own figures for every call since it was started."""
+        """The saver's own count of what it has saved since it was started, if it keeps one."""
         return None
 
     def prepare(self, tasks: Sequence[Task]) -> None:
-        """Slow work that `first` would otherwise do. It may be called, in another thread."""
+        """Do ahead of time the slow work of `first`. tare may call it in another
+        thread, or never.
+        """
 
     def twin(self) -> "Driver | None":
-        """A driver that shares no state with it, to try its other strategies in another thread."""
+        """A second driver with no shared state, so that other strategies can be tried
+        in parallel.
+        """
         return None
 
 
 def route(drivers: Iterable[Driver], task: Task) -> Driver | None:
-    """Who takes a task: by role and then in the order given, never by outcome."""
+    """Choose the saver that takes a task: by role and then by order, and never by outcome."""
     applies = {
         "router": task.call is not None,
         "graph": task.symbol is not None,

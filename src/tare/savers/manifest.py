@@ -35,7 +35,7 @@ class RewriterTable(_Strict, frozen=True, kw_only=True):
     rewrites: tuple[int, ...] = (0,)
     """The exit statuses with which it prints a new command."""
     leaves: tuple[int, ...] = (1,)
-    """Those with which it leaves the command alone. Any other is a crash."""
+    """The statuses with which it leaves the command alone. Any other status is a crash."""
     follow_up: str | None = None
     timeout: Seconds = 10
 
@@ -61,12 +61,14 @@ class ProxyTable(_Strict, frozen=True, kw_only=True):
     env: dict[str, str] = {}
     """Variables that hold `{port}` or `{upstream}`."""
     timeout: Seconds = 30
-    """For its port to open, and for each request."""
+    """The seconds that it has to open its port, and to answer each request."""
     offers_more: str | None = None
     """Finds the words with which a cut result says how to get the rest."""
 
 
 class Manifest(_Strict, frozen=True, kw_only=True):
+    """The keys of `saver.toml`, which docs/savers.md describes."""
+
     name: str = ""
     role: str = ""
     priority: int = 0
@@ -103,6 +105,7 @@ def read_manifest(path: Path, *, has_code: bool) -> tuple[Manifest, Role]:
 
 
 def _faults(manifest: Manifest, has_code: bool) -> Iterator[tuple[str, str]]:
+    """Each thing that is wrong with a manifest, as the key and the cause."""
     tables = manifest.tables
     if len(tables) > 1:
         yield "", f"[{'] and ['.join(tables)}] cannot share a file; write a saver for each"

@@ -36,11 +36,13 @@ _STRAIGHT_SECONDS = 600
 """The time limit with no proxy in between, where only a stalled machine can reach it."""
 _POLL_SECONDS = 0.05
 _PORTS = range(20_000, 32_768)
-"""Below those that the system hands out, so that no other server gets one while a proxy starts."""
+"""These lie below the ports that the system hands out, so nothing takes one as a proxy starts."""
 _PORTS_TRIED = 50
 
 
 class Proxy(Driver):
+    """The driver of a saver that has a `[proxy]` table."""
+
     def __init__(self, site: Site) -> None:
         assert site.manifest.proxy
         self.site, self.table = site, site.manifest.proxy
@@ -52,7 +54,7 @@ class Proxy(Driver):
 
     @contextmanager
     def running(self, upstream: str) -> Iterator["_ProxyProcess"]:
-        """With a HOME of its own each time, so that no run gains from what another has left."""
+        """Start the proxy with a fresh HOME, so that no run gains from what another has left."""
         port = _free_port()
         site, values = self.site, {"port": str(port), "upstream": upstream}
         with processes.scratch_folder() as home:
@@ -121,7 +123,7 @@ class _ProxyProcess:
 
 
 class ProxyConnection:
-    """The way from a host to a scripted model."""
+    """Sends requests to a scripted model, through a running proxy or straight."""
 
     def __init__(self, driver: Driver | None, running: ExitStack) -> None:
         self._reply, self._asked = Reply(), 0
@@ -132,7 +134,7 @@ class ProxyConnection:
             self._url = f"http://127.0.0.1:{self._process.port}"
             self._timeout = self._process.timeout
         elif driver is not None:
-            raise TypeError(f"{driver.name} is no proxy")
+            raise TypeError(f"{driver.name} is not a proxy")
 
     def _respond(self, _: object) -> Reply:
         self._asked += 1
@@ -187,6 +189,6 @@ class ProxyConnection:
 
 @contextmanager
 def open_proxy_connection(driver: Driver | None) -> Iterator[ProxyConnection]:
-    """Through this proxy, newly started, or with None straight. Raises `SaverFault`."""
+    """Start `driver`'s proxy and connect through it, or straight if None. Raises `SaverFault`."""
     with ExitStack() as running:
         yield ProxyConnection(driver, running)

@@ -26,19 +26,25 @@ FIXED = "fixed", ""
 
 
 class ProxiedRequest(NamedTuple):
+    """What a proxy did to one request."""
+
     results: dict[str, str]
     """What the model read of each result so far, by its call's id."""
     sent_tokens: int
     growth: Counter[tuple[str, str]]
     """The tokens that the proxy added, or took off if negative, by kind of piece and call."""
     lost_tokens: int
-    """Of the request before, those that it no longer read from the cache because of the proxy."""
+    """The tokens of the previous request that the proxy kept this one from reading from cache."""
     own_requests: list[tuple[str, Usage]]
     """The model and the usage of each further request that the proxy made."""
 
 
 class _CacheTracker:
-    """One side's cache. The host's own prompt is out of a proxy's reach, but shares its fate."""
+    """Simulates the prompt cache for the requests of one side: with the proxy, or without.
+
+    A proxy never sees the host's own prompt, which is cached or lost with the tools and system
+    prompt.
+    """
 
     def __init__(self, count: Callable[[str], int]) -> None:
         self._count, self._cache, self._context = count, PromptCache(), 0
@@ -55,6 +61,8 @@ class _CacheTracker:
 
 
 class ProxyConversation:
+    """Sends a conversation through a proxy, and compares each request with the original."""
+
     def __init__(
         self,
         line: ProxyConnection,

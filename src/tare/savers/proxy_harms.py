@@ -13,11 +13,14 @@ _FIELD_NAME = re.compile(r"[a-z_]{1,30}")
 
 
 class ProxyHarm(SaverFault):
-    """Its message is in tare's own words, and so never quotes a transcript."""
+    """A proxy changed what it may not. The message is tare's own, and quotes no transcript."""
 
 
 def request_harms(sent: Prompt, arrived: Prompt, task: str) -> Iterator[str]:
-    """`task` is the user's latest prompt."""
+    """Each forbidden change between the request that was sent and the one that arrived.
+
+    `task` is the user's latest prompt.
+    """
     if arrived.model != sent.model:
         yield _swap(sent.model, arrived.model)
     if not all(_holds(arrived, "system", x.text) for x in sent.of("system")):
@@ -50,7 +53,7 @@ def reply_harms(written: Reply, answer: RawReply) -> Iterator[str]:
 
 
 def _holds(prompt: Prompt, kind: str, text: str) -> bool:
-    """White space may change."""
+    """Whether a piece of this kind still holds `text`, white space aside."""
     words = " ".join(text.split())
     return any(words in " ".join(x.text.split()) for x in prompt.pieces[::-1] if x.kind == kind)
 
@@ -69,7 +72,9 @@ def _unpaired(prompt: Prompt) -> set[str]:
 
 
 def _swap(asked: str, used: str) -> str:
-    """Only a model with a price is named, since any other name is the proxy's own text."""
+    """Describe a change of model. Only priced models are named: any other name is the
+    proxy's text.
+    """
     prices = Prices()
     before, after = (prices.rates(Request(model, Usage())) for model in (asked, used))
     if not (before and after):

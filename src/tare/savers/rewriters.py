@@ -1,4 +1,4 @@
-"""Savers that change a command unknown to the model: `[rewriter]` and `[filter]` tables."""
+"""Savers that change a command without the model's knowledge: `[rewriter]` and `[filter]`."""
 
 import re
 import shlex
@@ -44,6 +44,8 @@ class _HookDriver(Driver):
 
 
 class Rewriter(_HookDriver):
+    """Asks a program which command to run in place of the model's."""
+
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         assert site.manifest.rewriter
@@ -70,7 +72,9 @@ class Rewriter(_HookDriver):
         return self._spell_out_programs(rewritten, command)
 
     def _spell_out_programs(self, rewritten: str, command: str) -> str:
-        """A wrapper, as in `timeout 5 rtk ...`, cannot call the prelude's functions."""
+        """Give a program's full path after a wrapper such as `timeout`, which finds no shell
+        function.
+        """
         for name, path in self.programs.items():
             wrapped = re.compile(rf"(?<=[\w'\"] ){re.escape(name)}(?= )")
             if not wrapped.search(command):

@@ -30,16 +30,21 @@ _START_SECONDS = 120
 
 @dataclass(frozen=True)
 class Saver:
+    """A saver as its files describe it, before it is installed or started."""
+
     name: str
     role: Role
     manifest: Manifest
     file: Path
     code: CodeType | None
-    """Its `saver.py`."""
+    """Its compiled `saver.py`, if it has one."""
 
     @property
     def needs_environment(self) -> bool:
-        """Whether its locks provide it. A lone file may lie beside a project's own locks."""
+        """Whether tare installs it from its own locks.
+
+        Only a saver's folder counts, since a lone TOML file may lie beside a project's locks.
+        """
         manifest = self.manifest
         return (
             self.file.name == MANIFEST
@@ -50,7 +55,7 @@ class Saver:
 
     @property
     def strategies(self) -> tuple[str, ...]:
-        """The ways to call it that its instructions recommend. A lone one needs no name."""
+        """The ways to call it that its instructions recommend. A single way has the name ""."""
         return self.manifest.strategies or ("",)
 
     @property
@@ -158,6 +163,7 @@ def empty_workplace(host: str = "claude-code") -> Iterator[Workplace]:
 
 @contextmanager
 def started(saver: Saver, progress: Progress = quiet) -> Iterator[Driver]:
+    """Start a saver in an empty project, as replaying recorded results needs."""
     with empty_workplace() as workplace, saver.start(workplace, progress) as driver:
         yield driver
 

@@ -19,11 +19,15 @@ from tare.savers.manifest import Manifest
 from tare.terminal import Progress
 
 _PIPE_SECONDS = 20
+"""A filter takes milliseconds on one result, so one that takes this long has hung."""
 _MAX_GROWTH_BYTES = 8 * MIB
+"""How much more than it read a saver may print before it counts as flooding."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Site:
+    """A saver's files, programs and scratch folders, with helpers to run its programs."""
+
     name: str
     folder: Path
     manifest: Manifest
@@ -35,7 +39,7 @@ class Site:
     isolation: Isolation
     scratch: Path
     cleanup: ExitStack
-    """Closed when the saver is no longer needed."""
+    """The place to register what must be closed when the saver is no longer needed."""
     progress: Progress
 
     def fill(self, template: object, **values: object) -> Any:
@@ -58,7 +62,7 @@ class Site:
         return self.isolation.env(path) | self.settings
 
     def locate(self, command: str) -> Path:
-        """A command's first word as a file. Raises `SetupError`."""
+        """Find the program that a command's first word names. Raises `SetupError`."""
         if self.program and command == self.manifest.program:
             return self.program
         name = self.fill(command)
@@ -69,7 +73,9 @@ class Site:
         raise SetupError(f"{name} is missing or not executable; {remedy}")
 
     def run(self, *arguments: str | Path, timeout: float = 60, cwd: Path | None = None) -> str:
-        """What the program prints, in its own environment. Raises `SetupError`."""
+        """Run the saver's program in its own environment, and return stdout. Raises
+        `SetupError`.
+        """
         assert self.program, "the manifest names no `program`"
         argv = [self.program, *arguments]
         finished = processes.run(argv, env=self.env, cwd=cwd or self.scratch, timeout=timeout)
@@ -109,12 +115,14 @@ class Site:
         return replace(finished, stdout=printed.decode(errors="replace"))
 
     def launcher(self, name: str, argv: Sequence[str | Path], env: Mapping[str, str]) -> Path:
-        """A program that runs `argv`, with `env` added to its caller's environment."""
+        """Write a script that runs `argv`, with `env` added to its caller's environment."""
         exports = [f"export {key}={shlex.quote(value)}" for key, value in env.items()]
         return self._script(name, *exports, f'exec {shlex.join(map(str, argv))} "$@"')
 
     def restorer(self, name: str, env: Mapping[str, str], argv: Sequence[str | Path]) -> Path:
-        """A program that runs `argv` in the repository with exactly `env`, whoever calls it."""
+        """Write a script that runs `argv` in the repository with exactly `env`, whoever
+        calls it.
+        """
         settings = [f"{key}={value}" for key, value in env.items()]
         # The shell stands between, since `env` would take a path with `=` for a setting.
         words = ["/usr/bin/env", "-i", *settings, "/bin/sh", "-c", 'exec "$@"', "-", *argv]

@@ -35,6 +35,8 @@ _PROBES: dict[CallKind, ToolCall] = {
 
 
 class HookCost(msgspec.Struct, frozen=True):
+    """The tokens that a saver's hook adds to one kind of call, and how often it does."""
+
     on: CallKind
     tokens: int
     most: int | None = None
@@ -48,13 +50,13 @@ class HookCost(msgspec.Struct, frozen=True):
 
 
 class SaverStanding(msgspec.Struct, frozen=True):
-    """On Claude Code, which also stands for any host that was not measured."""
+    """A saver's standing cost on Claude Code, which also stands for any unmeasured host."""
 
     version: str
     deferred_tokens: int
-    """Its instructions, its skills and its tools' names."""
+    """The tokens of its instructions, its skills and its tools' names."""
     loaded_tokens: int
-    """The same with its tools' whole schemas."""
+    """The same, with its tools' whole schemas in place of their names."""
     lookup_tokens: dict[str, int] = {}
     """By strategy: what its first call loads, where schemas are deferred."""
     hook_words: tuple[HookCost, ...] = ()
@@ -65,7 +67,7 @@ class SaverStanding(msgspec.Struct, frozen=True):
 
 
 def standing(saver: Saver, progress: Progress = quiet) -> SaverStanding:
-    """Raises `SetupError`."""
+    """A saver's standing cost: the shipped figures, or else measured now. Raises `SetupError`."""
     shipped = saver.file.with_name(_FILE)
     if saver.needs_environment and shipped.exists():
         return msgspec.json.decode(read_text(shipped), type=SaverStanding)
@@ -117,7 +119,9 @@ def _measure(profile: str, saver: Saver, driver: Driver, setup: HostSetup) -> Sa
 
 
 def _hook_costs(profile: str, setup: HostSetup) -> Iterator[HookCost]:
-    """The kinds take turns in one conversation, since a hook may have one budget for them all."""
+    """Try each kind of call in turn in one conversation, since a hook may have one
+    budget for all.
+    """
     hooks, rounds, tokens = HookRunner(setup.plugins, setup.cwd), defaultdict(list), {}
     for number in range(_ROUNDS):
         for kind, call in _PROBES.items():

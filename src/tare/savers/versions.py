@@ -13,7 +13,7 @@ from tare.savers.manifest import Manifest
 
 
 def read_version(manifest: Manifest, program: Path | None, environment: Environment | None) -> str:
-    """Empty if there is no way to tell."""
+    """A saver's version, or an empty text if there is no way to tell."""
     if environment and manifest.package:
         return environment.version(manifest.package) or ""
     if program and (installed := npm_package(program, manifest.package)):

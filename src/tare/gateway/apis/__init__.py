@@ -20,13 +20,13 @@ from tare.gateway.apis.forms import Json, Prompt, RawReply, Reply, compact
 Api = Literal["anthropic", "openai", "responses", "gemini"]
 JSON, EVENTS = "application/json", "text/event-stream"
 NOMINAL = Usage(input=1, output=1)
-"""So small that no client decides to compact its conversation."""
+"""The counts of a scripted reply that gives none: so small that no client compacts."""
 _ERRORS = {400: "invalid_request", 401: "authentication", 404: "not_found"}
 _FREE_POSTS = re.compile(r"(/count_tokens|/responses/input_tokens|:countTokens|/cancel)/?$")
 
 
 class FaultyRequest(ValueError):
-    pass
+    """A request that the gateway cannot read or may not pass on. The message says why."""
 
 
 class Dialect(Protocol):
@@ -39,7 +39,7 @@ class Dialect(Protocol):
     HISTORY: str
     """The list that every request holds, if there is one."""
     ID_PREFIXES: tuple[str, str]
-    """Of a reply, and of a call."""
+    """How the id of a reply begins, and how that of a call does."""
 
     def read_prompt(self, body: Json) -> Prompt: ...
     def read_reply(self, whole: Json, /) -> Reply: ...
@@ -50,7 +50,7 @@ class Dialect(Protocol):
     def write_stream(
         self, body: Json, whole: Json, texts: Sequence[str], /
     ) -> Iterator[Json | str | None]:
-        """Its events, with None after each of `texts` but the last."""
+        """A reply's stream of events, with None after each of `texts` but the last."""
 
 
 DIALECTS: dict[Api, Dialect] = {
@@ -63,6 +63,8 @@ DIALECTS: dict[Api, Dialect] = {
 
 @dataclass(frozen=True)
 class ModelRequest:
+    """A request for a model's reply, in any of the APIs."""
+
     api: Api
     path: str
     key: str = field(repr=False)
@@ -91,7 +93,7 @@ def api_at(path: str) -> tuple[Api, Json] | None:
 
 
 def read_request(path: str, body: bytes, key: str = "") -> ModelRequest | None:
-    """None if no model is asked at this path. Raises `FaultyRequest`."""
+    """Read a request, or return None if no model is asked at this path. Raises `FaultyRequest`."""
     if not (found := api_at(path)):
         return None
     api, told = found
@@ -114,7 +116,7 @@ def is_free(method: str, path: str) -> bool:
 
 
 def read_reply(api: Api, raw: RawReply, *, partial: bool = False) -> Reply:
-    """Raises `ValueError` for an error, and for a reply that is faulty or incomplete.
+    """Read a reply. An error, or a faulty or incomplete reply, raises `ValueError`.
 
     `partial` takes a stream as far as it came, for a client that hung up.
     """
@@ -141,7 +143,7 @@ def _events(body: bytes) -> Iterator[Json]:
 
 
 def with_defaults(request: ModelRequest, reply: Reply) -> Reply:
-    """With what a script left out. The same request gets the same ids."""
+    """Fill in what a script left out of a reply. The same request always gets the same ids."""
     own, call = (f"{x}{zlib.crc32(request.body):08x}" for x in DIALECTS[request.api].ID_PREFIXES)
     return replace(
         reply,
@@ -154,12 +156,12 @@ def with_defaults(request: ModelRequest, reply: Reply) -> Reply:
 
 
 def write_reply(request: ModelRequest, reply: Reply) -> RawReply:
-    """Whole, or as a stream if that is how it was asked for."""
+    """Write a reply in the request's API, as a stream if the request asked for one."""
     return RawReply(200, EVENTS if request.stream else JSON, b"".join(write_chunks(request, reply)))
 
 
 def write_chunks(request: ModelRequest, reply: Reply) -> Iterator[bytes]:
-    """A stream's body, with one for each text of its pacing. Any other body is one chunk."""
+    """A reply's body in chunks: one for each text of a paced stream, and otherwise just one."""
     dialect = DIALECTS[request.api]
     whole = dialect.write_reply(with_defaults(request, reply))
     if not request.stream:
@@ -182,7 +184,7 @@ def as_json(value: Json, status: int = 200) -> RawReply:
 
 
 def refusal(status: int, text: str) -> RawReply:
-    """In Anthropic's shape. The others' clients read it too: they look only inside `error`."""
+    """An error reply in Anthropic's shape, which other APIs' clients can read too."""
     error = {"type": f"{_ERRORS.get(status, 'api')}_error", "message": text, "code": status}
     raw = as_json({"type": "error", "error": error}, status)
     return replace(raw, headers={"x-should-retry": "false"})  # the official SDKs obey it

@@ -78,7 +78,7 @@ def read_reply(message: Json) -> Reply:
 
 
 def assemble(events: Iterable[Json], partial: bool) -> Json:
-    """Pings, and kinds of event that are added later, are passed over."""
+    """Build the whole reply from a stream. Pings and unknown kinds of event are passed over."""
     message: Json = {}
     deltas: dict[int, list[Json]] = {}
     for event in events:

@@ -40,7 +40,7 @@ _MEDIA = ("image", "document", "file", "audio")
 
 
 def as_blocks(value: object) -> list[Json]:
-    """As a list of blocks, in which a bare string is a text."""
+    """Read a value as a list of blocks, in which a bare string is a text block."""
     return [x if isinstance(x, dict) else {"text": x} for x in _as_list(value)]
 
 
@@ -51,12 +51,12 @@ def _as_list(value: object) -> list[Any]:
 
 
 def messages(value: object) -> list[Json]:
-    """As a list of messages, in which a bare string is the user's."""
+    """Read a value as a list of messages, in which a bare string is the user's."""
     return [x if isinstance(x, dict) else {"role": "user", "content": x} for x in _as_list(value)]
 
 
 def at(value: Any, *keys: str) -> Any:
-    """None where the way ends early."""
+    """The value under these nested keys, or None if any of them is missing."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
@@ -74,14 +74,14 @@ def without(fields: Json, *names: str) -> Json:
 
 
 def arguments(value: object) -> Json:
-    """Free text, and JSON that was cut short, stand under `input`."""
+    """A call's arguments. Free text, and JSON that was cut short, are put under `input`."""
     with suppress(ValueError, RecursionError):
         value = json.loads(value or "{}") if isinstance(value, str) else value or {}
     return value if isinstance(value, dict) else {"input": value}
 
 
 def tool(spec: Json) -> Piece:
-    """A tool with a type of its own is the provider's, and its definition is not in the request."""
+    """Read a tool's definition. A provider's own tool has none in the request, so it is opaque."""
     schema = next((x for x in ("input_schema", "parameters", "format") if spec.get(x)), "")
     parts = {key: spec.get(key) for key in ("name", "description")}
     parts |= {"input_schema": spec.get(schema), "input_examples": spec.get("input_examples")}
@@ -97,7 +97,7 @@ def tool(spec: Json) -> Piece:
 
 
 def tools(specs: object) -> tuple[Piece, ...]:
-    """Remembered, since an agent sends the same ones with every request."""
+    """Read a list of tools. The result is cached, since an agent sends it with every request."""
     return _tools(compact(specs))
 
 
@@ -107,7 +107,7 @@ def _tools(specs: str) -> tuple[Piece, ...]:
 
 
 def unwrapped(wrapped: Json) -> Json:
-    """Chat Completions wraps a tool or a call once more."""
+    """Remove the extra object that Chat Completions wraps around a tool or a call."""
     for name in "function", "custom":
         if isinstance(inner := wrapped.get(name), dict):
             return without(wrapped, name) | inner
@@ -115,7 +115,7 @@ def unwrapped(wrapped: Json) -> Json:
 
 
 def with_cache_mark(pieces: Iterable[Piece], block: Json, where: str = "") -> list[Piece]:
-    """With the block's cache mark, if it has one, on the last."""
+    """The pieces, with the block's cache mark on the last of them, if the block has one."""
     pieces = list(pieces)
     marks = {name: block[name] for name in _MARKS if block.get(name) is not None}
     if not (marks and pieces):
@@ -141,7 +141,7 @@ def with_cache_mark(pieces: Iterable[Piece], block: Json, where: str = "") -> li
 def with_unweighed(
     pieces: Iterable[Piece], rest: tuple[Field, ...], kind: PieceKind
 ) -> list[Piece]:
-    """With the fields that were not weighed on the first, which is made for them if need be."""
+    """The pieces, with the unweighed fields `rest` on the first, which is added if need be."""
     pieces = list(pieces)
     if rest:
         first = pieces[0] if pieces else Piece(kind, "")
@@ -150,7 +150,7 @@ def with_unweighed(
 
 
 def opaque(piece: Piece, where: str, block: Json) -> Piece:
-    """With the whole block as fields, under the name of its type."""
+    """Mark a piece as one that tare cannot price, and keep its whole block as unweighed fields."""
     kind = string(block.get("type"))
     path = f"{where}.{kind}" if kind else where
     inside = unweighed.of_block(where if kind in block else path, block, "type", *_MARKS)
@@ -158,7 +158,7 @@ def opaque(piece: Piece, where: str, block: Json) -> Piece:
 
 
 def output_format(schema: object) -> list[Piece]:
-    """The model reads the schema of its output as it reads a tool's."""
+    """The schema of a structured output as a piece. The model reads it as it reads a tool's."""
     return [tool({"input_schema": schema})] if schema else []
 
 
@@ -185,7 +185,7 @@ def limits_in(holder: Json, *names: str) -> list[str]:
 
 
 def with_cache_options(prompt: Prompt, body: Json) -> Prompt:
-    """With what a request in one of OpenAI's APIs says about the cache, outside its blocks."""
+    """Add to a prompt what an OpenAI request says about the cache outside its blocks."""
     options = body.get("prompt_cache_options")
     known = {"mode": ("implicit", "explicit"), "ttl": tuple(BREAKPOINT_SECONDS)}
     taken = [f"prompt_cache_options.{x}" for x in known if at(options, x) in known[x]]
@@ -245,7 +245,7 @@ def blocks(role: object, content: object, where: str = "messages.content") -> It
 
 
 def _block(kind: PieceKind, block: Json, where: str) -> tuple[list[Piece], tuple[str, ...]]:
-    """Its pieces, and the fields that they weigh: none, for a block that tare does not know."""
+    """A block's pieces, and the fields that they account for: none, if tare does not know it."""
     match string(block.get("type")):
         case name if name in _TEXTS and "text" in block:
             return [Piece(kind, string(block["text"]))], ("text",)
@@ -302,7 +302,10 @@ def _is_reference(block: Json) -> bool:
 
 
 def message(said: Json, *taken: str, where: str = "messages") -> list[Piece]:
-    """A reply with nothing in it is still a turn. `taken` are the fields that the caller reads."""
+    """A message's pieces. `taken` names the fields that the caller reads itself.
+
+    An empty reply still gives a piece, since it is a turn.
+    """
     role = string(said.get("role"))
     pieces = list(blocks(role, said.get("content"), f"{where}.content"))
     if role == "assistant" and not (pieces or said.get("tool_calls")):
@@ -315,7 +318,7 @@ def message(said: Json, *taken: str, where: str = "messages") -> list[Piece]:
 
 
 def wrong_role(pieces: Iterable[Piece], role: PieceKind, where: str) -> tuple[Field, ...]:
-    """A call or a thought has its kind whatever its message's role, so a wrong role is kept."""
+    """An unweighed field for a message that holds a call or a thought, but is not the model's."""
     is_wrong = role != "assistant" and any(piece.kind in BY_MODEL for piece in pieces)
     return (Field(f"{where}.role", role),) if is_wrong else ()
 
@@ -326,11 +329,11 @@ def media(block: Json) -> Piece:
 
 
 def in_separate_writes(events: Iterable[Json]) -> Iterator[Json | None]:
-    """With None between them, which ends a write."""
+    """The events with None between them, which makes the gateway write each on its own."""
     for index, event in enumerate(events):
         yield from (None, event) if index else (event,)
 
 
 def tier(name: object) -> str:
-    """Empty for the standard one."""
+    """The name of a service tier, which is empty for the standard one."""
     return tier_of(string(name))

@@ -11,7 +11,7 @@ from tare.gateway.apis.forms import Json
 
 
 def of_anthropic(usage: Any) -> AnthropicCounts | None:
-    """Like the others here, it gives None for a server that counts nothing."""
+    """Read Anthropic's counts. As for each API, a server that counts nothing gives None."""
     if at(usage, "output_tokens") is None:
         return None
     counts = msgspec.convert(usage, AnthropicCounts)

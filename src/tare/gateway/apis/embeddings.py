@@ -21,7 +21,7 @@ class EmbeddingRequest:
     settings: Json
     """All else in the request, such as `dimensions`, which may change the vectors."""
     shape: str
-    """Of its reply: `openai`, `gemini` or `gemini-batch`."""
+    """The form that its reply must have: `openai`, `gemini` or `gemini-batch`."""
     tokens_sent: int = 0
     """How many token numbers it held in place of text."""
 
@@ -40,7 +40,7 @@ def is_embedding_path(path: str) -> bool:
 
 
 def read_request(path: str, body: bytes) -> EmbeddingRequest | None:
-    """None for anything that is not a readable request for embeddings."""
+    """Read a request for embeddings, or return None if it is anything else."""
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         if found := _OPENAI_PATH.search(path):
             return _openai_request(json.loads(body), found[1] or "")
@@ -74,7 +74,7 @@ def _gemini_request(body: Json, model: str, *, is_batch: bool) -> EmbeddingReque
 
 
 def read_reply(request: EmbeddingRequest, raw: RawReply) -> EmbeddingReply | None:
-    """None for an error, and for a reply that did not come whole."""
+    """Read the vectors of a reply, or return None for an error or an incomplete reply."""
     if raw.status != 200:
         return None
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
@@ -92,7 +92,9 @@ def read_reply(request: EmbeddingRequest, raw: RawReply) -> EmbeddingReply | Non
 
 
 def write_reply(request: EmbeddingRequest, vectors: Sequence[object], tokens: int) -> RawReply:
-    """With recorded vectors, for a request that batches their texts in another way."""
+    """Write a reply from recorded vectors, for a request that batches their texts in
+    another way.
+    """
     whole: Json
     if request.shape == "openai":
         data = [{"object": "embedding", "index": i, "embedding": x} for i, x in enumerate(vectors)]

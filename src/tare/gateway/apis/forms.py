@@ -36,7 +36,7 @@ class Field(NamedTuple):
 
 
 class Piece(msgspec.Struct, frozen=True, gc=False):
-    """Something that the model reads, without its API's wrapping."""
+    """One thing that the model reads, such as a message or a tool, without its API's wrapping."""
 
     kind: PieceKind
     text: str
@@ -49,14 +49,16 @@ class Piece(msgspec.Struct, frozen=True, gc=False):
     deferred: bool = False
     """A tool that the model sees only once it has searched for it."""
     unweighed: tuple[Field, ...] = ()
-    """The rest of its block, and of the message that it opens."""
+    """The fields of its block, and of a message that it opens, that tare cannot price."""
     opaque: bool = False
     """Its text does not tell what it costs: a picture, or a tool that the provider runs."""
 
 
 class Prompt(msgspec.Struct, frozen=True):
+    """All that one request gives the model, in the same form for every API."""
+
     pieces: tuple[Piece, ...]
-    """In the order of the cached prefix: tools, system prompt, messages."""
+    """What the model reads, in the order of the cached prefix: tools, system prompt, messages."""
     model: str = ""
     forced_tool: str = ""
     max_output: int | None = None
@@ -76,7 +78,7 @@ class Prompt(msgspec.Struct, frozen=True):
     implicit_mark: bool = True
     """False where a request asks OpenAI to cache only at its own breakpoints."""
     unweighed: tuple[Field, ...] = ()
-    """The rest of the request, outside its pieces."""
+    """The fields outside its pieces that tare cannot price."""
 
     def of(self, *kinds: PieceKind) -> list[Piece]:
         return [piece for piece in self.pieces if piece.kind in kinds]
@@ -93,13 +95,15 @@ class Prompt(msgspec.Struct, frozen=True):
 
     @property
     def news(self) -> tuple[Piece, ...]:
-        """What has come since the model last wrote."""
+        """The pieces that have come since the model last wrote."""
         last = max((i for i, x in enumerate(self.pieces) if x.kind in BY_MODEL), default=-1)
         return self.pieces[last + 1 :]
 
 
 @dataclass(frozen=True)
 class Call:
+    """A call of a tool, as the model wrote it."""
+
     name: str
     arguments: Json
     id: str = field(default="", compare=False)
@@ -109,6 +113,8 @@ class Call:
 
 @dataclass(frozen=True)
 class Pacing:
+    """The timing with which a scripted reply is sent."""
+
     texts: tuple[str, ...] = ()
     """The reply's text, chunk by chunk. Its calls come with the last."""
     first_seconds: float = 0
@@ -117,11 +123,13 @@ class Pacing:
 
 @dataclass(frozen=True)
 class Reply:
-    """Two that say the same are equal. What a script leaves out, the gateway fills in."""
+    """A model's reply. Two are equal if they say the same. The gateway fills in what is
+    left out.
+    """
 
     text: str = ""
     calls: tuple[Call, ...] = ()
-    """Of the client's tools, and not of those that the provider runs."""
+    """The calls of the client's tools. Those of tools that the provider runs are left out."""
     thinking: str = field(default="", compare=False)
     id: str = field(default="", compare=False)
     model: str = field(default="", compare=False)
@@ -134,7 +142,7 @@ class Reply:
     """Its pieces, by the ids with which a later request may stand in for them."""
     pacing: Pacing | None = field(default=None, compare=False)
     iterations: list[AnthropicCounts] = field(default_factory=list, compare=False, repr=False)
-    """Its steps, of which `usage` leaves some out. `paid` has them all."""
+    """The counts of each of its steps. `usage` leaves some steps out, and `paid` has them all."""
     billed: bool = field(default=True, compare=False)
     miscounted: bool = field(default=False, compare=False)
     """The provider's own total disagrees with its parts, which are what `usage` holds."""
@@ -150,7 +158,7 @@ class Reply:
 
     @property
     def pieces(self) -> tuple[Piece, ...]:
-        """As a later request would hold them."""
+        """The reply as the pieces that a later request would hold."""
         said = Piece("thinking", self.thinking), Piece("assistant", self.text)
         calls = (Piece("call", compact(x.arguments), x.name, x.id) for x in self.calls)
         return *(piece for piece in said if piece.text), *calls

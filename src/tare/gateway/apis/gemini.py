@@ -16,7 +16,7 @@ _FINISHES = {"max_tokens": "MAX_TOKENS", "refusal": "SAFETY"}
 
 
 def _camel(value: object) -> Json:
-    """Google takes each field's name in two spellings."""
+    """Respell an object's keys in camel case, since Google takes them in snake case too."""
     fields: Json = value if isinstance(value, dict) else {}
     return {re.sub(r"_(.)", lambda x: x[1].upper(), name): x for name, x in fields.items()}
 
@@ -135,7 +135,9 @@ def read_reply(whole: Json) -> Reply:
 
 
 def assemble(events: Iterable[Json], partial: bool) -> Json:
-    """Each event is a reply with the next parts, and with the counts so far."""
+    """Build the whole reply from a stream, whose events hold the next parts and the
+    counts so far.
+    """
     whole: Json = {}
     first: Json = {}
     parts: list[Any] = []

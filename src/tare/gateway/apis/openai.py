@@ -14,7 +14,7 @@ _FINISHES = {"tool_use": "tool_calls", "max_tokens": "length", "refusal": "conte
 
 
 def read_prompt(body: Json) -> Prompt:
-    """It reads the pieces of a Messages request too, for a caller that has no path to go by."""
+    """Read a request's prompt. It takes a Messages request too, for callers that have no path."""
     if isinstance(body.get("stop"), str):
         body = {**body, "stop": [body["stop"]]}
     schema = at(body, "response_format", "json_schema", "schema")
@@ -46,7 +46,9 @@ def read_prompt(body: Json) -> Prompt:
 
 
 def _pieces(said: Json) -> list[Piece]:
-    """Compatible servers add `reasoning_content`, and take a cache mark on a whole message."""
+    """A message's pieces. Compatible servers add `reasoning_content`, and cache marks
+    on messages.
+    """
     if said.get("role") == "tool":
         rest = unweighed.of_block(HISTORY, said, "role", "content", "cache_control")
         result = content.result(said.get("content"), said.get("tool_call_id"))
@@ -94,7 +96,7 @@ def read_reply(whole: Json) -> Reply:
 
 
 def assemble(events: Iterable[Json], partial: bool) -> Json:
-    """The first choice alone, though the usage counts them all."""
+    """Build the whole reply from a stream. Only the first choice is kept; the usage counts all."""
     whole: Json = {}
     texts, finish = [], None
     calls: dict[int, Json] = {}

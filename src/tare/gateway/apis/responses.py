@@ -55,7 +55,7 @@ def _tools(holder: Json) -> Iterator[Piece]:
 
 
 def _grouped(group: Json, where: str) -> Iterator[Piece]:
-    """Each tool keeps its group's fields, so that none is lost with the first."""
+    """The tools of a group. Each keeps the group's own fields, so removing one loses none."""
     rest = unweighed.of_block(where, group, "type", "tools")
     return (x for tool in _tools(group) for x in content.with_unweighed([tool], rest, "tool"))
 
@@ -122,7 +122,9 @@ def read_reply(whole: Json) -> Reply:
 
 
 def assemble(events: Iterable[Json], partial: bool) -> Json:
-    """The last event repeats the whole reply, though some servers leave its items out."""
+    """Build the whole reply from a stream. Its last event repeats it, though some servers omit the
+    items.
+    """
     opening: Json = {}
     items = []
     for event in events:

@@ -14,9 +14,9 @@ PRESENT = "present"
 _SAMPLING = "temperature", "top_p", "seed"
 _BOOKKEEPING = "metadata", "client_metadata", "user", "safety_identifier", "labels", "store"
 FREE_IN_A_REQUEST = frozenset({*_SAMPLING, *_BOOKKEEPING, "stream_options"})
-"""They move neither the price nor, on average, the length of a reply."""
+"""The fields that move neither the price nor, on average, the length of a reply."""
 FREE_IN_A_BLOCK = frozenset({"id", "call_id", "tool_call_id", "tool_use_id", "index", "status"})
-"""Only in a message or block itself. A deeper id names a file or a stored prompt."""
+"""The free fields of a message or block itself. A deeper id names a file or a stored prompt."""
 
 _DEFAULTS: dict[str, tuple[object, ...]] = {
     "background": (False,),
@@ -62,7 +62,7 @@ def of_request(body: Json, *taken: str) -> tuple[Field, ...]:
 
 
 def of_block(where: str, block: Json, *taken: str) -> tuple[Field, ...]:
-    """The same for a message, a block or a tool. A name with dots reaches into an object."""
+    """The unweighed fields of a message, block or tool. A dotted name reaches into an object."""
     return _rest(where, block, FREE_IN_A_BLOCK.union(taken))
 
 

@@ -55,13 +55,13 @@ def masked_request(mask: Mask, body: bytes) -> bytes:
 
 
 def masked_live_request(mask: Mask, headers: Iterable[tuple[str, str]], body: bytes) -> bytes:
-    """A request of a replay, as `record` would have written it."""
+    """Mask a request of a replay, as `record` would have masked it."""
     mask.learn_from_headers(headers)
     return masked_request(mask, body)
 
 
 def masked_reply(mask: Mask, body: bytes, held_back: int = 0) -> tuple[bytes, bytes]:
-    """What may be written now, and the rest, which is at least `held_back` bytes long.
+    """Mask a reply. Return what may be written now, and a rest of at least `held_back` bytes.
 
     The rest is for a stream that goes on: what begins there may not have come whole yet.
     """
@@ -85,7 +85,7 @@ def masked_reply(mask: Mask, body: bytes, held_back: int = 0) -> tuple[bytes, by
 
 
 def _may_hold_a_split_key(mask: Mask, stream: str) -> bool:
-    """Spares most streams the reading of each event, for which the next request would wait."""
+    """Check quickly for a key that spans events, so that most streams need no parsing."""
     indexes = [int(x[:9]) for x in _INDEX.findall(stream)]
     if indexes != sorted(indexes):  # the pieces of several texts may alternate
         return True
@@ -104,7 +104,7 @@ def _may_hold_a_split_key(mask: Mask, stream: str) -> bool:
 
 
 def _masked_document(mask: Mask, text: str, *, is_stream: bool) -> str:
-    """Gemini can send a stream as one list of its events."""
+    """Mask a JSON document. It may be a list of events, as Gemini can send a stream."""
     if not (mask.redacts or text.startswith("[")):
         return text
     try:
@@ -152,7 +152,9 @@ def _mask_events(mask: Mask, events: dict[int, Any], ready: int, *, is_stream: b
 
 
 def _mask_pieces(pieces: Sequence[_Text], spans: Sequence[Span]) -> set[int]:
-    """A placeholder stands in the piece where its match began. The later pieces lose their part."""
+    """Put each placeholder into the piece where its match began, and cut the rest from
+    later ones.
+    """
     changed, end = set(), 0
     for piece in pieces if spans else ():
         start, end = end, end + len(piece.value)

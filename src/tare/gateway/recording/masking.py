@@ -44,13 +44,15 @@ _SYNTAX = re.compile(r"\\[A-Za-z]|\[(?:\\.|[^\]])*\]|\{[\d,]*\}|\(\?\w*[:)]|(?<!
 
 
 class Span(NamedTuple):
+    """A stretch of text to mask, and what is written in its place."""
+
     start: int
     end: int
     placeholder: str
 
 
 class Mask:
-    """It learns keys as the run goes, and masks each wherever it occurs from then on."""
+    """Finds secrets in text. It learns keys as the run goes, and masks each from then on."""
 
     def __init__(
         self, patterns: Iterable[str] = (), fingerprints: Iterable[FingerprintRow] = ()
@@ -61,7 +63,7 @@ class Mask:
         self._salt = secrets.token_hex(8)
         self._fingerprints: dict[tuple[str, int, str], set[str]] = {}
         self.new_fingerprints: list[FingerprintRow] = []
-        """Those that are still to be written."""
+        """The fingerprints that are still to be written to the recording."""
         for row in fingerprints:
             self._fingerprints.setdefault((row.first, row.length, row.salt), set()).add(row.digest)
 
@@ -69,14 +71,16 @@ class Mask:
     def of_environment(
         cls, patterns: Iterable[str] = (), fingerprints: Iterable[FingerprintRow] = ()
     ) -> "Mask":
-        """One that knows the keys in this process's variables, and a replay's dummy."""
+        """A mask that knows the keys in this process's variables, and a replay's dummy key."""
         mask = cls(patterns, fingerprints)
         mask.add_keys([DUMMY_KEY, *_keys_in(os.environ)])
         return mask
 
     @property
     def saved_patterns(self) -> list[str]:
-        """A pattern that spells out what it hides is not saved. Its matches leave fingerprints."""
+        """The patterns that may be saved. One that spells out its secret leaves only
+        fingerprints.
+        """
         return [x.pattern for x in self._patterns if x not in self._withheld]
 
     @property
@@ -90,7 +94,7 @@ class Mask:
                 self.keys |= {key, in_json, in_json.replace("/", r"\/")}
 
     def learn_from_headers(self, headers: Iterable[tuple[str, str]]) -> list[str]:
-        """Takes a query's parameters too. Gives the keys that were sent."""
+        """Learn the keys among a request's headers and query parameters, and return them."""
         sent = [x.rpartition(" ")[2] for name, x in headers if _SECRET_HEADER.fullmatch(name)]
         self.add_keys(sent)
         return sent
@@ -152,7 +156,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def _spells_out_a_match(pattern: re.Pattern[str]) -> bool:
-    """As `Jane Doe|jd@example\\.com` does, and `ACME-\\d+` does not."""
+    """Whether a pattern holds its own secret, as `Jane Doe` does and `ACME-[0-9]+` does not."""
     runs = _SYNTAX.split(pattern.pattern)
     return any(pattern.search(re.sub(r"\\(.)", r"\1", run)) for run in runs)
 

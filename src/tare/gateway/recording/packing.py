@@ -8,7 +8,7 @@ from tare.gateway.recording.rows import PackedSpans, Spans
 from tare.gateway.recording.tape import Tape
 
 SHORTEST_COPY = 3
-"""Fewer spans take no more room than a reference to them."""
+"""The fewest spans that are replaced by a reference, which itself takes three numbers."""
 RECENT_REQUESTS = 16
 """How far back a copy reaches: enough for the chats that an app runs at once."""
 MOST_SPANS = 2**23

@@ -32,13 +32,13 @@ from tare.processes.foreground import STOPPED_STATUSES
 
 @dataclass(frozen=True)
 class RecordedExchange:
-    """An exchange with a model."""
+    """A recorded request to a model, with its reply."""
 
     number: int
     api: Api
     raw: RawReply
     started: float
-    """By `time.time`."""
+    """When the request arrived, as `time.time` gives it."""
     _request: Callable[[], ModelRequest]
     hung_up: bool = False
     """The client left before the reply's end."""
@@ -53,7 +53,7 @@ class RecordedExchange:
 
     @cached_property
     def reply(self) -> Reply | None:
-        """None for an error or a broken reply. If the client hung up, the part that it got."""
+        """The reply, or the part before the client hung up. None for an error or a broken reply."""
         with suppress(ValueError):
             return self.finished or read_reply(self.api, self.raw, partial=self.hung_up)
         return None
@@ -105,11 +105,13 @@ class AcceptedRuns(NamedTuple):
 
 @dataclass
 class Recording:
+    """The contents of a recording file."""
+
     exchanges: list[RecordedExchange] = field(default_factory=list)
-    """In the order in which their requests came."""
+    """The exchanges with a model, in the order in which their requests came."""
     others: list[OtherExchange] = field(default_factory=list)
     status: int | None = None
-    """The command's. None if the recording was cut short."""
+    """The command's exit status, or None if the recording was cut short."""
     stopped: bool = False
     """Whether the command ran until Ctrl-C or SIGTERM, as a server does."""
     options: rows.OptionsRow = field(default_factory=rows.OptionsRow)
@@ -119,9 +121,10 @@ class Recording:
     whole_bytes: int = 0
     """Where the last whole line ends."""
     exchange_rows: dict[int, rows.ExchangeRow] = field(default_factory=dict, repr=False)
-    """Of `exchanges` and `others`, by number."""
+    """The rows of `exchanges` and `others`, by number."""
     requests_in_file: list[rows.Spans] = field(default_factory=list, repr=False)
-    """Of every exchange, in the order of the lines, since a later one may repeat their spans."""
+    """The spans of every request, in the order of the lines, since a later one may refer to them.
+    """
     next_number: int = 0
     failed: set[str] = field(default_factory=set)
     """The tests that failed while they were recorded."""
@@ -135,7 +138,7 @@ class Recording:
         return self.status is None
 
     def mask(self) -> Mask:
-        """A new one, which masks a live request as this recording's were masked."""
+        """A new mask, which masks a live request as this recording's requests were masked."""
         return Mask.of_environment(self.options.redact, self.fingerprints)
 
     @cached_property
@@ -144,7 +147,7 @@ class Recording:
         return read_embeddings(self.others)
 
     def accepted_in(self, scope: str) -> AcceptedRuns | None:
-        """What was last accepted there. Each of its runs can be read once."""
+        """The runs that were last accepted for a scope. Each can be read only once."""
         if not (stored := self._accepted.get(scope)):
             return None
         places = self._places
@@ -163,7 +166,10 @@ class Recording:
 
 
 def read_recording(path: Path, only: Container[int] | None = None) -> Recording:
-    """One that was cut short opens up to the cut. `only` picks exchanges, even dropped ones."""
+    """Read a recording, up to the cut if it was cut short. Raises `InputError`.
+
+    `only` picks exchanges by number, even dropped ones.
+    """
     try:
         with path.open("rb") as file:
             _check_head(path, file.readline(4096))
@@ -216,7 +222,7 @@ def _read(path: Path, file: BinaryIO, only: Container[int] | None) -> Recording:
 
 
 def _finish_background_responses(recording: Recording) -> None:
-    """The first reply only says that the work is queued. The counts come when it is fetched."""
+    """Give each background response the reply that was fetched later, which has the counts."""
     finished: dict[str, Reply] = {}
     for other in recording.others:
         if "/responses/" in other.path:
@@ -283,7 +289,7 @@ def _add(recording: Recording, row: rows.RecordingRow, replies: dict[int, list[b
 
 
 def _amend(recording: Recording, row: rows.AmendRow) -> None:
-    """What is recorded after a run was accepted joins that run as it is."""
+    """Apply what `--record-missing` changed. New exchanges join the runs that were accepted."""
     recording._discarded.difference_update(row.keep)
     recording._discarded.update(row.drop)
     if row.failed:

@@ -14,7 +14,7 @@ from tare.gateway.recording.writing import RecordingWriter, locked
 
 
 def rewrite(path: Path, without: Collection[str] = ()) -> None:
-    """Keeps only the exchanges that hold, less the scopes in `without`. The change is atomic."""
+    """Rewrite a recording atomically, without its dropped exchanges and the scopes in `without`."""
     path = path.resolve()
     with locked(path), tempfile.TemporaryDirectory(prefix=".tare-", dir=path.parent) as folder:
         draft = Path(folder, path.name)

@@ -15,12 +15,14 @@ Ending = Literal["whole", "cut", "hung-up"]
 
 
 class HeadRow(msgspec.Struct, tag="tare-recording"):
+    """The first line, which marks the file as a recording."""
+
     format: int
     tare: str
 
 
 class OptionsRow(msgspec.Struct, tag="options"):
-    """What a replay must do as `record` did. Written only if there is any."""
+    """The options of `record` that a replay must apply too. It is left out if there are none."""
 
     routes: dict[Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*\Z")], str] = {}
     """Further variables to point at the gateway, each with the path that follows its address."""
@@ -37,10 +39,10 @@ class FingerprintRow(msgspec.Struct, tag="fingerprint"):
 
 
 class TextRow(msgspec.Struct, tag="text"):
-    """What no earlier request held."""
+    """Request text that no earlier request held. It is appended to the tape."""
 
     size: int
-    """In bytes. An edit that changed it would move all that follows on the tape."""
+    """Its length in bytes. An edit that changed it would move all that follows on the tape."""
     text: str
 
 
@@ -52,7 +54,7 @@ class ReplyRow(msgspec.Struct, tag="reply"):
 
 
 class ExchangeRow(msgspec.Struct, tag="exchange", kw_only=True):
-    """Written when it ends. Numbers go by arrival."""
+    """One request and its outcome. It is written when it ends, but numbered by its arrival."""
 
     number: int
     started: Annotated[float, msgspec.Meta(ge=0, lt=1e11)]
@@ -60,7 +62,7 @@ class ExchangeRow(msgspec.Struct, tag="exchange", kw_only=True):
     method: str
     path: str
     request: PackedSpans = []
-    """Reading a recording unpacks it."""
+    """The spans of the request's body. Reading a recording unpacks them."""
     status: Annotated[int, msgspec.Meta(ge=100, le=999)] = 499
     """499 if the client left before there was one."""
     content_type: Annotated[str, msgspec.Meta(pattern=r"^[ -~]*\Z")] = ""
@@ -120,6 +122,8 @@ def as_bytes(text: str) -> bytes:
 
 
 def line_of(row: RecordingRow) -> bytes:
-    """A byte that is not UTF-8 becomes an escape from \\udc80 to \\udcff, which msgspec refuses."""
+    """Encode a row. It uses `json`, since msgspec refuses the escapes of bytes that are
+    not UTF-8.
+    """
     text = json.dumps(msgspec.to_builtins(row), ensure_ascii=False, separators=(",", ":"))
     return f"{text}\n".encode(errors="backslashreplace")

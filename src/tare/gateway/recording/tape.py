@@ -9,11 +9,14 @@ from tare.gateway.recording.rows import Spans
 SHORTEST = 32
 """A shorter text takes less room than a reference to it."""
 _STRINGS = re.compile(rb'[^"\\]*(?:\\.[^"\\]*)*["\\]?', re.S)
-"""Up to and with each quote that is not escaped."""
+"""Splits JSON after each quote that is not escaped."""
 
 
 class Tape:
-    """The bytes that requests have held. It only grows, so a place on it stays good."""
+    """All the distinct text of a recording's requests, end to end.
+
+    A request is stored as spans of it. It only grows, so a span stays valid.
+    """
 
     def __init__(self, earlier: bytes = b"") -> None:
         self._places: dict[bytes | tuple[bytes, bytes], Spans] = {}
@@ -26,7 +29,7 @@ class Tape:
                 self._length += len(line)
 
     def store(self, body: bytes) -> tuple[Spans, bytes]:
-        """Where the body now stands, and the bytes that had to be added for that."""
+        """Store a body. Return its spans on the tape, and the bytes that had to be added."""
         *objects, last = body.split(b"},")
         spans: Spans = []
         # Known by what comes before it too, or every `{"type":"string"}` would be a span.

@@ -25,7 +25,7 @@ _HELD_BACK_BYTES = 1 << 17
 
 
 class RecordingWriter:
-    """All that it writes has passed through its mask."""
+    """Appends rows to a recording, and masks keys and redacted text in all that it writes."""
 
     def __init__(
         self, file: BinaryIO, earlier: Recording | None = None, mask: Mask | None = None
@@ -51,7 +51,10 @@ class RecordingWriter:
         recording: Recording,
         added: Sequence[rows.ExchangeRow] = (),
     ) -> None:
-        """The runs' places are in `recording`. The exchanges `added` since join each run."""
+        """Write a scope's accepted runs, whose replies are given by their positions in `recording`.
+
+        The exchanges in `added` were recorded since, and join each run.
+        """
         stored: list[list[tuple[str, rows.PackedSpans, int]]] = []
         for run in accepted.runs:
             packer = SpanPacker()
@@ -79,7 +82,9 @@ class RecordingWriter:
         self.write(rows.ReplyRow(row.number, as_text(rest)), row)
 
     def packed_request(self, body: bytes) -> rows.PackedSpans:
-        """For the next `ExchangeRow` that is written."""
+        """Store a request's body, and return its spans for the next `ExchangeRow` that
+        is written.
+        """
         return self._packer.pack(self.request(body))
 
     def request(self, body: bytes) -> Spans:
@@ -102,7 +107,7 @@ class RecordingWriter:
 def new_recording(
     path: Path, mask: Mask | None = None, routes: Mapping[str, str] | None = None
 ) -> Iterator[RecordingWriter]:
-    """Only its owner may read it, since it holds prompts."""
+    """Create a recording. Only its owner may read the file, since it holds prompts."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
@@ -117,7 +122,7 @@ def new_recording(
 
 @contextmanager
 def appending(path: Path, recording: Recording) -> Iterator[RecordingWriter]:
-    """Adds to the file from which `recording` was just read. No other tare can meanwhile."""
+    """Add to the file from which `recording` was just read, and lock other runs out meanwhile."""
     with locked(path) as file:
         file.seek(recording.whole_bytes - 1)
         if len(rest := file.read()) == 0 or b"\n" in rest[1:]:
@@ -133,9 +138,9 @@ def appending(path: Path, recording: Recording) -> Iterator[RecordingWriter]:
 
 
 def append_accepted(path: Path, by_scope: Mapping[str, AcceptedRuns], played: Recording) -> None:
-    """The runs' places are in `played`, since the file may have been amended after it was read.
+    """Save what `--accept` accepted. Each run is read twice, and is never held whole.
 
-    A run is read twice, and never held whole.
+    The runs' positions refer to `played`, since the file may have been amended after it was read.
     """
     now = read_recording(path)
     added = [now.exchange_rows[x.number] for x in now.exchanges if x.number >= played.next_number]

@@ -13,9 +13,9 @@ HIDDEN_TOKENS = 1000
 IMAGE_TOKENS = 50_000
 """A small file can hold a large picture, and OpenAI's small models count one at nearly this."""
 LARGEST_CONTEXT = 1_050_000
-"""Of any model of Anthropic's or OpenAI's. It bounds what is packed, or held by the provider."""
+"""The largest context of any Anthropic or OpenAI model. It bounds what tare cannot see."""
 LARGEST_OUTPUT, LARGEST_PRO_OUTPUT = 128_000, 272_000
-"""For a request that sets no limit, as Codex's. Only gpt-5-pro writes more than the first."""
+"""The bound for a request that sets no output limit. Only gpt-5-pro passes the first figure."""
 
 _IMAGES = "image", "input_image"
 _UNSEEN = "document", "input_file", "item_reference"
@@ -35,7 +35,10 @@ _PROVIDER_WORK = (
 
 
 def dearest_usages(request: ModelRequest) -> list[Usage]:
-    """No token is shorter than a byte. Which of these costs most depends on the prices."""
+    """The most that a request can be billed for, both uncached and as a cache write.
+
+    No token is shorter than a byte. Which of the two costs more depends on the prices.
+    """
     body, prompt = request.json, request.prompt
     kinds = [block.get("type") for block in _blocks(body)]
     tokens = len(request.body) + HIDDEN_TOKENS + IMAGE_TOKENS * sum(x in _IMAGES for x in kinds)
@@ -52,7 +55,7 @@ def dearest_usages(request: ModelRequest) -> list[Usage]:
 
 
 def provider_side_work(body: Json) -> str | None:
-    """What in it makes the provider do more than one model call on the text that was sent.
+    """Name what in a request makes the provider do more than one model call, if anything does.
 
     Such work has no bound on its cost, and can reach the network from inside a sandbox.
     """

@@ -14,11 +14,11 @@ from tare.prices import Prices, undated
 
 
 class OverBudget(TareError):
-    pass
+    """A request was not sent, since it could have passed the cap."""
 
 
 class Budget:
-    """`counted_usd` and `uncounted_usd` together stay within `limit_usd`."""
+    """Tracks spending, so that `counted_usd` and `uncounted_usd` stay within `limit_usd`."""
 
     def __init__(self, model: str, limit_usd: float, prices: Prices | None = None) -> None:
         if not limit_usd > 0:
@@ -34,9 +34,12 @@ class Budget:
                 "with --max-cost inf"
             )
         self.counted_usd = 0.0
-        """What the provider's counts add up to. An unpriced stand-in counts as the asked model."""
+        """The cost by the provider's counts. An unpriced model counts as the one that was asked
+        for.
+        """
         self.on_change: Callable[[float], object] = lambda committed_usd: None
-        """Hears what may have been spent, before each request is sent and after its reply."""
+        """Called with the most that may have been spent, before each request and after its reply.
+        """
         self._lost_usd = 0.0
         self._in_flight: list[float] = []
         self._settled = asyncio.Event()
@@ -56,7 +59,9 @@ class Budget:
         return all(self.prices.of(model) for model in self.answering or {self.model})
 
     def ceiling(self, request: ModelRequest) -> float:
-        """The most that it can cost, as it was asked or as such requests have been served."""
+        """The most that a request can cost, on the model that it names or any that has
+        answered it.
+        """
         asked = request.model, request.prompt.tier, request.prompt.region
         costs = (
             cost(usage, rates)
@@ -67,7 +72,10 @@ class Budget:
         return max(costs, default=0.0)
 
     async def reserve(self, request: ModelRequest) -> float:
-        """Holds its ceiling. If only requests in flight are in the way, it waits for them."""
+        """Set a request's ceiling aside, and return it. Raises `OverBudget` if it does not fit.
+
+        If only requests in flight are in the way, this waits for them.
+        """
         while True:
             ceiling, spent = self.ceiling(request), self.counted_usd + self._lost_usd
             if spent + ceiling > self.limit_usd:
@@ -84,7 +92,9 @@ class Budget:
     def settle(
         self, request: ModelRequest, ceiling: float, reply: Reply | None, uncounted_usd: float
     ) -> float | None:
-        """Puts a reply's cost in the place of its ceiling, and gives it if it is known."""
+        """Replace a request's reserved ceiling with its reply's cost, and return that if it is
+        known.
+        """
         self._in_flight.remove(ceiling)
         self._lost_usd += uncounted_usd
         dollars = self._count(request, reply) if reply else None
@@ -102,13 +112,13 @@ class Budget:
         return self.counted_usd - before if is_known else None
 
     def cost_of(self, paid: Request, asked_model: str) -> float:
-        """What counts against the cap for it."""
+        """The dollars that a billed request counts against the cap."""
         terms = paid.usage.context, None, paid.tier, paid.region
         rates = self.prices.of(paid.model, *terms) or self.prices.of(asked_model, *terms)
         return cost(paid.usage, rates) if rates else 0.0
 
 
 def served_model(request: ModelRequest, reply: Reply) -> str:
-    """The asked one, unless the reply names more than a dated version of it."""
+    """The model that answered. A dated version of the requested model counts as that model."""
     is_same = undated(reply.model) in ("", undated(request.model))
     return request.model if is_same else reply.model

@@ -20,7 +20,7 @@ from tare.gateway.server import Listener, key_of, listen, model_request, respons
 from tare.provider import FAULTS_OF_A_REQUEST, Provider
 
 TIMEOUT_SECONDS = 3600
-"""For one reply. The longest that a model may write takes most of that."""
+"""The limit on one reply. The longest reply that a model may write takes most of that."""
 LAST_REPLIES_SECONDS = 120
 """How long a finished run waits for the counts of replies that its agent did not wait for."""
 _PATHS = {
@@ -58,7 +58,7 @@ class AgentRun:
 
 
 class _SandboxedClient(Client):
-    """It gets a good reply as it comes. An error may quote the key, so that is held back."""
+    """Passes on a good reply as it comes, but holds back an error, which may quote the key."""
 
     async def begin(self, status: int, headers: Iterable[tuple[str, str]]) -> None:
         if status == 200:
@@ -66,7 +66,7 @@ class _SandboxedClient(Client):
 
 
 class _RelayHandler:
-    """The relay's side on the server's thread."""
+    """Checks, forwards and bills each request of the agents. It runs on the server's thread."""
 
     def __init__(self, provider: Provider, budget: Budget) -> None:
         self._provider, self._budget = provider, budget
@@ -190,14 +190,16 @@ def _without_account(headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]
 
 
 class CappedRelay:
+    """A running relay, which gives each run of an agent its own key and its own bill."""
+
     def __init__(self, server: Listener, handler: _RelayHandler) -> None:
         self._server, self._handler = server, handler
         self.url = server.url
-        """On 127.0.0.1. A client may add /v1, or leave it out."""
+        """Its address on 127.0.0.1. A client may add /v1, or leave it out."""
 
     @contextmanager
     def run(self) -> Iterator[AgentRun]:
-        """Its end waits for the replies in flight, unless an error or Ctrl-C ended it."""
+        """Admit one run of an agent. Leaving the block normally waits for its replies in flight."""
         run, seconds = AgentRun(), 0
         self._server.call(lambda: self._handler.admit(run))
         try:

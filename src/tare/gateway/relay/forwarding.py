@@ -34,12 +34,14 @@ class Outgoing:
     method: str = "POST"
     proxy: str | None = None
     timeout_seconds: float | None = None
-    """For the whole exchange. Without one, how long to wait is the client's choice."""
+    """The limit on the whole exchange. Without one, the client decides how long to wait."""
 
 
 @dataclass
 class Response:
-    """What has come back. It is filled in as it comes, so that it outlives a cancelled relay."""
+    """The provider's response so far. It is filled in as it comes, so a cancelled relay
+    keeps it.
+    """
 
     status: int = 0
     """0 until the provider's headers have come."""
@@ -52,7 +54,7 @@ class Response:
     seconds: float = 0
     """From sending the request to the reply's end."""
     reply: Reply | None = None
-    """Of a paid request, if it could be read."""
+    """The reply to a paid request, if it could be read."""
     cost_usd: float | None = None
     uncounted_usd: float = 0
     """The most that it can have cost, if the provider's counts never came."""
@@ -64,7 +66,7 @@ class Response:
 
 
 class Client:
-    """The waiting client, to which a reply is passed on. This one changes nothing."""
+    """The waiting client, to which a reply is passed on unchanged."""
 
     def __init__(self, http: web.BaseRequest) -> None:
         self._http = http
@@ -91,7 +93,10 @@ class Client:
 
 
 class Relay:
-    """Only the server's thread may use it. It follows no redirect, so a key goes nowhere else."""
+    """Sends requests to a provider. Only the server's thread may use it.
+
+    It follows no redirect, so a key goes nowhere else.
+    """
 
     def __init__(self, budget: Budget | None = None) -> None:
         self._budget = budget
@@ -99,7 +104,7 @@ class Relay:
 
     @cached_property
     def _session(self) -> aiohttp.ClientSession:
-        """Not httpx2's, which would take half of the time that a first byte may lose."""
+        """The HTTP client. httpx2's would use up half of the delay that the relay may add."""
         return aiohttp.ClientSession(
             # Connections stay open, or a client that starts slowly would pay for a handshake.
             connector=aiohttp.TCPConnector(limit=0, ssl=self._tls, keepalive_timeout=3600),
@@ -120,7 +125,9 @@ class Relay:
         client: Client | None = None,
         keep: Callable[[bytes], object] | None = None,
     ) -> None:
-        """Each chunk goes to `keep`, or else into the response's body, and then to the client."""
+        """Send a request. Each chunk of the reply goes to `keep` or `response`, then to
+        `client`.
+        """
         start = time.perf_counter()
         try:
             async with self._session.request(
@@ -185,14 +192,14 @@ async def _chunks(content: aiohttp.StreamReader) -> AsyncIterator[bytes]:
 
 
 def _cause(error: Exception) -> str:
-    """Without the error's own text, which can hold the address and a key in its query."""
+    """Name an error without its own text, which can hold an address with a key in its query."""
     if isinstance(error, aiohttp.ClientPayloadError):
         return "the connection closed before the reply's end"
     return getattr(error, "strerror", None) or type(error).__name__
 
 
 def passed_on(headers: Mapping[str, str]) -> list[tuple[str, str]]:
-    """aiohttp unpacks a compressed body, which changes its length."""
+    """The headers to forward. The length of a compressed body is dropped, as aiohttp unpacks it."""
     stale = "content-length" if "content-encoding" in headers else ""
     return [
         (name, value)

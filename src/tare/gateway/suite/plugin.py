@@ -55,7 +55,9 @@ class Reporter:
         self._is_narrowed = True
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        """Only a run that takes all the tests below a path can tell that one of them is gone."""
+        """Report the collected tests, unless some were left out and so could be
+        mistaken for gone.
+        """
         config = session.config
         if self._is_narrowed or any(getattr(config.option, x, "") for x in ("lf", "keyword")):
             return
@@ -101,7 +103,7 @@ class Reporter:
 
 
 def _fixture_name(fixturedef: pytest.FixtureDef[Any], request: Any) -> str:
-    """The same whichever test asks for it first."""
+    """Name a shared fixture in the same way whichever test asks for it first."""
     name = f"fixture {fixturedef.argname}"
     if hasattr(request, "param"):
         is_plain = isinstance(request.param, (str, int, float, type(None)))
@@ -115,7 +117,10 @@ def _fixture_name(fixturedef: pytest.FixtureDef[Any], request: Any) -> str:
 
 
 def _take_own_address() -> None:
-    """On import, since a conftest.py may make its clients. A worker replaces its parent's."""
+    """Add this process's id to each gateway address, in place of its parent's.
+
+    It runs on import, since a conftest.py may make its clients.
+    """
     for name, value in list(os.environ.items()):
         if value.startswith(f"{_GATEWAY}/"):
             path = value[len(_GATEWAY) + 1 :]
@@ -129,7 +134,9 @@ if _is_watched:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    """One at a time: a session that a test runs within this process is a part of that test."""
+    """Register the reporter once. A session that a test runs in this process is part of
+    that test.
+    """
     if _is_watched and not Reporter.is_running:
         Reporter.is_running = True
         config.pluginmanager.register(Reporter(), "tare-reporter")

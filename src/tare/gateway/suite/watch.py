@@ -51,7 +51,7 @@ class _Collected(msgspec.Struct):
 
 
 class PytestWatch:
-    """Only the server's thread may touch it while that runs."""
+    """Follows the plugin's events. Only the server's thread may touch it while that runs."""
 
     def __init__(self, folder: Path, events: BinaryIO, mask: Mask) -> None:
         self._folder, self._events, self._mask = folder, events, mask
@@ -93,7 +93,7 @@ class PytestWatch:
                 self._collected.append(msgspec.convert(value, _Collected))
 
     def gone(self, tests: Collection[str]) -> list[str]:
-        """Those of these that pytest would have found in this run, if they still existed."""
+        """The `tests` that no longer exist: this run would have collected them, and did not."""
         found = {self._masked(test) for x in self._collected for test in x.tests}
         missing = (test for test in tests if test not in found)
         return sorted(x for x in missing if any(_would_find(y, x) for y in self._collected))
@@ -108,7 +108,7 @@ class PytestWatch:
         return visit
 
     def _masked(self, scope: str) -> str:
-        """A test's id holds its parameters. A short checksum keeps redacted ones apart."""
+        """Mask a test's id, which holds its parameters. A checksum keeps redacted ids apart."""
         masked = scope = utf8(scope).decode()
         for span in reversed(self._mask.spans(scope)):
             masked = masked[: span.start] + span.placeholder + masked[span.end :]
@@ -135,7 +135,9 @@ def _shuts_out_plugins(command: Sequence[str]) -> bool:
 
 @contextmanager
 def watching_pytest(mask: Mask) -> Iterator[PytestWatch]:
-    """The plugin is copied to a folder of its own, so that the app can import nothing else."""
+    """Install the plugin in a folder of its own, so that the app can import nothing
+    else of tare.
+    """
     with tempfile.TemporaryDirectory(prefix="tare-pytest-") as name:
         folder = Path(name)
         shutil.copy(Path(__file__).with_name("plugin.py"), folder / f"{_MODULE}.py")

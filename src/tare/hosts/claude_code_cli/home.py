@@ -41,6 +41,8 @@ def wire_name(name: str) -> str:
 
 
 class CliHome:
+    """The settings, scripts and scratch files with which the real CLI runs one arm."""
+
     def __init__(self, program: Path, setup: HostSetup, isolation: Isolation) -> None:
         self.program, self._setup = program, setup
         self._config = isolation.home / ".claude"
@@ -71,7 +73,9 @@ class CliHome:
         self._script("before-command", f". {shlex.quote(str(self._command_environment()))}")
 
     def argv(self) -> list[str | Path]:
-        """It reads no settings of the repository's, and never asks for permission."""
+        """The CLI's command line. It reads no settings of the repository's, and asks no
+        permission.
+        """
         servers = self._write_json(self._work / "mcp.json", {"mcpServers": self._servers})
         allowed = ["Bash", "Read", *(f"mcp__{wire_name(name)}" for name in self._servers)]
         return [
@@ -111,7 +115,7 @@ class CliHome:
         return [(saver, words) for saver, words in said if words]
 
     def _plugin(self, plugin: Plugin) -> Path:
-        """Each hook is given the saver's environment, and its answer is kept."""
+        """Write a plugin whose hooks get the saver's environment, and whose answers are kept."""
         folder, said = self._work / "plugins" / plugin.saver, self._said / plugin.saver
         for path in (folder / ".claude-plugin", said):
             path.mkdir(parents=True)
@@ -130,7 +134,7 @@ class CliHome:
         return folder
 
     def _command_environment(self) -> Path:
-        """The CLI runs this before each command, which so gets the arm's HOME and not the CLI's."""
+        """Write the script that runs before each command, and gives it the arm's environment."""
         setup, lines = self._setup, self._switch_to(self._setup.env)
         if hook := setup.hook:
             added = dict(hook.env)
@@ -142,7 +146,9 @@ class CliHome:
         return self._script(_ENVIRONMENT, *lines, setup.prelude)
 
     def _recorder(self) -> Path:
-        """Keeps what the wire does not show of a command: its whole output, and its status."""
+        """Write the script that keeps what no request shows: a command's whole output
+        and status.
+        """
         output, status = shlex.quote(str(self.output)), shlex.quote(str(self.status))
         return self._script(
             "recorder",
@@ -156,7 +162,9 @@ class CliHome:
         )
 
     def _hook(self) -> Path:
-        """The saver's own hook, with its answer kept; else the answer that tare has left."""
+        """Write the hook script. It runs the saver's own hook, or prints the answer
+        that tare left.
+        """
         assert self._setup.hook
         command, answer = self._setup.hook.command, shlex.quote(str(self.hook_answer))
         status = shlex.quote(str(self.hook_status))

@@ -35,6 +35,8 @@ _CUT = re.compile(r"\.\.\. \[\d+ (?:characters|lines) truncated\] \.\.\.")
 
 
 class RealHost:
+    """A `Host` that has the real CLI make each call."""
+
     version = ""
     prompt_tokens = 0
 
@@ -47,7 +49,9 @@ class RealHost:
         self._hook_words = HookWordCosts(setup.tokenizer)
 
     def start(self) -> None:
-        """The fixed prompt is what the CLI sends with nothing installed."""
+        """Measure the CLI's first request with nothing installed, and then with the
+        arm's savers.
+        """
         home, setup = self._home, self._setup
         said = processes.run([home.program, "--version"], env=home.env, timeout=60).stdout
         self.version = said.partition(" ")[0]
@@ -117,7 +121,7 @@ class RealHost:
         return seen
 
     def _load(self, tool: str) -> StandingCost | None:
-        """A deferred tool is looked up before its first use, and paid for once."""
+        """Look a deferred tool up before its first use, and return the cost the first time."""
         session, name = self._running(), wire_name(tool)
         before = wire.schemas(session.request)
         if name in before:

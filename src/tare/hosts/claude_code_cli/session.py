@@ -1,4 +1,4 @@
-"""One run of the CLI, with tare in the model's seat."""
+"""One run of the CLI, in which tare plays the model."""
 
 import asyncio
 import queue
@@ -23,7 +23,7 @@ class CliInterrupted(CallFault):
 
 
 class Session:
-    """The CLI waits on `request` until `call` answers it."""
+    """A running CLI, which waits for the reply to `request` until `call` gives it one."""
 
     def __init__(self, home: CliHome, cwd: Path) -> None:
         self._arrivals: queue.SimpleQueue[Prompt] = queue.SimpleQueue()

@@ -11,7 +11,7 @@ from tare.hosts.interface import HostSetup, StandingCost
 from tare.hosts.plugins import framed
 
 _Marks = Mapping[str, StandingCost | None]
-"""By the start of a line, who pays from that line on; None for nobody."""
+"""For each start of a line, the cost to which the lines from there on belong, or None."""
 
 _FAILED = "The following MCP servers are configured but failed"
 
@@ -54,7 +54,7 @@ def standing_costs(
 def _lines_with_owners(
     run: Sequence[str], marks: _Marks
 ) -> Iterator[tuple[StandingCost | None, str]]:
-    """A heading before the first mark goes with that mark. A run with no mark gives nothing."""
+    """Give each line to the last mark before it. Lines before the first mark go to that one."""
     longest_first = sorted(marks, key=len, reverse=True)
     found = [next((x for x in longest_first if f"{line}\n".startswith(x)), "") for line in run]
     if mark := next(filter(None, found), ""):

@@ -1,4 +1,4 @@
-"""Claude Code 2.1, as seen on the wire. `--host claude-code-cli` holds it to the real program."""
+"""Claude Code 2.1's rules, as its requests show them. `--host claude-code-cli` checks them."""
 
 import re
 

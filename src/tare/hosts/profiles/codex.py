@@ -36,7 +36,7 @@ class CodexProfile(Profile):
         return self.reply(output)
 
     def reply(self, output: Capture) -> ShownOutput:
-        """A long result keeps its start and its end."""
+        """Show a long result's start and end, with a notice of the cut."""
         if output.size <= _KEPT_BYTES:
             return ShownOutput(_HEAD + output.head(_KEPT_BYTES))
         tokens, half = math.ceil(output.size / BYTES_A_TOKEN), _KEPT_BYTES // 2
@@ -49,7 +49,7 @@ class CodexProfile(Profile):
         return ShownOutput(f"{_HEAD}{warning}\nTotal output lines: {lines}\n\n{kept}", cut=True)
 
     def listing(self, server: str, tools: Sequence[McpTool], instructions: str = "") -> str:
-        """One line for the server, and nothing for its tools."""
+        """List a server in one line. Codex lists none of its tools."""
         summary = instructions.strip().partition("\n")[0]
         if len(summary) > _SUMMARY_LIMIT:
             summary = f"{summary[: _SUMMARY_LIMIT - 3]}..."

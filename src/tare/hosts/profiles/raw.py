@@ -12,8 +12,10 @@ from tare.hosts.plugins import framed
 
 
 class ShownOutput(NamedTuple):
+    """What a host shows its model of a tool's output."""
+
     text: str | None
-    """None for all of the output, however long."""
+    """The text, or None if the host shows all of the output, however long."""
     cut: bool = False
 
 
@@ -25,29 +27,33 @@ class LookUp(NamedTuple):
 
 
 class Profile:
+    """A host's rules for showing tools and their results to its model."""
+
     prompt_tokens = 0
     defers_schemas = False
     preamble_tokens = 0
-    """What it says once, before any files of instructions."""
+    """The size of what the host says once, before all files of instructions."""
     heading_tokens = 0
-    """What it says before each of them."""
+    """The size of what it says before each such file."""
 
     def skill(self, plugin: str, name: str, description: str) -> str:
         """A skill's line in the context."""
         return f"- {plugin}:{name}: {description}"
 
     def hook_words(self, event: str, words: str) -> str:
-        """As it passes them on to the model."""
+        """A hook's text, as the host passes it on to the model."""
         return framed(event, words)
 
     def command(self, output: Capture, exit_code: int | None, command: str) -> ShownOutput:
+        """What the model sees of a shell command's output."""
         return ShownOutput(None)
 
     def file(self, output: Capture, limit: int | None) -> ShownOutput:
+        """What the model sees of a file that it reads."""
         return ShownOutput(None)
 
     def reply(self, output: Capture) -> ShownOutput:
-        """An MCP tool's result."""
+        """What the model sees of an MCP tool's result."""
         return ShownOutput(None)
 
     def content(self, reply: McpReply) -> str:

@@ -16,7 +16,7 @@ from tare.replay.compare.result import BilledCause, BilledCauseId
 from tare.wording import listed, per_cent
 
 CauseCost = tuple[BilledCauseId, float, str]
-"""A cause, its dollars, and its words."""
+"""A cause's id, its dollars, and its description."""
 
 
 class _Factors(NamedTuple):
@@ -38,7 +38,7 @@ class _Factors(NamedTuple):
 def costs_by_cause(
     old: Sequence[BilledRequest], new: Sequence[BilledRequest]
 ) -> Iterator[CauseCost]:
-    """Every counted request must have a price."""
+    """Split the change in cost into its causes. Every counted request must have a price."""
     old_embedded, new_embedded = ([x for x in side if x.is_embedding] for side in (old, new))
     was, is_now = usage_of(old_embedded).input, usage_of(new_embedded).input
     text = f"Tokens embedded: {is_now:,}, from {was:,}"
@@ -68,7 +68,7 @@ def costs_by_cause(
 
 
 def as_causes(found: Sequence[CauseCost], old_usd: float) -> tuple[BilledCause, ...]:
-    """The dearest first."""
+    """The causes that are large enough to show, as shares of the old cost, largest rise first."""
     causes = (BilledCause(cause, round(100 * usd / old_usd, 2), text) for cause, usd, text in found)
     large = (x for x in causes if abs(x.per_cent) >= SMALLEST_PER_CENT)
     return tuple(sorted(large, key=lambda x: -x.per_cent))

@@ -64,7 +64,7 @@ def _cost(side: Billed | None) -> str:
 
 
 def _tests(result: RecordingComparison) -> Iterator[Block]:
-    """Those that rose by the most come first."""
+    """The tables of tests and fixtures, with the largest rise first."""
     changes = result.tests | result.fixtures
 
     def rank(name: str) -> tuple[bool, float, str]:

@@ -11,7 +11,7 @@ BilledCauseId = Literal["tests", "requests", "prompt", "output", "cache", "price
 
 
 class Billed(msgspec.Struct, frozen=True, kw_only=True):
-    """By the provider's own counts."""
+    """What one recording cost, by the provider's own counts."""
 
     requests: int
     prompt_tokens: int
@@ -24,18 +24,20 @@ class Billed(msgspec.Struct, frozen=True, kw_only=True):
     uncounted: int
     """The requests that may have been billed, and are in none of these figures."""
     models: dict[str, int]
-    """The requests to each."""
+    """The number of requests to each model."""
 
 
 class BilledCause(msgspec.Struct, frozen=True):
+    """One cause of the change in cost between two recordings."""
+
     id: BilledCauseId
     per_cent: float
-    """Of the old cost. Positive is dearer, and the causes add up to the change."""
+    """Its share of the old cost. Positive is dearer, and the causes add up to the change."""
     text: str
 
 
 class BilledChange(msgspec.Struct, frozen=True, kw_only=True):
-    """Of one test or shared fixture. A side is null if that recording lacks it."""
+    """The change in one test or shared fixture. A side is null if that recording lacks it."""
 
     old: Billed | None
     new: Billed | None

@@ -55,7 +55,9 @@ def _by_scope(requests: Sequence[BilledRequest]) -> ByScope:
 def _change(
     old: Sequence[BilledRequest], new: Sequence[BilledRequest], unpaired: set[str] | None = None
 ) -> BilledChange:
-    """The scopes that only one side has are one cause, so that they blur none of the others."""
+    """Compare two bills. The `unpaired` scopes, which only one side has, are a cause of
+    their own.
+    """
     before, after = _billed(old) if old else None, _billed(new) if new else None
     if not (before and after and before.cost_usd and after.cost_usd is not None):
         return BilledChange(old=before, new=after)

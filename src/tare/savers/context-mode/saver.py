@@ -84,12 +84,14 @@ class ContextMode(Driver):
         return "" if reply == "(no output)" else _NO_ANSWER.sub("", reply)
 
     def exit_code(self, reply: str) -> int | None:
-        """It states no status in a batch, for 0, nor for a 1 that came with output."""
+        """Read the status from a reply. It states none in a batch, for 0, or for a 1
+        with output.
+        """
         stated = re.match(r"Exit code: (\d+)\n", _without_code(reply))
         return int(stated[1]) if stated else None
 
     def replay(self, result: RecordedResult) -> Replayed:
-        """It is given a command that prints the text, and its echo of that is then put right."""
+        """Have it run a command that prints the text, and put the real command into its echo."""
         file = self._site.scratch / "recorded"
         stand_in = 'cat "$TARE_RECORDED"'
         query = re.sub("[\0\ud800-\udfff]", " ", result.query)  # either would end its search
@@ -105,7 +107,7 @@ class ContextMode(Driver):
         return Replayed(reply.text.replace(stand_in, echo), self.answer(call, reply.text), wrapping)
 
     def enforces(self, call: ToolCall, *, in_subagent: bool) -> bool:
-        """Its hooks' own routing decides, which only reads the call."""
+        """Ask the routing code of its own hooks, which only reads the call."""
         asked = {"tool": call.tool, "input": call.arguments, "subagent": in_subagent}
         reply = self._routing.call("route", {"call": json.dumps(asked)}, _REPLAY_SECONDS)
         if reply.is_error:
@@ -160,7 +162,7 @@ def _without_code(reply: str) -> str:
 
 
 def _scratch_copy(modules: Path, copy: Path) -> Path:
-    """It rewrites its own files, and runs `npm install` for any package that is not inside it."""
+    """Copy the package, since it rewrites its own files and installs whatever it finds missing."""
     shutil.copytree(modules / "context-mode", copy)
     for name in _FETCHER_PACKAGES:
         (copy / "node_modules" / name).parent.mkdir(parents=True, exist_ok=True)

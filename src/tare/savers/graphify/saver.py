@@ -71,7 +71,7 @@ class Graphify(Driver):
             self._build_graph()
 
     def _build_graph(self) -> None:
-        """Only once a scenario needs it."""
+        """Build the code graph once. It is slow, so this waits until a scenario needs it."""
         if self._tried:
             return
         self._tried, site = True, self._site

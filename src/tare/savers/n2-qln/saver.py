@@ -112,11 +112,13 @@ def _serve(site: Site, targets: Targets) -> str:
 
 
 def _scratch_copy(site: Site, endpoint: str) -> Path:
-    """Returns the copy's entry point."""
+    """Copy the package, write its settings into the copy, and return the copy's entry point."""
     assert site.program
     found = npm_package(site.program, site.manifest.package)
     if not found:
-        raise SetupError(f"{site.program} is no link into its npm package; {site.manifest.install}")
+        raise SetupError(
+            f"{site.program} is not a link into its npm package; {site.manifest.install}"
+        )
     root, package = found
     copy = site.scratch / "package"
     shutil.copytree(root, copy, ignore=shutil.ignore_patterns("node_modules", "config.local.js"))

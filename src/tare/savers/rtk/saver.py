@@ -52,7 +52,7 @@ class Rtk(Rewriter):
         return self._replay.replay(rewritten, result)
 
     def _ask_hook(self, command: str) -> str:
-        """The hook reads the command as data, says what it would run instead, and runs nothing."""
+        """Ask rtk's hook what it would run in place of `command`. The hook runs nothing."""
         event = json.dumps({"tool_name": "Bash", "tool_input": {"command": command}})
         env = self.site.env | {"PATH": str(self.site.scratch / "nothing")}
         finished = self.site.pipe([self._executable, "hook", "claude"], event, env=env)
@@ -80,7 +80,7 @@ def _init_claude_code(site: Site) -> str:
 
 
 def _init_codex(site: Site) -> str:
-    """Codex imports nothing, so the model sees only the path of rtk's instructions."""
+    """Set rtk up for Codex, which imports no file, so its model sees only the file's path."""
     home = site.isolation.home
     (home / ".codex").mkdir()
     site.run("init", "-g", "--codex")

@@ -26,7 +26,7 @@ class RtkReplay:
         self._fallback_rates = StandIn(site, rtk, PROGRAMS)
 
     def replay(self, rewritten: str, result: RecordedResult) -> Replayed | None:
-        """`rewritten` is the command as rtk's hook would have changed it."""
+        """Replay a result. `rewritten` is its command as rtk's hook would have changed it."""
         printing = [stages for stages in pipelines(rewritten) if stages[0][0] not in _SILENT]
         taken = [_family_of_pipeline(stages) for stages in printing]
         families = [family for family, _ in taken]
@@ -48,7 +48,9 @@ class RtkReplay:
     def _replay_sections(
         self, families: list[CommandFamily | None], text: str, partial: bool
     ) -> Replayed | None:
-        """Of several commands' output, only diffs and numbered search lines can be told apart."""
+        """Replay the output of several commands. Only diffs and numbered searches can be told
+        apart.
+        """
         asked = Counter(x.find_own for x in families if x and x.find_own)
         spans = sorted((span, find is DIFF.find_own) for find in asked for span in find(text))
         shown, rest, at = [], [], 0

@@ -11,13 +11,15 @@ from tare.savers.rtk_replay import forms, sections
 
 
 class CommandFamily(NamedTuple):
+    """How to replay the output of one kind of command, such as `git diff`."""
+
     arguments: str
-    """rtk's. Empty where it shows the output as it is."""
+    """The arguments that rtk is run with. Empty where it shows the output as it is."""
     in_forms: Callable[[str], forms.Forms] = forms.plain
     find_own: Callable[[str], Iterator[sections.Span]] | None = None
     """Finds its output among that of other commands."""
     shape: str = ""
-    """What its output must hold. rtk would misread any other, which so cannot be replayed."""
+    """A pattern that the output must match to be replayed, since rtk would misread any other."""
 
 
 UNCHANGED = CommandFamily("")
@@ -73,14 +75,16 @@ PROGRAMS = {x.arguments.split()[0] for x in FAMILIES.values() if x and x.argumen
 
 
 def family_of(words: list[str]) -> CommandFamily | None:
-    """`words` follow `rtk` in a rewritten command. None if its output cannot be replayed."""
+    """The family of the `words` after `rtk` in a rewritten command. None if it cannot
+    be replayed.
+    """
     command = _GIT_OPTIONS.sub("", " ".join(words))
     rows = (x for start, x in FAMILIES.items() if re.match(rf"(?:{start})(?=[ =]|$)", command))
     return next(rows, None)
 
 
 def arguments_for(family: CommandFamily, text: str) -> list[str]:
-    """rtk shows a search's files, numbers and context only if they were asked for."""
+    """rtk's arguments. A search asks for the files, numbers and context that the text has."""
     if family is not SEARCH:
         return family.arguments.split()
     lines = list(filter(None, sections.search_lines(text)))

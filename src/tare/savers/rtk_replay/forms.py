@@ -104,7 +104,7 @@ def status(text: str) -> Forms:
 
 
 def search(text: str) -> Forms:
-    """rtk asks for each line's file and number, whatever it then shows."""
+    """Give each line a file and a number, which rtk always asks for, whatever it then shows."""
     lines = (
         f"{x.file or 'plain'}\0{x.number or at}{':' if x.matches else '-'}{x.text}\n"
         if x
@@ -119,7 +119,7 @@ def paths(text: str) -> Forms:
 
 
 def pytest(text: str) -> Forms:
-    """rtk's own flags leave out the opening lines, and the closing list of failures."""
+    """Drop the opening lines and the closing list of failures, as rtk's own flags would."""
     return plain(_PYTEST_EXTRAS.sub("", text))
 
 
@@ -128,7 +128,10 @@ def go_test(text: str) -> Forms:
 
 
 def _go_events(text: str) -> Iterator[dict[str, str]]:
-    """A package is named only after its tests. One that passes in silence is given one test."""
+    """Turn plain `go test` output into the events of `go test -json`.
+
+    Go names a package only after its tests. A package that passes in silence is given one test.
+    """
     waiting: list[dict[str, str]] = []
     endings: dict[str, str] = {}
     test = {}

@@ -30,7 +30,7 @@ class SearchLine(NamedTuple):
 
 
 def diffs(text: str) -> Iterator[Span]:
-    """A hunk's header says how long it is, so text that follows it is never taken for more."""
+    """Find each diff. A hunk's header gives its length, so the text after it is never included."""
     at = 0
     while start := DIFF_START.search(text, at):
         at = start.start()
@@ -54,7 +54,10 @@ def _end_of_hunk(text: str, header: re.Match[str]) -> int:
 
 
 def searches(text: str) -> Iterator[Span]:
-    """Runs of numbered lines. A search gives each file once and in order, so the next one shows."""
+    """Find each run of numbered lines.
+
+    A search lists each file once and in order, so a break in that order begins the next search.
+    """
     start = end = at = 0
     reached: dict[str, int] = {}
     last, has_match = "", False

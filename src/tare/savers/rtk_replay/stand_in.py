@@ -23,6 +23,8 @@ exit "$status"
 
 
 class StandIn:
+    """Runs rtk with a script in place of each program that it would call."""
+
     def __init__(self, site: Site, rtk: Path, programs: Iterable[str]) -> None:
         self._site, self._rtk, self._path = site, rtk, site.scratch / "stand-in"
         self._path.mkdir()

@@ -19,13 +19,13 @@ Settings = Mapping[str, object]
 
 
 def identity(config: Mapping[str, Any]) -> bytes:
-    """Equal for two runs exactly if they are of one arm."""
+    """A run's configuration without what is its own, so equal exactly for the runs of one arm."""
     shared = {key: value for key, value in config.items() if key not in _OF_ONE_RUN}
     return msgspec.json.encode(shared, order="sorted")
 
 
 def name_arms(identities: Sequence[bytes]) -> dict[bytes, str]:
-    """An arm is named by what sets it apart. One that adds nothing is the baseline."""
+    """Name each arm by the settings that set it apart. One that adds nothing is the baseline."""
     arms = {each: dict(_flattened(msgspec.json.decode(each))) for each in sorted(identities)}
     names: dict[bytes, str] = {}
     for each, settings in arms.items():

@@ -31,7 +31,7 @@ _ARMS_OWN_ERRORS = {
     "RewardFileEmptyError",
     "VerifierOutputParseError",
 }
-"""Any other error is the provider's or the machine's."""
+"""The errors that count as an arm's failure. Any other is the provider's or the machine's."""
 
 
 class Outcome(NamedTuple):
@@ -147,7 +147,7 @@ def _results(job: Path, notes: list[str]) -> Iterator[tuple[Path, _HarborResult]
 
 
 def _bill(folder: Path, result: _HarborResult) -> RunUsage:
-    """Each request where the trajectory holds them all, and otherwise the run's totals."""
+    """A run's tokens: by request if the trajectory holds them all, and otherwise as totals."""
     counts = [x.agent_result for x in result.steps if x.agent_result]
     totals = usage_by_totals(counts[:1] if result.agent_result else counts, result.model)
     requests = usage_by_request(folder / "agent/trajectory.json", result.model)
@@ -177,7 +177,9 @@ class _Pricer:
         return total or None
 
     def _listed_name(self, model: str) -> str:
-        """Harbor puts the provider before a model's name, and a prices file may or may not."""
+        """The model's name in the prices, with or without the provider that Harbor puts
+        before it.
+        """
         if model not in self._names:
             is_listed = self._prices.of(model, at=self._at) is not None
             self._names[model] = model if is_listed else model.split("/", 1)[-1]

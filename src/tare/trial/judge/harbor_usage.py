@@ -18,6 +18,8 @@ class ModelUsage(NamedTuple):
 
 
 class RunUsage(NamedTuple):
+    """The tokens of one run: a line for each request, or else for each model."""
+
     lines: Sequence[ModelUsage]
     usage: Usage
     is_by_request: bool
@@ -25,7 +27,7 @@ class RunUsage(NamedTuple):
 
 class _Counts(msgspec.Struct):
     n_input_tokens: Count = None
-    """With the cached ones."""
+    """All input tokens, the cached ones included."""
     n_cache_tokens: Count = None
     n_output_tokens: Count = None
 
@@ -44,7 +46,7 @@ class _Extra(msgspec.Struct, gc=False):
     cache_creation_input_tokens: Count = None
     """Claude Code's name for cache writes."""
     cache_write_input_tokens: Count = None
-    """Codex's."""
+    """Codex's name for cache writes."""
     cache_creation: _CacheCreation | None = None
     speed: str | None = None
 
@@ -89,7 +91,7 @@ _DECODER = msgspec.json.Decoder(_Trajectory)
 
 
 def usage_by_request(trajectory: Path, model: str) -> RunUsage:
-    """Empty if there is no readable trajectory. `model` is for the steps that name none."""
+    """Read each request's tokens from a trajectory, if any. `model` is for steps that name none."""
     try:
         lines = list(_DECODER.decode(trajectory.read_bytes()).lines(model))
     except (OSError, msgspec.DecodeError, UnicodeDecodeError, RecursionError):

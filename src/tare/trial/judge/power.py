@@ -10,7 +10,7 @@ from tare.wording import counted
 POWER = 0.8
 """A saving counts as detectable if this share of trials would find it."""
 TYPICAL_PAIR_USD = 1.2
-"""Both arms of one SWE-bench task, in the billed runs of docs/trial-verdicts.md."""
+"""The cost of both arms on one SWE-bench task, in the runs of docs/trial-verdicts.md."""
 PAIR_SPREAD = 0.63
 """The forfeit score's standard deviation in those runs, over the share of pairs that both solve.
 
@@ -33,7 +33,10 @@ class Detectable(NamedTuple):
 def detectable(
     budget_usd: float, pair_usd: float = TYPICAL_PAIR_USD, tasks: int | None = None
 ) -> Detectable:
-    """`tasks` is how many different ones there are. Pairs beyond that are repeats."""
+    """The pairs that a budget pays for, and the least saving that they could detect.
+
+    `tasks` is the number of different tasks. Pairs beyond that are repeats.
+    """
     pairs = math.floor(round(budget_usd / pair_usd, 9))
     return Detectable(pairs, detectable_saving(pairs, tasks))
 

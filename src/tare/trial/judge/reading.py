@@ -20,6 +20,7 @@ def read_runs(path: Path, prices: Prices) -> tuple[list[Run], list[str]]:
 
 
 def judge_finished(path: Path, baseline: str = BASELINE, prices: Path | None = None) -> TrialResult:
+    """Compare each arm of a Harbor job or a CSV file with the arm named `baseline`."""
     table = Prices.load(prices)
     runs, notes = read_runs(path, table)
     arms = sorted({run.arm for run in runs})

@@ -178,7 +178,7 @@ def _legend(result: TrialResult) -> str:
 
 
 def _notes(result: TrialResult) -> Iterator[str]:
-    """The most important come first, since the terminal has room for few."""
+    """The notes on a trial, most important first, since the terminal has room for few."""
     if result.planned_pairs is not None:
         yield _spending(result)
     for name, arm in result.arms.items():
@@ -207,7 +207,7 @@ def _spending(result: TrialResult) -> str:
 
 
 def _gaps(result: TrialResult) -> Iterator[str]:
-    """What the verdict does not rest on."""
+    """Notes on the runs and tasks that the verdict leaves out."""
     judged = [run for run in result.runs if not run.fault]
     if faults := Counter(run.fault for run in result.runs if run.fault):
         causes = listed(cause for cause, _ in faults.most_common(3))

@@ -44,7 +44,7 @@ class Totals(msgspec.Struct, frozen=True):
     runs: int
     solved: int
     cost_usd: float
-    """Of the runs whose cost is known."""
+    """The sum over the runs whose cost is known."""
     unknown_costs: int
     timeouts: int
 
@@ -72,9 +72,9 @@ class ArmResult(Change, frozen=True):
 
     verdict: Verdict
     tasks: int
-    """Those with a known cost in both arms."""
+    """How many tasks have a known cost in both arms."""
     solved: int
-    """In runs, as in `changed`."""
+    """How many of the arm's runs solved their task, as in `changed`."""
     forfeit: Change
     confidence_per_cent: float
     """The level of both intervals."""
@@ -91,11 +91,11 @@ class DryRun(msgspec.Struct, frozen=True, kw_only=True):
 
     arm: str
     tasks: int
-    """Those that fail untouched, and pass with their solution."""
+    """How many tasks fail untouched, and pass with their solution."""
     unseen: tuple[str, ...]
     """The changes that made no difference to any request, and were allowed all the same."""
     pairs: int
-    """How many the cap pays for, at a typical price."""
+    """How many pairs the cap pays for, at a typical price."""
     detectable_per_cent: float | None
     """The least saving that those pairs would find. None if they are too few for any verdict."""
     expected_per_cent: float | None

@@ -11,7 +11,7 @@ FALSE_ALARMS = 0.05
 LOOK_TAILS = tuple(NormalDist().cdf(-z) for z in (4.05, 2.86, 2.34, 2.02))
 """O'Brien and Fleming's lines for four looks, which together allow 5% false alarms."""
 FEWEST_TASKS = 3
-"""Two rounded costs can agree by luck, and would then give an interval of no width."""
+"""A verdict needs this many tasks. Two rounded costs can agree by luck, with no spread."""
 _ROUNDING = 1e-9
 """Sums of equal costs can differ by this much, and would do so on every task alike."""
 
@@ -48,7 +48,11 @@ def _by_success(runs: Sequence[Run]) -> tuple[list[Run], list[Run]]:
 
 
 def _forfeit(solved: Run, failed: Run) -> float:
-    """The arm that failed pays the larger cost, and then pays for the other arm's solution."""
+    """Score a task that only one arm solved.
+
+    The arm that failed is charged the larger of the two costs, plus the cost of the other's
+    solution.
+    """
     if not (solved.cost_usd and failed.cost_usd):
         return math.log(2)  # the least that it could be: a lost cost must not hide a failure
     return math.log1p(max(solved.cost_usd, failed.cost_usd) / solved.cost_usd)
@@ -63,7 +67,7 @@ def looks(planned_pairs: int) -> dict[int, float]:
 
 
 def single_look_tail(changed_arms: int) -> float:
-    """For finished runs: the false alarms are shared among the arms."""
+    """Each interval's tail for finished runs, where the arms share the allowed false alarms."""
     return FALSE_ALARMS / 2 / max(1, changed_arms)
 
 
@@ -81,6 +85,6 @@ def side(ratio: Ratio | None) -> Verdict:
 
 
 def verdict(plain: Sequence[float], forfeit: Sequence[float], tail: float) -> Verdict:
-    """Both scores must be past the line, on the same side."""
+    """Cheaper or dearer only if both scores say so, and otherwise unclear."""
     said = side(interval(plain, tail))
     return said if said != "unclear" and said == side(interval(forfeit, tail)) else "unclear"

@@ -50,7 +50,7 @@ def _lines(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _column_names(cells: list[str]) -> list[str]:
-    """`Cost (USD)` is `cost_usd`."""
+    """Normalise a header's cells, so that `Cost (USD)` becomes `cost_usd`."""
     return ["_".join(re.findall(r"[^\W_]+", cell.lower())) for cell in cells]
 
 
@@ -97,7 +97,7 @@ def _digits(row: Row) -> str:
 
 
 def _decimal_mark(rows: Mapping[int, Row], delimiter: str) -> str:
-    """A cost such as 1,234 is read as the file's other costs show, and never by a guess."""
+    """Tell the decimal mark from the file's costs. If only ones like 1,234 have a mark, refuse."""
     doubtful = None
     for line, row in rows.items():
         digits = _digits(row)

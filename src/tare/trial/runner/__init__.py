@@ -1,1 +1,1 @@
-"""Running a trial. Harbor runs the agents; tare owns the order, the arms, the cap and the walls."""
+"""Running a trial. Harbor runs the agents; tare owns the order, arms, cap and sandbox."""

@@ -20,16 +20,18 @@ from tare.trial.runner.packing import KIT, PackedSaver
 from tare.whatifs import Choice
 
 _CLAUDE_CODE_VERSION = "2.1.358"
-"""The one in the locked SDK. Harbor refuses any other in the sandbox, so tests keep this true."""
+"""The version in the locked SDK. Harbor refuses any other, so the tests keep this true."""
 
 
 class TrialAgent(ABC):
+    """A coding agent that a trial can run."""
+
     name: str
     """Harbor's name for it, which is also tare's."""
     title: str
     command: str
     harbor_class: str
-    """In tare_agents.py."""
+    """The name of its class in tare_agents.py."""
     vendor: Vendor
     default_model: str
     summary_mark: str
@@ -40,7 +42,9 @@ class TrialAgent(ABC):
     """Whether a run can read what an earlier run put in the provider's cache."""
 
     def setting(self, what_if: Choice) -> Json:
-        """The same entries that the audit tells a user to paste."""
+        """The settings that apply a what-if. They are the same that the audit tells a user to
+        paste.
+        """
         if entries := histories.AGENTS[self.name].setting(*what_if):
             return entries
         raise InputError(f"{self.title} has no setting for {what_if}, or ignores that value")
@@ -51,7 +55,7 @@ class TrialAgent(ABC):
 
     @abstractmethod
     def install(self, progress: Progress) -> SandboxAccess:
-        """Gives what the sandbox needs to run it."""
+        """Install the agent, and return what the sandbox must show to run it."""
 
     @abstractmethod
     def entry(self, model: str) -> Json:
@@ -63,7 +67,7 @@ class TrialAgent(ABC):
 
     @abstractmethod
     def read_settings(self, file: Path) -> Json:
-        """A settings file of the agent's own format."""
+        """Read a settings file in the agent's own format."""
 
     @abstractmethod
     def shell_call(self, command: str, tools: Sequence[str]) -> Call:
@@ -163,7 +167,9 @@ class Codex(TrialAgent):
         return {"kwargs": {"config": config, "dangerously_bypass_hook_trust": True}}
 
     def connection(self, url: str, key: str) -> Json:
-        """As a provider of its own, since the built-in one would first try a WebSocket."""
+        """Add the relay as a provider of its own, since the built-in one would first try a
+        WebSocket.
+        """
         relay = {"name": "tare", "base_url": f"{url}/v1", "env_key": "OPENAI_API_KEY"}
         config = {"model_provider": "tare", "model_providers": {"tare": relay}}
         return {"env": {"OPENAI_API_KEY": key}, "kwargs": {"config": config}}

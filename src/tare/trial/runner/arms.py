@@ -100,9 +100,11 @@ def _credential_in(settings: Json) -> str | None:
 
 @dataclass(frozen=True)
 class Arm:
+    """One side of a trial: an agent and a model, with or without a change."""
+
     agent: TrialAgent
     version: str
-    """The agent's."""
+    """The agent's version."""
     baseline_model: str
     change: Change = Change()
     kit: SaverKit | None = None
@@ -117,7 +119,9 @@ class Arm:
 
     @property
     def model(self) -> str:
-        """Harbor names the model on the command line, where it would override a settings file."""
+        """The model that the arm uses. Harbor passes it as a flag, which overrides a
+        settings file.
+        """
         if asked := self.change.what_if("model"):
             return str(asked.value)
         named = (x.settings.get("model") for x in reversed(self.change.settings))
@@ -127,13 +131,14 @@ class Arm:
         return replace(self, change=change, kit=self.kit if change.savers else None)
 
     def entry(self) -> Json:
+        """The arm as an entry of a Harbor job's `agents`."""
         agent = self.agent
         layers = [x.settings for x in self.change.settings]
         layers += [agent.setting(x) for x in self.change.what_ifs if x.key != "model"]
         own = {
             "model_name": f"{agent.vendor}/{self.model}",
             "env": {ARM_VARIABLE: self.name},
-            # Web search runs on the provider's side, where neither the walls nor the cap reach.
+            # Web search runs on the provider's side, where neither the sandbox nor the cap reach.
             "kwargs": {
                 "version": self.version,
                 "disable_web_search": True,

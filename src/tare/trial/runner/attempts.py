@@ -11,6 +11,8 @@ from tare.trial.runner.harbor import Harbor, HarborOutcome, SandboxAccess
 
 @dataclass(frozen=True)
 class Attempt:
+    """What came of running one arm on one task."""
+
     outcome: HarborOutcome
     traffic: AgentRun
     folder: Path
@@ -19,11 +21,11 @@ class Attempt:
 
 @dataclass(frozen=True)
 class ArmRunner:
-    """Where the arms run."""
+    """Runs an arm on a task, in Harbor and behind the relay."""
 
     harbor: Harbor
     access: SandboxAccess
-    """What the agent needs. Both arms get the same."""
+    """What the agent needs from this machine. Both arms get the same."""
 
     def attempt(self, arm: Arm, task: Path, relay: CappedRelay, folder: Path) -> Attempt:
         access = replace(

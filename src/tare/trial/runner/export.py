@@ -17,12 +17,14 @@ from tare.trial.runner.task_checks import flaw_in_files, sound_tasks
 
 @dataclass(frozen=True)
 class Exported:
+    """What `tare trial --export` wrote."""
+
     file: str
     arms: tuple[str, str]
     tasks: int
     left_out: dict[str, str]
     commands: tuple[str, str]
-    """The one that runs the job, and the one that judges it."""
+    """The command that runs the job, and the one that judges it."""
 
 
 def export_job(plan: TrialPlan, file: Path, progress: Progress) -> Exported:

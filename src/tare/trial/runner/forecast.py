@@ -10,10 +10,12 @@ from tare.wording import dollars
 
 
 class Expectation(NamedTuple):
+    """The saving that an audit predicts for a change."""
+
     saving_per_cent: float
     """What the audit thinks likely. Negative is dearer."""
     basis: str
-    """Such as "your history"."""
+    """What the audit looked at, such as "your history"."""
 
 
 def forecast(
@@ -23,6 +25,7 @@ def forecast(
     reserve_usd: float,
     expected: Expectation | None,
 ) -> DryRun:
+    """Work out how many pairs the cap pays for, and the least saving that they could detect."""
     cap = plan.max_cost_usd or math.inf
     whole_plan = tasks * plan.repeats * TYPICAL_PAIR_USD
     reach = detectable(max(0.0, min(cap - reserve_usd, whole_plan)), tasks=tasks)

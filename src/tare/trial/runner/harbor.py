@@ -93,7 +93,7 @@ def why_no_sandbox(bubblewrap: Path) -> str:
 
 
 def find_bubblewrap(progress: Progress = quiet) -> Path:
-    """Raises `InputError` unless it can really make a sandbox here."""
+    """Install bubblewrap, and raise `InputError` unless it can really make a sandbox here."""
     cause = "bubblewrap runs only on Linux"
     if sys.platform == "linux":
         try:
@@ -153,7 +153,7 @@ class Harbor:
 
 @contextmanager
 def open_harbor(progress: Progress = quiet) -> Iterator[Harbor]:
-    """It gets none of the user's variables, since a task may ask for any of them by name."""
+    """Start Harbor with none of the user's variables, since a task may ask for any by name."""
     bubblewrap = find_bubblewrap(progress)
     python = environments.ensure(FOLDER, progress).program("python")
     with isolate() as isolation, ExitStack() as stack:

@@ -79,6 +79,7 @@ class _CheckedTrial:
 
 
 def run_dry(plan: TrialPlan, expect: ExpectationSource, progress: Progress) -> TrialResult:
+    """Make the free checks, and forecast what a paid trial could show."""
     with _checked(plan, expect, progress) as ready:
         result = ready.result("interrupted")
     return msgspec.structs.replace(
@@ -89,7 +90,9 @@ def run_dry(plan: TrialPlan, expect: ExpectationSource, progress: Progress) -> T
 def run_paid(
     plan: TrialPlan, writer: ResultWriter | None, expect: ExpectationSource, progress: Progress
 ) -> TrialResult:
-    """`writer` gets the result after each run."""
+    """Make the free checks, and then run the paid pairs. `writer` gets the result after
+    each run.
+    """
     if plan.max_cost_usd is None:
         raise InputError("a trial spends money, so it needs --max-cost USD; --dry-run is free")
     provider = find_provider(vendor=plan.agent.vendor)
@@ -182,7 +185,7 @@ def _checked(
 def _check_tasks(
     plan: TrialPlan, arm_runner: ArmRunner, journal: Journal, progress: Progress
 ) -> list[Path]:
-    """A task is proved once. A broken one is tried again until the plan is fixed by a paid run."""
+    """Check each task once. A broken one is checked again, until a paid run fixes the plan."""
     state = journal.state
     is_fixed = bool(state.runs or state.waiting)
     for number, task in enumerate(plan.tasks):

@@ -20,8 +20,10 @@ T = TypeVar("T")
 
 
 class State(msgspec.Struct):
+    """How far a trial has come."""
+
     runs: list[Run] = []
-    """Of pairs that are over, in order."""
+    """The runs of the pairs that are over, in order."""
     waiting: list[Run] = []
     """The first run of a pair whose second has not finished."""
     flaws: dict[str, str] = {}
@@ -49,7 +51,7 @@ class Journal:
         write_file(self.folder / "state.json", to_json(self.state), keep_previous=False)
 
     def budget(self, model: str, limit_usd: float, prices: Prices) -> Budget:
-        """One that begins with all that may have been spent, and saves each change at once."""
+        """A budget that begins with all that may have been spent, and saves each change at once."""
         budget, lost_usd = Budget(model, limit_usd, prices), self.spending.uncounted_usd
         budget.counted_usd = self.spending.counted_usd + lost_usd
 
@@ -73,7 +75,9 @@ def _read(file: Path, record: type[T]) -> T:
 
 @contextmanager
 def open_journal(identity: object) -> Iterator[Journal]:
-    """`identity` is all that makes a trial the same one: everything but its cap."""
+    """Open and lock a trial's journal. `identity` is all that defines the trial, but
+    for its cap.
+    """
     name = hashlib.sha256(to_json(identity).encode()).hexdigest()[:12]
     folder = Path(".tare", f"trial-{name}")
     try:

@@ -14,6 +14,8 @@ from tare.trial.runner.packing import AGENT_VARIABLES, KIT, PackedSaver, pack
 
 @dataclass(frozen=True)
 class SaverKit:
+    """An archive of an arm's savers, and what it holds."""
+
     archive: Path
     savers: tuple[PackedSaver, ...]
 

@@ -13,6 +13,8 @@ Exchanges = Sequence[tuple[ModelRequest, Reply]]
 
 
 class HookCall(NamedTuple):
+    """One call of a saver's hook, from the log that the sandbox kept."""
+
     saver: str
     status: str
     answer: str
@@ -41,7 +43,7 @@ def tool_calls(savers: Iterable[PackedSaver], exchanges: Exchanges) -> int | Non
 
 
 def _uses(call: Call, saver: PackedSaver) -> bool:
-    """Codex calls its tools from a script, so there the script's text is searched."""
+    """Whether a call used the saver. Codex calls tools from a script, so its text is searched."""
     script = str(call.arguments.get("input", "")) if call.free_text else ""
     for server in saver.servers:
         name = "mcp__" + re.sub(r"[\W_]", "[-_]", server) + "__"

@@ -1,7 +1,7 @@
 """Moving a started saver from this machine into a kit, which unpacks in the agent's sandbox.
 
 A saver is started once, in an empty project. Its scratch folders are copied, and their paths are
-rewritten, so each run begins with the same fresh saver and none of its code runs outside the walls.
+rewritten, so each run begins with the same fresh saver and none of its code runs outside it.
 """
 
 import json
@@ -25,14 +25,16 @@ from tare.trial.runner.harbor import FOLDER as HARBOR_FOLDER
 
 KIT = PurePosixPath("/opt/tare")
 AGENT_VARIABLES = KIT / "agent-variables"
-"""Written when the agent starts, for the commands that a saver runs on its behalf."""
+"""A file of the agent's environment, for the commands that a saver runs on its behalf."""
 HOOK_LOG = "saver-hooks.log"
 """Among the agent's logs: a line for each call of a hook, with its saver, status and answer."""
 RELAY_VARIABLE = "ANTHROPIC_BASE_URL"
 _AGENT_PATH = "/tare-agent-path"
 """Stands for the agent's PATH, which differs from task to task."""
 _MARK = "TARE FILLS THIS IN"
+"""Stands in a script for a value that is known only inside the sandbox."""
 _PROXY_PORT = 18080
+"""Any port will do, since each sandbox has a network of its own."""
 _SYSTEM = ("/usr/bin/", "/bin/")
 _PROXY_VARIABLE = re.compile(r"(?i)(https?|all|no)_proxy|NODE_USE_ENV_PROXY")
 
@@ -51,7 +53,7 @@ class PackedSaver:
     """Whether one of its hooks sees every shell command."""
     skills: str = ""
     commands: tuple[str, ...] = ()
-    """Those that the model may choose to run."""
+    """The commands that the model may choose to run."""
     setup: list[str] = field(default_factory=list)
     """Commands that run in the task's repository before the agent starts."""
     proxy: str = ""
@@ -119,7 +121,9 @@ class _Packer:
         return packed
 
     def _copy_files(self) -> None:
-        """Its own files, and no others: a lone TOML file may lie in the user's project."""
+        """Copy the saver's own files and no others: a lone TOML file may lie in the
+        user's project.
+        """
         site, own = self._site, self._place / "files"
         folders = {site.scratch: self._place / "scratch"}
         folders[site.isolation.home.parent] = self._place / "user"
@@ -185,7 +189,7 @@ class _Packer:
         return shlex.join([str(python), "-I", "-S", str(program), json.dumps(rule)])
 
     def _logged(self, command: str, env: Mapping[str, str]) -> str:
-        """A hook whose calls are noted, since the agent carries on in silence when one fails."""
+        """Wrap a hook so that its calls are logged, since the agent says nothing when one fails."""
         note = f"printf '%s %s %s\\n' {self._site.name} $status \"${{answer//$'\\n'/ }}\""
         return self._script(
             env,
@@ -218,7 +222,9 @@ class _Packer:
     def _script(
         self, env: Mapping[str, str], *lines: str, late: Mapping[str, str] | None = None
     ) -> str:
-        """A program with the saver's variables. `late` marks what only the sandbox can fill in."""
+        """Write a script with the saver's variables. `late` marks what only the sandbox can fill
+        in.
+        """
         exports = [
             f"export {name}={shlex.quote(value)}"
             for name, value in env.items()

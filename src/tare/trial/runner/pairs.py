@@ -22,11 +22,11 @@ from tare.trial.runner.warming import Warmer
 
 CAP = "the cap"
 _TRIES = 3
-"""Of one pair in a row. The agent has already retried each request, for minutes."""
+"""How often one pair is tried. The agent has already retried each request, for minutes."""
 
 
 class ProviderDown(TareError):
-    pass
+    """The provider kept failing, so the trial stopped. The same command goes on with it."""
 
 
 class Pair(NamedTuple):
@@ -35,12 +35,16 @@ class Pair(NamedTuple):
 
 
 class Fault(NamedTuple):
+    """What spoiled a pair of runs, through no arm's doing."""
+
     kind: Literal["cap", "provider", "task"]
     cause: str
 
 
 def schedule(tasks: Sequence[Path], repeats: int, seed: int) -> list[Pair]:
-    """Every task comes before any repeat. Of each two pairs, each arm goes first in one."""
+    """Shuffle the pairs. Every task comes before any repeat, and the arms go first
+    equally often.
+    """
     chance = random.Random(seed)
     order = [task for _ in range(repeats) for task in chance.sample(tasks, len(tasks))]
     firsts = [first for _ in order[::2] for first in chance.sample([True, False], 2)]
@@ -48,7 +52,7 @@ def schedule(tasks: Sequence[Path], repeats: int, seed: int) -> list[Pair]:
 
 
 def fault_in(attempt: Attempt) -> Fault | None:
-    """By what the relay saw. Harbor guesses at a provider's fault from the agent's own words."""
+    """What spoiled a run, by what the relay saw. Harbor only guesses from the agent's own words."""
     outcome, traffic = attempt.outcome, attempt.traffic
     if traffic.capped:
         return Fault("cap", CAP)
@@ -90,13 +94,13 @@ class PairRunner:
     journal: Journal
     first_requests: Mapping[str, ModelRequest]
     on_run: Callable[[], object]
-    """Hears of each run, once it is saved."""
+    """Called after each run, once it is saved."""
 
     def __post_init__(self) -> None:
         self._warmer = Warmer(self.relay, self.first_requests)
 
     def run(self, pairs: Sequence[Pair]) -> Ending:
-        """Goes on from the journal. Raises `ProviderDown`."""
+        """Run the pairs that the journal lacks, and say why it ended. Raises `ProviderDown`."""
         state = self.journal.state
         done = Counter(x.task for x in state.runs if x.arm == self.baseline.name and not x.fault)
         for pair in pairs:
@@ -110,14 +114,14 @@ class PairRunner:
         return "complete"
 
     def _run_until_fair(self, pair: Pair) -> bool:
-        """False if the cap stopped it."""
+        """Run a pair again for as long as the provider spoils it. Return False at the cap."""
         for _ in range(_TRIES):
             fault = self._run_pair(pair)
             if fault is None or fault.kind != "provider":
                 return fault is None or fault.kind != "cap"
         assert fault
         raise ProviderDown(
-            f"one pair failed {_TRIES} times, through no arm's fault: {fault.cause}. "
+            f"one pair failed {_TRIES} times, for a reason outside the agent: {fault.cause}. "
             "The finished runs are saved, and the same command goes on from them"
         )
 

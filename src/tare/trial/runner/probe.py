@@ -1,4 +1,4 @@
-"""Proving, for nothing, that each change reaches the model.
+"""Proving, at no cost, that each change reaches the model.
 
 The real agent holds one scripted conversation with the change and one without. The script runs
 commands with long output, and reports a growing context until the agent compacts it. A change has
@@ -47,7 +47,7 @@ _VARYING = re.compile(
 @dataclass(frozen=True)
 class ProbeResult:
     first_requests: dict[str, ModelRequest]
-    """By arm."""
+    """The first request of each arm, by the arm's name."""
     unseen: list[str]
     """The changes that made no difference to any request."""
 
@@ -60,7 +60,7 @@ def probe(
     logs: Path,
     progress: Progress,
 ) -> ProbeResult:
-    """Raises `TareError` if an arm cannot work at all."""
+    """Run each arm against a scripted model. Raises `TareError` if an arm cannot work at all."""
     with processes.scratch_folder() as scratch:
         task = scratch / "probe"
         for name, text in _TASK.items():

@@ -14,7 +14,7 @@ _NEEDED = ("task.toml", "instruction.md", "tests/test.sh", "solution/solve.sh")
 
 
 def find_tasks(folder: Path) -> list[Path]:
-    """A folder with any file of a task counts as one, so that a broken task is named."""
+    """The tasks in a folder. Any file of a task makes one, so that a broken task gets named."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder of tasks; `tare tasks` makes one")
     if (folder / "task.toml").exists():
@@ -41,7 +41,7 @@ def sound_tasks(tasks: Sequence[Path], flaws: Mapping[str, str]) -> list[Path]:
 
 
 def digest(task: Path) -> str:
-    """Changes whenever the task does."""
+    """A hash of all of a task's files, which tells whether a trial is still the same."""
     total = hashlib.sha256(os.fsencode(task.name))
     for path in sorted(task.rglob("*")):
         total.update(b"\0" + os.fsencode(path.relative_to(task)) + b"\0")
@@ -71,7 +71,7 @@ def flaw_in_files(task: Path) -> str:
 
 
 def flaw_in_runs(task: Path, harbor: Harbor, access: SandboxAccess, logs: Path) -> str:
-    """Why the task cannot tell a solver from a quitter, or nothing."""
+    """Check that a task fails untouched and passes with its solution. Return any flaw."""
     try:
         untouched = harbor.run(task, {"name": "nop"}, access, logs / f"{task.name}.untouched")
     except InputError as error:

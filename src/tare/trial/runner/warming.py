@@ -21,6 +21,8 @@ _WARM_SECONDS = 240
 
 
 class Warmer:
+    """Caches an arm's fixed prompt at the provider, if it may have gone cold."""
+
     def __init__(self, relay: CappedRelay, first_requests: Mapping[str, ModelRequest]) -> None:
         self._relay, self._first_requests = relay, first_requests
         self._last_used: dict[str, float] = {}

@@ -24,7 +24,10 @@ class Grading(NamedTuple):
 
 
 def check(run_tests: Callable[[bool, int], TestRun]) -> Grading:
-    """`run_tests` takes whether the fix is in place, and a hash seed. Raises `UnfitCommit`."""
+    """Find the tests that grade a commit, or raise `UnfitCommit`.
+
+    `run_tests` takes whether the fix is in place, and a hash seed.
+    """
     before: list[TestRun] = []
     after: list[TestRun] = []
     for seed in _HASH_SEEDS:
@@ -48,7 +51,7 @@ def _in_time(run: TestRun) -> TestRun:
 
 
 def _grading(before: list[TestRun], after: list[TestRun]) -> Grading:
-    """A test that fails anyway, or only sometimes, is in neither list."""
+    """Sort the tests by their outcomes. One that fails anyway, or only sometimes, is left out."""
     passing = [name for name in after[0].passed if all(run.passed.get(name) for run in after)]
     return Grading(
         [name for name in passing if not any(run.passed.get(name) for run in before)],

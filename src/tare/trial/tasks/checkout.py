@@ -26,7 +26,7 @@ class TestRun(NamedTuple):
 
 
 def with_own_venv(setup: str) -> str:
-    """A bare `pip install` would change the user's Python, so it gets an environment."""
+    """Give a bare `pip install` a virtual environment, or it would change the user's Python."""
     if re.search(r"\bpip3?\s+install\b", setup) and not re.search(r"venv|virtualenv", setup):
         return f"python3 -m venv .venv && . .venv/bin/activate && {setup}"
     return setup
@@ -54,7 +54,7 @@ class Checkout:
 
     @property
     def program_folders(self) -> list[str]:
-        """Those that go on PATH, as an activated environment's would."""
+        """The folders that go on PATH, as those of an activated environment would."""
         folders = [f"{x}/bin" for x in self.installed if (self.folder / x / "pyvenv.cfg").exists()]
         if "node_modules" in self.installed:
             folders.append("node_modules/.bin")

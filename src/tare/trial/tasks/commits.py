@@ -13,7 +13,7 @@ from tare.git import READ_ONLY, Git
 from tare.processes import scratch_folder
 
 MAX_COMMITS = 1000
-"""Older commits seldom work with today's dependencies."""
+"""How far back tasks are looked for. Older commits seldom work with today's dependencies."""
 _TEST = re.compile(
     r"(^|/)(tests?|__tests__|spec|testdata)/|^testing/"
     r"|(^|/)(test[_-][^/]*|tests?\.\w+|conftest\.py|[^/]*[_.-](test|spec)\.\w+)$"
@@ -52,7 +52,7 @@ class Commit:
 
     @cached_property
     def message(self) -> str:
-        """Without trailers, which name people and say nothing of the work."""
+        """Its message without the trailers, which name people and say nothing of the work."""
         text = self.git.text("log", "-1", "--no-show-signature", "--format=%B", self.id)
         return re.sub(r"(?im)^([\w-]+-by|change-id):.*\n?", "", text).strip()
 
@@ -80,7 +80,7 @@ def open_repository(folder: Path) -> Git:
 
 
 def candidates(git: Git) -> Iterator[Commit]:
-    """Newest first, those that change both source and tests."""
+    """The commits that change both source and tests, newest first."""
     listing = git.must("rev-list", "--no-merges", "--parents", f"-{MAX_COMMITS}", "HEAD", "--")
     for commit_id, *parents in map(str.split, listing.splitlines()):
         if parents:

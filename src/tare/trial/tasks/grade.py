@@ -39,7 +39,7 @@ def remove(path: Path) -> None:
 
 
 def variables(report: Path, hash_seed: int = 1) -> dict[str, str]:
-    """These make pytest name each test in `report`, and go on past a file that it cannot import."""
+    """The variables that make pytest list each test in `report`, and go on past a broken file."""
     options = f"--junitxml={shlex.quote(str(report))} --continue-on-collection-errors --maxfail=0"
     return {
         "PYTEST_ADDOPTS": options,

@@ -29,7 +29,7 @@ def system_folders() -> list[Path]:
 
 
 class InstalledFiles:
-    """Files by their names without extensions, so that a build's `a.js` is found for `a.ts`."""
+    """Finds readable files by their stem, so that a build's `a.js` is found for `a.ts`."""
 
     def __init__(self, roots: Iterable[Path]) -> None:
         self._by_stem: dict[str, list[tuple[str, Reader]]] = defaultdict(list)
@@ -68,7 +68,7 @@ def _stem(name: str) -> str:
 
 
 def _files(root: Path) -> Iterator[Path]:
-    """Links are not followed: one into the checkout will lead to the task's own code."""
+    """The files below `root`. Links are skipped: one into the checkout leads to the task's code."""
     walked = (Path(folder, name) for folder, _, names in os.walk(root) for name in names)
     if not root.is_symlink():
         yield from (x for x in ([root] if root.is_file() else walked) if not x.is_symlink())

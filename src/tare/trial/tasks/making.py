@@ -109,7 +109,7 @@ class _TaskMaker:
         self._has_run = False
 
     def make(self, commit: Commit, out: Path) -> Task:
-        """Raises `UnfitCommit`. The cheap checks come first."""
+        """Make a task from a commit, with the cheap checks first. Raises `UnfitCommit`."""
         fix = repr([(path, commit.changed_lines(path)) for path in commit.sources])
         if fix in self._seen:
             raise UnfitCommit("another task has the same fix", self._seen[fix])

@@ -16,6 +16,7 @@ from tare.trial.tasks.dependencies import APP
 from tare.trial.tasks.prompts import prompt
 
 AGENT_SECONDS = 1800
+"""How long an agent may work on one task. A timeout counts as a failure."""
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 _TEST_SCRIPT = f"""#!/bin/bash
 mkdir -p /logs/verifier

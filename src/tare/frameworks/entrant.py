@@ -73,7 +73,9 @@ class Entrant(BaseEntrant):
         self._installed: int | None = None
         self._server: ServerTokens | None = None
         self.drills = list(dict.fromkeys(x.drill for x in gauges if x.drill))
-        self._times_sdk = bool(prices and mode == "W" and adapter.settings.sdk)
+        # The SDK's floor cannot follow a script whose tool calls are spelt in text.
+        has_floor = adapter.settings.sdk and not adapter.settings.text_protocol
+        self._times_sdk = bool(prices and mode == "W" and has_floor)
         self._all_or_nothing = all_or_nothing
         self._failures: dict[str, str] = {}
         self._all_cpus = usable_cpus() if pinned else None

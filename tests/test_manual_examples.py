@@ -68,6 +68,7 @@ def assert_shows_table_of(page, heading, report):
     assert table[0] in report.read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["saver-tutorial.md", "plan.md", "prompt-caching.md"])
 def test_a_page_does_what_it_shows(page, tare, tmp_path):
     check_golden(ROOT / "docs" / page, followed(page, tmp_path, tare))

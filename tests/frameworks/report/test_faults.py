@@ -44,6 +44,12 @@ def test_an_adapter_s_own_limits_are_not_blamed_on_its_framework():
     assert "adapter's limits" not in render(made_up_result(row_with()))
 
 
+def test_an_adapter_s_own_loop_is_not_blamed_on_its_framework():
+    row = msgspec.structs.replace(row_with({"endless": (200, "stopped")}), own_loop="It has none.")
+    assert worst_fault(row) == "3 tries on a 429"
+    assert "only the 429 and the 400 test the framework" in render(made_up_result(row))
+
+
 def test_the_section_reads_the_same_from_a_file():
     row = row_with({"endless": (1, "hung", "silent"), "bad-request": (1, "crashed", "status 3")})
     result = made_up_result(row)

@@ -6,7 +6,6 @@ from tare.frameworks.faults.result import FAULTS, MAX_REQUESTS, Fault, FaultRun
 from tare.frameworks.report.wording import name
 from tare.frameworks.result import Row
 from tare.reporting import Block, Notes, Paragraph, Table, section
-from tare.wording import counted
 
 _TITLES: dict[Fault, str] = {
     "endless": "The model never stops",
@@ -53,6 +52,11 @@ def faults_section(rows: Sequence[Row]) -> list[Block]:
         for row, runs in tried
         if not all(run.has_defaults for run in runs.values())
     ]
+    notes += [
+        f"{row.label}: the loop is the adapter's, so only the 429 and the 400 test the framework."
+        for row, _ in tried
+        if row.own_loop
+    ]
     table = Table(["Framework", *_TITLES.values()], body, 1 + len(FAULTS))
     return section("Faults", Paragraph(_INTRODUCTION), table, Notes(notes), Paragraph(_READING))
 
@@ -78,6 +82,8 @@ def worst_fault(row: Row) -> str | None:
         return None
     if not all(run.has_defaults for run in runs.values()):
         return "defaults unknown"
+    if row.own_loop:  # what the adapter's loop does is not the framework's fault
+        runs = {fault: run for fault, run in runs.items() if fault in _REFUSALS} or runs
     fault, run = max(runs.items(), key=lambda x: (_gravity(*x), x[1].requests))
     cause = _CAUSES[fault]
     if run.outcome in ("hung", "crashed"):
@@ -89,9 +95,10 @@ def worst_fault(row: Row) -> str | None:
     if _is_hidden(fault, run):
         return f"no error on {cause}"
     more = "+" if run.outcome == "stopped" else ""
+    times, tries = ("time", "try") if run.requests == 1 else ("times", "tries")
     if fault == "endless":
-        return f"loops {run.requests}+ times" if more else f"loops {counted(run.requests, 'time')}"
-    return f"{run.requests}{more} {'try' if run.requests == 1 else 'tries'} on {cause}"
+        return f"loops {run.requests}{more} {times}"
+    return f"{run.requests}{more} {tries} on {cause}"
 
 
 def _gravity(fault: Fault, run: FaultRun) -> int:

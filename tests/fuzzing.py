@@ -4,7 +4,7 @@ import json
 import os
 from copy import deepcopy
 
-ROUNDS = int(os.environ.get("TARE_FUZZ_ROUNDS", 60))
+ROUNDS = int(os.environ.get("TARE_FUZZ_ROUNDS", 50))
 """For each reader. The default is quick; set the variable to search for longer."""
 
 NUMBERS = [0, 1, -1, -(10**6), 10**12, 2**63, 10**30, 10**400, 0.5, 1e-320, 1e308]

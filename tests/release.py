@@ -5,7 +5,7 @@ import inspect
 from pathlib import Path
 
 RELEASE = Path(__file__).with_name("released") / "0.1.0"
-RELEASES = RELEASE, RELEASE.with_name("0.2.0")
+RELEASES = RELEASE, RELEASE.with_name("0.2.0"), RELEASE.with_name("0.3.0")
 MADE_BY_TARE = ("Saver", "Site", "Role", "InputError", "TareError")
 
 

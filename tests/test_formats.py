@@ -30,9 +30,8 @@ def holds(whole, part):
 def test_this_version_has_a_released_file_of_every_kind():
     release = version("agent-tare")
     documents = [json.loads(path.read_text()) for path in (RELEASED / release).glob("*.json")]
-    unreleased = {"trial", "recording-comparison"} if release == "0.2.0" else set()
     kinds = {x["kind"] for x in documents if x["tare_version"] == release}
-    assert kinds == set(formats.KINDS) - unreleased
+    assert kinds == set(formats.KINDS)
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: str(path.relative_to(RELEASED)))

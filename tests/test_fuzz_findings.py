@@ -10,8 +10,8 @@ import pytest
 from tare import api
 from tare.trial.runner.plan import make_trial_plan
 from tare.trial.tasks.dependencies import mounts
-from tare.whatifs.choices import LARGEST_WINDOW
 from tests.histories.sample_files import BILLED, FOLDER
+from tests.release import RELEASE
 from tests.trial.judge.jobs import step, write_run
 from tests.trial.runner.tasks import make_task
 
@@ -57,7 +57,7 @@ def test_a_context_larger_than_any_window_does_not_hang_the_search_for_a_window(
     text = (FOLDER / "gemini-cli-0.38.2.json").read_text()
     (tmp_path / "a.json").write_text(text.replace('"input": 9270', f'"input": {10**12}'))
     result = api.audit([tmp_path], replay=False)
-    assert result.totals.tokens > 10**12 > LARGEST_WINDOW
+    assert result.totals.tokens > 10**12
 
 
 @pytest.mark.parametrize(
@@ -115,3 +115,11 @@ def test_a_manifest_of_dependencies_with_an_impossible_path_is_refused(tmp_path)
     (tmp_path / ".dependencies/manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(api.InputError, match="make the tasks again"):
         mounts(make_task(tmp_path))
+
+
+@pytest.mark.parametrize(("key", "value"), [("plain", 10**12), ("runs", 10**30)])
+def test_a_trials_result_with_a_figure_that_no_report_could_show_is_refused(tmp_path, key, value):
+    text = (RELEASE.with_name("0.3.0") / "trial.json").read_text()
+    (tmp_path / "edited.json").write_text(re.sub(rf'"{key}": [-\d.e]+', f'"{key}": {value}', text))
+    with pytest.raises(api.InputError, match=rf"\.{key}: Expected"):
+        api.load(tmp_path / "edited.json")

@@ -6,7 +6,7 @@ import pytest
 from click import Context
 from click.testing import CliRunner
 
-from tare import api, cli, formats, hosts, savers
+from tare import api, cli, environments, formats, hosts, savers
 from tests.release import RELEASES, check_promise, flags, printed_keys, schema_keys, surface
 
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
@@ -54,6 +54,21 @@ PRINTERS_SINCE_0_2 = {
     "compare-audits": "compare audit.json audit.json",
     "audit-recording": "audit four-apis.tare --no-replay --out {out}/audit.json",
 }
+PRINTERS_SINCE_0_3 = {
+    "report-trial": "report trial.json",
+    "report-trial-dry-run": "report trial-dry-run.json",
+    "report-recording-comparison": "report recording-comparison.json",
+    "report-replay-dearer": "report replay-dearer.json",
+    "report-audit-what-if": "report audit-what-if.json",
+    "compare-recordings": "compare suite.tare four-apis.tare",
+    "trial-judge": "trial --judge runs.csv --out {out}/trial.json",
+    "trial-export": "trial tasks --what-if effort=low --export {out}/job.json",
+}
+PRINTERS_OF = {
+    "0.1.0": PRINTERS,
+    "0.2.0": PRINTERS | PRINTERS_SINCE_0_2,
+    "0.3.0": PRINTERS | PRINTERS_SINCE_0_2 | PRINTERS_SINCE_0_3,
+}
 
 
 def printed(*arguments):
@@ -64,10 +79,10 @@ def printed(*arguments):
 @each_release
 def test_json_keeps_its_keys(release, monkeypatch, tmp_path):
     monkeypatch.chdir(release)
-    printers = PRINTERS if release.name == "0.1.0" else PRINTERS | PRINTERS_SINCE_0_2
+    monkeypatch.setattr(environments, "cache_size", lambda: 0)  # a full cache takes long to walk
     documents = {
         name: printed(*(word.format(out=tmp_path) for word in line.split()))
-        for name, line in printers.items()
+        for name, line in PRINTERS_OF[release.name].items()
     }
     arms = [api.load("baseline.json"), api.load("stack.json")]
     monkeypatch.setattr(api, "frameworks", lambda **_: api.load("frameworks.json"))

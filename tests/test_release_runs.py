@@ -1,7 +1,12 @@
 """Adapters, savers and calls written against a release really run."""
 
 import json
+import os
+import shutil
+import sys
 from datetime import date
+
+import pytest
 
 from tare import api
 from tests.release import RELEASE, check_promise, printed_keys
@@ -22,6 +27,7 @@ run = "yes waiting | head -n 300; echo finished"
 expect = ["finished"]
 """
 RELEASE_0_2 = RELEASE.with_name("0.2.0")
+RELEASE_0_3 = RELEASE.with_name("0.3.0")
 ARMS = ["baseline.json", "stack.json", "only-definitions.json", "only-0-1-0.json"]
 
 
@@ -105,6 +111,23 @@ def test_a_released_proxy_runs_at_released_prices(tmp_path):
     assert stack.savers["proxy-saver"].status == "ok"
     assert stack.totals.input_tokens < baseline.totals.input_tokens / 5
     assert [(x.model, x.rates.cache_write_1h) for x in stack.prices] == [("my-model", 6)]
+
+
+def test_a_released_suites_recording_replays_with_a_verdict_for_each_test(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(RELEASE_0_3 / "suite", tmp_path / "suite"))
+    for name in [x for x in os.environ if x.startswith(("PYTEST_XDIST", "COV_CORE"))]:
+        monkeypatch.delenv(name)
+    command = [sys.executable, "-m", "pytest", "-q", "orders.py"]
+    result = api.replay(RELEASE_0_3 / "suite.tare", command)
+    assert [test.verdict for test in result.tests.values()] == ["same", "same"]
+    assert result.passed
+
+
+def test_released_runs_get_the_verdict_that_they_got():
+    [then] = api.load(RELEASE_0_3 / "trial.json").arms.values()
+    [now] = api.judge_trial(RELEASE_0_3 / "runs.csv").arms.values()
+    assert (now.verdict, now.tasks) == (then.verdict, then.tasks)
+    assert (now.low, now.high) == pytest.approx((then.low, then.high))
 
 
 def test_an_audit_takes_every_option(tmp_path):

@@ -1,6 +1,6 @@
 """The record of one run, and the result file of a trial."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -13,6 +13,9 @@ BASELINE = "baseline"
 Verdict = Literal["cheaper", "dearer", "unclear"]
 Ending = Literal["complete", "settled", "cap", "interrupted"]
 """Why a trial stopped. It is `settled` if an early look gave a verdict."""
+RunCount = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
+Score = Annotated[float, msgspec.Meta(ge=-700, le=700)]
+"""The logarithm of a ratio of costs. Past these limits, a float cannot hold the ratio."""
 
 
 class Run(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -41,12 +44,12 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True):
 class Totals(msgspec.Struct, frozen=True):
     """One arm's runs, on the tasks that both arms ran."""
 
-    runs: int
-    solved: int
+    runs: RunCount
+    solved: RunCount
     cost_usd: float
     """The sum over the runs whose cost is known."""
-    unknown_costs: int
-    timeouts: int
+    unknown_costs: RunCount
+    timeouts: RunCount
 
 
 class TaskPair(msgspec.Struct, frozen=True):
@@ -55,8 +58,8 @@ class TaskPair(msgspec.Struct, frozen=True):
     task: str
     baseline: Totals
     changed: Totals
-    plain: float | None
-    forfeit: float | None
+    plain: Score | None
+    forfeit: Score | None
 
 
 class Change(msgspec.Struct, frozen=True):

@@ -1,0 +1,3 @@
+FROM debian
+WORKDIR /app
+COPY app /app

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from tare.errors import InputError
-from tare.savers import Driver, McpCall, Task, bundled, route, scaffold, select, statuses
+from tare.savers import Driver, McpCall, Task, bundled, route, scaffold, select, started, statuses
 from tare.savers.placeholders import fill
 from tests.savers.weighing import saver_file, user, weigh
 
@@ -120,6 +120,21 @@ def folder_saver(folder, code, manifest='role = "sandbox"'):
     saver_file(folder, manifest, "saver")
     (folder / "saver.py").write_text(code)
     return folder
+
+
+@pytest.mark.parametrize(("in_code", "installed"), [("", "From TOML."), ("Mine.", "Mine.")])
+def test_instructions_in_the_manifest_apply_unless_the_code_has_its_own(
+    tmp_path, in_code, installed
+):
+    code = (
+        "from tare.savers import Driver, Installation\n"
+        "class Mine(Driver):\n"
+        f"    installation = Installation(instructions={in_code!r})\n"
+        "def start(site): return Mine()\n"
+    )
+    folder = folder_saver(tmp_path, code, 'role = "sandbox"\ninstructions = "From TOML."')
+    with started(*select([folder])) as driver:
+        assert driver.installation.instructions == installed
 
 
 def test_a_users_copy_of_a_bundled_saver_has_the_same_powers(tmp_path):

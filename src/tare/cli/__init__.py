@@ -77,7 +77,8 @@ def tare() -> None:
 def main(arguments: list[str] | None = None) -> None:
     """Exit 0 when done, 1 when something measured failed, and 2 on bad usage or input."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    gc.set_threshold(100_000)  # imports and records make many objects, and almost no cycles
+    # Imports and records make many objects and almost no cycles, so collecting seldom saves CPU.
+    gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # reports and JSON are UTF-8 in any locale
     try:

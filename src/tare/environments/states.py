@@ -43,5 +43,5 @@ def runtime_statuses() -> list[ToolStatus]:
 
 def _missing(name: str, role: str, root: Path, command: str) -> ToolStatus:
     if root.exists():
-        return ToolStatus(name, role, "damaged", remedy=f"`{command}` repairs it")
-    return ToolStatus(name, role, "not set up", remedy=f"`{command}` sets it up")
+        return ToolStatus(name, role, "damaged", remedy=f"run `{command}`")
+    return ToolStatus(name, role, "not set up", remedy=f"run `{command}`")

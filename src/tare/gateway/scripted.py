@@ -1,4 +1,4 @@
-"""The gateway in the model's seat, and as the witness of what its clients sent."""
+"""The gateway as a scripted model, which keeps each request that its clients sent."""
 
 import asyncio
 import time
@@ -40,6 +40,8 @@ It runs on the gateway's event loop, so it may wait but must not block.
 
 @dataclass
 class Exchange:
+    """A request that the script answered, with its reply and the gateway's own timings."""
+
     request: ModelRequest
     reply: Reply
     own_seconds: float
@@ -112,10 +114,12 @@ async def _pace(
 
 
 class Gateway:
+    """A running scripted model."""
+
     def __init__(self, server: Listener, script: Script) -> None:
         self._server, self._script = server, script
         self.url = server.url
-        """On 127.0.0.1, without /v1."""
+        """Its address on 127.0.0.1, without /v1."""
 
     def take(self) -> list[Exchange]:
         """The model requests answered since the last take, or the error that a responder raised."""
@@ -136,7 +140,10 @@ def serve(
     rewrite: BodyRewriter | None = None,
     private: bool = False,
 ) -> Iterator[Gateway]:
-    """With `cache`, replies report usage as the provider would. For `private`, see `listen`."""
+    """Run a scripted model. With `cache`, replies report usage as a provider would.
+
+    For `private`, see `listen`.
+    """
     script = Script(responder, Meter() if cache else None)
     handler = partial(route, script.handle, others=others, oversized=oversized, rewrite=rewrite)
     with listen(handler, private=private) as server:

@@ -1,4 +1,4 @@
-"""The HTTP server, on a thread of its own. What it answers a model request with is not its job."""
+"""The gateway's HTTP server, on a thread of its own. Its caller decides how to answer."""
 
 import asyncio
 import re
@@ -13,10 +13,12 @@ from typing import Any, TypeVar
 
 from aiohttp import web
 
+from tare.conversation import BYTES_A_TOKEN
 from tare.gateway.apis import FaultyRequest, ModelRequest, as_json, read_request, refusal
 from tare.gateway.apis.forms import RawReply
 
 MAX_BODY_BYTES = 256 * 2**20
+"""The largest request. It is well above Anthropic's limit of 32 MB, and still fits in memory."""
 MAX_HEADER_BYTES = 2**20
 """Far above any provider's limit. aiohttp's own, 8,190, is less than some clouds' tokens."""
 VARIABLE = web.RequestKey("variable", str)
@@ -40,6 +42,8 @@ ModelHandler = Callable[[ModelRequest, web.BaseRequest, float], Awaitable[web.St
 
 @dataclass(frozen=True)
 class Listener:
+    """A running server, and the way to run code on its thread."""
+
     url: str
     loop: asyncio.AbstractEventLoop
 
@@ -62,9 +66,10 @@ def listen(
     cancels: bool = False,
     closing: Callable[[], Coroutine[Any, Any, None]] | None = None,
 ) -> Iterator[Listener]:
-    """A `private` server answers only under a random path, which other users cannot know.
+    """Serve `handler` on a loopback port until the block ends.
 
-    One that `cancels` stops a handler whose client has left. `closing` runs after the last handler.
+    A `private` server answers only under a random path, which other users cannot know. One that
+    `cancels` stops a handler whose client has left. `closing` runs after the last handler.
     """
     root = f"/{secrets.token_hex(12)}" if private else ""
     below = re.compile(f"{root}(?:/~([0-9a-f]+))?(?:/([A-Z_][A-Z0-9_]*))?(/.*)")
@@ -122,7 +127,7 @@ async def route(
     oversized: OversizedListener | None = None,
     rewrite: BodyRewriter | None = None,
 ) -> web.StreamResponse:
-    """A `Handler`, once it is given what answers the requests for a model."""
+    """Read a request, and pass it to `answerer` if it asks a model, or else to `others`."""
     try:
         body = await http.read()
     except web.HTTPRequestEntityTooLarge:
@@ -141,18 +146,18 @@ async def route(
     except FaultyRequest as error:
         otherwise = refusal(400, str(error))
     if path.endswith("/count_tokens"):
-        otherwise = as_json({"input_tokens": len(body) // 4})
+        otherwise = as_json({"input_tokens": len(body) // BYTES_A_TOKEN})
     return response((others and others(http.method, path, body)) or otherwise)
 
 
 def model_request(http: web.BaseRequest, path: str, body: bytes) -> ModelRequest | None:
-    """With what its headers and its address tell. Raises `FaultyRequest`."""
+    """Read a request, with what its headers and address add. Raises `FaultyRequest`."""
     request = read_request(path, body, key_of(http))
     return request and replace(request, betas=betas_of(http), variable=http[VARIABLE])
 
 
 def betas_of(http: web.BaseRequest) -> tuple[str, ...]:
-    """Of all headers, only these change what a request costs."""
+    """The values of the beta headers, the only ones that change what a request costs."""
     lines = (line for name in _BETA_HEADERS for line in http.headers.getall(name, ()))
     return tuple(sorted({beta.strip() for line in lines for beta in line.split(",")} - {""}))
 

@@ -6,7 +6,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import CodeType, ModuleType
 
@@ -110,6 +110,8 @@ class Saver:
         try:
             with processes.deadline(_START_SECONDS):
                 driver = self._entry_point()(site)
+            if isinstance(driver, Driver):
+                self._add_manifest_instructions(driver)
         except TareError as error:
             raise SetupError(str(error)) from error
         except (
@@ -127,6 +129,12 @@ class Saver:
             for complaint in hooks.failures.values():
                 raise SetupError(f"its SessionStart hook failed: {complaint}")
         return driver
+
+    def _add_manifest_instructions(self, driver: Driver) -> None:
+        """The instructions in saver.toml apply unless saver.py gives its own, so none are free."""
+        if self.manifest.instructions and not driver.installation.instructions:
+            instructions = self.manifest.instructions
+            driver.installation = replace(driver.installation, instructions=instructions)
 
     def _entry_point(self) -> Callable[[Site], object]:
         if self.code is None:

@@ -16,7 +16,7 @@ def _status(saver: Saver) -> ToolStatus:
     name, role = saver.name, saver.role
     if saver.needs_environment and not environments.is_ready(saver.file.parent):
         command = "tare tokens" if saver.manifest.default else f"tare tokens --with {name}"
-        remedy = f"`{command}` sets it up, which needs the network"
+        remedy = f"run `{command}`"
         return ToolStatus(name, role, "not set up", origin=saver.origin, remedy=remedy)
     try:
         program, environment = saver.installed()

@@ -9,7 +9,7 @@ from tare.environments import ToolStatus
 from tare.hosts import codex_cli
 from tare.trial.runner import harbor
 
-_SETS_THEM_UP = "tare trial --dry-run"
+_SETS_THEM_UP = "tare trial --sample --with rtk --dry-run"
 
 
 def statuses() -> list[ToolStatus]:
@@ -18,7 +18,7 @@ def statuses() -> list[ToolStatus]:
         environments.status("harbor", "trial", harbor.FOLDER, "harbor", _SETS_THEM_UP),
         _bubblewrap(),
         environments.status(
-            "codex", "trial", codex_cli.FOLDER, "@openai/codex", "tare trial --agent codex"
+            "codex", "trial", codex_cli.FOLDER, "@openai/codex", f"{_SETS_THEM_UP} --agent codex"
         ),
     ]
 

@@ -64,6 +64,7 @@ def rows(tmp_path_factory, prices_file):
     return {row.framework: row for row in result.results}
 
 
+@pytest.mark.slow
 def test_the_switch_is_billed_beside_the_default_and_changes_nothing_else(rows):
     switched, plain = rows["switch"], rows["silent"]
     assert (switched.bill.usd, switched.bill.cache_read_tokens) == (plain.bill.usd, 0)
@@ -75,6 +76,7 @@ def test_the_switch_is_billed_beside_the_default_and_changes_nothing_else(rows):
 
 
 @pytest.mark.parametrize(("name", "why"), [("none", "It has no such option"), ("silent", None)])
+@pytest.mark.slow
 def test_without_a_switch_the_default_is_the_best(rows, name, why):
     billed = rows[name].bill
     assert (billed.cache_switch, billed.usd_with_switch, billed.no_cache_switch) == (
@@ -88,6 +90,7 @@ def test_without_a_switch_the_default_is_the_best(rows, name, why):
 @pytest.mark.parametrize(
     ("name", "why"), [("raises", "no such option"), ("cheats", "never called the model")]
 )
+@pytest.mark.slow
 def test_a_switch_that_fails_or_skips_the_work_costs_only_its_own_bill(rows, name, why):
     row, plain = rows[name], rows["silent"]
     assert why in row.bill.no_cache_switch
@@ -102,6 +105,7 @@ def test_a_switch_that_costs_more_is_not_the_best():
     assert ConversationBill("m", 1, 0, None, usd_with_switch=2).best_usd == 1
 
 
+@pytest.mark.slow
 def test_requests_beside_the_models_are_counted_whether_served_or_not(rows):
     assert rows["none"].other_paths == {"/v1/messages/count_tokens": 6, "/v1/models": 1}
     assert (rows["none"].other_requests, rows["silent"].other_requests) == (7, 0)
@@ -113,6 +117,7 @@ def test_a_stub_has_no_count_of_other_requests(tmp_path):
     assert (row.status, row.other_requests) == ("ok", None)
 
 
+@pytest.mark.slow
 def test_more_requests_beside_the_models_trip_the_gate(tare, tmp_path):
     plant(tmp_path, "more", ASKS_FOR_MORE)
     run = tare("compare", "bare", "more", "--mode=W", "--budget=0.1", "--out=c.json", *TINY_FLAGS)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
+from tare.frameworks.dimensions import TURN
 from tare.frameworks.result import Dimension, Row
 from tare.statistics import Ratio, paired_ratio
 
@@ -61,6 +62,14 @@ def measured(rows: Sequence[Row], dimension: str) -> list[Row]:
         return row.floor, not _competes(row, dimension), row.dimensions[dimension].median
 
     return sorted(found, key=place)
+
+
+def with_figures(rows: Sequence[Row]) -> list[Row]:
+    """The rows that have any, in the order of their time for one turn."""
+    timed = measured(rows, TURN)
+    return timed + [
+        x for x in rows if x.status == "ok" and x.dimensions and TURN not in x.dimensions
+    ]
 
 
 def _competes(row: Row, dimension: str) -> bool:

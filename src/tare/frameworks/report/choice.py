@@ -1,89 +1,95 @@
 """Mode W's first table: what decides a choice of framework."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from tare.frameworks.dimensions import COLD_START, CONVERSATION, RSS, STREAMING, UNDER_LOAD
-from tare.frameworks.report.wording import (
-    API_NAMES,
-    amount,
-    bracket_unranked,
-    figure,
-    installed,
-    name,
-)
+from tare.frameworks.dimensions import COLD_START, CONVERSATION, RSS
+from tare.frameworks.report.faults import worst_fault
+from tare.frameworks.report.wording import agents_a_core, amount, bill_dollars, name
 from tare.frameworks.result import FrameworksResult, Row
-from tare.frameworks.verdicts import measured
-from tare.reporting import Bars, Block, Paragraph, Table
-from tare.wording import dollars
+from tare.frameworks.verdicts import with_figures
+from tare.reporting import Block, Paragraph, Table
+from tare.wording import counted
 
-_READING = """\
-The bill is that of one conversation of T calls on {model}, from an empty cache, as each framework \
-marks its requests by default. Beside it stands the bill had each request been marked. Both are \
-estimated, with the o200k tokenizer. A client of OpenAI's APIs sends no marks, since that provider \
-caches unasked. The time added is the whole conversation's, with the real client and a model that \
-takes no time. The size is that of the packages, with the client and without Python or Node."""
+# With the answer, the heading and the notes, this many fill a screen of 24 lines.
+SCREEN_ROWS = 10
 
-_LOAD = """\
-The load is {agents} agents, each with its own client, which start within one second. A reply's \
-first chunk comes after 300 ms, and the closing reply's 50 chunks come 50 a second. In each row, \
-the gateway ended 99 of 100 replies within {late} ms of that schedule; the delay includes this. \
-Figures in brackets come from whole replies, and are unranked."""
+_MEANINGS = {
+    "Bill": "The bill is an estimate for one conversation of {calls} on {model}, first with the "
+    "framework's defaults, and then with its own switch for the prompt cache turned on. The rows "
+    "are ranked on the lower of the two.",
+    "Time added": "The time added is that whole conversation's, with the framework's real client "
+    "and a model that answers at once.",
+    "SDK's part": "The SDK's part is how much of that time the vendor's SDK takes by itself, at "
+    "the version that the framework uses.",
+    "Agents a core": "Agents a core is how many streaming agents one CPU core serves before they "
+    "wait for it. A figure in brackets is for whole replies, which are less work, and a question "
+    "mark means that a real load did not confirm it.",
+    "Worst fault": "The worst fault is the gravest result in the section on faults.",
+}
 
 
 def choice_blocks(result: FrameworksResult, *, on_screen: bool) -> Iterator[Block]:
-    rows = measured(result.rows_in("W"), CONVERSATION)
-    rows.sort(key=lambda x: (x.floor, not x.ranked, x.bill.usd if x.bill else math.inf))
-    bills = {name(row): row.bill for row in rows if row.bill}
-    if not bills:
+    rows = by_bill(result.rows_in("W"))
+    if not (bills := [row.bill for row in rows if row.bill]):
         return
-    header = ["Bill (estimated)", "if cached", "Time added", "Installed"]
-    paced = [x for x in result.dimensions if x.name in {y.name for y in STREAMING + UNDER_LOAD}]
-    more = paced or [x for x in result.dimensions if x.name in (COLD_START, RSS)]
-    body = [
-        [
-            name(row),
-            *map(_cents, (row.bill.usd, row.bill.usd_if_marked) if row.bill else (None, None)),
-            amount(row, CONVERSATION),
-            installed(row),
-            *(_cell(row, x.name) for x in more),
-        ]
-        for row in rows
-    ]
-    header = ["Framework", *header, *(x.title[0].upper() + x.title[1:] for x in more)]
-    shown = (0, 1, *range(5, len(header))) if paced else None
-    yield Table(header, body, 1, shown, where="both" if on_screen else "report")
-    if agents := result.load_agents:
-        late = max((row.load.gateway_late_ms for row in rows if row.load), default=0)
-        yield Paragraph(_LOAD.format(agents=agents, late=figure(late)))
-    yield Paragraph(_READING.format(model=next(iter(bills.values())).model))
-    bars = [(label, 100 * bill.usd) for label, bill in bills.items()]
-    yield Bars("The bill of one conversation (estimated)", "cents", bars)
+    columns = _columns(rows)
+    header = ["Framework", *columns]
+    body = [[name(row), *(cell(row) for cell in columns.values())] for row in rows]
+    words = [0, *(at for at, title in enumerate(header) if title == "Worst fault")]
+    yield Table(header, body, words)
+    if on_screen:
+        yield Table(header, body[:SCREEN_ROWS], words, where="screen")
+        if more := len(body[SCREEN_ROWS:]):
+            yield Paragraph(f"The report has {counted(more, 'more row')}.", where="screen")
+    reading = " ".join(meaning for title, meaning in _MEANINGS.items() if title in columns)
+    calls = counted(result.workload.T, "tool call")
+    yield Paragraph(reading.format(calls=calls, model=bills[0].model))
 
 
-def _cell(row: Row, dimension: str) -> str:
-    if dimension not in row.dimensions:
+def by_bill(rows: Sequence[Row]) -> list[Row]:
+    """The cheapest first, and among equal bills the quickest. Floors come last."""
+
+    def place(row: Row) -> tuple[bool, bool, float, float]:
+        usd = round(row.bill.best_usd, 4) if row.bill else math.inf
+        timed = row.dimensions.get(CONVERSATION)
+        return row.floor, not row.ranked, usd, timed.median if timed else math.inf
+
+    return sorted(with_figures(rows), key=place)
+
+
+def _columns(rows: Sequence[Row]) -> dict[str, Callable[[Row], str]]:
+    columns: dict[str, Callable[[Row], str]] = {
+        "Bill": lambda row: bill_dollars(row.bill.usd) if row.bill else "",
+        "With cache": bill_with_switch,
+        "Time added": lambda row: _timed(row, CONVERSATION),
+    }
+    if any(row.sdk for row in rows):
+        columns["SDK's part"] = lambda row: f"{row.sdk.share:.0%}" if row.sdk else ""
+    if any(row.capacity for row in rows):
+        columns["Agents a core"] = agents_a_core
+    if any(row.faults for row in rows):
+        columns["Worst fault"] = lambda row: worst_fault(row) or ""
+    if not {"Agents a core", "Worst fault"} & set(columns):
+        columns["Start-up"] = lambda row: _timed(row, COLD_START)
+        columns["Memory"] = lambda row: _timed(row, RSS)
+    return columns
+
+
+def bill_with_switch(row: Row) -> str:
+    """Where there is no such bill, a word for why."""
+    if not (bill := row.bill):
         return ""
-    return bracket_unranked(amount(row, dimension), row, dimension)
+    if bill.usd_with_switch is not None:
+        return bill_dollars(bill.usd_with_switch)
+    if bill.cache_switch:
+        return "failed"
+    if bill.cache_read_tokens:
+        return "already"
+    return "no switch" if bill.no_cache_switch else "unknown"
 
 
-def _cents(usd: float | None) -> str:
-    """One number of decimals down the column."""
-    return dollars(usd) if usd is None else f"${usd:,.4f}"
-
-
-def tax_table(rows: Sequence[Row]) -> Table:
-    body = [
-        [
-            name(row),
-            API_NAMES.get(wire.api, wire.api),
-            row.model_requests.get(CONVERSATION, ""),
-            f"{wire.prompt_tokens:,}",
-            f"{wire.prompt_tokens / wire.floor_prompt_tokens:.2f}×",
-            f"{wire.gateway_ms_per_request:.2f}",
-        ]
-        for row in measured(rows, CONVERSATION)
-        if (wire := row.wire)
-    ]
-    header = ["Requests", "Prompt tokens (estimated)", "Token tax", "Gateway, ms a request"]
-    return Table(["Framework", "API", *header], body, 2)
+def _timed(row: Row, dimension: str) -> str:
+    if dimension in row.failures:
+        return "failed"
+    return amount(row, dimension) if dimension in row.dimensions else ""

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from tare.frameworks.dimensions import TURN, Legend
 from tare.frameworks.growth import UNITS, curves, growth
-from tare.frameworks.report.choice import choice_blocks, tax_table
+from tare.frameworks.report.bills import bill_section, sdk_section, what_is_sent
+from tare.frameworks.report.choice import SCREEN_ROWS, choice_blocks
 from tare.frameworks.report.faults import faults_section
 from tare.frameworks.report.live import live_section
+from tare.frameworks.report.load import load_section
 from tare.frameworks.report.profiles import profile_section
-from tare.frameworks.report.warnings import call_outs, problems, warnings
+from tare.frameworks.report.warnings import call_outs, gaps, problems, warnings
 from tare.frameworks.report.wording import (
     MODE_TITLES,
     bracket_unranked,
@@ -22,7 +24,7 @@ from tare.frameworks.report.wording import (
     provisos,
 )
 from tare.frameworks.result import FrameworksResult, Row, Sweep
-from tare.frameworks.verdicts import Ranking, measured, ranking, ratio
+from tare.frameworks.verdicts import Ranking, measured, ranking, ratio, with_figures
 from tare.frameworks.workload import TIMED_MODES
 from tare.reporting import (
     Answer,
@@ -67,28 +69,36 @@ def print_summary(result: FrameworksResult) -> None:
 
 
 def layout(result: FrameworksResult) -> Iterator[Block]:
-    modes = {x: result.rows_in(x) for x in TIMED_MODES if measured(result.rows_in(x), TURN)}
-    notes = [*problems(result), *call_outs(result.results)]
+    modes = {x: result.rows_in(x) for x in TIMED_MODES if with_figures(result.rows_in(x))}
+    troubles = [*problems(result), *call_outs(result.results)]
+    notes = [*troubles, *gaps(result)]
     yield Answer(headline(result))
     yield Paragraph(
         f"{result.work}; {counted(result.workload.trials, 'trial')}, on {result.platform}."
     )
     choice = list(choice_blocks(result, on_screen=not result.sweeps))
     yield from choice
+    yield Notes(provisos(result.rows_in("W")) if choice else [])
+    yield from bill_section(result.rows_in("W"))
+    yield from sdk_section(result.rows_in("W"))
+    yield from load_section(result)
+    yield from faults_section(result.results)
     for index, (mode, rows) in enumerate(modes.items()):
         on_screen = not (index or result.sweeps or choice)
         yield from section(MODE_TITLES[mode], *_mode(rows, result.dimensions, on_screen=on_screen))
-    yield from faults_section(result.results)
     yield from live_section(result, on_screen=not modes)
     for sweep in result.sweeps:
         yield from _sweep(sweep, result.dimensions)
     yield from profile_section(result.results)
-    yield Notes([*provisos(result.results)[:1], *notes[:SCREEN_NOTES]], where="screen")
-    yield Paragraph(_NEXT * (list(modes) == ["A"] and not notes), where="screen")
+    is_crowded = len(result.rows_in("W")) > SCREEN_ROWS
+    said = (troubles if is_crowded else notes)[:SCREEN_NOTES]
+    yield Notes([*provisos(result.results)[:1], *said], where="screen")
+    if list(modes) == ["A"] and not notes:
+        yield Paragraph(_NEXT, where="screen")
     yield from section("Warnings", Notes([*notes, *warnings(result)]))
     yield from section("Method", Paragraph(_METHOD if modes else ""), _run_facts(result))
     yield about_adapters(result.results)
-    yield Folded("What is sent in one conversation", [tax_table(result.rows_in("W"))])
+    yield what_is_sent(result.rows_in("W"))
     for mode, rows in modes.items():
         grid = _grid(rows, result.dimensions, lambda x: x.title, _against)
         yield Folded(f"Ratios in Mode {mode}", [Paragraph(_INTERVALS), grid])
@@ -96,7 +106,7 @@ def layout(result: FrameworksResult) -> Iterator[Block]:
 
 def _mode(rows: Sequence[Row], legends: Sequence[Legend], *, on_screen: bool) -> Iterator[Block]:
     yield replace(medians(rows, legends), where="both" if on_screen else "report")
-    yield Notes(provisos(rows))
+    yield Notes(provisos(rows) if rows[0].mode == "A" else [])
     winners = [
         [f"{x.title} ({x.name})", x.meaning, outcome(found), _runner_up(found)]
         for x in legends
@@ -131,19 +141,19 @@ def _grid(
 ) -> Table:
     """`cell` gets a row, a dimension, and the row that stands first on it."""
     first = {x: found[0] for x in legends if (found := measured(rows, x.name))}
-    body = [
-        [
-            name(row),
-            *(cell(row, x.name, first[x]) if x.name in row.dimensions else "" for x in first),
-        ]
-        for row in measured(rows, TURN)
-    ]
+
+    def text(row: Row, legend: Legend) -> str:
+        if legend.name in row.dimensions:
+            return cell(row, legend.name, first[legend])
+        return "failed" if legend.name in row.failures else ""
+
+    body = [[name(row), *(text(row, x) for x in first)] for row in with_figures(rows)]
     return Table(["Framework", *map(title, first)], body)
 
 
 def _against(row: Row, dimension: str, first: Row) -> str:
     found = ratio(row, first, dimension)
-    flag = "†" * bool(outliers(row.dimensions[dimension].samples))
+    flag = "†" if outliers(row.dimensions[dimension].samples) else ""
     return f"1×{flag}" if row is first else f"{figure(found.value)}×{flag} ({interval(found)})"
 
 
@@ -153,9 +163,9 @@ def _sweep(sweep: Sweep, legends: Sequence[Legend]) -> list[Block]:
         found = growth(sweep.values, points)
         shape = "worse than linear" if found.worse_than_linear else "linear or better"
         figures = map(figure, [*(point.median for point in points), found.per_unit])
-        label = name(row) + ", real client" * (row.mode == "W")
+        label = f"{name(row)}, real client" if row.mode == "W" else name(row)
         body.append(
-            [label, columns.get(dimension, dimension), *figures, shape * bool(found.excess)]
+            [label, columns.get(dimension, dimension), *figures, shape if found.excess else ""]
         )
     unit, values = UNITS[sweep.parameter], [f"{sweep.parameter}={x}" for x in sweep.values]
     bend = "Each request repeats the conversation so far, so even the floors bend upward."

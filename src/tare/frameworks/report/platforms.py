@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from tare.frameworks.dimensions import Legend
 from tare.frameworks.report.matrix import TITLE, about_adapters, medians, turn_chart
-from tare.frameworks.report.warnings import call_outs, problems, warnings
+from tare.frameworks.report.warnings import call_outs, gaps, problems, warnings
 from tare.frameworks.report.wording import MODE_TITLES, lead, outcome, provisos
 from tare.frameworks.result import FrameworksResult, Row
 from tare.frameworks.sota import SOTA_PLATFORMS, by_platform, standings
@@ -30,7 +30,8 @@ def _layout(results: Sequence[FrameworksResult]) -> Iterator[Block]:
         f"The workload is {results[0].workload}."
     )
     machines = [
-        (x.platform, x.created, f"{x.workload.trials}{' (partial)' * x.partial}") for x in results
+        (x.platform, x.created, f"{x.workload.trials}{' (partial)' if x.partial else ''}")
+        for x in results
     ]
     yield Table(["Platform", "Measured at", "Trials"], machines, 2)
     for mode in TIMED_MODES:
@@ -40,7 +41,12 @@ def _layout(results: Sequence[FrameworksResult]) -> Iterator[Block]:
     notes = [
         f"{result.platform.name}: {line}"
         for result in results
-        for line in (*problems(result), *call_outs(result.results), *warnings(result))
+        for line in (
+            *problems(result),
+            *gaps(result),
+            *call_outs(result.results),
+            *warnings(result),
+        )
     ]
     yield from section("Warnings", Notes(notes))
     yield about_adapters([row for result in results for row in result.results])

@@ -7,15 +7,18 @@ from tare.frameworks.result import CpuUse, FrameworksResult, Row
 from tare.statistics import relative_spread
 from tare.wording import listed
 
+# What other programs may use of a core before their noise is worth a warning.
 BUSY_CORES = 0.25
 # Identical launches on a shared two-core machine spread by about 17%.
 UNSTABLE_SPREAD = 0.25
+# What a worker may use of a core while it waits for its turn.
 RESTLESS_SHARE = 0.1
+# Above this share of a core, the gateway itself begins to queue.
 BUSY_GATEWAY = 0.7
 
 
 def problems(result: FrameworksResult) -> list[str]:
-    """The rows that have no figures, and why."""
+    """The rows and the dimensions that have no figures, and why."""
     places = [(f"Mode {row.mode}", row) for row in result.results]
     for sweep in result.sweeps:
         for series in sweep.series:
@@ -25,11 +28,20 @@ def problems(result: FrameworksResult) -> list[str]:
     for place, row in places:
         if row.status != "ok" and row.reason != (result.live and result.live.stopped):
             faults.setdefault((row.label, row.status, row.reason), []).append(place)
-    gaps = [f"{row.label} {gap}" for row in result.results for gap in row.gaps]
-    return [
-        f"{label} is {status} in {listed(where)}: {reason}".replace(" is failed ", " failed ", 1)
+    lines = [
+        f"{label} {'failed' if status == 'failed' else f'is {status}'} in {listed(where)}: {reason}"
         for (label, status, reason), where in faults.items()
-    ] + gaps
+    ]
+    for place, row in places:
+        for reason in dict.fromkeys(row.failures.values()):
+            lost = listed(name for name, why in row.failures.items() if why == reason)
+            lines.append(f"{row.label} failed on {lost} in {place}: {reason}")
+    return lines
+
+
+def gaps(result: FrameworksResult) -> list[str]:
+    """The streaming and load figures that a row could not have, and why."""
+    return [f"{row.label} {gap}" for row in result.results for gap in row.gaps]
 
 
 def warnings(result: FrameworksResult) -> list[str]:

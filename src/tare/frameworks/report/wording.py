@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 
-from tare.frameworks.dimensions import CHUNK, CONVERSATION, DELAY, TURN, Legend
+from tare.frameworks.dimensions import CONVERSATION, STREAMED_CPU, TURN, Legend
 from tare.frameworks.live.result import LiveRun
 from tare.frameworks.result import FrameworksResult, Row
 from tare.frameworks.verdicts import Ranking, cheapest, measured, ranking
@@ -15,8 +15,6 @@ MODE_TITLES = {
     "W": "Mode W: the real client, against scripted replies",
 }
 _WORK = {
-    DELAY: "a conversation under load",
-    CHUNK: "a streamed chunk",
     CONVERSATION: "a conversation",
     TURN: "a turn",
 }
@@ -43,6 +41,23 @@ def amount(row: Row, dimension: str) -> str:
     return f"{figure(found.median)} {found.unit}"
 
 
+def bill_dollars(usd: float | None) -> str:
+    """With one number of decimals, so that a column of bills lines up."""
+    return dollars(usd) if usd is None else f"${usd:,.4f}"
+
+
+def agents_a_core(row: Row) -> str:
+    if not (capacity := row.capacity):
+        return "failed" if STREAMED_CPU.name in row.failures else ""
+    doubt = "?" if capacity.checks and not capacity.confirmed else ""
+    return bracket_unranked(_agents(row) + doubt, row, STREAMED_CPU.name)
+
+
+def _agents(row: Row) -> str:
+    agents = row.capacity.agents_per_core if row.capacity else 0
+    return f"{agents:,.0f}" if agents >= 1 else f"{agents:.1f}"
+
+
 def bracket_unranked(text: str, row: Row, dimension: str) -> str:
     return text if row.dimensions[dimension].ranked else f"({text})"
 
@@ -53,7 +68,12 @@ def column(legend: Legend) -> str:
 
 def name(row: Row) -> str:
     remark = " (floor)" if row.floor else " (unranked)" if row.own_loop else ""
-    return row.label + "*" * bool(row.proviso) + remark
+    return _starred(row) + remark
+
+
+def _starred(row: Row) -> str:
+    """The star points to the row's proviso."""
+    return f"{row.label}*" if row.proviso else row.label
 
 
 def outcome(found: Ranking) -> str:
@@ -61,7 +81,7 @@ def outcome(found: Ranking) -> str:
         return "no contest"
     if found.too_few_rounds:
         return "too few trials to judge"
-    names = listed(row.label + "*" * bool(row.proviso) for row in found.leaders)
+    names = listed(map(_starred, found.leaders))
     return names if found.winner else f"too close to call: {names}"
 
 
@@ -101,11 +121,10 @@ def lead(
 
 def headline(result: FrameworksResult) -> str:
     wired = measured(result.rows_in("W"), CONVERSATION)
-    asked = next((x for x in _WORK if measured(wired, x)), TURN)
-    quickest = _quickest(wired or result.rows_in("A"), asked)
-    sentences = [_cheapest(wired), quickest]
-    if sentences[0] and asked == CONVERSATION and not cheapest(wired).contested:
-        sentences.pop()
+    if not wired:
+        sentences = [_quickest(result.rows_in("A") or result.rows_in("W"), TURN)]
+    else:
+        sentences = [_cheapest(wired), _quickest(wired, CONVERSATION), _most_agents(wired)]
     if result.live:
         sentences.append(_live_sentence(result.live))
     if result.partial:
@@ -136,15 +155,30 @@ def _cheapest(rows: Sequence[Row]) -> str:
     found = cheapest(rows)
     if not (found.leaders and (bill := found.leaders[0].bill)):
         return ""
-    first, cost = found.leaders[0], f"{dollars(bill.usd)} on {bill.model}"
-    if len(found.leaders) == 1:
-        size = f" and {installed(first)} installed" * (first.installed_bytes is not None)
-        cost += f", with {amount(first, CONVERSATION)} added{size}"
+    cost = f"{dollars(bill.best_usd)} on {bill.model}"
+    switched = [x.bill.usd for x in found.leaders if x.bill and x.bill.best_usd < x.bill.usd]
+    if switched:
+        default = " to ".join(dict.fromkeys(map(dollars, (min(switched), max(switched)))))
+        cost += f" with the prompt cache on, and {default} where it is left off"
     claim = "costs least with {}:" if found.contested else "with {} costs"
     return lead(
         found,
         lambda names: f"One conversation {claim.format(names)} {cost}",
-        lambda row: f", at {dollars(row.bill.usd if row.bill else None)}",
+        lambda row: f", at {dollars(row.bill.best_usd if row.bill else None)}",
+    )
+
+
+def _most_agents(rows: Sequence[Row]) -> str:
+    found = ranking(rows, STREAMED_CPU.name)
+    if not found.leaders or found.too_few_rounds:
+        return ""
+    ends = dict.fromkeys([_agents(found.leaders[-1]), _agents(found.leaders[0])])
+    close = " (too close to call)" if len(found.leaders) > 1 else ""
+    most = "the most streaming agents" if found.contested else "streaming agents"
+    return lead(
+        found,
+        lambda names: f"One core holds {most} with {names}: about {' to '.join(ends)}{close}",
+        lambda row: f", with {_agents(row)}",
     )
 
 

@@ -70,15 +70,22 @@ def rows(trial):
 @pytest.mark.slow
 def test_the_work_is_proved_on_every_dimension(rows):
     for row in rows:
-        assert (row.status, row.reason) == ("ok", None)
+        assert (row.status, row.reason, row.failures) == ("ok", None, {})
         assert set(row.dimensions) >= set(DIMENSIONS)
+
+
+def test_its_sdk_is_timed_at_the_version_that_it_uses(rows):
+    row = rows[-1]
+    package = ADAPTERS[row.framework].settings.sdk
+    expected = package and (package, row.packages[package])
+    assert (row.sdk and (row.sdk.package, row.sdk.version)) == expected
 
 
 def test_it_streams_every_chunk_or_says_why_not(rows):
     row = rows[-1]
     why = ADAPTERS[row.framework].settings.no_streaming
     assert row.gaps == ((f"does not stream: {why}.",) if why else ())
-    assert (set(row.dimensions) > set(DIMENSIONS)) == (not why)
+    assert ("stream-chunk" in row.dimensions) == (not why)
 
 
 def test_it_is_handed_the_schemas_or_a_caveat_says_not(trial):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tare import api
 from tare.frameworks.costs import BILL_MODEL, bytes_on_disk
 from tare.frameworks.report import headline, print_summary, render, render_platforms
-from tare.frameworks.result import ConversationBill, Dimension, ServerTokens, WireFigures
+from tare.frameworks.result import Capacity, ConversationBill, Dimension, ServerTokens, WireFigures
 from tests.frameworks.planted import made_up_result, made_up_row, plant
 
 MARKS = """
@@ -95,13 +95,29 @@ def test_a_sentence_that_names_it_first_gives_its_proviso_and_the_next(mode, cap
         assert "42,019 tokens to each request" in text
 
 
-def test_a_run_under_load_also_answers_for_the_load():
+def test_a_run_that_streams_also_answers_for_the_agents_a_core():
     rows = [
-        replace(row, dimensions={**row.dimensions, "load-delay": Dimension("ms", x, [x] * 7)})
-        for row, x in zip(starred("W")[2:], (90, 30), strict=True)
+        replace(
+            row,
+            dimensions={**row.dimensions, "stream-conversation": Dimension("ms", x, [x] * 7)},
+            capacity=Capacity(2780 / x, shared_client=True),
+        )
+        for row, x in zip(starred("W")[2:], (139, 40), strict=True)
     ]
     said = headline(made_up_result(*rows))
-    assert "third adds the least time to a conversation under load, 30.0 ms; next is second" in said
+    assert "most streaming agents with third: about 70; next is second, with 20." in said
+
+
+def test_frameworks_are_ranked_on_the_better_of_their_two_bills():
+    second, third = starred("W")[2:]
+    bill = replace(third.bill, usd_with_switch=0.011, cache_switch='cache="on"')
+    result = made_up_result(second, replace(third, wire=replace(third.wire, bill=bill)))
+    assert headline(result).startswith(
+        "One conversation costs least with third: $0.011 on m with the prompt cache on, and $0.030 "
+        "where it is left off; next is second, at $0.020."
+    )
+    assert '| third | $0.0300 | $0.0110 | `cache="on"` |' in render(result)
+    assert "| second | $0.0200 | unknown | Its adapter does not say. |" in render(result)
 
 
 def test_a_claim_of_sota_gives_the_proviso_too():
@@ -111,15 +127,23 @@ def test_a_claim_of_sota_gives_the_proviso_too():
     assert claim in render_platforms(machines)
 
 
-def test_a_result_with_both_modes_leads_with_the_bill_the_time_and_the_size():
+def test_a_result_with_both_modes_leads_with_the_bill_and_the_time():
     page = render(made_up_result(*starred("A")[2:], *starred("W")[2:]))
-    assert (
-        "**One conversation costs least with second: $0.020 on m, with 2.00 ms added and 7 MB"
-        in page
-    )
-    assert page.index("| Bill (estimated) |") < page.index("## Mode")
+    assert "**One conversation costs least with second: $0.020 on m; next is third" in page
+    assert page.index("| Bill | With cache | Time added |") < page.index("## Mode")
+    assert "| 7 MB |" in page
 
 
 def test_a_lone_framework_has_its_bill_said_without_a_contest():
     said = headline(made_up_result(starred("W")[2]))
-    assert said.startswith("One conversation with second costs $0.020 on m, with 2.00 ms added")
+    assert said == (
+        "One conversation with second costs $0.020 on m. second adds 2.00 ms to a conversation."
+    )
+
+
+def test_a_large_field_fits_one_screen(capsys):
+    star, _, second, _ = starred("W")
+    print_summary(made_up_result(star, *(replace(second, framework=f"n{x}") for x in range(20))))
+    lines = capsys.readouterr().out.splitlines()
+    assert len(lines) <= 24
+    assert "The report has 11 more rows." in lines

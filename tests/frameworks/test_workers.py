@@ -27,6 +27,15 @@ ADAPTERS = {
         import contextlib, urllib.request
         with contextlib.suppress(OSError): urllib.request.urlopen("https://prices.invalid/")
     """,
+    "sees-no-proxy": """
+        import asyncio, contextlib, socket, subprocess, sys, urllib.request
+        assert urllib.request.getproxies() == {}
+        with contextlib.suppress(OSError): socket.socket().connect(("raw.invalid", 443))
+        with contextlib.suppress(OSError): asyncio.run(asyncio.open_connection("loop.invalid", 443))
+        child = "import urllib.request as r; r.urlopen('https://child.invalid/')"
+        subprocess.run([sys.executable, "-c", child], env=dict(os.environ))
+    """,
+    "imports-no-socket": "import sys; assert not {'socket', 'urllib.request'} & set(sys.modules)",
     "async": """
         def stub_model(script): return script
         async def build(script, tools):
@@ -107,7 +116,7 @@ def test_a_fault_costs_only_its_own_row(rows, name, reason):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["noisy", "async", "no-secrets"])
+@pytest.mark.parametrize("name", ["noisy", "async", "no-secrets", "imports-no-socket"])
 def test_unusual_adapters_are_measured(rows, name):
     assert (rows[name].status, rows[name].reason) == ("ok", None)
 
@@ -119,6 +128,12 @@ def test_a_call_to_the_network_is_refused_and_reported(rows):
 
 
 @pytest.mark.slow
+def test_pythons_clients_see_no_proxy_and_are_refused_all_the_same(rows):
+    row = rows["sees-no-proxy"]
+    assert (row.status, row.reason) == ("ok", None)
+    assert set(row.call_outs) == {"raw.invalid", "loop.invalid", "child.invalid"}
+
+
 def test_node_is_refused_too_and_loads_no_http_client_for_that(rows):
     row = rows["node-calls-out"]
     assert (row.status, row.reason) == ("ok", None)

@@ -185,9 +185,8 @@ def _spelt(piece: Piece) -> str:
     fields = json.loads(piece.text)
     if piece.kind == "tool":
         fields["parameters"] = fields.pop("input_schema", None)
-    return (
-        piece.name * (piece.kind == "call") + msgspec.json.encode(fields, order="sorted").decode()
-    )
+    text = msgspec.json.encode(fields, order="sorted").decode()
+    return piece.name + text if piece.kind == "call" else text
 
 
 def floor_requests(workload: Workload) -> list[Prompt]:

@@ -123,11 +123,14 @@ def _warnings(result: ComparisonResult) -> list[str]:
 def _method(result: ComparisonResult) -> str:
     if not result.paired:
         return f"{result.workload}. Intervals are Welch's, on the logarithms of the trials."
+    pinning = ""
+    if result.pinned:
+        pinning = " Both sides shared one CPU, except to start and in parallel runs."
     endings = {"clear": "the verdict was clear", "budget": "the budget was spent"}
     return (
         f"{result.workload}; rounds: {result.workload.trials}, in {result.seconds:g} s, until "
         f"{endings.get(result.stop or '', 'the run was cut short')}. Ratios come from neighbouring "
-        "bursts. Intervals allow for looking after every round and, except beside `same`, for "
-        "seven dimensions."
-        + (" Both workers shared one CPU, except to start and in parallel runs." * result.pinned)
+        "bursts. The intervals are widened because tare looks at them after every round, and "
+        "because any of seven dimensions can fail the gate. Those beside `same` need only the first."
+        f"{pinning}"
     )

@@ -10,7 +10,7 @@ from tare.conversation import Usage
 from tare.frameworks.adapter import Adapter
 from tare.frameworks.base_entrant import BaseEntrant
 from tare.frameworks.dimensions import CONVERSATION, T_TURNS
-from tare.frameworks.live.proof import ModelStrayed, first_stray, prove
+from tare.frameworks.live.proof import QUOTED_CHARACTERS, ModelStrayed, first_stray, prove
 from tare.frameworks.live.relay import PinnedRelay, Pins, Relayed
 from tare.frameworks.live.result import LEGENDS, LiveFigures
 from tare.frameworks.live.samples import sample
@@ -78,7 +78,7 @@ class LiveEntrant(BaseEntrant):
             if protocol and relayed and (not fault or len(relayed) == allowed):
                 # Only the framework can tell whether a reply kept to its protocol.
                 last = relayed[-1].answer.reply
-                said = str(last.text or [call.arguments for call in last.calls])[:120]
+                said = str(last.text or [call.arguments for call in last.calls])[:QUOTED_CHARACTERS]
                 raise WorkerFailed(f"{burst}; the cause may be the model, which said {said!r}")
             raise burst
         inputs = [given for _, given in burst.runs[0].tool_calls]

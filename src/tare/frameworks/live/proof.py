@@ -12,6 +12,8 @@ from tare.frameworks.workers import WorkerFailed
 from tare.frameworks.workload import TOOL
 from tare.gateway import Prompt, Reply
 
+QUOTED_CHARACTERS = 120
+"""Of a model's words, as many as a row's reason has room for."""
 _DESCRIPTION = "echoes its input"
 _AT_ONCE = "the model made several calls in one reply, where one a turn was asked for"
 
@@ -31,7 +33,7 @@ def first_stray(relayed: Sequence[Relayed], due: int, protocol: TextProtocol | N
         reply = x.answer.reply
         is_cut = reply.stop == "max_tokens"
         if len(reply.calls) > 1:
-            return _AT_ONCE + ", and was cut off at --max-tokens" * is_cut
+            return f"{_AT_ONCE}, and was cut off at --max-tokens" if is_cut else _AT_ONCE
         if is_cut:
             return "the model's reply was cut off at the limit; raise --max-tokens"
         if protocol:
@@ -40,9 +42,8 @@ def first_stray(relayed: Sequence[Relayed], due: int, protocol: TextProtocol | N
             return _ended(reply, made.total(), due)
         for call in reply.calls:
             if not (call.name.endswith(TOOL) and isinstance(call.arguments.get("input"), str)):
-                return f"the model made a call that fits no tool: {call.name} {call.arguments}"[
-                    :200
-                ]
+                said = f"{call.name} {call.arguments}"
+                return f"the model made a call that fits no tool: {said[:QUOTED_CHARACTERS]}"
             made[call.arguments["input"]] += 1
             if made.total() > due:
                 return f"the model made more calls than the {due} asked for"
@@ -51,7 +52,7 @@ def first_stray(relayed: Sequence[Relayed], due: int, protocol: TextProtocol | N
 
 def _ended(reply: Reply, made: int, due: int) -> str:
     did = f"made {made} of the {due} calls asked for" if made else "called no tool"
-    return f"the model {did}; it ended with {reply.stop}, saying {reply.text[:120]!r}"
+    return f"the model {did}; it ended with {reply.stop}, saying {reply.text[:QUOTED_CHARACTERS]!r}"
 
 
 def prove(

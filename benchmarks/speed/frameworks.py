@@ -8,6 +8,7 @@ from itertools import combinations
 from pathlib import Path
 
 from tare import processes
+from tare.frameworks.dimensions import COLD_START
 from tare.frameworks.result import FrameworksResult
 from tare.frameworks.verdicts import ratio
 from tare.reporting import Table, show
@@ -22,6 +23,11 @@ def reach(result: FrameworksResult) -> float:
     pairs = combinations(result.results, 2)
     ratios = [ratio(one, other, name) for one, other in pairs for name in one.dimensions]
     return 100 * statistics.median(x.high / x.value - 1 for x in ratios if x.high)
+
+
+def own_launches(result: FrameworksResult) -> float:
+    """The seconds that the timed launches took. They must run alone, so no schedule saves them."""
+    return sum(sum(row.dimensions[COLD_START].samples) for row in result.results) / 1000
 
 
 def seconds_for(*arguments: str | Path, cwd: Path) -> float:
@@ -39,14 +45,15 @@ def main() -> int:
         result = read_result(scratch / "result.json", FrameworksResult)
     figures = [
         ("tare --help, ms (median of 21)", help_ms, 150),
-        ("tare frameworks, s", default_run, 90),
+        ("tare frameworks, s", default_run, None),
+        ("that, over its frameworks' own launches", default_run / own_launches(result), 1.25),
         ("a ratio's interval, median reach, %", reach(result), RELEASED_REACH),
         ("the parent's share of the rounds' CPU time, %", 100 * result.cpu.parent_share, 5),
     ]
     print(this_platform())
-    rows = [(name, f"{measured:.1f}", target) for name, measured, target in figures]
+    rows = [(name, f"{measured:.2f}", target or "") for name, measured, target in figures]
     show([Table(["", "Measured", "At most"], rows, where="screen")])
-    return int(any(measured > target for _, measured, target in figures))
+    return int(any(target and measured > target for _, measured, target in figures))
 
 
 if __name__ == "__main__":

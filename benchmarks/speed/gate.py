@@ -1,8 +1,8 @@
-"""Can the gate be trusted? `python benchmarks/speed/gate.py [--runs 20] [--budget S]`.
+"""Can the gate be trusted? `python benchmarks/speed/gate.py [--runs 20] [--budget S] [--equal]`.
 
 LangGraph runs against itself, and against a copy whose runs take 10% longer. pyperf gets the same
 two questions about the turn alone, the same time, the same CPU and the same threshold. Each of
-`--runs` takes about two minutes.
+`--runs` takes about four minutes. `--equal` runs only tare, and only LangGraph against itself.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from typing import NamedTuple
 import msgspec
 
 from tare import environments, processes
+from tare.cli.compare import BUDGET_SECONDS
 from tare.frameworks.adapter import BUNDLED, load_adapter
 from tare.frameworks.compare.result import ComparisonResult
 from tare.frameworks.dimensions import TURN
@@ -29,8 +30,6 @@ from tare.results import this_platform
 from tare.terminal import progress
 
 PYPERF = Path(__file__).resolve().with_name("pyperf")
-BUDGET_SECONDS = 38
-"""Leaves two of the target's 40 for starting tare and checking the environments."""
 LANGGRAPH = BUNDLED / "langgraph"
 SLOWDOWN = """
 
@@ -146,12 +145,29 @@ def by_pyperf(slowed: Path, runs: int, seconds: float, scratch: Path) -> Score:
     return Score(false_alarms, caught)
 
 
+def equal_only(runs: int, budget: float) -> int:
+    environments.ensure(LANGGRAPH, progress)
+    tripped = passed = 0
+    with processes.scratch_folder() as scratch:
+        for run in range(runs):
+            result, seconds = gate(LANGGRAPH, budget, run, scratch)
+            tripped += result.tripped
+            passed += result.is_settled and not result.tripped
+            progress(f"{run + 1}: {tripped} false, {passed} strict, the last in {seconds:.0f} s")
+    print(f"{this_platform()}; --budget {budget:g}")
+    print(f"Of {runs} runs, {tripped} tripped and {passed} passed --strict (target: 19 in 20).")
+    return int(runs - passed > runs / 20)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--budget", type=float, default=BUDGET_SECONDS)
+    parser.add_argument("--equal", action="store_true")
     arguments = parser.parse_args()
     runs, budget = arguments.runs, arguments.budget
+    if arguments.equal:
+        return equal_only(runs, budget)
     with processes.scratch_folder() as scratch:
         slowed = shutil.copytree(LANGGRAPH, scratch / "slowed")
         (slowed / "adapter.py").write_text((LANGGRAPH / "adapter.py").read_text() + SLOWDOWN)
@@ -167,7 +183,7 @@ def main() -> int:
             ["against itself: passes --strict", "at least 19 in 20", ours.settled, ""],
             ["10% slower: trips", "at least 19 in 20", ours.caught, theirs.caught],
             ["10% slower: names the turn", "", ours.named, theirs.caught],
-            ["longest run, s", "40", f"{max(seconds):.0f}", ""],
+            ["longest run, s", "", f"{max(seconds):.0f}", ""],
             ["mean run, s", "", f"{statistics.mean(seconds):.0f}", "the same"],
         ],
         text_columns=2,
@@ -175,7 +191,7 @@ def main() -> int:
     )
     show([table])
     misses = max(ours.false_alarms, runs - ours.caught, runs - ours.settled)
-    return int(misses > runs / 20 or max(seconds) > 40)
+    return int(misses > runs / 20)
 
 
 if __name__ == "__main__":

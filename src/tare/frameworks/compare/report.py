@@ -131,6 +131,5 @@ def _method(result: ComparisonResult) -> str:
         f"{result.workload}; rounds: {result.workload.trials}, in {result.seconds:g} s, until "
         f"{endings.get(result.stop or '', 'the run was cut short')}. Ratios come from neighbouring "
         "bursts. The intervals are widened because tare looks at them after every round, and "
-        "because any of seven dimensions can fail the gate. Those beside `same` need only the first."
-        f"{pinning}"
+        f"because any of seven dimensions can fail the gate.{pinning}"
     )

@@ -10,9 +10,7 @@ from tare.terminal import emit, progress
 
 
 @click.command(short_help="What does each agent framework cost?")
-@click.option(
-    "--only", multiple=True, metavar="NAME[@VERSION]", help="Run only this bundled framework."
-)
+@click.option("--only", multiple=True, metavar="NAME[@VERSION]", help="Run this bundled framework.")
 @click.option("--all", "everything", is_flag=True, help="Run every bundled framework.")
 @click.option(
     "--adapter",
@@ -20,7 +18,7 @@ from tare.terminal import emit, progress
     multiple=True,
     type=options.PATH,
     metavar="DIR",
-    help="Run your own adapter.",
+    help="Run your own adapter, in this folder.",
 )
 @options.python
 @click.option(
@@ -29,35 +27,39 @@ from tare.terminal import emit, progress
     multiple=True,
     type=click.Choice(["A", "W", "B"], case_sensitive=False),
     metavar="A|W|B",
-    help="Choose the model. A is a stub (the default), W the real client with scripted replies, "
-    "and B a real model, which you pay for.",
+    help="A replaces the model's client with a stub. W gives the real client scripted replies. "
+    "B pays for a real model.  [default: A]",
 )
 @click.option(
-    "--trials", default=7, show_default=True, help="Start each framework this many times."
+    "--trials",
+    default=7,
+    show_default=True,
+    help="Measure each framework in this many fresh processes.",
 )
 @options.workload
+@click.option("--sweep", "sweeps", multiple=True, metavar="K=1,50,200", help="Vary K, N or T too.")
+@click.option("--stream", is_flag=True, help="Also time a streamed reply, in Mode W.")
 @click.option(
-    "--sweep",
-    "sweeps",
-    multiple=True,
-    metavar="K=1,50,200",
-    help="Show how costs grow with K, N or T.",
-)
-@click.option("--stream", is_flag=True, help="Also time streamed replies, in Mode W.")
-@click.option(
-    "--load", type=int, metavar="AGENTS", help="Also run this many streaming agents, in Mode W."
+    "--load", type=int, metavar="AGENTS", help="Also run this many agents at once, in Mode W."
 )
 @click.option("--faults", is_flag=True, help="Also try an endless model and errors, in Mode W.")
-@click.option("--model", metavar="NAME", help="The model in Mode B.  [default: claude-haiku-4-5]")
-@click.option("--endpoint", metavar="URL", help="A server for Mode B that speaks Anthropic's API.")
+@click.option(
+    "--model", metavar="NAME", help="Use this model in Mode B.  [default: claude-haiku-4-5]"
+)
+@click.option(
+    "--endpoint", metavar="URL", help="Send Mode B's requests to this server, in Anthropic's API."
+)
 @click.option(
     "--max-cost",
     type=float,
     metavar="USD",
-    help="The most that Mode B may spend; inf lifts the limit.  [default: 1]",
+    help="Spend at most this much in Mode B; inf means no limit.  [default: 1]",
 )
 @click.option(
-    "--max-tokens", type=int, metavar="N", help="The longest reply in Mode B.  [default: 64]"
+    "--max-tokens",
+    type=int,
+    metavar="N",
+    help="Limit each reply in Mode B to this many tokens.  [default: 64]",
 )
 @click.option("--profile", is_flag=True, help="Also show where the time goes, by package.")
 @options.prices

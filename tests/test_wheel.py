@@ -70,6 +70,9 @@ def test_the_installed_command_does_each_job_and_then_needs_no_network(wheel, so
         tare("record", "--out=app.tare", *jobs[-1][2:], env=os.environ)
     for job in jobs:
         tare(*job, env=os.environ)
+    if sys.platform == "linux":  # only there does a trial have its sandbox
+        said = tare("trial", "--sample", "--what-if=effort=low", "--dry-run", env=os.environ)
+        assert "4 of 4 tasks" in said
     with isolate() as offline:
         env = {**offline.env(), "TARE_CACHE_DIR": str(cache_folder())}
         for job in jobs:

@@ -1,7 +1,6 @@
 """Whatever is done to a transcript's rows, the audit gives a result or one message."""
 
 import json
-from copy import deepcopy
 from pathlib import Path
 
 from hypothesis import given, settings
@@ -9,6 +8,7 @@ from hypothesis import strategies as st
 
 from tare import api
 from tests.audit.rows import attachment, call, claude, one_call, prompt, reply, write
+from tests.fuzzing import damaged
 
 INPUTS = Path(__file__).with_name("inputs")
 SEEDS = [
@@ -28,44 +28,6 @@ SEEDS = [
         claude("progress", data={"message": reply("p"), "agentId": "a", "command": "hook"}),
     ]
 ]
-ODD = [
-    None,
-    True,
-    0,
-    1,
-    -1,
-    10**12,
-    10**30,
-    0.5,
-    1e308,
-    "",
-    "x",
-    "\ud800",
-    "\0",
-    [],
-    [[]],
-    [{}],
-    {},
-]
-ODD += ["0001-01-01T00:00:00Z", "9998-12-31T23:59:59-23:59", "1971-01-01", "fast", "compaction"]
-
-
-def places(value):
-    for key in list(value) if isinstance(value, dict) else range(len(value)):
-        yield value, key
-        if isinstance(value[key], dict | list):
-            yield from places(value[key])
-
-
-def mutated(rng):
-    rows = deepcopy(rng.choice(SEEDS))
-    for _ in range(rng.randint(1, 4)):
-        holder, key = rng.choice(list(places(rows)) or [([0], 0)])
-        if rng.random() < 0.2:
-            del holder[key]
-        else:
-            holder[key] = deepcopy(rng.choice(ODD))
-    return [json.dumps(row) for row in rows]
 
 
 def check(rows, folder):
@@ -82,4 +44,5 @@ def check(rows, folder):
 @settings(max_examples=100)
 @given(rng=st.randoms(use_true_random=True))
 def test_a_damaged_transcript_gives_a_result_that_adds_up_or_a_message(tmp_path_factory, rng):
-    check(mutated(rng), tmp_path_factory.mktemp("fuzz"))
+    rows = damaged(rng.choice(SEEDS), rng)
+    check([json.dumps(row) for row in rows], tmp_path_factory.mktemp("fuzz"))

@@ -59,6 +59,7 @@ def test_plain_loops_in_both_runtimes_and_a_released_adapter():
     assert not released["endless"].has_defaults
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reaction", "requests", "outcome", "detail"),
     [
@@ -76,6 +77,7 @@ def test_each_ending_is_told_apart(tmp_path, reaction, requests, outcome, detail
     assert detail in run.detail
 
 
+@pytest.mark.slow
 def test_a_flood_from_many_threads_is_stopped_at_the_limit(tmp_path):
     code = """
     import contextlib, threading
@@ -97,6 +99,7 @@ def test_a_flood_from_many_threads_is_stopped_at_the_limit(tmp_path):
     assert (run.requests, run.outcome) == (200, "stopped")
 
 
+@pytest.mark.slow
 def test_a_hang_ends_with_its_whole_tree(tmp_path):
     pid = tmp_path / "pid"
     child = "subprocess.Popen(['sleep', '999'], start_new_session=True)"
@@ -106,6 +109,7 @@ def test_a_hang_ends_with_its_whole_tree(tmp_path):
     wait_until(lambda: has_ended(int(pid.read_text())))
 
 
+@pytest.mark.slow
 def test_slow_retries_without_end_are_stopped_and_not_called_a_hang(tmp_path, monkeypatch):
     monkeypatch.setattr(watch, "SILENCES_IN_A_RUN", 1.1)
     run = one_run(reacting(tmp_path, "time.sleep(0.1); run()", "timeout = 3"), "rate-limit")
@@ -113,12 +117,14 @@ def test_slow_retries_without_end_are_stopped_and_not_called_a_hang(tmp_path, mo
     assert 1 < run.requests < 200
 
 
+@pytest.mark.slow
 def test_a_run_that_fills_memory_is_stopped(tmp_path, monkeypatch):
     monkeypatch.setattr(watch, "MAX_GROWTH_MIB", 30)
     run = one_run(reacting(tmp_path, "kept = b'x' * 2**26; time.sleep(999)"), "bad-request")
     assert (run.outcome, run.detail) == ("stopped", "its memory grew by over 30 MiB")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "detail"),
     [
@@ -133,6 +139,7 @@ def test_a_fault_that_never_happened_is_unknown(tmp_path, code, detail):
     assert detail in run.detail
 
 
+@pytest.mark.slow
 def test_a_crash_costs_its_cell_and_neither_the_row_nor_the_exit_status(tare, tmp_path):
     folder = reacting(tmp_path, "'429' in str(error) and os.abort()")
     broken = plant(tmp_path, "broken", "def build(model, tools): return lambda: None")

@@ -39,7 +39,7 @@ def test_the_worst_fault(changed, phrase):
 
 def test_an_adapter_s_own_limits_are_not_blamed_on_its_framework():
     row = row_with({"endless": (200, "stopped")}, has_defaults=False)
-    assert worst_fault(row) == "defaults unknown"
+    assert worst_fault(row) == "adapter: loops 200+ times"
     assert "these are the adapter's limits" in render(made_up_result(row))
     assert "adapter's limits" not in render(made_up_result(row_with()))
 

@@ -77,14 +77,19 @@ def _cell(run: FaultRun | None) -> str:
 
 
 def worst_fault(row: Row) -> str | None:
-    """A phrase for a narrow column: the gravest ending, or else the most requests."""
+    """A phrase for a narrow column: the gravest ending, or else the most requests.
+
+    Where the adapter's own limits applied, the phrase names the adapter.
+    """
     if not (runs := _runs(row)):
         return None
-    if not all(run.has_defaults for run in runs.values()):
-        return "defaults unknown"
     if row.own_loop:  # what the adapter's loop does is not the framework's fault
         runs = {fault: run for fault, run in runs.items() if fault in _REFUSALS} or runs
     fault, run = max(runs.items(), key=lambda x: (_gravity(*x), x[1].requests))
+    return _phrase(fault, run) if run.has_defaults else f"adapter: {_phrase(fault, run)}"
+
+
+def _phrase(fault: Fault, run: FaultRun) -> str:
     cause = _CAUSES[fault]
     if run.outcome in ("hung", "crashed"):
         return f"{'hangs' if run.outcome == 'hung' else 'crashes'} on {cause}"

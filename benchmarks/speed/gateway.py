@@ -11,7 +11,7 @@ import sys
 from tare.frameworks.adapter import bundled
 from tare.frameworks.dimensions import AT_ONCE, T_TURNS
 from tare.frameworks.programs import prepare
-from tare.frameworks.proof import Lines
+from tare.frameworks.proof import ScriptLines
 from tare.frameworks.wire import open_wire
 from tare.frameworks.workers import Assignment, Worker
 from tare.frameworks.workload import Workload
@@ -30,7 +30,7 @@ def main() -> int:
     rows, met = [], True
     with (
         prepare(bundled()["bare"], progress) as program,
-        open_wire(Lines()) as wire,
+        open_wire(ScriptLines()) as wire,
         Worker(program, Assignment(Workload(N=10, K=50, T=5), wire.endpoint)) as worker,
     ):
         worker.peak_mib()  # ends the sampling of memory

@@ -7,10 +7,10 @@ import pytest
 from tare.frameworks import workload
 from tare.frameworks.adapter import bundled
 from tare.frameworks.dimensions import CONVERSATION, TURN
-from tare.frameworks.field import named_adapter
 from tare.frameworks.plan import MatrixPlan
 from tare.frameworks.releases import locked_version
 from tare.frameworks.run import measure
+from tare.frameworks.selection import named_adapter
 from tare.frameworks.wire import ScriptedModel
 from tare.frameworks.workload import Workload
 from tests.frameworks.planted import DIMENSIONS

@@ -93,7 +93,7 @@ def test_a_load_smaller_than_a_core_holds_checks_nothing(small):
 def test_a_real_load_exposes_a_figure_that_is_too_high(tmp_path, monkeypatch):
     monkeypatch.setattr(load, "CHECK_LENGTH", 1)
     adapter = plant(tmp_path, "liar", spending(0.3, under_load=4), "shares_client = true")
-    monkeypatch.setattr(load.LoadEntrant, "run_alone", lambda _: None)
+    monkeypatch.setattr(load.LoadBenchmark, "run_alone", lambda _: None)
     result, rows = rows_under_load(8, adapter)
     capacity = rows["liar"].capacity
     assert capacity.agents_per_core == pytest.approx(1.58 / 0.3, rel=0.2)

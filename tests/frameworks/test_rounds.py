@@ -7,21 +7,21 @@ import pytest
 
 from tare.frameworks import rounds
 from tare.frameworks.dimensions import AT_ONCE, NEW_AGENT, ONE_TURN, T_TURNS
-from tare.frameworks.rounds import Pace, run_round
+from tare.frameworks.rounds import Schedule, run_round
 
-DRILLS = [NEW_AGENT, ONE_TURN, AT_ONCE, T_TURNS]
-PACE = Pace(6, 1.5)
+OPERATIONS = [NEW_AGENT, ONE_TURN, AT_ONCE, T_TURNS]
+SCHEDULE = Schedule(6, 1.5)
 
 
 class Recorder:
-    def __init__(self, name, log, seconds=0.01, dies_in=None, drills=DRILLS):
+    def __init__(self, name, log, seconds=0.01, dies_in=None, operations=OPERATIONS):
         self.name, self.log, self.seconds, self.dies_in = name, log, seconds, dies_in
-        self.status, self.drills = "ok", drills
+        self.status, self.operations = "ok", operations
         self.repetition_seconds, self.repetitions = seconds, 0
 
     def __getattr__(self, step):
-        def record(drill=None, repetitions=None):
-            job = drill and drill.name
+        def record(operation=None, repetitions=None):
+            job = operation and operation.name
             self.log.append((step, job, self.name, self.seconds))
             self.repetitions = repetitions or self.repetitions
             if (step, job) == self.dies_in:
@@ -30,10 +30,10 @@ class Recorder:
         return record
 
 
-def schedule(seed=0, pace=PACE, **runners):
+def schedule(seed=0, schedule=SCHEDULE, **runners):
     log = []
     field = [Recorder(name, log, **options) for name, options in runners.items()]
-    run_round(field, Random(seed), pace, lambda: sum(entry[3] for entry in log))
+    run_round(field, Random(seed), schedule, lambda: sum(entry[3] for entry in log))
     return [entry[:3] for entry in log]
 
 
@@ -42,7 +42,12 @@ def test_all_launch_then_each_job_is_warmed_before_its_bursts():
     jobs = ["fresh", "turn", "parallel", "conversation"]
     ending = ["end_process", "run_alone", "keep_trial"]
     middle = [(step, job) for job in jobs for step in ("warm", "burst")]
-    assert steps == [("launch", None), ("weigh", None), *middle, *((x, None) for x in ending)]
+    assert steps == [
+        ("launch", None),
+        ("measure_memory", None),
+        *middle,
+        *((x, None) for x in ending),
+    ]
 
 
 @pytest.mark.parametrize("abreast", [False, True])
@@ -50,7 +55,7 @@ def test_workers_launch_alone_unless_the_pace_is_abreast(abreast):
     launched_by = []
     runner = Recorder("a", [])
     runner.launch = lambda: launched_by.append(threading.current_thread())
-    run_round([runner], Random(0), Pace(abreast=abreast))
+    run_round([runner], Random(0), Schedule(abreast=abreast))
     assert [x is threading.current_thread() for x in launched_by] == [not abreast]
 
 
@@ -72,8 +77,8 @@ def test_a_slow_worker_sits_out_later_passes():
     assert bursts == {"a": 6, "b": 2}
 
 
-def test_a_minor_drill_gets_a_third_of_the_time():
-    log = schedule(pace=Pace(30, 6, minor=(AT_ONCE,)), a={"seconds": 1})
+def test_a_minor_operation_gets_a_third_of_the_time():
+    log = schedule(schedule=Schedule(30, 6, minor=(AT_ONCE,)), a={"seconds": 1})
     bursts = Counter(job for step, job, _ in log if step == "burst")
     assert (bursts["turn"], bursts["parallel"]) == (6, 2)
 
@@ -81,7 +86,7 @@ def test_a_minor_drill_gets_a_third_of_the_time():
 @pytest.mark.parametrize(("alike", "repetitions"), [(False, [2, 1]), (True, [2, 2])])
 def test_a_long_repetition_gets_no_second_unless_a_rival_does(alike, repetitions):
     field = [Recorder("a", [], 0.024), Recorder("b", [], 0.026)]
-    run_round(field, Random(0), Pace(long_seconds=0.025, alike=alike), lambda: 0)
+    run_round(field, Random(0), Schedule(long_seconds=0.025, alike=alike), lambda: 0)
     assert [runner.repetitions for runner in field] == repetitions
 
 
@@ -98,7 +103,7 @@ def test_a_worker_that_dies_keeps_no_trial():
 
 
 def test_only_the_jobs_of_the_wanted_dimensions_run():
-    log = schedule(a={"drills": [T_TURNS]})
+    log = schedule(a={"operations": [T_TURNS]})
     assert {job for step, job, _ in log if step == "burst"} == {"conversation"}
 
 
@@ -107,5 +112,5 @@ def test_an_interrupt_ends_every_process():
     runner = Recorder("a", log)
     runner.burst = lambda *_: (_ for _ in ()).throw(KeyboardInterrupt)
     with pytest.raises(KeyboardInterrupt):
-        run_round([runner], Random(0), Pace())
+        run_round([runner], Random(0), Schedule())
     assert log[-1][0] == "end_process"

@@ -11,19 +11,19 @@ import pyperf
 
 
 @cache
-def rig() -> Any:
+def harness() -> Any:
     """Built on first use, so that pyperf's manager does not pay for importing the framework."""
     worker = runpy.run_path(os.environ["WORKER"])
     settings = json.loads(os.environ["SETTINGS"])
     sys.path[:0] = settings["import_paths"]
     adapter = worker["load_module"]("adapter", settings["entry"])
-    return worker["Rig"](settings, adapter, adapter.stub_model)
+    return worker["Harness"](settings, adapter, adapter.stub_model)
 
 
 def turns(loops: int) -> float:
-    drill = {"name": "turn", "body": "time_one", "arguments": [], "agents": 1, "calls": 1}
-    drill["kind"] = {"streams": False}
-    return float(sum(x["run"] for x in rig().burst(drill, loops, 0, 0)["readings"]))
+    operation = {"name": "turn", "body": "time_one", "arguments": [], "agents": 1, "calls": 1}
+    operation["kind"] = {"streams": False}
+    return float(sum(x["run"] for x in harness().burst(operation, loops, 0, 0)["readings"]))
 
 
 pyperf.Runner().bench_time_func("turn", turns)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import psutil
 from msgspec.structs import astuple
 
-from tare.frameworks.entrant import Entrant
+from tare.frameworks.benchmark import Benchmark
 from tare.frameworks.result import CpuUse
 
 
@@ -16,17 +16,19 @@ class CpuMeter:
     use = CpuUse()
 
     @contextmanager
-    def counting(self, entrants: Sequence[Entrant]) -> Iterator[None]:
+    def counting(self, benchmarks: Sequence[Benchmark]) -> Iterator[None]:
         """Put this around whole rounds: a worker's time is booked only once it has ended."""
-        before = _reading(entrants)
+        before = _reading(benchmarks)
         yield
-        columns = zip(astuple(self.use), astuple(_reading(entrants)), astuple(before), strict=True)
+        columns = zip(
+            astuple(self.use), astuple(_reading(benchmarks)), astuple(before), strict=True
+        )
         self.use = CpuUse(*(round(max(0, total + end - start), 3) for total, end, start in columns))
 
 
-def _reading(entrants: Sequence[Entrant]) -> CpuUse:
+def _reading(benchmarks: Sequence[Benchmark]) -> CpuUse:
     times, machine, own = os.times(), psutil.cpu_times(), time.process_time()
     busy = machine.user + machine.nice + machine.system + getattr(machine, "steal", 0)
     workers = times.children_user + times.children_system
-    gateway = sum(entrant.gateway_cpu_seconds() for entrant in entrants)
+    gateway = sum(benchmark.gateway_cpu_seconds() for benchmark in benchmarks)
     return CpuUse(time.monotonic(), own - gateway, gateway, workers, busy - own - workers)

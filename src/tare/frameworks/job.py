@@ -37,8 +37,8 @@ def _all_modes(
     live = LiveMode(plan.live or LiveSettings()) if "B" in plan.modes else None
     result = measure(plan, progress, save)
     if plan.faults:
-        result = with_faults(result, plan.field, progress)
+        result = with_faults(result, plan.adapters, progress)
     if not live:
         return result
     earlier = replace(result, partial=True)
-    return replace(live.measure(plan.field, earlier, progress, save), partial=False)
+    return replace(live.measure(plan.adapters, earlier, progress, save), partial=False)

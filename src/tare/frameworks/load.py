@@ -11,12 +11,12 @@ import psutil
 from msgspec.structs import replace
 
 from tare.frameworks.adapter import Adapter
-from tare.frameworks.dimensions import LOAD, STREAMED_TURNS, Drill, Gauge, load_of
+from tare.frameworks.dimensions import LOAD, STREAMED_TURNS, DimensionSpec, Operation, load_of
 from tare.frameworks.proof import script_lines
+from tare.frameworks.prover import Prover
 from tare.frameworks.result import Capacity, LoadFigures, LoadLevel, Row
-from tare.frameworks.streaming import MODEL_PACE, WARM_UP, StreamingEntrant
-from tare.frameworks.wire import Tempo
-from tare.frameworks.witness import Witness
+from tare.frameworks.streaming import MODEL_PACE, WARM_UP, StreamingBenchmark
+from tare.frameworks.wire import ReplyPace
 from tare.frameworks.workers import Worker, WorkerFailed, usable_cpus
 from tare.frameworks.workload import Workload
 from tare.prices import Prices
@@ -37,19 +37,19 @@ QUEUE_SHARE = 0.25
 OPEN_FILES = 4096
 
 
-class LoadEntrant(StreamingEntrant):
+class LoadBenchmark(StreamingBenchmark):
     """Each load gets a process of its own, so that no earlier peak hides its memory."""
 
     def __init__(
         self,
         adapter: Adapter,
         workload: Workload,
-        gauges: Sequence[Gauge],
+        specs: Sequence[DimensionSpec],
         prices: Prices,
         agents: int,
     ) -> None:
-        super().__init__(adapter, workload, gauges, prices)
-        self.drills = [drill for drill in self.drills if drill != LOAD]
+        super().__init__(adapter, workload, specs, prices)
+        self.operations = [operation for operation in self.operations if operation != LOAD]
         self._agents = agents
         self._queued_seconds = 0.0
         self._is_possible = True
@@ -60,7 +60,7 @@ class LoadEntrant(StreamingEntrant):
     def run_alone(self) -> None:
         if not self._is_possible or self._queued_seconds > MOST_QUEUE_SECONDS:
             return
-        with self._faults():
+        with self._catching_failures():
             try:
                 with _room_for_a_crowd(), self._new_worker() as worker:
                     self._measure_load(worker)
@@ -89,7 +89,7 @@ class LoadEntrant(StreamingEntrant):
         if not capacity or capacity.agents_per_core * max(CHECKED_MULTIPLES) > self._agents:
             return
         progress(f"checking how many agents of {self.adapter.name} one core holds")
-        with self._faults():
+        with self._catching_failures():
             try:
                 with _room_for_a_crowd(), self._new_worker() as worker:
                     self._checks = list(self._check_levels(worker, capacity))
@@ -128,17 +128,17 @@ class LoadEntrant(StreamingEntrant):
         for _ in range(max(1, self.workload.warmup)):
             self._stream(worker, STREAMED_TURNS, WARM_UP)
 
-    def _run_load(self, worker: Worker, load: Drill) -> tuple[float, LoadFigures]:
+    def _run_load(self, worker: Worker, load: Operation) -> tuple[float, LoadFigures]:
         """The seconds added to a conversation, and how the gateway bore that load."""
         lines = script_lines(self.adapter.settings.text_protocol)
-        witness = Witness(self.workload, lines, self._wire)
+        prover = Prover(self.workload, lines, self._wire)
         if not self.adapter.settings.shares_client:
             # Many clients are built only on their first use, which must not be the timed one.
-            witness.burst(worker, load._replace(arguments=(0,)), 1, tempo=Tempo(chunks=1))
+            prover.burst(worker, load._replace(arguments=(0,)), 1, pace=ReplyPace(chunks=1))
         cpu = self.gateway_cpu_seconds()
-        burst = witness.burst(worker, load, 1, tempo=MODEL_PACE)
-        self._prove(witness, burst, load, MODEL_PACE)
-        late = _tail([exchange.late_seconds for run in witness.runs for exchange in run])
+        burst = prover.burst(worker, load, 1, pace=MODEL_PACE)
+        self._prove(prover, burst, load, MODEL_PACE)
+        late = _tail([exchange.late_seconds for run in prover.runs for exchange in run])
         busy = (self.gateway_cpu_seconds() - cpu) / burst.readings[0]["run"]
         delay = _tail([x.seconds for x in burst.heard]) - MODEL_PACE.seconds(self.workload.T)
         return delay, LoadFigures(1000 * late, busy)

@@ -8,17 +8,17 @@ from typing import Any, get_args
 
 from tare.errors import InputError, unknown_name
 from tare.frameworks.adapter import Adapter
-from tare.frameworks.field import choose_field
 from tare.frameworks.growth import parse_sweep
 from tare.frameworks.live.settings import LiveSettings
 from tare.frameworks.result import Sweep
+from tare.frameworks.selection import choose_adapters
 from tare.frameworks.workload import LIMITS, Mode, Workload
 from tare.prices import Prices
 
 
 @dataclass(frozen=True)
 class MatrixPlan:
-    field: Sequence[Adapter]
+    adapters: Sequence[Adapter]
     workload: Workload
     modes: Sequence[Mode] = ("A",)
     sweeps: Sequence[Sweep] = ()
@@ -76,7 +76,9 @@ def make_plan(
         raise InputError("--profile and --sweep apply to Modes A and W; add one with --mode")
     table = Prices.load(prices)
     return MatrixPlan(
-        field=choose_field(only, [Path(x) for x in adapters], everything=everything, python=python),
+        adapters=choose_adapters(
+            only, [Path(x) for x in adapters], everything=everything, python=python
+        ),
         workload=Workload(**workload),
         modes=modes,
         sweeps=parsed,

@@ -21,7 +21,7 @@ class Disproved(Exception):
     """The work was not done as the workload asks."""
 
 
-class Lines(msgspec.Struct, frozen=True):
+class ScriptLines(msgspec.Struct, frozen=True):
     """What the scripted model says."""
 
     tool: str = TOOL
@@ -31,11 +31,13 @@ class Lines(msgspec.Struct, frozen=True):
     result_text: str = ""
 
 
-def script_lines(protocol: TextProtocol | None) -> Lines:
+def script_lines(protocol: TextProtocol | None) -> ScriptLines:
     if not protocol:
-        return Lines()
+        return ScriptLines()
     texts = protocol.call, protocol.closing, protocol.result
-    return Lines(TOOL, INPUT, *(x.replace("{tool}", TOOL).replace("{input}", INPUT) for x in texts))
+    return ScriptLines(
+        TOOL, INPUT, *(x.replace("{tool}", TOOL).replace("{input}", INPUT) for x in texts)
+    )
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def prove_chunks(heard: Sequence[tuple[str, float]], sent: Sequence[str]) -> flo
 
 
 def prove_requests(
-    requests: Sequence[tuple[str | bytes, bool]], due: int, tool_count: int, lines: Lines
+    requests: Sequence[tuple[str | bytes, bool]], due: int, tool_count: int, lines: ScriptLines
 ) -> None:
     """`requests` are one run's, each with whether it was answered with a call."""
     if not requests:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from tare.frameworks.dimensions import STANDARD, Legend, legends
+from tare.frameworks.dimensions import STANDARD, DimensionInfo, dimension_infos
 from tare.frameworks.faults.result import Fault, FaultRun
 from tare.frameworks.live.result import LiveFigures, LiveRun
 from tare.frameworks.profiling.records import TimeProfile
@@ -17,6 +17,8 @@ Sample = Annotated[float, msgspec.Meta(ge=0)]
 
 
 class Dimension(msgspec.Struct, frozen=True):
+    """What was measured for one framework on one dimension."""
+
     unit: str
     median: Sample
     samples: Annotated[list[Sample], msgspec.Meta(min_length=1)]
@@ -121,6 +123,8 @@ class WireFigures(msgspec.Struct, frozen=True):
 
 
 class Row(msgspec.Struct, frozen=True, kw_only=True):
+    """Everything that was measured for one framework in one mode."""
+
     framework: str
     version: str | None = None
     mode: Mode
@@ -202,7 +206,7 @@ class CpuUse(msgspec.Struct, frozen=True):
 class FrameworksResult(ResultFile, frozen=True, kw_only=True, tag="frameworks"):
     workload: Workload
     results: list[Row]
-    dimensions: tuple[Legend, ...] = legends(STANDARD)
+    dimensions: tuple[DimensionInfo, ...] = dimension_infos(STANDARD)
     sweeps: list[Sweep] = []
     seed: int = 0
     partial: bool = False

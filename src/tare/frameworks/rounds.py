@@ -10,17 +10,19 @@ from operator import call
 from random import Random
 from typing import Protocol
 
-from tare.frameworks.dimensions import Drill
+from tare.frameworks.dimensions import Operation
 from tare.frameworks.workers import usable_cpus
 
 
 @dataclass(frozen=True)
-class Pace:
+class Schedule:
+    """How much timing a round does."""
+
     bursts: int = 6
     seconds: float = 1.5
-    """A worker that has spent this long on one drill's bursts sits out the rest."""
-    minor: tuple[Drill, ...] = ()
-    """Drills that get a third of that."""
+    """A worker that has spent this long on one operation's bursts sits out the rest."""
+    minor: tuple[Operation, ...] = ()
+    """Operations that get a third of that."""
     long_seconds: float = 0.025
     """The first repetition after a wait is slow, so a second follows, unless they are this long."""
     alike: bool = False
@@ -30,16 +32,18 @@ class Pace:
 
 
 class Runner(Protocol):
+    """What a round needs of a benchmark."""
+
     @property
     def status(self) -> str: ...
     @property
-    def drills(self) -> list[Drill]: ...
+    def operations(self) -> list[Operation]: ...
     @property
     def repetition_seconds(self) -> float: ...
     def launch(self) -> None: ...
-    def weigh(self) -> None: ...
-    def warm(self, drill: Drill) -> None: ...
-    def burst(self, drill: Drill, repetitions: int) -> None: ...
+    def measure_memory(self) -> None: ...
+    def warm(self, operation: Operation) -> None: ...
+    def burst(self, operation: Operation, repetitions: int) -> None: ...
     def end_process(self) -> None: ...
     def run_alone(self) -> None: ...
     def keep_trial(self) -> None: ...
@@ -54,30 +58,34 @@ def on_all_cores(steps: Iterable[Callable[[], None]]) -> None:
 def run_round(
     runners: Sequence[Runner],
     order: Random,
-    pace: Pace,
+    schedule: Schedule,
     clock: Callable[[], float] = time.perf_counter,
 ) -> None:
-    def live(drill: Drill | None = None) -> list[Runner]:
-        wanted = [x for x in runners if drill is None or drill in x.drills]
+    def live(operation: Operation | None = None) -> list[Runner]:
+        wanted = [x for x in runners if operation is None or operation in x.operations]
         return [x for x in order.sample(wanted, len(wanted)) if x.status == "ok"]
 
     try:
-        if pace.abreast:
+        if schedule.abreast:
             on_all_cores(runner.launch for runner in live())
         else:
             for runner in live():
                 runner.launch()
-        on_all_cores(runner.weigh for runner in live())
-        for drill in dict.fromkeys(drill for runner in runners for drill in runner.drills):
-            on_all_cores(partial(runner.warm, drill) for runner in live(drill))
-            quickest = min((x.repetition_seconds for x in live(drill)), default=0)
-            left = dict.fromkeys(runners, pace.seconds / (3 if drill in pace.minor else 1))
-            for _ in range(pace.bursts):
-                for runner in live(drill):
+        on_all_cores(runner.measure_memory for runner in live())
+        for operation in dict.fromkeys(
+            operation for runner in runners for operation in runner.operations
+        ):
+            on_all_cores(partial(runner.warm, operation) for runner in live(operation))
+            quickest = min((x.repetition_seconds for x in live(operation)), default=0)
+            left = dict.fromkeys(
+                runners, schedule.seconds / (3 if operation in schedule.minor else 1)
+            )
+            for _ in range(schedule.bursts):
+                for runner in live(operation):
                     if left[runner] > 0:
-                        seconds = quickest if pace.alike else runner.repetition_seconds
+                        seconds = quickest if schedule.alike else runner.repetition_seconds
                         start = clock()
-                        runner.burst(drill, 1 if seconds > pace.long_seconds else 2)
+                        runner.burst(operation, 1 if seconds > schedule.long_seconds else 2)
                         left[runner] -= clock() - start
     finally:
         for runner in runners:

@@ -1,4 +1,4 @@
-"""Measuring a field of adapters, mode by mode and round by round."""
+"""Measuring the adapters, mode by mode and round by round."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -8,15 +8,22 @@ from random import Random
 from msgspec.structs import replace
 
 from tare.frameworks.adapter import Adapter
+from tare.frameworks.benchmark import Benchmark
 from tare.frameworks.cpu import CpuMeter
-from tare.frameworks.dimensions import STANDARD, STREAMED_CPU, STREAMING, UNDER_LOAD, Gauge, legends
-from tare.frameworks.entrant import Entrant
-from tare.frameworks.load import LoadEntrant
+from tare.frameworks.dimensions import (
+    STANDARD,
+    STREAMED_CPU,
+    STREAMING,
+    UNDER_LOAD,
+    DimensionSpec,
+    dimension_infos,
+)
+from tare.frameworks.load import LoadBenchmark
 from tare.frameworks.plan import MatrixPlan
 from tare.frameworks.profiling.run import profile
 from tare.frameworks.result import FrameworksResult, Row, Series, Sweep
-from tare.frameworks.rounds import Pace, on_all_cores, run_round
-from tare.frameworks.streaming import StreamingEntrant
+from tare.frameworks.rounds import Schedule, on_all_cores, run_round
+from tare.frameworks.streaming import StreamingBenchmark
 from tare.frameworks.workload import Mode
 from tare.terminal import Progress, advance, quiet
 
@@ -24,11 +31,11 @@ _STAGES = {"A": "timing with a stub for the model", "W": "timing with the real c
 
 
 @dataclass(frozen=True)
-class _Heat:
-    """Entrants that share their rounds, so that their timings are paired."""
+class _Group:
+    """Benchmarks that share their rounds, so that their timings are paired."""
 
     title: str
-    entrants: list[Entrant]
+    benchmarks: list[Benchmark]
     sweep: Sweep | None = None
 
 
@@ -38,80 +45,82 @@ def measure(
     save: Callable[[FrameworksResult], object] = lambda _: None,
 ) -> FrameworksResult:
     """Modes A and W. `save` gets the result so far, marked as partial, after every round."""
-    heats, order = list(_heats(plan)), Random(plan.seed)
+    groups, order = list(_groups(plan)), Random(plan.seed)
     result = FrameworksResult(workload=plan.workload, results=[], seed=plan.seed, partial=True)
-    result = replace(result, dimensions=legends(_gauges(plan)), load_agents=plan.load)
+    result = replace(result, dimensions=dimension_infos(_specs(plan)), load_agents=plan.load)
     meter = CpuMeter()
-    for index, heat in enumerate(heats):
+    for index, group in enumerate(groups):
         with ExitStack() as stack:
-            for entrant in heat.entrants:
-                entrant.set_up(stack, progress)
-            progress(advance(heat.title, 0, plan.workload.trials))
-            on_all_cores(entrant.rehearse for entrant in heat.entrants)
+            for benchmark in group.benchmarks:
+                benchmark.set_up(stack, progress)
+            progress(advance(group.title, 0, plan.workload.trials))
+            on_all_cores(benchmark.launch_unrecorded for benchmark in group.benchmarks)
             for number in range(1, plan.workload.trials + 1):
-                with meter.counting(heat.entrants):
-                    run_round(heat.entrants, order, Pace())
-                result = _with_heats(replace(result, cpu=meter.use), plan, heats[: index + 1])
+                with meter.counting(group.benchmarks):
+                    run_round(group.benchmarks, order, Schedule())
+                result = _with_groups(replace(result, cpu=meter.use), plan, groups[: index + 1])
                 save(result)
-                progress(advance(heat.title, number, plan.workload.trials))
-            for entrant in heat.entrants:
-                entrant.check_figures(progress)
-            result = _with_heats(result, plan, heats[: index + 1])
+                progress(advance(group.title, number, plan.workload.trials))
+            for benchmark in group.benchmarks:
+                benchmark.check_figures(progress)
+            result = _with_groups(result, plan, groups[: index + 1])
     result = replace(result, partial=False)
     if plan.profile:
         save(result)
-        entrants = [x for heat in heats if not heat.sweep for x in heat.entrants]
-        result = replace(result, results=[_profiled(x, progress) for x in entrants])
+        benchmarks = [x for group in groups if not group.sweep for x in group.benchmarks]
+        result = replace(result, results=[_profiled(x, progress) for x in benchmarks])
     return result
 
 
-def _profiled(entrant: Entrant, progress: Progress) -> Row:
-    row = entrant.row()
+def _profiled(benchmark: Benchmark, progress: Progress) -> Row:
+    row = benchmark.row()
     if row.status != "ok":
         return row
     progress(f"profiling {row.label}")
-    return replace(row, profile=profile(entrant.adapter, entrant.mode, entrant.workload))
+    return replace(row, profile=profile(benchmark.adapter, benchmark.mode, benchmark.workload))
 
 
-def _gauges(plan: MatrixPlan) -> tuple[Gauge, ...]:
-    gauges = list(STANDARD)
+def _specs(plan: MatrixPlan) -> tuple[DimensionSpec, ...]:
+    specs = list(STANDARD)
     if plan.stream or plan.load:
-        gauges.append(STREAMED_CPU)
+        specs.append(STREAMED_CPU)
     if plan.stream:
-        gauges += STREAMING
+        specs += STREAMING
     if plan.load:
-        gauges += UNDER_LOAD
-    return tuple(gauges)
+        specs += UNDER_LOAD
+    return tuple(specs)
 
 
-def _entrant(adapter: Adapter, mode: Mode, plan: MatrixPlan) -> Entrant:
+def _benchmark(adapter: Adapter, mode: Mode, plan: MatrixPlan) -> Benchmark:
     if mode == "W" and plan.load:
-        return LoadEntrant(adapter, plan.workload, _gauges(plan), plan.prices, plan.load)
+        return LoadBenchmark(adapter, plan.workload, _specs(plan), plan.prices, plan.load)
     if mode == "W" and plan.stream:
-        return StreamingEntrant(adapter, plan.workload, _gauges(plan), plan.prices)
-    return Entrant(adapter, mode, plan.workload, prices=plan.prices)
+        return StreamingBenchmark(adapter, plan.workload, _specs(plan), plan.prices)
+    return Benchmark(adapter, mode, plan.workload, prices=plan.prices)
 
 
-def _heats(plan: MatrixPlan) -> Iterator[_Heat]:
+def _groups(plan: MatrixPlan) -> Iterator[_Group]:
     modes = [mode for mode in plan.modes if mode != "B"]
     for mode in modes:
-        yield _Heat(_STAGES[mode], [_entrant(x, mode, plan) for x in plan.field])
+        yield _Group(_STAGES[mode], [_benchmark(x, mode, plan) for x in plan.adapters])
     for sweep in plan.sweeps:
         workloads = [replace(plan.workload, **{sweep.parameter: x}) for x in sweep.values]
-        gauges = [x for x in STANDARD if x.grows_with == sweep.parameter]
+        specs = [x for x in STANDARD if x.grows_with == sweep.parameter]
         for mode in modes:
-            for adapter in plan.field:
-                entrants = [Entrant(adapter, mode, x, gauges) for x in workloads]
-                yield _Heat(f"growth with {sweep.parameter}", entrants, sweep)
+            for adapter in plan.adapters:
+                benchmarks = [Benchmark(adapter, mode, x, specs) for x in workloads]
+                yield _Group(f"growth with {sweep.parameter}", benchmarks, sweep)
 
 
-def _with_heats(result: FrameworksResult, plan: MatrixPlan, heats: list[_Heat]) -> FrameworksResult:
+def _with_groups(
+    result: FrameworksResult, plan: MatrixPlan, groups: list[_Group]
+) -> FrameworksResult:
     def rows(sweep: Sweep | None) -> list[list[Row]]:
-        return [[x.row() for x in heat.entrants] for heat in heats if heat.sweep is sweep]
+        return [[x.row() for x in group.benchmarks] for group in groups if group.sweep is sweep]
 
     return replace(
         result,
-        results=[row for heat in rows(None) for row in heat],
+        results=[row for group in rows(None) for row in group],
         prices=plan.prices.used(),
         sweeps=[replace(x, series=[Series(points) for points in rows(x)]) for x in plan.sweeps],
     )

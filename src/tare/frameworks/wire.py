@@ -1,4 +1,4 @@
-"""Mode W's model: scripted replies from the gateway, which is also the witness."""
+"""Mode W's model: scripted replies from the gateway, which also sees what was sent."""
 
 import asyncio
 import json
@@ -13,7 +13,7 @@ from typing import NamedTuple
 import msgspec
 
 from tare.counting import tokenizer
-from tare.frameworks.proof import Disproved, Lines
+from tare.frameworks.proof import Disproved, ScriptLines
 from tare.frameworks.workers import Endpoint
 from tare.frameworks.workload import INPUT, SYSTEM, TASK, TOOL, Workload, fixture
 from tare.gateway import Call, Exchange, Gateway, ModelRequest, Piece, Prompt, Reply, serve
@@ -24,7 +24,7 @@ _KEY = "tare-dummy"
 _AGENT_MARK = re.compile(rb"For agent (\w+)\.")
 
 
-class Tempo(NamedTuple):
+class ReplyPace(NamedTuple):
     """How a model's replies come. A call is one chunk, and the closing reply is `chunks`."""
 
     chunks: int
@@ -35,9 +35,9 @@ class Tempo(NamedTuple):
         """That a conversation takes if the client takes none."""
         return (calls + 1) * self.first_seconds + (self.chunks - 1) * self.gap_seconds
 
-    def words(self, lane: str) -> list[str]:
+    def words(self, agent_name: str) -> list[str]:
         """Each chunk names its agent and its place, so that none can stand in for another."""
-        return [f"{lane}x{index}" for index in range(self.chunks)]
+        return [f"{agent_name}x{index}" for index in range(self.chunks)]
 
 
 @dataclass
@@ -58,15 +58,15 @@ class _Barrier:
 class ScriptedModel:
     """Answers with a call while tools are offered and calls are due, otherwise with text."""
 
-    def __init__(self, lines: Lines) -> None:
+    def __init__(self, lines: ScriptLines) -> None:
         self._lines = lines
         self._made: Counter[str] = Counter()
         self._barrier: _Barrier | None = None
-        self._tempo: Tempo | None = None
+        self._pace: ReplyPace | None = None
         self._closing = Reply(lines.closing_text)
 
-    def begin_burst(self, parties: int, patience: float, tempo: Tempo | None = None) -> None:
-        self._tempo = tempo
+    def begin_burst(self, parties: int, patience: float, pace: ReplyPace | None = None) -> None:
+        self._pace = pace
         self._made.clear()
         self._barrier = _Barrier(parties, patience) if patience else None
 
@@ -75,19 +75,19 @@ class ScriptedModel:
         return not (self._barrier and self._barrier.broken)
 
     def __call__(self, request: ModelRequest) -> Reply | Awaitable[Reply]:
-        agent = lane_of(request)
+        agent = agent_name_of(request)
         if self._is_aside(request):
             return self._closing
         if self._made[agent] >= _calls_due(request.key):
             del self._made[agent]
             closing = self._say(self._lines.closing_text, request)
-            return _paced(closing, self._tempo, agent) if self._tempo else closing
+            return _paced(closing, self._pace, agent) if self._pace else closing
         if not (request.prompt.tools or self._lines.call_text):
             return self._closing
         self._made[agent] += 1
         reply = self._call(request)
-        if self._tempo:
-            return replace(reply, pacing=Pacing((), self._tempo.first_seconds))
+        if self._pace:
+            return replace(reply, pacing=Pacing((), self._pace.first_seconds))
         return self._barrier.hold(reply) if self._barrier else reply
 
     def _is_aside(self, request: ModelRequest) -> bool:
@@ -116,7 +116,7 @@ class ScriptedModel:
         under_way: dict[str, list[Exchange]] = defaultdict(list)
         made: Counter[str] = Counter()
         for exchange in exchanges:
-            key, agent = exchange.request.key, lane_of(exchange.request)
+            key, agent = exchange.request.key, agent_name_of(exchange.request)
             if not key.startswith(_KEY) or not _calls_due(key):
                 raise Disproved("a request did not carry the endpoint's api_key")
             under_way[agent].append(exchange)
@@ -133,15 +133,15 @@ class ScriptedModel:
         return ended
 
 
-def _paced(closing: Reply, tempo: Tempo, lane: str) -> Reply:
+def _paced(closing: Reply, pace: ReplyPace, agent_name: str) -> Reply:
     if closing.calls:  # structured output, which has no room for more words
-        return replace(closing, pacing=Pacing((), tempo.seconds(0)))
-    texts = [f" {word}" for word in tempo.words(lane)]
+        return replace(closing, pacing=Pacing((), pace.seconds(0)))
+    texts = [f" {word}" for word in pace.words(agent_name)]
     texts[0] = closing.text + texts[0]
-    return Reply("".join(texts), pacing=Pacing(tuple(texts), *tempo[1:]))
+    return Reply("".join(texts), pacing=Pacing(tuple(texts), *pace[1:]))
 
 
-def lane_of(request: ModelRequest) -> str:
+def agent_name_of(request: ModelRequest) -> str:
     """The agent that sent it, by its key or, on a shared client, by the mark on its last tool."""
     named = request.key.removeprefix(f"{_KEY}-").rpartition("-")[0]
     mark = _AGENT_MARK.search(request.body) if named == "shared" else None
@@ -164,7 +164,7 @@ class Wire(NamedTuple):
 
 
 @contextmanager
-def open_wire(lines: Lines) -> Iterator[Wire]:
+def open_wire(lines: ScriptLines) -> Iterator[Wire]:
     model = ScriptedModel(lines)
     other_paths: Counter[str] = Counter()
     with serve(model, others=lambda _method, path, _body: other_paths.update([path])) as gateway:

@@ -18,7 +18,7 @@ import psutil
 
 from tare import processes
 from tare.frameworks.adapter import BUNDLED
-from tare.frameworks.dimensions import Drill
+from tare.frameworks.dimensions import Operation
 from tare.frameworks.memory import LISTS_CHILDREN, TreePeak, descendants
 from tare.frameworks.programs import Program
 from tare.frameworks.proof import script_lines
@@ -78,8 +78,8 @@ class Run(msgspec.Struct, frozen=True, array_like=True):
     count: int
 
 
-class Heard(msgspec.Struct, frozen=True, array_like=True):
-    """What one agent's caller got in a drill that streams."""
+class StreamRecord(msgspec.Struct, frozen=True, array_like=True):
+    """What one agent's caller got in an operation that streams."""
 
     seconds: float
     """Under load, from when its conversation was due to start until it ended."""
@@ -89,12 +89,12 @@ class Heard(msgspec.Struct, frozen=True, array_like=True):
 
 class Burst(msgspec.Struct, frozen=True):
     readings: list[dict[str, float]]
-    """For each repetition, what the drill's timed body gave."""
+    """For each repetition, what the operation's timed body gave."""
     runs: list[Run]
     tool_times: list[float]
     """Seconds from the last run's start to the end of each of its tool calls."""
     overlapped: bool
-    heard: list[Heard]
+    heard: list[StreamRecord]
 
 
 class _WorkerReply(msgspec.Struct, frozen=True):
@@ -177,20 +177,20 @@ class Worker:
         self._watching = True
 
     def burst(
-        self, drill: Drill, repetitions: int = 1, seconds: float = 0, patience: float = 0
+        self, operation: Operation, repetitions: int = 1, seconds: float = 0, patience: float = 0
     ) -> Burst:
         workload = self._assignment.workload
-        shares_client = drill.may_share_client and self._program.adapter.settings.shares_client
+        shares_client = operation.may_share_client and self._program.adapter.settings.shares_client
         asked = {
-            "name": drill.name,
-            "body": drill.body,
-            "arguments": drill.arguments,
-            "agents": drill.agents or workload.agents_in(drill),
-            "calls": workload.calls_in(drill),
+            "name": operation.name,
+            "body": operation.body,
+            "arguments": operation.arguments,
+            "agents": operation.agents or workload.agents_in(operation),
+            "calls": workload.calls_in(operation),
             "kind": {
-                "streams": drill.streams,
+                "streams": operation.streams,
                 "shares_client": shares_client,
-                "on_sdk": drill.on_sdk,
+                "on_sdk": operation.on_sdk,
             },
         }
         return msgspec.convert(self._repeat(asked, repetitions, seconds, patience), Burst)

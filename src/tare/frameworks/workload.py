@@ -5,7 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 from tare.errors import InputError
-from tare.frameworks.dimensions import Drill
+from tare.frameworks.dimensions import Operation
 
 Mode = Literal["A", "W", "B"]
 TIMED_MODES: tuple[Mode, ...] = ("W", "A")
@@ -36,11 +36,11 @@ class Workload(msgspec.Struct, frozen=True):
     def __str__(self) -> str:
         return f"N={self.N}, K={self.K}, T={self.T}"
 
-    def calls_in(self, drill: Drill) -> int:
-        return self.T if drill.long else 1
+    def calls_in(self, operation: Operation) -> int:
+        return self.T if operation.long else 1
 
-    def agents_in(self, drill: Drill) -> int:
-        return self.N if drill.at_once else 1
+    def agents_in(self, operation: Operation) -> int:
+        return self.N if operation.at_once else 1
 
 
 def tool_spec(name: str, description: str) -> dict[str, Any]:

@@ -12,12 +12,12 @@ from tests.frameworks.planted import made_up_row
 
 
 @pytest.fixture
-def contest(monkeypatch):
+def plan(monkeypatch):
     """Gives the result of two sides that take these seconds to launch, and next to none after."""
     clock, random = SimpleNamespace(now=0), Random(0)
 
     class Side:
-        status, drills = "ok", ()
+        status, operations = "ok", ()
 
         def __init__(self, seconds, *_, **__):
             self.seconds, self.launches = seconds, []
@@ -34,26 +34,28 @@ def contest(monkeypatch):
             return lambda *_: 0
 
     def measure(old, new, budget):
-        sides = run.Contest(("old", "new"), (old, new), Workload(), "A", 0.05, budget, 0, True)
-        return run.measure_contest(sides, clock=lambda: clock.now)
+        sides = run.ComparisonPlan(
+            ("old", "new"), (old, new), Workload(), "A", 0.05, budget, 0, True
+        )
+        return run.measure_comparison(sides, clock=lambda: clock.now)
 
-    monkeypatch.setattr(run, "Entrant", Side)
+    monkeypatch.setattr(run, "Benchmark", Side)
     return measure
 
 
-def test_no_round_starts_that_would_pass_the_budget(contest):
-    result = contest(3, 3, budget=40)
+def test_no_round_starts_that_would_pass_the_budget(plan):
+    result = plan(3, 3, budget=40)
     assert (result.workload.trials, result.seconds, result.stop) == (6, 36, "budget")
     assert result.passed
 
 
-def test_a_side_that_sleeps_25_s_at_import_trips_the_gate(contest):
-    result = contest(0.09, 25, budget=40)
+def test_a_side_that_sleeps_25_s_at_import_trips_the_gate(plan):
+    result = plan(0.09, 25, budget=40)
     assert result.pairs[0].dimensions[COLD_START].verdict == "slower"
     assert result.tripped
     assert result.workload.trials <= 3
 
 
-def test_two_slow_sides_get_one_round_and_no_verdict(contest):
-    result = contest(25, 25, budget=80)
+def test_two_slow_sides_get_one_round_and_no_verdict(plan):
+    result = plan(25, 25, budget=80)
     assert (result.workload.trials, result.too_few_rounds, result.passed) == (1, True, False)

@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from tare.errors import InputError
-from tare.frameworks.dimensions import COLD_START, RSS, TURN, Legend
+from tare.frameworks.dimensions import COLD_START, RSS, TURN, DimensionInfo
 from tare.frameworks.report import print_summary, render, render_platforms, standings
 from tare.frameworks.result import CpuUse, Dimension, Series, Sweep, WireFigures
 from tare.frameworks.workload import Workload
@@ -142,7 +142,9 @@ def test_too_few_trials_are_never_called_close(trials):
 def test_a_report_takes_its_dimensions_from_the_result():
     row = replace(QUICK, dimensions={**QUICK.dimensions, "later": Dimension("J", 3, [3])})
     result = made_up_result(row)
-    result = replace(result, dimensions=(*result.dimensions, Legend("later", "J", "heat", "Warm.")))
+    result = replace(
+        result, dimensions=(*result.dimensions, DimensionInfo("later", "J", "heat", "Warm."))
+    )
     assert "| heat, J |" in render(result)
 
 

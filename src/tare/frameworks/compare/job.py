@@ -8,7 +8,7 @@ from tare.errors import InputError
 from tare.frameworks.compare.files import compare_files
 from tare.frameworks.compare.report import render_comparison
 from tare.frameworks.compare.result import ComparisonResult
-from tare.frameworks.compare.run import Contest, measure_contest
+from tare.frameworks.compare.run import ComparisonPlan, measure_comparison
 from tare.frameworks.compare.sides import open_side
 from tare.frameworks.workload import Mode, Workload
 from tare.results import ResultWriter, new_run_folder
@@ -37,9 +37,9 @@ def run_comparison(
     workload = Workload(**sizes)
     with ExitStack() as stack:
         sides = open_side(old, stack, python), open_side(new, stack, python)
-        contest = Contest((old, new), sides, workload, mode, threshold, budget, seed, strict)
+        plan = ComparisonPlan((old, new), sides, workload, mode, threshold, budget, seed, strict)
         with ResultWriter(out or new_run_folder("compare") / "compare.json", progress) as save:
-            result = measure_contest(contest, progress, save)
+            result = measure_comparison(plan, progress, save)
             save.finish(result, render_comparison(result), present)
     return result
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from tare.frameworks.dimensions import CONVERSATION, STANDARD, TURN, Legend, legends
+from tare.frameworks.dimensions import CONVERSATION, STANDARD, TURN, DimensionInfo, dimension_infos
 from tare.frameworks.result import CpuUse, Row
 from tare.frameworks.verdicts import ENOUGH_ROUNDS
 from tare.frameworks.workload import Workload
@@ -56,7 +56,7 @@ class ComparisonResult(ResultFile, frozen=True, kw_only=True, tag="compare"):
     pairs: list[Pair]
     paired: bool
     """False for two result files, which inform and never trip the gate."""
-    dimensions: tuple[Legend, ...] = legends(STANDARD)
+    dimensions: tuple[DimensionInfo, ...] = dimension_infos(STANDARD)
     tripped: bool = False
     stop: Stop | None = None
     partial: bool = False

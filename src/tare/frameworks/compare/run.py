@@ -10,19 +10,19 @@ from msgspec.structs import replace
 
 from tare.errors import InputError
 from tare.frameworks.adapter import Adapter
+from tare.frameworks.benchmark import Benchmark
 from tare.frameworks.compare.gate import FIRST_LOOK, judge_counts, look
 from tare.frameworks.compare.result import ComparisonResult, Pair
 from tare.frameworks.cpu import CpuMeter
 from tare.frameworks.dimensions import AT_ONCE, NEW_AGENT
-from tare.frameworks.entrant import Entrant
-from tare.frameworks.rounds import Pace, on_all_cores, run_round
+from tare.frameworks.rounds import Schedule, on_all_cores, run_round
 from tare.frameworks.verdicts import log_ratios
 from tare.frameworks.workers import usable_cpus
 from tare.frameworks.workload import LIMITS, Mode, Workload
 from tare.terminal import Progress, advance, quiet
 
 # Many bursts steady a round's ratio; the cap leaves time for more rounds, which the interval needs.
-PACE = Pace(
+SCHEDULE = Schedule(
     bursts=30,
     seconds=0.36,
     minor=(NEW_AGENT, AT_ONCE),
@@ -33,7 +33,7 @@ PACE = Pace(
 
 
 @dataclass(frozen=True)
-class Contest:
+class ComparisonPlan:
     names: tuple[str, str]
     sides: tuple[Adapter, Adapter]
     workload: Workload
@@ -44,36 +44,36 @@ class Contest:
     strict: bool = False
 
 
-def measure_contest(
-    contest: Contest,
+def measure_comparison(
+    plan: ComparisonPlan,
     progress: Progress = quiet,
     save: Callable[[ComparisonResult], object] = lambda _: None,
     clock: Callable[[], float] = time.monotonic,
 ) -> ComparisonResult:
-    entrants = [
-        Entrant(side, contest.mode, contest.workload, pinned=True, all_or_nothing=True)
-        for side in contest.sides
+    benchmarks = [
+        Benchmark(side, plan.mode, plan.workload, pinned=True, all_or_nothing=True)
+        for side in plan.sides
     ]
-    order, meter = Random(contest.seed), CpuMeter()
+    order, meter = Random(plan.seed), CpuMeter()
     with ExitStack() as stack:
-        for entrant in entrants:
-            entrant.set_up(stack, progress)
+        for benchmark in benchmarks:
+            benchmark.set_up(stack, progress)
         start = clock()
-        on_all_cores(entrant.rehearse for entrant in entrants)
-        for name, entrant in zip(contest.names, entrants, strict=True):
-            if entrant.status == "unavailable":
-                raise InputError(f"{name} cannot run in Mode {contest.mode}: {entrant.reason}")
+        on_all_cores(benchmark.launch_unrecorded for benchmark in benchmarks)
+        for name, benchmark in zip(plan.names, benchmarks, strict=True):
+            if benchmark.status == "unavailable":
+                raise InputError(f"{name} cannot run in Mode {plan.mode}: {benchmark.reason}")
         first_round, rounds = clock(), 0
         while True:
-            if all(entrant.status == "ok" for entrant in entrants):
+            if all(benchmark.status == "ok" for benchmark in benchmarks):
                 rounds += 1
-                progress(advance("comparing", clock() - start, contest.budget))
-                with meter.counting(entrants):
-                    run_round(entrants, order, PACE)
+                progress(advance("comparing", clock() - start, plan.budget))
+                with meter.counting(benchmarks):
+                    run_round(benchmarks, order, SCHEDULE)
             now = clock()
             next_ends = now + (now - first_round) / max(rounds, 1)
-            out_of_time = next_ends > start + contest.budget or rounds == LIMITS["trials"][1]
-            result = _judged(contest, entrants, max(rounds, 1), out_of_time=out_of_time)
+            out_of_time = next_ends > start + plan.budget or rounds == LIMITS["trials"][1]
+            result = _judged(plan, benchmarks, max(rounds, 1), out_of_time=out_of_time)
             result = replace(result, cpu=meter.use, seconds=round(now - start, 1))
             save(result)
             if not result.partial:
@@ -81,26 +81,26 @@ def measure_contest(
 
 
 def _judged(
-    contest: Contest, entrants: list[Entrant], rounds: int, *, out_of_time: bool
+    plan: ComparisonPlan, benchmarks: list[Benchmark], rounds: int, *, out_of_time: bool
 ) -> ComparisonResult:
-    old, new = (entrant.row() for entrant in entrants)
+    old, new = (benchmark.row() for benchmark in benchmarks)
     result = ComparisonResult(
-        old=contest.names[0],
-        new=contest.names[1],
-        workload=replace(contest.workload, trials=rounds),
-        threshold=contest.threshold,
+        old=plan.names[0],
+        new=plan.names[1],
+        workload=replace(plan.workload, trials=rounds),
+        threshold=plan.threshold,
         pairs=[Pair(old, new, {})],
         paired=True,
         stop="fault",
         pinned=bool(usable_cpus()),
-        seed=contest.seed,
-        strict=contest.strict,
+        seed=plan.seed,
+        strict=plan.strict,
     )
     if old.status != "ok" or new.status != "ok":
         return result
     logs = {x: log_ratios(new.dimensions[x], old.dimensions[x]) for x in old.dimensions}
-    changes, stop = look(logs, contest.threshold, out_of_time=out_of_time)
-    counts = judge_counts(old, new, contest.threshold)
+    changes, stop = look(logs, plan.threshold, out_of_time=out_of_time)
+    counts = judge_counts(old, new, plan.threshold)
     tripped = any(x.verdict == "slower" for x in (*changes.values(), *counts.values()))
     if tripped and not stop and (out_of_time or rounds >= FIRST_LOOK):
         stop = "clear"

@@ -8,7 +8,7 @@ from pathlib import Path
 from tare import processes
 from tare.errors import InputError
 from tare.frameworks.adapter import BUNDLED, Adapter, load_adapter
-from tare.frameworks.field import named_adapter
+from tare.frameworks.selection import named_adapter
 from tare.git import Git
 
 

@@ -1,7 +1,7 @@
 // Runs inside a Node worker. probe.py is its twin.
 
 // Builds an agent, runs one conversation, and says how it ended.
-export async function converse(rig, endpoint, specs, toolRaises) {
+export async function converse(harness, endpoint, specs, toolRaises) {
   let calls = 0;
   const tools = specs.map((spec) => ({
     ...spec,
@@ -11,7 +11,7 @@ export async function converse(rig, endpoint, specs, toolRaises) {
       return input;
     },
   }));
-  const run = await rig.adapter.build(await rig.adapter.client_model(endpoint), tools);
+  const run = await harness.adapter.build(await harness.adapter.client_model(endpoint), tools);
   try {
     await run();
   } catch (error) {

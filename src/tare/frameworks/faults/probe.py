@@ -5,15 +5,15 @@ from typing import Any
 
 
 def converse(
-    rig: Any, endpoint: dict[str, Any], specs: list[Any], tool_raises: bool
+    harness: Any, endpoint: dict[str, Any], specs: list[Any], tool_raises: bool
 ) -> dict[str, Any]:
     """Build an agent, run one conversation, and say how it ended."""
     calls: list[str] = []
     tools = [_tool(spec, calls, tool_raises) for spec in specs]
-    model, _ = rig.clock.time(rig.adapter.client_model, SimpleNamespace(**endpoint))
-    run, _ = rig.clock.time(rig.adapter.build, model, tools)
+    model, _ = harness.clock.time(harness.adapter.client_model, SimpleNamespace(**endpoint))
+    run, _ = harness.clock.time(harness.adapter.build, model, tools)
     try:
-        rig.clock.time(run)
+        harness.clock.time(run)
     except SystemExit:  # it would have ended the caller's process
         raise
     except BaseException as error:

@@ -42,29 +42,31 @@ class _Conversation(msgspec.Struct, frozen=True):
 
 
 def with_faults(
-    result: FrameworksResult, field: Sequence[Adapter], progress: Progress = quiet
+    result: FrameworksResult, adapters: Sequence[Adapter], progress: Progress = quiet
 ) -> FrameworksResult:
     """Only a row that did the workload in Mode W gets faults: another's would prove nothing.
 
-    That mode's rows stand in the order of `field`.
+    That mode's rows stand in the order of `adapters`.
     """
     rows = list(result.results)
     in_mode = [index for index, row in enumerate(rows) if row.mode == "W"]
-    tried = {at: x for at, x in zip(in_mode, field, strict=True) if rows[at].status == "ok"}
+    tried = {at: x for at, x in zip(in_mode, adapters, strict=True) if rows[at].status == "ok"}
     for index, runs in zip(tried, run_faults(list(tried.values()), progress), strict=True):
         rows[index] = replace(rows[index], faults=runs)
     return replace(result, results=rows)
 
 
-def run_faults(field: Sequence[Adapter], progress: Progress = quiet) -> list[dict[Fault, FaultRun]]:
+def run_faults(
+    adapters: Sequence[Adapter], progress: Progress = quiet
+) -> list[dict[Fault, FaultRun]]:
     # The longest waits begin first, so that the other runs fill them.
     order = sorted(FAULTS, key=lambda fault: fault != "rate-limit")
-    cells = [(index, fault) for fault in order for index in range(len(field))]
+    cells = [(index, fault) for fault in order for index in range(len(adapters))]
     cancelled = threading.Event()
     runs: dict[tuple[int, Fault], FaultRun] = {}
 
     def fill(cell: tuple[int, Fault]) -> None:
-        runs[cell] = run_fault(field[cell[0]], cell[1], cancelled)
+        runs[cell] = run_fault(adapters[cell[0]], cell[1], cancelled)
 
     cores = len(usable_cpus() or ()) or os.cpu_count() or 1
     progress(advance(_STAGE, 0, len(cells)))
@@ -75,7 +77,7 @@ def run_faults(field: Sequence[Adapter], progress: Progress = quiet) -> list[dic
                 progress(advance(_STAGE, done, len(cells)))
     finally:
         cancelled.set()
-    return [{fault: runs[index, fault] for fault in FAULTS} for index in range(len(field))]
+    return [{fault: runs[index, fault] for fault in FAULTS} for index in range(len(adapters))]
 
 
 def run_fault(adapter: Adapter, fault: Fault, cancelled: threading.Event) -> FaultRun:

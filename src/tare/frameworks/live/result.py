@@ -2,16 +2,24 @@
 
 import msgspec
 
-from tare.frameworks.dimensions import Legend
+from tare.frameworks.dimensions import DimensionInfo
 
-LEGENDS = (
-    Legend(FIRST_TURN := "first-turn-latency", "ms", "first turn", "Until the first call ends."),
-    Legend(PER_TURN := "per-turn-p50", "ms", "each turn", "The median time from call to call."),
-    Legend(
+LIVE_DIMENSIONS = (
+    DimensionInfo(
+        FIRST_TURN := "first-turn-latency", "ms", "first turn", "Until the first call ends."
+    ),
+    DimensionInfo(
+        PER_TURN := "per-turn-p50", "ms", "each turn", "The median time from call to call."
+    ),
+    DimensionInfo(
         COST := "total-cost-usd", "USD", "cost", "Of one conversation, by the provider's usage."
     ),
-    Legend(OWN_TIME := "framework-time", "ms", "own time", "With no request at the gateway."),
-    Legend(OWN_SHARE := "framework-share", "%", "own share", "That, of the whole conversation."),
+    DimensionInfo(
+        OWN_TIME := "framework-time", "ms", "own time", "With no request at the gateway."
+    ),
+    DimensionInfo(
+        OWN_SHARE := "framework-share", "%", "own share", "That, of the whole conversation."
+    ),
 )
 
 
@@ -48,6 +56,6 @@ class LiveRun(msgspec.Struct, frozen=True, kw_only=True):
     """Of the replies that came with usage. None if a model that answered has no known price."""
     uncounted_usd: float = 0.0
     """The most that the replies which broke, or came without usage, can have cost."""
-    dimensions: tuple[Legend, ...] = LEGENDS
+    dimensions: tuple[DimensionInfo, ...] = LIVE_DIMENSIONS
     stopped: str | None = None
     """Why the run ended before its last trial."""

@@ -8,7 +8,7 @@ from random import Random
 from msgspec.structs import replace
 
 from tare.frameworks.adapter import Adapter
-from tare.frameworks.live.entrant import LiveEntrant
+from tare.frameworks.live.benchmark import LiveBenchmark
 from tare.frameworks.live.relay import Pins, least_temperature, pinned_relay
 from tare.frameworks.live.result import LiveRun
 from tare.frameworks.live.settings import LiveSettings, task
@@ -28,7 +28,7 @@ class LiveMode:
 
     def measure(
         self,
-        field: Sequence[Adapter],
+        adapters: Sequence[Adapter],
         earlier: FrameworksResult,
         progress: Progress,
         save: Callable[[FrameworksResult], object],
@@ -42,20 +42,20 @@ class LiveMode:
             pinned_relay(self._provider, self._pins, self._budget, progress) as gateway,
             ExitStack() as stack,
         ):
-            entrants = [LiveEntrant(x, workload, gateway, self._pins) for x in field]
-            for entrant in entrants:
-                entrant.set_up(stack, progress)
+            benchmarks = [LiveBenchmark(x, workload, gateway, self._pins) for x in adapters]
+            for benchmark in benchmarks:
+                benchmark.set_up(stack, progress)
             for number in range(1, workload.trials + 1):
                 progress(advance("talking to the model", number - 1, workload.trials))
-                for entrant in order.sample(entrants, len(entrants)):
-                    if entrant.status == "ok":
-                        _trial(entrant, entrants)
-                        save(self._add(earlier, entrants))
-            return self._add(earlier, entrants)
+                for benchmark in order.sample(benchmarks, len(benchmarks)):
+                    if benchmark.status == "ok":
+                        _trial(benchmark, benchmarks)
+                        save(self._add(earlier, benchmarks))
+            return self._add(earlier, benchmarks)
 
-    def _add(self, earlier: FrameworksResult, entrants: list[LiveEntrant]) -> FrameworksResult:
+    def _add(self, earlier: FrameworksResult, benchmarks: list[LiveBenchmark]) -> FrameworksResult:
         pins, budget = self._pins, self._budget
-        models = {x.answer.reply.model for entrant in entrants for x in entrant.relayed}
+        models = {x.answer.reply.model for benchmark in benchmarks for x in benchmark.relayed}
         billed = budget.answering or {pins.model}
         used = [x for x in budget.prices.used() if x.model in billed]
         run = LiveRun(
@@ -71,15 +71,15 @@ class LiveMode:
             max_cost_usd=budget.limit_usd if math.isfinite(budget.limit_usd) else None,
             cost_usd=round(budget.counted_usd, 9) if budget.has_price else None,
             uncounted_usd=round(budget.uncounted_usd, 9) if budget.has_price else 0.0,
-            stopped=next((x.run_stopped for x in entrants if x.run_stopped), None),
+            stopped=next((x.run_stopped for x in benchmarks if x.run_stopped), None),
         )
-        rows = [*earlier.results, *(x.row() for x in entrants)]
+        rows = [*earlier.results, *(x.row() for x in benchmarks)]
         prices = tuple(dict.fromkeys([*earlier.prices, *used]))
         return replace(earlier, results=rows, live=run, prices=prices)
 
 
-def _trial(entrant: LiveEntrant, field: list[LiveEntrant]) -> None:
-    entrant.trial()
-    if entrant.run_stopped:
-        for other in field:
-            other.stop(entrant.run_stopped)
+def _trial(benchmark: LiveBenchmark, benchmarks: list[LiveBenchmark]) -> None:
+    benchmark.trial()
+    if benchmark.run_stopped:
+        for other in benchmarks:
+            other.stop(benchmark.run_stopped)

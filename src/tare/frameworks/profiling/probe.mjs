@@ -21,9 +21,9 @@ export async function cold_start() {
   return { profile, modules };
 }
 
-export async function turns(rig, ...burst) {
+export async function turns(harness, ...burst) {
   await session.post("Profiler.start");
-  const record = await rig.burst(...burst);
+  const record = await harness.burst(...burst);
   const { profile } = await session.post("Profiler.stop");
   return { burst: record, profile };
 }

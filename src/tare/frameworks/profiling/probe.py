@@ -5,10 +5,10 @@ import sys
 from typing import Any
 
 
-def turns(rig: Any, *burst: Any) -> dict[str, Any]:
+def turns(harness: Any, *burst: Any) -> dict[str, Any]:
     """Run one burst under cProfile."""
     profiler = cProfile.Profile()
-    record = profiler.runcall(rig.burst, *burst)
+    record = profiler.runcall(harness.burst, *burst)
     profiler.create_stats()
     # Not by getattr, which would make a lazy module load.
     loaded = [x for x in list(sys.modules.values()) if issubclass(type(x), type(sys))]

@@ -13,8 +13,8 @@ from tare.frameworks.profiling import cpython, v8
 from tare.frameworks.profiling.records import TimeProfile, shares
 from tare.frameworks.programs import Program, prepare
 from tare.frameworks.proof import Disproved, script_lines
+from tare.frameworks.prover import Prover
 from tare.frameworks.wire import open_wire
-from tare.frameworks.witness import Witness
 from tare.frameworks.workers import Assignment, Worker, WorkerFailed
 from tare.frameworks.workload import Mode, Workload
 
@@ -57,14 +57,14 @@ def profile(adapter: Adapter, mode: Mode, workload: Workload) -> TimeProfile:
                 pass  # fills the caches of this scratch HOME, as the unrecorded launch does
             worker = stack.enter_context(_ProbedWorker(program, assignment))
             read = _read_node if adapter.is_node else _read_python
-            return read(worker, Witness(workload, lines, wire))
+            return read(worker, Prover(workload, lines, wire))
     except (Disproved, SetupError, WorkerFailed) as error:
         return TimeProfile(reason=str(error))
 
 
-def _read_python(worker: _ProbedWorker, witness: Witness) -> TimeProfile:
+def _read_python(worker: _ProbedWorker, prover: Prover) -> TimeProfile:
     log = worker.stderr()
-    findings = _profile_turns(worker, witness)
+    findings = _profile_turns(worker, prover)
     standard = frozenset(findings["standard"])
     functions = convert(findings["functions"], list[cpython.Function])
     return TimeProfile(
@@ -73,18 +73,18 @@ def _read_python(worker: _ProbedWorker, witness: Witness) -> TimeProfile:
     )
 
 
-def _read_node(worker: _ProbedWorker, witness: Witness) -> TimeProfile:
+def _read_node(worker: _ProbedWorker, prover: Prover) -> TimeProfile:
     start = worker.ask_probe("cold_start")
     modules = convert(start["modules"], list[tuple[str, int]])
-    turns = _profile_turns(worker, witness)
+    turns = _profile_turns(worker, prover)
     return TimeProfile(
         shares(v8.sample_seconds(convert(start["profile"], v8.CpuProfile), modules)),
         shares(v8.sample_seconds(convert(turns["profile"], v8.CpuProfile))),
     )
 
 
-def _profile_turns(worker: _ProbedWorker, witness: Witness) -> dict[str, Any]:
-    witness.burst(worker, ONE_TURN, LEAST_TURNS, WARM_SECONDS)
+def _profile_turns(worker: _ProbedWorker, prover: Prover) -> dict[str, Any]:
+    prover.burst(worker, ONE_TURN, LEAST_TURNS, WARM_SECONDS)
     worker.profiling = True
-    witness.burst(worker, ONE_TURN, LEAST_TURNS, PROFILED_SECONDS)
+    prover.burst(worker, ONE_TURN, LEAST_TURNS, PROFILED_SECONDS)
     return worker.findings

@@ -1,4 +1,4 @@
-"""Mode B in the report and the terminal. Rows keep the field's order, since none is ranked."""
+"""Mode B in the report and the terminal. Rows keep the adapters' order, since none is ranked."""
 
 from collections.abc import Iterator
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from tare.frameworks.dimensions import TURN, Legend
+from tare.frameworks.dimensions import TURN, DimensionInfo
 from tare.frameworks.growth import UNITS, curves, growth
 from tare.frameworks.report.bills import bill_section, sdk_section, what_is_sent
 from tare.frameworks.report.choice import SCREEN_ROWS, choice_blocks
@@ -104,12 +104,14 @@ def layout(result: FrameworksResult) -> Iterator[Block]:
         yield Folded(f"Ratios in Mode {mode}", [Paragraph(_INTERVALS), grid])
 
 
-def _mode(rows: Sequence[Row], legends: Sequence[Legend], *, on_screen: bool) -> Iterator[Block]:
-    yield replace(medians(rows, legends), where="both" if on_screen else "report")
+def _mode(
+    rows: Sequence[Row], infos: Sequence[DimensionInfo], *, on_screen: bool
+) -> Iterator[Block]:
+    yield replace(medians(rows, infos), where="both" if on_screen else "report")
     yield Notes(provisos(rows) if rows[0].mode == "A" else [])
     winners = [
         [f"{x.title} ({x.name})", x.meaning, outcome(found), _runner_up(found)]
-        for x in legends
+        for x in infos
         if (found := ranking(rows, x.name)).leaders
     ]
     yield Table(["Dimension", "What is measured", "Winner", "Next"], winners, 4)
@@ -120,8 +122,8 @@ def _runner_up(found: Ranking) -> str:
     return next((row.label for row in found.others if not row.proviso), "")
 
 
-def medians(rows: Sequence[Row], legends: Sequence[Legend]) -> Table:
-    return _grid(rows, legends, column, _median)
+def medians(rows: Sequence[Row], infos: Sequence[DimensionInfo]) -> Table:
+    return _grid(rows, infos, column, _median)
 
 
 def _median(row: Row, dimension: str, _: Row) -> str:
@@ -135,17 +137,17 @@ def turn_chart(rows: Sequence[Row]) -> Bars:
 
 def _grid(
     rows: Sequence[Row],
-    legends: Sequence[Legend],
-    title: Callable[[Legend], str],
+    infos: Sequence[DimensionInfo],
+    title: Callable[[DimensionInfo], str],
     cell: Callable[[Row, str, Row], str],
 ) -> Table:
     """`cell` gets a row, a dimension, and the row that stands first on it."""
-    first = {x: found[0] for x in legends if (found := measured(rows, x.name))}
+    first = {x: found[0] for x in infos if (found := measured(rows, x.name))}
 
-    def text(row: Row, legend: Legend) -> str:
-        if legend.name in row.dimensions:
-            return cell(row, legend.name, first[legend])
-        return "failed" if legend.name in row.failures else ""
+    def text(row: Row, info: DimensionInfo) -> str:
+        if info.name in row.dimensions:
+            return cell(row, info.name, first[info])
+        return "failed" if info.name in row.failures else ""
 
     body = [[name(row), *(text(row, x) for x in first)] for row in with_figures(rows)]
     return Table(["Framework", *map(title, first)], body)
@@ -157,8 +159,8 @@ def _against(row: Row, dimension: str, first: Row) -> str:
     return f"1×{flag}" if row is first else f"{figure(found.value)}×{flag} ({interval(found)})"
 
 
-def _sweep(sweep: Sweep, legends: Sequence[Legend]) -> list[Block]:
-    columns, body = {x.name: column(x) for x in legends}, []
+def _sweep(sweep: Sweep, infos: Sequence[DimensionInfo]) -> list[Block]:
+    columns, body = {x.name: column(x) for x in infos}, []
     for row, dimension, points in curves(sweep):
         found = growth(sweep.values, points)
         shape = "worse than linear" if found.worse_than_linear else "linear or better"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from tare.frameworks.dimensions import Legend
+from tare.frameworks.dimensions import DimensionInfo
 from tare.frameworks.report.matrix import TITLE, about_adapters, medians, turn_chart
 from tare.frameworks.report.warnings import call_outs, gaps, problems, warnings
 from tare.frameworks.report.wording import MODE_TITLES, lead, outcome, provisos
@@ -58,13 +58,13 @@ def _claim(rows: Sequence[Row], dimension: str) -> str:
     return lead(named, lambda name: f"{name} is SOTA on {dimension}")
 
 
-def _mode(fields: dict[str, list[Row]], legends: Sequence[Legend]) -> Iterator[Block]:
-    winners = [[x.name, *(outcome(ranking(y, x.name)) for y in fields.values())] for x in legends]
+def _mode(fields: dict[str, list[Row]], infos: Sequence[DimensionInfo]) -> Iterator[Block]:
+    winners = [[x.name, *(outcome(ranking(y, x.name)) for y in fields.values())] for x in infos]
     yield Table(["Winner", *fields], winners, 1 + len(fields))
     rows = [
         replace(row, framework=f"{platform}: {row.framework}")
         for platform, rows in fields.items()
         for row in rows
     ]
-    yield medians(rows, legends)
+    yield medians(rows, infos)
     yield turn_chart(rows)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 
-from tare.frameworks.dimensions import CONVERSATION, STREAMED_CPU, TURN, Legend
+from tare.frameworks.dimensions import CONVERSATION, STREAMED_CPU, TURN, DimensionInfo
 from tare.frameworks.live.result import LiveRun
 from tare.frameworks.result import FrameworksResult, Row
 from tare.frameworks.verdicts import Ranking, cheapest, measured, ranking
@@ -62,8 +62,8 @@ def bracket_unranked(text: str, row: Row, dimension: str) -> str:
     return text if row.dimensions[dimension].ranked else f"({text})"
 
 
-def column(legend: Legend) -> str:
-    return f"{legend.title}, {legend.unit}"
+def column(info: DimensionInfo) -> str:
+    return f"{info.title}, {info.unit}"
 
 
 def name(row: Row) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 
-def strays(rig: Any, work_tree: str) -> list[str]:
+def strays(harness: Any, work_tree: str) -> list[str]:
     installed = set()
     for package in distributions():
         origin = json.loads(package.read_text("direct_url.json") or "{}")
@@ -16,7 +16,7 @@ def strays(rig: Any, work_tree: str) -> list[str]:
         is_copy = "dir_info" in origin and not origin["dir_info"].get("editable")
         if is_copy and source.is_relative_to(work_tree):
             installed |= {Path(str(file.locate())).resolve() for file in package.files or ()}
-    checkout, found = Path(rig.settings["moved"][1]).resolve(), []
+    checkout, found = Path(harness.settings["moved"][1]).resolve(), []
     for name, module in list(sys.modules.items()):
         # Not by getattr, which would make a lazy module load.
         names = object.__getattribute__(module, "__dict__") if type(module) is type(sys) else {}

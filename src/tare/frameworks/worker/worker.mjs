@@ -98,13 +98,13 @@ class TimedAgent {
   chunks = [];
   seconds = 0;
 
-  static async create(rig, lane, calls, { streams = false, shares_client: shares = false } = {}) {
-    const stream = streams && Boolean(rig.adapter.build_streaming);
+  static async create(harness, agent_name, calls, { streams = false, shares_client: shares = false } = {}) {
+    const stream = streams && Boolean(harness.adapter.build_streaming);
     const agent = new TimedAgent();
     agent.script = new StubScript(calls);
     const specs = JSON.parse(settings.fixture);
     // With a shared client, the key cannot tell the gateway which agent is asking.
-    if (shares) specs.at(-1).description += ` For agent ${lane}.`;
+    if (shares) specs.at(-1).description += ` For agent ${agent_name}.`;
     const tools = specs.map((spec) => ({
       ...spec,
       function: ({ input }) => {
@@ -113,17 +113,17 @@ class TimedAgent {
       },
     }));
     const { endpoint } = settings;
-    const key = `${endpoint?.api_key}-${shares ? "shared" : lane}-${calls}`;
+    const key = `${endpoint?.api_key}-${shares ? "shared" : agent_name}-${calls}`;
     const source = endpoint ? { ...endpoint, api_key: key, calls, stream } : agent.script;
     const [model, modelSeconds] = await time(() =>
-      shares ? (rig.sharedModel ??= rig.makeModel(source)) : rig.makeModel(source),
+      shares ? (harness.sharedModel ??= harness.makeModel(source)) : harness.makeModel(source),
     );
     const onChunk = (text) => {
       if (typeof text !== "string") throw new TypeError("on_chunk() takes a chunk's text");
       agent.chunks.push([text, performance.timeOrigin / 1000 + now()]); // the gateway's clock too
     };
     const [run, build] = await time(() =>
-      stream ? rig.adapter.build_streaming(model, tools, onChunk) : rig.adapter.build(model, tools),
+      stream ? harness.adapter.build_streaming(model, tools, onChunk) : harness.adapter.build(model, tools),
     );
     Object.assign(agent, { run, readings: { model: modelSeconds, build } });
     if (typeof agent.run !== "function") {
@@ -143,7 +143,7 @@ class TimedAgent {
 const same = (a, b) =>
   Array.isArray(a) ? a.length === b.length && a.every((x, i) => same(x, b[i])) : a === b;
 
-class Rig {
+class Harness {
   constructor(adapter, makeModel) {
     Object.assign(this, { adapter, makeModel });
   }
@@ -178,12 +178,12 @@ class Rig {
     return { run: (await time(() => Promise.all(agents.map(one))))[1] };
   }
 
-  // Repeats a drill until both minimums are met. With `patience`, runs meet at a barrier.
-  async burst(drill, repetitions, seconds, patience) {
-    const agents = (this.agents[drill.name] ??= []);
-    while (agents.length < drill.agents) {
-      const lane = `${drill.name}${agents.length}`;
-      agents.push(await TimedAgent.create(this, lane, drill.calls, drill.kind));
+  // Repeats an operation until both minimums are met. With `patience`, runs meet at a barrier.
+  async burst(operation, repetitions, seconds, patience) {
+    const agents = (this.agents[operation.name] ??= []);
+    while (agents.length < operation.agents) {
+      const agent_name = `${operation.name}${agents.length}`;
+      agents.push(await TimedAgent.create(this, agent_name, operation.calls, operation.kind));
     }
     const readings = [];
     const runs = [];
@@ -193,7 +193,7 @@ class Rig {
     while (readings.length < repetitions || now() < end) {
       if (barrier) for (const agent of agents) agent.script.begin(barrier);
       const began = now();
-      readings.push(await this[drill.body](agents, ...drill.arguments));
+      readings.push(await this[operation.body](agents, ...operation.arguments));
       toolTimes = agents[0].log.map((entry) => entry[2] - began);
       for (const agent of agents) {
         const record = agent.takeRecord();
@@ -202,7 +202,7 @@ class Rig {
         else runs.push([...record, 1]);
       }
     }
-    const heard = drill.kind.streams ? agents.map((x) => [x.seconds, x.chunks.splice(0)]) : [];
+    const heard = operation.kind.streams ? agents.map((x) => [x.seconds, x.chunks.splice(0)]) : [];
     return { heard, readings, runs, tool_times: toolTimes, overlapped: !barrier?.broken };
   }
 
@@ -243,15 +243,15 @@ async function serve() {
   const adapter = await import(pathToFileURL(settings.entry));
   const maker = settings.endpoint ? "client_model" : "stub_model";
   if (!adapter[maker]) return send({ lacks: maker }, quit);
-  const rig = new Rig(adapter, adapter[maker]);
-  const first = await TimedAgent.create(rig, "turn", 1);
-  rig.agents = { turn: [first], fresh: [first] };
+  const harness = new Harness(adapter, adapter[maker]);
+  const first = await TimedAgent.create(harness, "turn", 1);
+  harness.agents = { turn: [first], fresh: [first] };
   send({ value: null });
   let idleSince = cpuSeconds();
   for await (const line of commands) {
     const idle = cpuSeconds() - idleSince;
     const [name, parameters] = JSON.parse(line);
-    send({ value: await rig[name](...parameters), idle_cpu: idle });
+    send({ value: await harness[name](...parameters), idle_cpu: idle });
     idleSince = cpuSeconds();
   }
 }

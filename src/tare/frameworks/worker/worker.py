@@ -131,35 +131,35 @@ class TimedAgent:
 
     def __init__(
         self,
-        rig: Rig,
-        lane: str,
+        harness: Harness,
+        agent_name: str,
         calls: int,
         streams: bool = False,
         shares_client: bool = False,
         on_sdk: bool = False,
     ) -> None:
-        settings, adapter = rig.settings, rig.sdk_adapter() if on_sdk else rig.adapter
+        settings, adapter = harness.settings, harness.sdk_adapter() if on_sdk else harness.adapter
         self.log: list[tuple[str, str, float]] = []
         self.chunks: list[tuple[str, float]] = []
         self.seconds = 0.0
         self.script = StubScript(calls, settings)
         specs = json.loads(settings["fixture"])
         if shares_client:  # so the key cannot tell the gateway which agent is asking
-            specs[-1]["description"] += f" For agent {lane}."
+            specs[-1]["description"] += f" For agent {agent_name}."
         tools = [new_tool(spec, self.log) for spec in specs]
         streams = streams and hasattr(adapter, "build_streaming")
         build = adapter.build_streaming if streams else adapter.build
         arguments = [tools, self.on_chunk] if streams else [tools]
         source: Any = self.script
         if endpoint := settings["endpoint"]:
-            key = f"{endpoint['api_key']}-{'shared' if shares_client else lane}-{calls}"
+            key = f"{endpoint['api_key']}-{'shared' if shares_client else agent_name}-{calls}"
             source = SimpleNamespace(**{**endpoint, "api_key": key}, calls=calls, stream=streams)
         if shares_client:
-            model, model_seconds = rig.shared_model(source), 0.0
+            model, model_seconds = harness.shared_model(source), 0.0
         else:
-            make_model = adapter.client_model if on_sdk else rig.make_model
-            model, model_seconds = rig.clock.time(make_model, source)
-        self.run, build_seconds = rig.clock.time(build, model, *arguments)
+            make_model = adapter.client_model if on_sdk else harness.make_model
+            model, model_seconds = harness.clock.time(make_model, source)
+        self.run, build_seconds = harness.clock.time(build, model, *arguments)
         self.readings = {"model": model_seconds, "build": build_seconds}
         if not callable(self.run):
             raise TypeError("build() must return a callable that runs one conversation")
@@ -176,7 +176,7 @@ class TimedAgent:
         return record
 
 
-class Rig:
+class Harness:
     """Carries out the parent's commands, each of which names one of these methods."""
 
     def __init__(self, settings: dict[str, Any], adapter: Any, make_model: Any) -> None:
@@ -249,13 +249,13 @@ class Rig:
         return gather([lambda value=value: value for value in values]) if self.is_async else None
 
     def burst(
-        self, drill: dict[str, Any], repetitions: int, seconds: float, patience: float
+        self, operation: dict[str, Any], repetitions: int, seconds: float, patience: float
     ) -> dict[str, Any]:
-        """Repeat a drill until both minimums are met. With `patience`, runs meet at a barrier."""
-        agents = self.agents.setdefault(drill["name"], [])
-        while len(agents) < drill["agents"]:
-            lane = f"{drill['name']}{len(agents)}"
-            agents.append(TimedAgent(self, lane, drill["calls"], **drill["kind"]))
+        """Repeat an operation until both minimums are met. With `patience`, runs wait for all."""
+        agents = self.agents.setdefault(operation["name"], [])
+        while len(agents) < operation["agents"]:
+            agent_name = f"{operation['name']}{len(agents)}"
+            agents.append(TimedAgent(self, agent_name, operation["calls"], **operation["kind"]))
         readings: list[dict[str, float]] = []
         records: dict[tuple[Any, ...], int] = {}
         barrier = Barrier(len(agents), patience) if patience else None
@@ -264,12 +264,12 @@ class Rig:
             for agent in agents if barrier else ():
                 agent.script.begin(barrier)
             began = now()
-            readings.append(getattr(self, drill["body"])(agents, *drill["arguments"]))
+            readings.append(getattr(self, operation["body"])(agents, *operation["arguments"]))
             tool_times = [entry[2] - began for entry in agents[0].log]
             for agent in agents:
                 record = agent.take_record()
                 records[record] = records.get(record, 0) + 1
-        heard = [(agent.seconds, agent.chunks) for agent in agents if drill["kind"]["streams"]]
+        heard = [(agent.seconds, agent.chunks) for agent in agents if operation["kind"]["streams"]]
         for agent in agents:
             agent.chunks = []
         return {
@@ -339,14 +339,14 @@ def serve(pipe: int, send: Callable[[dict[str, Any]], None]) -> None:
     if not hasattr(adapter, maker):
         send({"lacks": maker})
         return
-    rig = Rig(settings, adapter, getattr(adapter, maker))
+    harness = Harness(settings, adapter, getattr(adapter, maker))
     send({"value": None})
     idle_since = time.process_time()
     with open(pipe, "rb", closefd=False) as commands:
         for line in commands:
             idle_cpu = time.process_time() - idle_since
             name, arguments = json.loads(line)
-            send({"value": getattr(rig, name)(*arguments), "idle_cpu": idle_cpu})
+            send({"value": getattr(harness, name)(*arguments), "idle_cpu": idle_cpu})
             idle_since = time.process_time()
 
 

@@ -54,7 +54,9 @@ def ask(gateway, stream=False, key=None, **options):
     """The reply, or the error that the client got."""
     tools = [{"name": "echo", "input_schema": SCHEMA}]
     request = {"model": "other", "max_tokens": 999, "messages": TASK, "tools": tools, **options}
-    with anthropic.Anthropic(base_url=gateway.url, api_key=key or f"{gateway.key}-lane") as client:
+    with anthropic.Anthropic(
+        base_url=gateway.url, api_key=key or f"{gateway.key}-agent_name"
+    ) as client:
         try:
             if not stream:
                 return client.messages.create(**request)

@@ -2,12 +2,12 @@ import pytest
 
 from tare.errors import InputError
 from tare.frameworks.adapter import load_adapter
-from tare.frameworks.field import choose_field, named_adapter
+from tare.frameworks.selection import choose_adapters, named_adapter
 from tests.frameworks.planted import plant
 
 
 def names(*arguments, **options):
-    return [adapter.name for adapter in choose_field(*arguments, **options)]
+    return [adapter.name for adapter in choose_adapters(*arguments, **options)]
 
 
 def test_the_default_field_is_the_four_pins_and_the_floors():
@@ -24,7 +24,7 @@ def test_all_adds_every_bundled_folder():
 
 def test_two_folders_of_one_name_are_refused(tmp_path):
     with pytest.raises(InputError, match="two adapters are named 'bare'"):
-        choose_field(["bare"], [plant(tmp_path, "bare")])
+        choose_adapters(["bare"], [plant(tmp_path, "bare")])
 
 
 @pytest.mark.parametrize(

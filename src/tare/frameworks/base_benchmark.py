@@ -1,4 +1,4 @@
-"""What an entrant keeps in every mode: what really ran, and the fault that ended it."""
+"""What a benchmark keeps in every mode: what really ran, and the fault that ended it."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,7 +13,9 @@ from tare.frameworks.workload import Mode, Workload
 from tare.terminal import Progress
 
 
-class BaseEntrant:
+class BaseBenchmark:
+    """One adapter in one mode on one workload."""
+
     def __init__(self, adapter: Adapter, mode: Mode, workload: Workload) -> None:
         self.adapter, self.mode, self.workload = adapter, mode, workload
         self.status: Status = "ok"
@@ -24,7 +26,7 @@ class BaseEntrant:
         self._packages: dict[str, str] = {}
 
     def set_up(self, stack: ExitStack, progress: Progress) -> None:
-        with self._faults():
+        with self._catching_failures():
             self._program = stack.enter_context(prepare(self.adapter, progress))
 
     def end_process(self) -> None:
@@ -53,7 +55,7 @@ class BaseEntrant:
         self._runtime, self._packages = worker.runtime(), worker.versions()
 
     @contextmanager
-    def _faults(self) -> Iterator[None]:
+    def _catching_failures(self) -> Iterator[None]:
         try:
             yield
         except Disproved as error:

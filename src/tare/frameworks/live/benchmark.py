@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from tare.conversation import Usage
 from tare.frameworks.adapter import Adapter
-from tare.frameworks.base_entrant import BaseEntrant
+from tare.frameworks.base_benchmark import BaseBenchmark
 from tare.frameworks.dimensions import CONVERSATION, T_TURNS
 from tare.frameworks.live.proof import QUOTED_CHARACTERS, ModelStrayed, first_stray, prove
 from tare.frameworks.live.relay import PinnedRelay, Pins, Relayed
-from tare.frameworks.live.result import LEGENDS, LiveFigures
+from tare.frameworks.live.result import LIVE_DIMENSIONS, LiveFigures
 from tare.frameworks.live.samples import sample
 from tare.frameworks.live.settings import task
 from tare.frameworks.proof import script_lines
@@ -25,8 +25,8 @@ SECONDS_A_REQUEST = 30
 """Added to the adapter's time limit, for the model and the relay's waits."""
 
 
-class LiveEntrant(BaseEntrant):
-    """A fault ends this entrant. Its earlier samples stay, unless its work was disproved."""
+class LiveBenchmark(BaseBenchmark):
+    """A fault ends this benchmark. Its earlier samples stay, unless its work was disproved."""
 
     def __init__(
         self, adapter: Adapter, workload: Workload, relay: PinnedRelay, pins: Pins
@@ -38,7 +38,7 @@ class LiveEntrant(BaseEntrant):
         endpoint = Endpoint(relay.url, relay.key, pins.model, pins.max_tokens, pins.temperature)
         self._assignment = Assignment(workload, endpoint, fixture(1), task(workload.T))
         self.run_stopped: str | None = None
-        """A fault that this entrant met, and that any other would meet."""
+        """A fault that this benchmark met, and that any other would meet."""
         self.relayed: list[Relayed] = []
         self._samples: list[dict[str, float]] = []
         self._requests = 0
@@ -46,7 +46,7 @@ class LiveEntrant(BaseEntrant):
     def trial(self) -> None:
         """A fresh process: free warm-ups against the script, then one paid conversation."""
         assert self._program
-        with self._faults(), Worker(self._program, self._assignment) as worker:
+        with self._catching_failures(), Worker(self._program, self._assignment) as worker:
             self._read_versions(worker)
             worker.peak_mib()  # ends the sampling of memory, which would disturb the timing
             lines = script_lines(self.adapter.settings.text_protocol)
@@ -95,9 +95,9 @@ class LiveEntrant(BaseEntrant):
         return replace(
             super().row(),
             dimensions={
-                legend.name: _dimension(legend.unit, [x[legend.name] for x in samples])
-                for legend in LEGENDS
-                if samples and all(legend.name in x for x in samples)
+                info.name: _dimension(info.unit, [x[info.name] for x in samples])
+                for info in LIVE_DIMENSIONS
+                if samples and all(info.name in x for x in samples)
             },
             model_requests={CONVERSATION: self._requests} if samples else {},
             live=_figures(self.relayed) if self.relayed else None,

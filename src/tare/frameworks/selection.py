@@ -8,23 +8,23 @@ from tare.frameworks.adapter import BUNDLED, Adapter, bundled, load_adapter
 from tare.frameworks.releases import adapter_for_release
 
 
-def choose_field(
+def choose_adapters(
     only: Sequence[str] = (),
     folders: Sequence[Path] = (),
     *,
     everything: bool = False,
     python: str | None = None,
 ) -> list[Adapter]:
-    """`only` and `folders` together name the whole field; with neither, it is the default one."""
+    """`only` and `folders` together name all that run. With neither, the default ones do."""
     if python and not folders:
         raise InputError("--python applies to your own adapters; name one with --adapter")
-    field = []
+    asked = []
     if everything or not (only or folders):
-        field += [x for x in bundled().values() if everything or x.settings.default]
-    field += [named_adapter(name) for name in only]
-    field += [load_adapter(folder, python) for folder in folders]
+        asked += [x for x in bundled().values() if everything or x.settings.default]
+    asked += [named_adapter(name) for name in only]
+    asked += [load_adapter(folder, python) for folder in folders]
     chosen: dict[tuple[str, str | None], Adapter] = {}
-    for adapter in field:
+    for adapter in asked:
         first = chosen.setdefault((adapter.name, adapter.release), adapter)
         if first.folder != adapter.folder:
             raise InputError(f"two adapters are named {adapter.name!r}; rename {adapter.folder}")

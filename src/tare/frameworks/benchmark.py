@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from tare.errors import InputError
 from tare.frameworks.adapter import Adapter
-from tare.frameworks.base_entrant import BaseEntrant
+from tare.frameworks.base_benchmark import BaseBenchmark
 from tare.frameworks.costs import CACHE_VARIABLE, bytes_on_disk, server_tokens
 from tare.frameworks.dimensions import (
     AT_ONCE,
@@ -21,14 +21,14 @@ from tare.frameworks.dimensions import (
     SDK_TURNS,
     STANDARD,
     T_TURNS,
-    Drill,
-    Gauge,
+    DimensionSpec,
+    Operation,
 )
 from tare.frameworks.proof import script_lines
+from tare.frameworks.prover import Prover
 from tare.frameworks.result import Dimension, Row, SdkFloor, ServerTokens
 from tare.frameworks.verdicts import log_ratios
 from tare.frameworks.wire import Wire, open_wire
-from tare.frameworks.witness import Witness
 from tare.frameworks.workers import Assignment, Worker, WorkerFailed, usable_cpus
 from tare.frameworks.workload import Mode, Workload
 from tare.prices import Prices
@@ -46,7 +46,7 @@ BARRIER_PATIENCE_SECONDS = 20
 SMALLEST_READING = 1e-8
 
 
-class Entrant(BaseEntrant):
+class Benchmark(BaseBenchmark):
     """Takes one adapter through the rounds, and keeps its samples.
 
     A crash or a hang blanks the dimensions of the work that caused it, and a new process does the
@@ -58,7 +58,7 @@ class Entrant(BaseEntrant):
         adapter: Adapter,
         mode: Mode,
         workload: Workload,
-        gauges: Sequence[Gauge] = STANDARD,
+        specs: Sequence[DimensionSpec] = STANDARD,
         *,
         pinned: bool = False,
         all_or_nothing: bool = False,
@@ -69,10 +69,10 @@ class Entrant(BaseEntrant):
         With `all_or_nothing` any failure ends the row, as the gate needs.
         """
         super().__init__(adapter, mode, workload)
-        self.gauges, self._prices = gauges, prices
+        self.specs, self._prices = specs, prices
         self._installed: int | None = None
         self._server: ServerTokens | None = None
-        self.drills = list(dict.fromkeys(x.drill for x in gauges if x.drill))
+        self.operations = list(dict.fromkeys(x.operation for x in specs if x.operation))
         # The SDK's floor cannot follow a script whose tool calls are spelt in text.
         has_floor = adapter.settings.sdk and not adapter.settings.text_protocol
         self._times_sdk = bool(prices and mode == "W" and has_floor)
@@ -90,31 +90,31 @@ class Entrant(BaseEntrant):
         lines = script_lines(self.adapter.settings.text_protocol)
         if self.mode == "W":
             self._wire = stack.enter_context(open_wire(lines))
-        self._witness = Witness(self.workload, lines, self._wire)
+        self._prover = Prover(self.workload, lines, self._wire)
         super().set_up(stack, progress)
         stack.callback(self.end_process)
 
-    def rehearse(self) -> None:
+    def launch_unrecorded(self) -> None:
         """The unrecorded launch: it fills the caches, reads the versions and tries the barrier."""
         if self.status != "ok":
             return
-        with self._faults():
+        with self._catching_failures():
             self._start_worker()
             self._read_versions(self._worker)
-            self._witness.burst(self._worker, ONE_TURN, 1)
-        if self.status == "ok" and self._wire and T_TURNS in self.drills:
+            self._prover.burst(self._worker, ONE_TURN, 1)
+        if self.status == "ok" and self._wire and T_TURNS in self.operations:
             with self._attempt(T_TURNS):
-                self._witness.count_conversation(self._worker, self._prices)
+                self._prover.count_conversation(self._worker, self._prices)
         if self.status == "ok" and self.adapter.moved and not self.adapter.is_node:
-            with self._faults():
+            with self._catching_failures():
                 _refuse_strays(self._worker.strays(self.adapter.moved[0]))
-        if self.status == "ok" and AT_ONCE in self.drills:
+        if self.status == "ok" and AT_ONCE in self.operations:
             patience = min(BARRIER_PATIENCE_SECONDS, self.adapter.settings.timeout / 4)
             with self._attempt(AT_ONCE):
-                self._witness.burst(self._worker, AT_ONCE, 1, patience=patience)
+                self._prover.burst(self._worker, AT_ONCE, 1, patience=patience)
         self.end_process()
         if self._prices and self._program and self.status == "ok":
-            self._witness.bill_cache_switch(self.adapter.settings, self._cache_worker, self._prices)
+            self._prover.bill_cache_switch(self.adapter.settings, self._cache_worker, self._prices)
             if self._wire and not self.adapter.interpreter:
                 self._installed = bytes_on_disk(self._program.root) if self._program.root else 0
             if self.adapter.settings.mcp_server:
@@ -122,49 +122,54 @@ class Entrant(BaseEntrant):
 
     def launch(self) -> None:
         self._trial = defaultdict(list)
-        with self._faults():
+        with self._catching_failures():
             self._start_worker()
             self._record(None, [{"launch": self._worker.cold_start_seconds}])
 
-    def weigh(self) -> None:
+    def measure_memory(self) -> None:
         """The first N-agent run, and the memory that it took."""
-        if RSS not in self._failures and any(gauge.name == RSS for gauge in self.gauges):
+        if RSS not in self._failures and any(spec.name == RSS for spec in self.specs):
             with self._attempt(AT_ONCE):
-                self._witness.burst(self._worker, AT_ONCE, 1)
+                self._prover.burst(self._worker, AT_ONCE, 1)
                 self._record(None, [{"peak": self._worker.peak_mib()}])
 
-    def warm(self, drill: Drill) -> None:
-        with self._attempt(drill):
+    def warm(self, operation: Operation) -> None:
+        with self._attempt(operation):
             self._worker.pin(self._all_cpus)
-            self.repetition_seconds = self._warm(drill)
-            self._worker.pin(self._all_cpus if drill.at_once else self._one_cpu)
-        if self._sdk_follows(drill):
+            self.repetition_seconds = self._warm(operation)
+            self._worker.pin(self._all_cpus if operation.at_once else self._one_cpu)
+        if self._sdk_follows(operation):
             with self._attempt(SDK_TURNS):
                 self._warm(SDK_TURNS)
 
-    def burst(self, drill: Drill, repetitions: int) -> None:
-        with self._attempt(drill):
-            self._burst(drill, repetitions)
-        if self._sdk_follows(drill):
+    def burst(self, operation: Operation, repetitions: int) -> None:
+        with self._attempt(operation):
+            self._burst(operation, repetitions)
+        if self._sdk_follows(operation):
             with self._attempt(SDK_TURNS):
                 self._burst(SDK_TURNS, repetitions)
 
-    def _warm(self, drill: Drill) -> float:
+    def _warm(self, operation: Operation) -> float:
         """Gives the seconds that one repetition takes."""
         # One at a time, so that the time limit does not shrink as the warm-ups grow.
         for _ in range(self.workload.warmup - 1):
-            self._witness.burst(self._worker, drill, 1)
+            self._prover.burst(self._worker, operation, 1)
         seconds = WARM_SECONDS if self.adapter.is_node else PYTHON_WARM_SECONDS
-        return sum(self._witness.burst(self._worker, drill, 1, seconds).readings[-1].values())
+        return sum(self._prover.burst(self._worker, operation, 1, seconds).readings[-1].values())
 
-    def _burst(self, drill: Drill, repetitions: int) -> None:
-        readings = self._witness.burst(self._worker, drill, repetitions, BURST_SECONDS).readings
-        self._record(drill, readings[len(readings) // 2 :])
+    def _burst(self, operation: Operation, repetitions: int) -> None:
+        readings = self._prover.burst(self._worker, operation, repetitions, BURST_SECONDS).readings
+        self._record(operation, readings[len(readings) // 2 :])
 
-    def _sdk_follows(self, drill: Drill) -> bool:
+    def _sdk_follows(self, operation: Operation) -> bool:
         """Each conversation is followed by the SDK's, so that the two meet the same noise."""
         is_wanted = self._times_sdk and SDK_FLOOR.name not in self._failures
-        return is_wanted and self.status == "ok" and drill == T_TURNS and drill in self.drills
+        return (
+            is_wanted
+            and self.status == "ok"
+            and operation == T_TURNS
+            and operation in self.operations
+        )
 
     def run_alone(self) -> None:
         """Work in each round that needs the machine to itself."""
@@ -182,10 +187,10 @@ class Entrant(BaseEntrant):
 
     def row(self) -> Row:
         proved = self.status == "ok"
-        requests = self._witness.requests_per_run if proved else {}
-        other_paths = self._witness.other_paths if proved else None
-        names = {x.drill: x.name for x in STANDARD if x.drill}
-        found = {x.name: self._dimension(x) for x in self.gauges}
+        requests = self._prover.requests_per_run if proved else {}
+        other_paths = self._prover.other_paths if proved else None
+        names = {x.operation: x.name for x in STANDARD if x.operation}
+        found = {x.name: self._dimension(x) for x in self.specs}
         return replace(
             super().row(),
             dimensions={name: dimension for name, dimension in found.items() if dimension},
@@ -195,19 +200,19 @@ class Entrant(BaseEntrant):
             other_requests=None if other_paths is None else sum(other_paths.values()),
             other_paths=other_paths or {},
             idle_cpu_share=round(self._idle_cpu / self._idle, 4) if self._idle else 0,
-            wire=self._witness.wire_figures() if proved else None,
+            wire=self._prover.wire_figures() if proved else None,
             installed_bytes=self._installed,
             mcp_server=self._server,
         )
 
-    def _dimension(self, gauge: Gauge) -> Dimension | None:
+    def _dimension(self, spec: DimensionSpec) -> Dimension | None:
         """None if it failed in any trial: the trials that survive would flatter it."""
-        bursts = [trial[gauge.name] for trial in self._trials if gauge.name in trial]
-        if not bursts or self.status != "ok" or gauge.name in self._failures:
+        bursts = [trial[spec.name] for trial in self._trials if spec.name in trial]
+        if not bursts or self.status != "ok" or spec.name in self._failures:
             return None
         samples = [round(median(trial), 7) for trial in bursts]
         centre = round(median(samples), 7)
-        return Dimension(gauge.unit, centre, samples, bursts, interval=median_interval(samples))
+        return Dimension(spec.unit, centre, samples, bursts, interval=median_interval(samples))
 
     def _sdk_floor(self, conversation: Dimension | None) -> SdkFloor | None:
         package, alone = self.adapter.settings.sdk, self._dimension(SDK_FLOOR)
@@ -216,29 +221,29 @@ class Entrant(BaseEntrant):
         share = math.exp(median(log_ratios(alone, conversation)))
         return SdkFloor(package, self._packages.get(package), alone, round(share, 4))
 
-    def _record(self, drill: Drill | None, readings: list[dict[str, float]]) -> None:
-        for gauge in (*self.gauges, SDK_FLOOR):
-            if gauge.drill == drill and set(gauge.readings) <= set(readings[0]):
-                value = median(sum(reading[x] for x in gauge.readings) for reading in readings)
-                scale = 1000 if gauge.unit == "ms" else 1
-                self._trial[gauge.name].append(round(scale * max(value, SMALLEST_READING), 6))
+    def _record(self, operation: Operation | None, readings: list[dict[str, float]]) -> None:
+        for spec in (*self.specs, SDK_FLOOR):
+            if spec.operation == operation and set(spec.readings) <= set(readings[0]):
+                value = median(sum(reading[x] for x in spec.readings) for reading in readings)
+                scale = 1000 if spec.unit == "ms" else 1
+                self._trial[spec.name].append(round(scale * max(value, SMALLEST_READING), 6))
 
     @contextmanager
-    def _attempt(self, drill: Drill) -> Iterator[None]:
-        with self._faults():
+    def _attempt(self, operation: Operation) -> Iterator[None]:
+        with self._catching_failures():
             try:
                 yield
             except WorkerFailed as error:
-                self._give_up(drill, error)
+                self._give_up(operation, error)
                 self._start_worker()
 
-    def _give_up(self, drill: Drill, error: WorkerFailed) -> None:
-        """Blank the drill's dimensions, or raise the error if nothing would be left to time."""
-        self.drills = [x for x in self.drills if x != drill]
-        if self._all_or_nothing or not self.drills:
+    def _give_up(self, operation: Operation, error: WorkerFailed) -> None:
+        """Blank the operation's dimensions, or raise the error if nothing would be left to time."""
+        self.operations = [x for x in self.operations if x != operation]
+        if self._all_or_nothing or not self.operations:
             raise error
-        lost = [x.name for x in (*self.gauges, SDK_FLOOR) if x.drill == drill]
-        if drill == AT_ONCE and any(x.name == RSS for x in self.gauges):
+        lost = [x.name for x in (*self.specs, SDK_FLOOR) if x.operation == operation]
+        if operation == AT_ONCE and any(x.name == RSS for x in self.specs):
             lost.append(RSS)  # which is the peak through that work
         self._failures |= dict.fromkeys(lost, str(error))
 

@@ -8,20 +8,22 @@ from msgspec.structs import replace
 
 from tare.frameworks.adapter import AdapterSettings
 from tare.frameworks.costs import bill, with_switch
-from tare.frameworks.dimensions import T_TURNS, Drill
-from tare.frameworks.proof import Disproved, Lines, prove_requests, prove_tool_calls
+from tare.frameworks.dimensions import T_TURNS, Operation
+from tare.frameworks.proof import Disproved, ScriptLines, prove_requests, prove_tool_calls
 from tare.frameworks.result import WireFigures
-from tare.frameworks.wire import Tempo, Wire, floor_requests, prompt_tokens
+from tare.frameworks.wire import ReplyPace, Wire, floor_requests, prompt_tokens
 from tare.frameworks.workers import Burst, Worker, WorkerFailed
 from tare.frameworks.workload import Workload
 from tare.gateway import Exchange
 from tare.prices import Prices
 
 
-class Witness:
-    def __init__(self, workload: Workload, lines: Lines, wire: Wire | None) -> None:
+class Prover:
+    """Runs bursts on a worker, and raises `Disproved` unless the work was really done."""
+
+    def __init__(self, workload: Workload, lines: ScriptLines, wire: Wire | None) -> None:
         self._workload, self._lines, self._wire = workload, lines, wire
-        self.requests_per_run: dict[Drill, int] = {}
+        self.requests_per_run: dict[Operation, int] = {}
         self.runs: list[list[Exchange]] = []
         """The last burst's conversations, as the gateway saw them."""
         self.other_paths: dict[str, int] | None = None
@@ -32,45 +34,47 @@ class Witness:
     def burst(
         self,
         worker: Worker,
-        drill: Drill,
+        operation: Operation,
         repetitions: int,
         seconds: float = 0,
         patience: float = 0,
-        tempo: Tempo | None = None,
+        pace: ReplyPace | None = None,
     ) -> Burst:
         """Run and prove a burst. The gateway's own time is taken out of its readings."""
         if self._wire:
             self._wire.gateway.take()
             self._wire.other_paths.clear()
-            self._wire.model.begin_burst(self._workload.N, patience, tempo)
-        burst = worker.burst(drill, repetitions, seconds, patience)
-        calls = self._workload.calls_in(drill)
+            self._wire.model.begin_burst(self._workload.N, patience, pace)
+        burst = worker.burst(operation, repetitions, seconds, patience)
+        calls = self._workload.calls_in(operation)
         if self._wire:
-            self._prove_wire(self._wire, drill, burst)
+            self._prove_wire(self._wire, operation, burst)
         else:
             for run in burst.runs:
                 prove_requests(run.requests, calls, self._workload.K, self._lines)
-                self.requests_per_run[drill] = len(run.requests)
+                self.requests_per_run[operation] = len(run.requests)
         for run in burst.runs:
             prove_tool_calls(run.tool_calls, calls)
         if not burst.overlapped or (self._wire and not self._wire.model.overlapped):
             raise Disproved(f"its {self._workload.N} parallel runs did not overlap")
         return burst
 
-    def _prove_wire(self, wire: Wire, drill: Drill, burst: Burst) -> None:
+    def _prove_wire(self, wire: Wire, operation: Operation, burst: Burst) -> None:
         exchanges = wire.gateway.take()
         runs = wire.model.runs(exchanges)
         for run in runs or [[]]:
             requests = [(x.request.body, wire.model.was_call(x)) for x in run]
-            prove_requests(requests, self._workload.calls_in(drill), self._workload.K, self._lines)
+            prove_requests(
+                requests, self._workload.calls_in(operation), self._workload.K, self._lines
+            )
         timed = sum(run.count for run in burst.runs)
         if len(runs) != timed:
             raise Disproved(f"the gateway saw {len(runs)} conversations in {timed} runs")
-        self.requests_per_run[drill] = round(len(exchanges) / len(runs))
+        self.requests_per_run[operation] = round(len(exchanges) / len(runs))
         self._gateway_seconds.append(median(exchange.own_seconds for exchange in exchanges))
         self.runs = runs
         # Among parallel runs the gateway works while other agents do, so its time stays in.
-        if not drill.at_once:
+        if not operation.at_once:
             for reading, run in zip(burst.readings, runs, strict=True):
                 reading["run"] -= sum(exchange.own_seconds for exchange in run)
 
@@ -101,12 +105,12 @@ class Witness:
             billed = replace(default, no_cache_switch=settings.no_cache_switch)
         else:
             billed = replace(default, cache_switch=settings.cache_switch)
-            # A witness of its own keeps this conversation out of the default's figures.
-            witness = Witness(self._workload, self._lines, self._wire)
+            # A prover of its own keeps this conversation out of the default's figures.
+            prover = Prover(self._workload, self._lines, self._wire)
             try:
                 with switched_worker() as worker:
-                    witness.burst(worker, T_TURNS, 1)
-                billed = with_switch(billed, witness.runs[0], prices)
+                    prover.burst(worker, T_TURNS, 1)
+                billed = with_switch(billed, prover.runs[0], prices)
             except (Disproved, WorkerFailed) as error:
                 billed = replace(billed, no_cache_switch=f"The run with its switch failed: {error}")
         self._figures = replace(self._figures, bill=billed)

@@ -50,10 +50,18 @@ def test_help_imports_no_job():
 def test_a_new_adapter_runs_and_is_never_overwritten(tare, tmp_path):
     assert tare("init", "adapter", "my agent").returncode == 0
     assert tare("init", "adapter", "my agent").returncode == 2
-    run = tare("frameworks", "--adapter", "my agent", "--trials=1", "--json", *TINY_FLAGS)
-    assert [(x["framework"], x["status"]) for x in json.loads(run.stdout)["results"]] == [
-        ("my agent", "ok")
-    ]
+    run = tare(
+        "frameworks",
+        "--adapter",
+        "my agent",
+        "--trials=1",
+        "--json",
+        *TINY_FLAGS,
+        "--mode=A",
+        "--mode=W",
+    )
+    rows = json.loads(run.stdout)["results"]
+    assert [(x["framework"], x["status"]) for x in rows] == [("my agent", "ok")] * 2
     (result,) = tmp_path.glob(".tare/*/frameworks.json")
     assert tare("report", result).stdout == result.with_suffix(".md").read_text()
 

@@ -152,7 +152,8 @@ class Benchmark(BaseBenchmark):
     def _warm(self, operation: Operation) -> float:
         """Gives the seconds that one repetition takes."""
         # One at a time, so that the time limit does not shrink as the warm-ups grow.
-        for _ in range(self.workload.warmup - 1):
+        done = 1 if operation == AT_ONCE and RSS in self._trial else 0  # for the memory
+        for _ in range(self.workload.warmup - 1 - done):
             self._prover.burst(self._worker, operation, 1)
         seconds = WARM_SECONDS if self.adapter.is_node else PYTHON_WARM_SECONDS
         return sum(self._prover.burst(self._worker, operation, 1, seconds).readings[-1].values())

@@ -1,4 +1,6 @@
+import dataclasses
 import json
+import shutil
 import subprocess
 import venv
 from contextlib import ExitStack
@@ -7,14 +9,24 @@ from pathlib import Path
 import pytest
 
 from tare.errors import InputError
+from tare.frameworks import workers
+from tare.frameworks.adapter import load_adapter
 from tare.frameworks.compare.files import compare_files
 from tare.frameworks.compare.report import headline, print_comparison, render_comparison
 from tare.frameworks.compare.result import Change, ComparisonResult, Pair
 from tare.frameworks.compare.sides import open_side
 from tare.frameworks.dimensions import COLD_START, TURN
+from tare.frameworks.programs import prepare
 from tare.frameworks.workload import Workload
 from tare.results import to_json
-from tests.frameworks.planted import DIMENSIONS, TINY_FLAGS, made_up_result, made_up_row, plant
+from tests.frameworks.planted import (
+    DIMENSIONS,
+    TINY,
+    TINY_FLAGS,
+    made_up_result,
+    made_up_row,
+    plant,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -152,6 +164,17 @@ def test_an_editable_install_gives_the_old_side_the_old_code(tare, tmp_path, his
     [pair] = json.loads(run.stdout)["pairs"]
     old, new = (pair[side]["dimensions"]["RSS-peak"]["median"] for side in ("old", "new"))
     assert (run.returncode, new - old) == (1, pytest.approx(60, abs=5))
+
+
+def test_tares_own_worker_is_not_the_users_code(tmp_path, monkeypatch):
+    """As when a user's adapter stands inside a clone of tare."""
+    sources = shutil.copytree(workers.SOURCES, tmp_path / "tare/worker")
+    monkeypatch.setattr(workers, "SOURCES", sources)
+    adapter = load_adapter(plant(tmp_path, "bench", "import multiprocessing, helper"))
+    (tmp_path / "bench/helper.py").touch()
+    moved = dataclasses.replace(adapter, moved=(tmp_path, tmp_path / "checkout"))
+    with prepare(moved) as program, workers.Worker(program, workers.Assignment(TINY)) as worker:
+        assert worker.strays(tmp_path) == ["adapter", "helper"]
 
 
 @pytest.mark.parametrize("kind", ["import hook", "copy"])

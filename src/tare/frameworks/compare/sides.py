@@ -44,5 +44,5 @@ def _at_revision(folder: Path, revision: str, scratch: Path, python: str | None)
     git.must("checkout-index", "--all", f"--prefix={copy}/")
     adapter = copy / folder.resolve().relative_to(top.resolve())
     if not (adapter / "adapter.toml").is_file():
-        raise InputError(f"{side}: the adapter is not in that revision")
+        raise InputError(f"{side}: the adapter is not in that revision; commit it first")
     return replace(load_adapter(adapter, python, origin=folder), moved=(top.resolve(), copy))

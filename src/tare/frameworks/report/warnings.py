@@ -71,7 +71,7 @@ def noise_warnings(rows: Sequence[Row], cpu: CpuUse) -> Iterator[str]:
     if unstable:
         yield (
             f"Unstable samples: the trials of {listed(unstable)} spread by more than "
-            f"{UNSTABLE_SPREAD:.0%}. Try more trials or a quieter machine."
+            f"{UNSTABLE_SPREAD:.0%}. Try a longer run or a quieter machine."
         )
 
 

@@ -29,9 +29,9 @@ def figure(value: float) -> str:
 
 def interval(ratio: Ratio, decimals: int | None = None) -> str:
     if ratio.low is None or ratio.high is None:
-        return "one trial"
+        return "one round"
     if ratio.high > 1000 * ratio.low:
-        return "too few trials"
+        return "too few rounds"
     bounds = ratio.low, ratio.high
     return "-".join(f"{x:,.{decimals}f}" if decimals else figure(x) for x in bounds)
 

@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 
 def strays(harness: Any, work_tree: str) -> list[str]:
+    """The loaded modules that are the work tree's code, or an installed copy of it."""
     installed = set()
     for package in distributions():
         origin = json.loads(package.read_text("direct_url.json") or "{}")
@@ -20,13 +21,15 @@ def strays(harness: Any, work_tree: str) -> list[str]:
     for name, module in list(sys.modules.items()):
         # Not by getattr, which would make a lazy module load.
         names = object.__getattribute__(module, "__dict__") if type(module) is type(sys) else {}
-        if name == "__main__" or not (file := names.get("__file__")):
+        if not (file := names.get("__file__")):
             continue
         path = Path(file).resolve()
+        if path.parent == Path(__file__).resolve().parent:  # tare itself may be in the work tree
+            continue
         is_library = "site-packages" in path.parts or "/lib/python3" in str(path)
         is_own = path.is_relative_to(work_tree) and not (
             is_library or path.is_relative_to(checkout)
         )
-        if (is_own and path != Path(__file__).resolve()) or path in installed:
+        if is_own or path in installed:
             found.append(name)
     return sorted(found)

@@ -1,18 +1,42 @@
-"""An adapter that already runs. Replace its loop with your framework's."""
+"""An adapter that already runs, in Modes A and W. Replace its plain loop with your framework's."""
 
+import json
 import os
 from collections.abc import Callable
 from typing import Any
 
 SYSTEM, TASK = os.environ["TARE_SYSTEM"], os.environ["TARE_TASK"]
 
+Json = dict[str, Any]
+
 
 def stub_model(script: Any) -> Any:
-    """Return your framework's model class, answering each request with `script.reply`.
+    """For Mode A: return your framework's model class, answering with `script.reply`."""
 
-    For Modes W and B, add `client_model(endpoint)`, which returns its real client.
-    """
-    return script
+    def ask(messages: list[Json], schemas: list[Json]) -> Json:
+        reply = script.reply(messages, schemas)
+        if not (call := reply.call):
+            return {"role": "assistant", "content": reply.text}
+        function = {"name": call.name, "arguments": json.dumps(call.arguments)}
+        calls = [{"id": call.id, "type": "function", "function": function}]
+        return {"role": "assistant", "tool_calls": calls}
+
+    return ask
+
+
+def client_model(endpoint: Any) -> Any:
+    """For Modes W and B: return your framework's real client, pointed at the endpoint."""
+    from urllib.request import Request, urlopen
+
+    url = f"{endpoint.url}/v1/chat/completions"
+    headers = {"authorization": f"Bearer {endpoint.api_key}", "content-type": "application/json"}
+
+    def ask(messages: list[Json], schemas: list[Json]) -> Json:
+        body = {"model": endpoint.model, "messages": messages, "tools": schemas}
+        with urlopen(Request(url, json.dumps(body).encode(), headers)) as response:
+            return dict(json.load(response)["choices"][0]["message"])
+
+    return ask
 
 
 def build(model: Any, tools: list[Any]) -> Callable[[], None]:
@@ -23,18 +47,20 @@ def build(model: Any, tools: list[Any]) -> Callable[[], None]:
     """
     functions = {tool.name: tool.function for tool in tools}
     schemas = [
-        {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
-        for tool in tools
+        {
+            "type": "function",
+            "function": {"name": x.name, "description": x.description, "parameters": x.parameters},
+        }
+        for x in tools
     ]
 
     def run() -> None:
-        messages: list[Any] = [
-            {"role": "system", "content": SYSTEM},
-            {"role": "user", "content": TASK},
-        ]
-        while call := model.reply(messages, schemas).call:
-            result = functions[call.name](**call.arguments)
-            messages.append({"role": "assistant", "tool_calls": [vars(call)]})
-            messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+        messages = [{"role": "system", "content": SYSTEM}, {"role": "user", "content": TASK}]
+        while calls := (reply := model(messages, schemas)).get("tool_calls"):
+            messages.append(reply)
+            for call in calls:
+                asked = call["function"]
+                result = functions[asked["name"]](**json.loads(asked["arguments"]))
+                messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
 
     return run

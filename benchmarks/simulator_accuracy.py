@@ -89,9 +89,7 @@ def row(team: str, history: AgentHistory) -> str:
 
 
 def main(folders: Sequence[str]) -> None:
-    print(
-        "| Team | Bill | Error with no real misses | Compactions | Predicted | Error from then on |"
-    )
+    print("| Team | Bill | Error, misses hidden | Compactions | Predicted | Error from then on |")
     print("|---|---|---|---|---|---|")
     for folder in map(Path, folders):
         print(row(folder.name, read_history(folder)))

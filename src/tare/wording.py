@@ -41,3 +41,11 @@ def listed_up_to(names: Sequence[str], most: int) -> str:
 
 def sentence(text: str) -> str:
     return text if text.endswith((".", "?", "!")) else f"{text}."
+
+
+def up_or_down(old_usd: float | None, new_usd: float | None) -> str:
+    """Gives a new cost beside the old one, as in "$0.010, up from $0.0063"."""
+    old, new = dollars(old_usd), dollars(new_usd)
+    if old == new:
+        return f"{new}, as before"
+    return f"{new}, {'up' if (new_usd or 0) > (old_usd or 0) else 'down'} from {old}"

@@ -116,7 +116,7 @@ OLD_COPILOT = "copilot-cli-1.0.73.jsonl"
 def test_a_total_alone_gives_no_attribution_and_says_so(tmp_path):
     result = audit([place(OLD_COPILOT, tmp_path / "a.jsonl")], replay=False)
     assert (result.attribution, result.actions, result.verdicts) == (None, None, {})
-    assert "Of 7 requests, only a total is recorded" in render(result)
+    assert "Only a total is recorded for 7 requests" in render(result)
     write(tmp_path / "b.jsonl", reply("m"))
     mixed = audit([tmp_path], replay=False)
     parts = {x.name: x.carried.tokens for x in mixed.attribution.parts}

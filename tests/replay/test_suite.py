@@ -63,6 +63,7 @@ def test_a_change_that_only_breaks_the_shared_cache_fails_the_whole_run(suite):
     suite.edit("app.py", "return fixed + now", "return os.environ['PYTEST_CURRENT_TEST'] + now")
     result = suite.replay("-k", "many")
     assert (result.verdict, result.passed, verdicts(result)) == ("dearer", False, {})
+    assert "the cache that the tests share" in screen(result)
 
 
 def test_a_new_test_cannot_use_the_replies_of_another(suite):

@@ -13,7 +13,7 @@ _SETTINGS: dict[SettingKey, str] = {
     "compact-at": "compaction",
     "cache": "the cache's lifetime",
     "output-cap": "the size of shell results",
-    "unused": "what is carried unused",
+    "unused": "the unused add-ons",
     "model": "the model",
 }
 _UNPAIRED = (
@@ -31,7 +31,7 @@ def comparison_layout(result: AuditComparison) -> Iterator[Block]:
     changed = [x for x in result.settings if x.verdict == "changed"]
     several = len({x.host for x in result.settings}) > 1
     yield Answer(_answer(result, changed, several))
-    header = "Setting", "Before", "After", "Had it not changed"
+    header = "Setting", "Before", "After", "Cost with the old setting"
     rows = [(_capital(_name(x, several)), x.before, x.after, _extra(x)) for x in changed]
     yield Table(header, rows, 4, where="both")
     yield Notes(list(_settings_notes(result, changed, several)), where="both")

@@ -100,7 +100,7 @@ def _answer(result: AuditResult) -> str:
         return f"The token savers could not be judged: {sentence(why)}"
     name = "The stack of savers"
     if stack.is_bound:
-        return f"{name} was not replayed, so it has only a bound: see the report."
+        return f"{name} was not replayed, so only the most that it could save is known."
     return f"{in_a_clause(stack, name)}. {if_used_well(result.verdicts)}".strip()
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tare.audit.result import AuditResult, UsageTotals
 from tare.conversation.record import Unrecorded
+from tare.histories.transcript import RECORDING
 from tare.prices import OWN
 from tare.reporting import Table
 from tare.wording import counted, dollars, listed, listed_up_to
@@ -17,7 +18,7 @@ _NOT_RECORDED: dict[str, str] = {
     Unrecorded.INPUT: "The input of {} is not recorded, so only their output is counted.",
     Unrecorded.CACHE_WRITES: "The cache writes of {} are not recorded, and count as plain input.",
     Unrecorded.CONTEXT: (
-        "Of {}, only a total is recorded: where it went and what would lower it are not."
+        "Only a total is recorded for {}. That part of the bill gets no breakdown or advice."
     ),
 }
 
@@ -27,7 +28,8 @@ def opening(result: AuditResult) -> str:
     tokens, history = result.totals.tokens, result.history
     if not tokens:
         return f"These transcripts record no token counts for this period{passed_over(result)}."
-    files = counted(sum(history.transcripts.values()), "transcript")
+    noun = "recording" if set(history.transcripts) == {RECORDING} else "transcript"
+    files = counted(sum(history.transcripts.values()), noun)
     narrowed = history.since or history.until or history.project
     where = f"in {counted(history.conversations, 'conversation') if narrowed else files}"
     where += passed_over(result)

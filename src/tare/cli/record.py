@@ -87,7 +87,7 @@ def _summary(result: "RecordResult", path: str, words: str) -> Iterator[str]:
         )
         yield textwrap.fill(warning, _WIDTH)
     yield f"\nTo see where the tokens went:  tare audit {path}"
-    weigh = f"To weigh a change:             tare replay {path} --"
+    price = f"To price a change:             tare replay {path} --"
     fits = len(words) <= _LONGEST_COMMAND and words.isprintable()
-    yield f"{weigh} {words if fits else 'COMMAND'}"
+    yield f"{price} {words if fits else 'COMMAND'}"
     yield f"\nIt holds your prompts, so take care where you put it: {path}"

@@ -3,6 +3,16 @@
 The provider counted each request's whole context, so the growth between two requests is known.
 Only its split among the texts that were added is estimated. Each text is then charged for every
 request that carried it.
+
+1. The fixed prompt is a conversation's first request, less the user's own message.
+2. The provider's counts show how much the context grew from one request to the next. The model's
+   reply has a count of its own. The rest of the growth is shared among the other new texts by size.
+3. A text is given at most one token for each 1.5 bytes. Growth beyond that is not attributed.
+4. A text is charged on every request that carried it. In each request, the oldest tokens get the
+   price of a cache read, the next that of a cache write, and the newest that of plain input, in the
+   amounts that the provider counted.
+5. After a compaction, only the fixed prompt is still carried. If a context shrinks without a
+   compaction, all its older texts shrink in proportion.
 """
 
 from collections.abc import Iterator, Sequence

@@ -10,8 +10,9 @@ LEGEND = (
     "The figures are per cent off the bill if the agent takes the same steps, so a negative one is "
     "a cost. Standing costs and misses are paid. The likely figure is for a saver as installed: "
     "with what its hooks enforce, if the agent never calls its optional tools. An optional tool's "
-    "high end is the most that it could save if the agent used it well. The stack's whole range is "
-    "as installed. One more step in twenty erases a saving of 5%, so less than that does not count."
+    "high end is the most that it could save if the agent used it well. The stack's range leaves "
+    "that use out, but a saver that was not replayed counts in its high end with all that it can "
+    "reach. One more step in twenty erases a saving of 5%, so less than that does not count."
 )
 _CREDIT = (
     "In these public trials, agents did the same tasks with and without a saver. They change none "

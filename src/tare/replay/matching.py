@@ -1,4 +1,9 @@
-"""Which recorded reply answers a request, though its prompt may have changed."""
+"""Which recorded reply answers a request, though its prompt may have changed.
+
+Among the candidates, the order of preference is: an identical request; one that follows the same
+earlier reply; the nearest in number of turns; identical user messages; the most similar user
+messages, tools, system prompt and tool results; and then the first recorded.
+"""
 
 import re
 from collections import Counter, OrderedDict, defaultdict

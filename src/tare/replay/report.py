@@ -18,7 +18,7 @@ from tare.reporting import (
     section,
     to_markdown,
 )
-from tare.wording import counted, dollars, listed, per_cent, signed_per_cent
+from tare.wording import counted, dollars, listed, per_cent, signed_per_cent, up_or_down
 
 ON_SCREEN = 4
 """How many causes, or signs of divergence, the terminal has room for."""
@@ -68,7 +68,7 @@ def _answer(result: ReplayResult) -> str:
         subject = "What was replayed"
     basis = "the accepted run" if result.against_accepted else "the recording"
     known = old.cost_usd is not None and new.cost_usd is not None
-    costs = f": an estimated {dollars(new.cost_usd)}, from {dollars(old.cost_usd)}" if known else ""
+    costs = f": an estimated {up_or_down(old.cost_usd, new.cost_usd)}" if known else ""
     if result.text_changed:
         costs = f", if the replies stay as long{costs}"
     if result.verdict == "same":
@@ -117,6 +117,8 @@ def _quotes(cause: CostCause) -> Iterator[Block]:
 
 def _advice(result: ReplayResult) -> Iterator[str]:
     ids = {cause.id for cause in result.causes if cause.per_cent > 0}
+    if result.tests and result.verdict == "dearer" and not result.flagged:
+        yield "Each test is priced alone. The whole run also counts the cache that the tests share."
     if "tool-results" in ids:
         yield "Tools really ran again, so a rise in their results may be live tools varying."
     if result.new_time_in_prompt:
@@ -199,7 +201,7 @@ def _method(result: ReplayResult) -> Iterator[str]:
         f"change with {result.tokenizer}. Both sides meet the same simulated cache.",
     )
     if result.tests:
-        yield "Each test is weighed alone, with an empty cache, and the whole run with one cache."
+        yield "Each test is priced alone, with an empty cache, and the whole run with one cache."
     if result.tests_not_run:
         yield f"Left out: {counted(result.tests_not_run, 'recorded test')} that did not run."
     sources = sorted({f"{price.model} ({price.source})" for price in result.prices})

@@ -41,7 +41,7 @@ class ArmRunner:
                 outcomes = {x.id: agent.without_savers(x) for x in self._each("without savers")}
             else:
                 outcomes = steady_baseline(
-                    agent, self._each("a trial run"), self._each("without savers")
+                    agent, self._each("warming up"), self._each("without savers")
                 )
             return Arm("baseline", host.standing(), outcomes, host.version, host.prompt_tokens)
 

@@ -33,7 +33,8 @@ def test_the_simulator_gives_back_the_bill_and_predicts_the_compactions(team, fo
         assert found.real >= 8
         assert found.predicted == pytest.approx(found.real, rel=0.1)
         assert abs(found.bill_error) <= 15
-    assert accuracy.row(team, history) in accuracy_page()
+    names = {"team": "entireio/cli", "packmind": "context-evaluator", "ohmyposh": "oh-my-posh"}
+    assert accuracy.row(names.get(team, team), history) in accuracy_page()
 
 
 def accuracy_page():

@@ -49,6 +49,7 @@ def test_a_saver_with_no_verdict_gets_a_bound_and_the_command_that_replays_it():
     found = summary("x", history(), seen=1, savers=savers, standing=[loads("x", 1000)])
     assert figures(found.stack_verdict) == (-1, None, 3, "no-gain")  # shell results are 4%
     assert found.headline.endswith("so what it does to a real bill is unknown.")
+    assert "is an upper limit, not a forecast" in render(found)
     assert "tare audit --with \\~/'my savers/x.toml'" in render(found)
     assert [(x.family, x.unmeasured, x.scenarios) for x in found.real_work.families] == [
         ("git log", 3, ()),

@@ -77,3 +77,15 @@ def test_the_chart_colours_the_arms_and_leads_with_neither_ones_outliers():
 def test_a_trial_with_no_pair_still_has_a_report():
     for runs in ([], [Run("rtk", "a", None, False)]):
         assert "unclear" in render(judge(runs, planned_pairs=8, ending="cap"))
+
+
+def test_an_unclear_arm_with_a_clear_cost_gives_the_interval_that_decided():
+    runs = [
+        Run(arm, str(task), cost + task / 100, task > 0)
+        for arm, cost in (("baseline", 1), ("low", 0.6))
+        for task in range(4)
+    ]
+    result = judge(runs)
+    arm, said = result.arms["low"], " ".join(to_screen(layout(result)).split())
+    assert arm.high < 0 < arm.forfeit.high
+    assert f"could be {arm.forfeit.low:+.1f}% to {arm.forfeit.high:+.1f}%" in said

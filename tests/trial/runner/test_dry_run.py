@@ -21,7 +21,7 @@ def test_the_sample_needs_no_key_and_warns_that_rtk_saves_too_little(tare):
     done = tare("trial", "--sample", "--with", "rtk", "--dry-run")
     assert done.returncode == 0, done.stderr
     lines = done.stdout.splitlines()
-    assert lines[0] == "The dry run passed: rtk reaches the model, and 4 of 4 tasks can be used."
+    assert lines[0].startswith("The dry run passed: rtk changes the agent's requests, and 4 of 4")
     assert len(lines) <= 24 and max(map(len, lines)) <= 100
     said = " ".join(done.stdout.split())
     assert "With 4 pairs, expect to detect a saving of" in said

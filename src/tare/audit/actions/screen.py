@@ -97,5 +97,6 @@ def _advice_for_an_app(result: AuditResult, actions: list[Action]) -> Iterator[B
     yield Table(("What to change", "Saves", "How"), numbered, (0, 2), where="screen")
     closing = "Nothing was found to change that would save 1% of the bill or more."
     if rows:
-        closing = "These overlap. The report has each step, and tare replay can check it."
+        overlap = "These savings overlap. " if len(rows) > 1 else ""
+        closing = f"{overlap}The report has each step, and tare replay can check it."
     yield Notes([closing], where="screen")

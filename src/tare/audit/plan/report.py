@@ -130,8 +130,8 @@ def _doubts(plan: Plan) -> str:
     sentences = []
     if plan.steps_to_erase and plan.compactions:
         sentences.append(
-            f"Compacting earlier saves nothing if each compaction ({plan.compactions:,} in all) "
-            f"costs {counted(plan.steps_to_erase, 'extra step')}."
+            f"Each compaction ({plan.compactions:,} in all) would have to cost "
+            f"{counted(plan.steps_to_erase, 'extra step')} to erase what it saves."
         )
     if plan.top_three_share is not None:
         if plan.sessions <= TOP_SESSIONS:

@@ -1,4 +1,10 @@
-"""A recording's lines. Each is one JSON object, and a run only ever adds lines."""
+"""A recording's lines. Each is one JSON object, and a run only ever adds lines.
+
+An exchange is one request and its reply, and a scope is a pytest test or fixture. The `TextRow`s,
+joined, make one string of bytes, the tape, and a request is a list of spans of it. A byte that is
+not UTF-8 is written as a lone surrogate's escape. After `--record-missing`, or when `--accept`
+drops a test, the file is replaced by one that has only what still holds.
+"""
 
 import json
 from typing import Annotated, Literal
@@ -10,7 +16,11 @@ _Offset = Annotated[int, msgspec.Meta(ge=0)]
 Spans = list[tuple[_Offset, _Offset]]
 """A request's body: where each of its stretches starts and ends in the bytes of all `TextRow`s."""
 PackedSpans = list[Annotated[tuple[_Offset, ...], msgspec.Meta(min_length=2, max_length=3)]]
-"""Spans, among which three numbers stand for some of an earlier request's. See `SpanPacker`."""
+"""Spans, among which `[request, offset, count]` repeats `count` spans of an earlier request.
+
+`request` counts the `ExchangeRow`s from 0, or in an `AcceptRow` the requests of the same process.
+Format 1 has no such items.
+"""
 Ending = Literal["whole", "cut", "hung-up"]
 
 
@@ -77,6 +87,7 @@ class ExchangeRow(msgspec.Struct, tag="exchange", kw_only=True):
     provisional: bool = False
     """It holds only once an `AmendRow` keeps it, so that a kill leaves no half of a test."""
     ended: Ending = "hung-up"
+    """It is `cut` if the reply broke off, and `hung-up` if the app closed the connection."""
 
 
 class FailedRow(msgspec.Struct, tag="failed"):
@@ -95,12 +106,16 @@ class AmendRow(msgspec.Struct, tag="amend"):
 
 
 class ExitRow(msgspec.Struct, tag="exit", omit_defaults=True):
+    """How the recorded command ended."""
+
     status: int
     stopped: bool = False
     """It ran until it was told to stop, as a server does."""
 
 
 class AcceptRow(msgspec.Struct, tag="accept"):
+    """What `--accept` saved. For each scope, the last such line holds."""
+
     runs: list[list[tuple[str, PackedSpans, int]]]
     """For each process, its requests: the path, the body, and the exchange that answered."""
     embedded: list[dict[str, _Offset]] = []

@@ -53,7 +53,7 @@ def _answer(result: RecordingComparison) -> str:
         return f"The change is unknown: the new run's cost is {new}, and the old one's {old}."
     size = f"{per_cent(abs(change))} {'more' if change > 0 else 'less'} than"
     size = size if round(change, 1) else "the same as"
-    return f"The new run was billed {size} the old: {new}, from {old}."
+    return f"The new run was billed {size} the old: {new} against {old}."
 
 
 def _cost(side: Billed | None) -> str:

@@ -120,6 +120,8 @@ def advice(summary: Comparison) -> list[str]:
         line = f"Keep {listed(kept)}."
     elif summary.stack_verdict.verdict == "saves":
         line = "Keep the stack: it saves money, though none of its savers is shown to by itself."
+    elif summary.stack_verdict.is_bound:
+        line = 'No saving on a real bill is shown. "At most" is an upper limit, not a forecast.'
     else:
         line = f"Nothing here is shown to take more than {MARGIN:g}% off a real bill."
     if skipped:
@@ -134,7 +136,7 @@ def _next_step(summary: Comparison) -> list[str]:
     if summary.stack_verdict.is_bound and any(can_be_replayed(x.role) for x in working.values()):
         return [f"To replay it on your own transcripts: {command}"]
     if summary.real_work.credit:
-        return ["Your own work may differ. For its verdicts: tare audit --with SAVER"]
+        return [f"Your own work may differ. To check: {command}"]
     return []
 
 

@@ -71,13 +71,13 @@ def _dry_run(result: TrialResult, dry_run: DryRun) -> list[Block]:
     if dry_run.unseen:
         reach = f"{listed(dry_run.unseen)} changed no request"
     else:
-        reach = f"{_short(dry_run.arm, 60)} reaches the model"
+        reach = f"{_short(dry_run.arm, 60)} changes the agent's requests"
     total = counted(dry_run.tasks + len(result.left_out), "task")
     left_out = [f"Left out {name}: {cause}." for name, cause in result.left_out.items()]
     on_screen = [_short(note, 190) for note in left_out[:_SCREEN_LEFT_OUT]]
     if len(left_out) > _SCREEN_LEFT_OUT:
         on_screen.append("The report names the other tasks that were left out.")
-    reserve = f"The last {dollars(dry_run.reserve_usd)} or more of the cap will stay unspent"
+    reserve = f"A paid trial leaves {dollars(dry_run.reserve_usd)} or more of --max-cost unspent"
     return [
         Answer(f"The dry run passed: {reach}, and {dry_run.tasks:,} of {total} can be used."),
         Notes(
@@ -92,7 +92,7 @@ def _dry_run(result: TrialResult, dry_run: DryRun) -> list[Block]:
         Notes(left_out),
         Notes(on_screen, where="screen"),
         Paragraph(
-            f"Nothing was spent. It ran {result.agent} as {result.model}, on scripted replies.",
+            f"Nothing was spent: {result.agent} ran with a script in place of {result.model}.",
             where="both",
         ),
     ]
@@ -129,7 +129,10 @@ def _answer_for_one(name: str, arm: ArmResult) -> str:
     if arm.verdict != "unclear":
         return f"{name} is {arm.verdict}: {cost} ({_interval(arm)})."
     if _sign(arm) and _sign(arm) != _sign(arm.forfeit):
-        return f"{name} is unclear: {cost}, but that is not certain once failures are counted."
+        return (
+            f"{name} is unclear: {cost}. But by the forfeit score, which gives no credit for a "
+            f"failed task, the change could be {_interval(arm.forfeit)}."
+        )
     return f"{name} is unclear: on {tasks}, its change in cost could be {_interval(arm)}."
 
 

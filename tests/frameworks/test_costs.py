@@ -89,7 +89,7 @@ def test_a_sentence_that_names_it_first_gives_its_proviso_and_the_next(mode, cap
     sentences = headline(result).removesuffix(".").split(". ")
     assert len(sentences) == (2 if mode == "W" else 1)
     for sentence in sentences:
-        assert "but for star nobody runs this; next is second" in sentence
+        assert "(for star, nobody runs this); next is second" in sentence
     print_summary(result)
     for text in capsys.readouterr().out.replace("\n", " "), render(result):
         assert "42,019 tokens to each request" in text
@@ -123,7 +123,7 @@ def test_frameworks_are_ranked_on_the_better_of_their_two_bills():
 def test_a_claim_of_sota_gives_the_proviso_too():
     star, _, *rest = starred("A")
     machines = [made_up_result(star, *rest, platform=x) for x in ("linux-x64", "darwin-arm64")]
-    claim = "star is SOTA on cold-start, but for star nobody runs this; next is second."
+    claim = "star is SOTA on cold-start (for star, nobody runs this); next is second."
     assert claim in render_platforms(machines)
 
 

@@ -17,7 +17,7 @@ slower model means more agents."""
 
 _CHECK = """\
 Two real runs on one core check each figure: one with two thirds of those agents, and one with \
-half as many again. Their delay is the 99th percentile of the time added to a conversation. The \
+three halves. Their delay is the 99th percentile of the time added to a conversation. The \
 figure is confirmed if a queue forms in the second run and not in the first."""
 
 _LOAD = """\

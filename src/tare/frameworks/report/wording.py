@@ -112,7 +112,7 @@ def lead(
     names = [row.label for row in found.leaders]
     text = claim(listed(names if len(names) < 4 else [*names[:2], f"{len(names) - 2} others"]))
     if said := {row.proviso: row for row in reversed(found.leaders) if row.proviso}:
-        text += "".join(f", but for {x.framework} {proviso}" for proviso, x in said.items())
+        text += "".join(f" (for {x.framework}, {proviso})" for proviso, x in said.items())
     plain = [row for row in found.others if not row.proviso]
     if plain and (said or found.winner):
         text += f"; next is {plain[0].label}{value(plain[0])}"

@@ -39,7 +39,7 @@ from tare.terminal import Progress
 WARM_SECONDS = 0.1
 PYTHON_WARM_SECONDS = 0.01
 # Long enough for a quick framework's median to be that of many repetitions.
-BURST_SECONDS = 0.01
+BURST_SECONDS = 0.004
 # How long the parallel runs may wait for the next of them, before they count as not parallel.
 BARRIER_PATIENCE_SECONDS = 20
 # The clocks' resolution; it keeps a ratio's logarithm finite.

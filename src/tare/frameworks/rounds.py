@@ -18,9 +18,10 @@ from tare.frameworks.workers import usable_cpus
 class Schedule:
     """How much timing a round does."""
 
-    bursts: int = 6
-    seconds: float = 1.5
-    """A worker that has spent this long on one operation's bursts sits out the rest."""
+    bursts: int = 8
+    seconds: float = 0.25
+    """A worker that has spent this long on one operation's bursts sits out the rest. With a tenth
+    of a second, the intervals are half as wide again (benchmarks/speed/frameworks.py)."""
     minor: tuple[Operation, ...] = ()
     """Operations that get a third of that."""
     long_seconds: float = 0.025

@@ -77,6 +77,14 @@ def test_a_missing_count_of_the_cache_is_never_read_as_zero(tmp_path, sample, ke
     assert "at least" in api.report(result)
 
 
+@pytest.mark.parametrize("sample", ["copilot-cli-1.0.73.jsonl", "copilot-cli-1.0.102.jsonl"])
+@pytest.mark.parametrize("key", ["cacheReadTokens", "cacheWriteTokens", "outputTokens"])
+def test_a_count_that_copilot_left_out_is_never_read_as_zero(tmp_path, sample, key):
+    (tmp_path / "renamed.json").write_text((FOLDER / sample).read_text().replace(key, "other"))
+    result = api.audit([tmp_path, FOLDER / "gemini-cli-0.38.2.json"], totals_only=True)
+    assert "at least" in api.report(result)
+
+
 @pytest.mark.parametrize(
     ("agent", "text", "cause"),
     [

@@ -133,7 +133,8 @@ def test_an_old_copilot_that_was_killed_leaves_its_input_unknown(tmp_path):
 
 def copilot_run(input, count, *outputs):
     said = [{"model": "claude-sonnet-4-5", "outputTokens": x} for x in outputs]
-    total = {"requests": {"count": count}, "usage": {"inputTokens": input, "outputTokens": 0}}
+    usage = {"inputTokens": input, "outputTokens": 0, "cacheReadTokens": 0, "cacheWriteTokens": 0}
+    total = {"requests": {"count": count}, "usage": usage}
     return [
         {"type": "session.resume", "data": {}},
         *({"type": "assistant.message", "data": x} for x in said),

@@ -150,6 +150,18 @@ def test_copilot_cli(start, monkeypatch):
     assert ccusage(copilot, "copilot") == summed(x for x in provider.billed if x is not summary)
 
 
+def test_copilot_cli_records_every_count_on_openais_api_too(start):
+    copilot, provider = start(Copilot)
+    copilot.env["COPILOT_PROVIDER_BASE_URL"] += "/v1"
+    copilot.env |= {"COPILOT_PROVIDER_TYPE": "openai", "COPILOT_MODEL": "gpt-5.4"}
+    provider.script = [BASH]
+    copilot.say("List the numbers.")
+    copilot.say("/compact", "--continue")
+    result = audit([copilot.home / ".copilot/session-state"], totals_only=True)
+    assert result.history.skipped is None
+    assert result.totals.tokens == sum(summed(provider.billed))
+
+
 def test_harbors_trajectory_gives_the_totals_of_the_history_that_it_retells(tmp_path):
     runs = {
         "pi": ("pi-1.11.0.jsonl", "pi/sessions/a.jsonl", "anthropic/claude-sonnet-4-6"),

@@ -95,7 +95,7 @@ class CopilotReader(Reader[rows.Event]):
         return self._contexts[agent]
 
     def _record(self, event: rows.Event, counts: rows.Counts | None) -> None:
-        if counts is None or counts.input_tokens is None:
+        if counts is None:
             raise Unreadable("a usage record without counts")
         context = self._context(event)
         request = _request(event, safe_name(counts.model, self._model), counts.usage())
@@ -151,19 +151,19 @@ class CopilotReader(Reader[rows.Event]):
 
     def _compaction(self, event: rows.Event, data: rows.EventData) -> None:
         context, counts = self._context(event), data.compaction_tokens_used
-        if counts and not self._compaction_is_counted and counts.usage().total:
-            request = _request(event, safe_name(counts.model, self._model), counts.usage())
-            for share in split(request, counts.request_count or 1):
-                share.unrecorded = None  # a summary's request is no step of the context anyway
-                self._totals.since(share.model).compactions.append(share.usage)
-                _add_aside(context, share)
-        self._compaction_is_counted = False
+        is_counted, self._compaction_is_counted = self._compaction_is_counted, False
         if data.success and self.detail:
             # It works in the background, so the latest results come after the summary.
             latest = context.pending[:]
             context.compact()
             context.add(Kind.SUMMARY, _text(data.summary_content))
             context.pending += latest
+        if counts and not is_counted and counts.usage().total:
+            request = _request(event, safe_name(counts.model, self._model), counts.usage())
+            for share in split(request, counts.request_count or 1):
+                share.unrecorded = None  # a summary's request is no step of the context anyway
+                self._totals.since(share.model).compactions.append(share.usage)
+                _add_aside(context, share)
 
 
 def _request(event: rows.Event, model: str, usage: Usage) -> Request:

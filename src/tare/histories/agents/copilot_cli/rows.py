@@ -6,6 +6,7 @@ from tare.conversation import Usage
 from tare.conversation.cache import HOUR
 from tare.conversation.reported import Count
 from tare.histories.readers.base import NOTHING
+from tare.histories.readers.lines import Unreadable
 from tare.histories.readers.lump_sums import usage_from_context
 
 
@@ -18,8 +19,8 @@ class Counts(msgspec.Struct, gc=False, rename="camel"):
     """Includes both caches."""
     output_tokens: Count = None
     """Includes reasoning."""
-    cache_read_tokens: Count = 0
-    cache_write_tokens: Count = 0
+    cache_read_tokens: Count = None
+    cache_write_tokens: Count = None
     cache_ttl_seconds: float | None = None
     request_count: Count = None
     """Of a compaction, which may take several."""
@@ -33,12 +34,11 @@ class Counts(msgspec.Struct, gc=False, rename="camel"):
     accounting: Accounting | None = None
 
     def usage(self) -> Usage:
-        usage = usage_from_context(
-            self.input_tokens or 0,
-            self.cache_read_tokens or 0,
-            self.cache_write_tokens or 0,
-            self.output_tokens or 0,
-        )
+        context, output = self.input_tokens, self.output_tokens
+        read, written = self.cache_read_tokens, self.cache_write_tokens
+        if context is None or read is None or written is None or output is None:
+            raise Unreadable("a usage record that lacks a count")
+        usage = usage_from_context(context, read, written, output)
         if (self.cache_ttl_seconds or 0) < HOUR:
             return usage
         return msgspec.structs.replace(usage, cache_write_1h=usage.cache_write)

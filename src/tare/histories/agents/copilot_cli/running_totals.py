@@ -39,8 +39,9 @@ class RunningTotals:
         """Gives the replies their input. Yields any requests that only the totals know of."""
         for key, total in totals.items():
             model = safe_name(key, "unknown")
-            since = self._since.pop(model, _SinceShutdown())
+            since = self.since(model)
             count, usage = self._growth(model, total, len(since.counted) + len(since.output_only))
+            del self._since[model]  # only now, since a total that cannot be read settles nothing
             count -= len(since.counted)
             known = [*since.counted, *(x.usage for x in since.output_only)]
             if count >= len(since.output_only) + len(since.compactions):  # they are in the total

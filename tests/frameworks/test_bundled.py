@@ -8,11 +8,12 @@ from tare.frameworks import workload
 from tare.frameworks.adapter import bundled
 from tare.frameworks.dimensions import CONVERSATION, TURN
 from tare.frameworks.plan import MatrixPlan
-from tare.frameworks.releases import locked_version
+from tare.frameworks.releases import lock_folder, locked_packages, locked_version
 from tare.frameworks.run import measure
 from tare.frameworks.selection import named_adapter
 from tare.frameworks.wire import ScriptedModel
 from tare.frameworks.workload import Workload
+from tare.terminal import quiet
 from tests.frameworks.planted import DIMENSIONS
 
 ADAPTERS = bundled()
@@ -176,3 +177,15 @@ def test_another_release_is_resolved_run_and_recorded(tare):
     assert [(row["status"], row["version"]) for row in rows] == [("ok", "0.5.7")] * 2
     assert rows[0]["packages"]["autogen-core"] == "0.5.7"
     assert "pydantic" in rows[0]["packages"]
+
+
+@pytest.mark.field
+@pytest.mark.parametrize(
+    ("release", "changed"),
+    [("langgraph@1.2.0", {"langgraph"}), ("vercel-ai@7.1.4", {"ai", "@ai-sdk/gateway"})],
+)
+def test_another_release_keeps_the_locked_versions_of_the_other_packages(release, changed):
+    """Each release of `ai` asks for one exact version of its gateway."""
+    adapter = named_adapter(release)
+    own, other = locked_packages(adapter.folder), locked_packages(lock_folder(adapter, quiet))
+    assert {name for name in own if own[name] != other.get(name)} == changed

@@ -41,7 +41,7 @@ def prepare(adapter: Adapter, progress: Progress = quiet) -> Iterator[Program]:
         runtime = environments.node_runtime if adapter.is_node else environments.python_runtime
         interpreter = runtime(progress)
     packages = adapter.settings.packages
-    if locks != adapter.folder:
+    if adapter.release:
         packages = tuple(dict.fromkeys([*packages, *locked_packages(locks)]))
     with isolate() as isolation:
         entry = adapter.entry

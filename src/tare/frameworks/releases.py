@@ -66,16 +66,23 @@ def locked_version(adapter: Adapter) -> str | None:
 
 
 def lock_folder(adapter: Adapter, progress: Progress) -> Path:
-    """Where the adapter's lock is. That of another release is resolved once, and kept."""
+    """Where the adapter's lock is. That of another release is resolved once, and kept.
+
+    It starts from the adapter's own lock, so that two releases differ only where they must.
+    """
     release, version = adapter.settings.release, adapter.release
     if not release or not version or version == locked_version(adapter):
         return adapter.folder
     wanted = [line.replace("{version}", version) for line in release.requires]
     name = f"{adapter.name}@{version}"
+    own_lock = adapter.folder / ("package-lock.json" if adapter.is_node else "requirements.txt")
+    pins = own_lock.read_bytes() if own_lock.exists() else b""
 
     def resolve(root: Path) -> None:
         folder = root / name
         folder.mkdir()
+        if pins:
+            (folder / own_lock.name).write_bytes(pins)
         if adapter.is_node:
             pairs = (re.fullmatch("(.[^@]*)@?(.*)", line) for line in wanted)
             dependencies = {pair[1]: pair[2] or "*" for pair in pairs if pair}
@@ -86,4 +93,5 @@ def lock_folder(adapter: Adapter, progress: Progress) -> Path:
             (folder / "requirements.in").write_text("\n".join(wanted))
         lock(folder)
 
-    return environments.cached(f"{name}-lock", repr(wanted).encode(), resolve, progress) / name
+    inputs = repr(wanted).encode() + pins
+    return environments.cached(f"{name}-lock", inputs, resolve, progress) / name

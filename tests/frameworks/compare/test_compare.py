@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from tare.errors import InputError
 from tare.frameworks import workers
@@ -94,6 +95,18 @@ def judged(rounds, turn="same", **fields):
     pairs = [Pair(made_up_row("a", [1] * rounds), made_up_row("b", [1] * rounds), changes)]
     known = {"old": "a", "new": "b", "threshold": 0.05, "paired": True, "stop": "budget"}
     return ComparisonResult(workload=Workload(trials=rounds), pairs=pairs, **known, **fields)
+
+
+def test_the_packages_are_named_when_more_than_one_changed():
+    def report(**new_packages):
+        result = judged(9)
+        [pair] = result.pairs
+        old = replace(pair.old, packages={"graph": "1.0", "core": "2.0", "http": "3.0"})
+        new = replace(pair.new, packages=old.packages | new_packages)
+        return render_comparison(replace(result, pairs=[replace(pair, old=old, new=new)]))
+
+    assert "changed: graph 1.0 to 1.1 and core 2.0 to 2.1." in report(graph="1.1", core="2.1")
+    assert "package changed" not in report(graph="1.1")
 
 
 @pytest.mark.parametrize(

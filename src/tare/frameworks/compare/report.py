@@ -16,7 +16,7 @@ from tare.frameworks.report.wording import amount, figure, interval
 from tare.reporting import Answer, Bars, Block, Notes, Paragraph, Table, section, show, to_markdown
 from tare.statistics import Ratio
 from tare.terminal import warn
-from tare.wording import counted, listed
+from tare.wording import counted, listed, listed_up_to
 
 _COUNTS = {TOKENS: "prompt tokens", REQUESTS: "requests", ALL_REQUESTS: "requests of any kind"}
 
@@ -111,8 +111,18 @@ def _pair(result: ComparisonResult, pair: Pair) -> list[Block]:
         f"{new} against {old}, Mode {pair.new.mode}",
         Notes([f"{x}: {y.status}: {y.reason}" for x, y in sides if y.status != "ok"], where="both"),
         Table(header, body, 3, (0, 2, 3, 4, 5, 6), where="both"),
+        Notes(_changed_packages(pair), where="both"),
         Bars("Change from old to new, lower is better", "per cent", bars),
     )
+
+
+def _changed_packages(pair: Pair) -> list[str]:
+    """Where several differ, the verdict cannot be laid on any one of them."""
+    old, new = pair.old.packages, pair.new.packages
+    changed = [f"{x} {old[x]} to {new[x]}" for x in old if x in new and old[x] != new[x]]
+    if len(changed) < 2:
+        return []
+    return [f"More than one package changed: {listed_up_to(changed, 4)}."]
 
 
 def _warnings(result: ComparisonResult) -> list[str]:

@@ -23,6 +23,12 @@ MARKS = """
             return ask([*messages[:-1], last], schemas)
         return marked
 """
+FIVE_MARKS = """
+    plain_client = client_model
+    def client_model(endpoint):
+        ask, mark = plain_client(endpoint), {"cache_control": {"type": "ephemeral"}}
+        return lambda messages, schemas: ask(messages, [x | mark for x in schemas])
+"""
 SERVER = Path(__file__).with_name("one_tool_server.py")
 
 
@@ -50,6 +56,13 @@ def test_marks_write_the_prompt_once_and_read_it_five_times(measured):
     assert marks.bill.usd / plain.bill.usd == pytest.approx((20 + 5 * 1) / (6 * 10), rel=0.05)
     assert marks.bill.usd == pytest.approx(plain.bill.usd_if_marked)
     assert headline(result).startswith("One conversation costs least with marks: $0.0")
+
+
+def test_more_marks_than_the_provider_takes_leave_no_bill_and_say_so(tmp_path):
+    adapter = plant(tmp_path, "five", FIVE_MARKS)
+    result = api.frameworks(adapters=[adapter], modes=["W"], N=1, K=5, trials=1, warmup=1)
+    assert [(row.status, row.bill) for row in result.results] == [("ok", None)]
+    assert "has no bill: it sets more than 4 cache marks" in render(result)
 
 
 def test_the_result_keeps_the_prices_that_it_used(measured):
@@ -89,7 +102,7 @@ def test_a_sentence_that_names_it_first_gives_its_proviso_and_the_next(mode, cap
     sentences = headline(result).removesuffix(".").split(". ")
     assert len(sentences) == (2 if mode == "W" else 1)
     for sentence in sentences:
-        assert "(for star, nobody runs this); next is second" in sentence
+        assert "for star, nobody runs this); next is second" in sentence
     print_summary(result)
     for text in capsys.readouterr().out.replace("\n", " "), render(result):
         assert "42,019 tokens to each request" in text

@@ -196,6 +196,7 @@ class Benchmark(BaseBenchmark):
             super().row(),
             dimensions={name: dimension for name, dimension in found.items() if dimension},
             failures=dict(self._failures) if proved else {},
+            gaps=self._prover.gaps if proved else (),
             sdk=self._sdk_floor(found.get(CONVERSATION)),
             model_requests={name: requests[x] for x, name in names.items() if x in requests},
             other_requests=None if other_paths is None else sum(other_paths.values()),

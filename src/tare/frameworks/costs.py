@@ -29,6 +29,7 @@ BILL_MODEL = "claude-sonnet-4-5"
 UNASKED_CACHE_MODEL = "gpt-5.6"
 CACHE_VARIABLE = "TARE_CACHE"
 """Asks an adapter to turn on its framework's own switch for the prompt cache."""
+_TOO_MANY_MARKS = f"more than {MOST_MARKS} cache marks, which the provider refuses"
 
 
 def bill(conversation: Sequence[Exchange], prices: Prices) -> ConversationBill | None:
@@ -49,13 +50,18 @@ def bill(conversation: Sequence[Exchange], prices: Prices) -> ConversationBill |
     return ConversationBill(BILL_MODEL, usd, read, marked, cached_unasked=unasked)
 
 
+def why_no_bill(conversation: Sequence[Exchange]) -> str:
+    if _has_too_many_marks(conversation):
+        return f"it sets {_TOO_MANY_MARKS}"
+    return f"{BILL_MODEL} has no price"
+
+
 def with_switch(
     default: ConversationBill, switched: Sequence[Exchange], prices: Prices
 ) -> ConversationBill:
     """Adds the bill of a conversation that ran with the switch on, again from an empty cache."""
     if _has_too_many_marks(switched):
-        why = f"Its switch sets more than {MOST_MARKS} cache marks, which the provider refuses"
-        return replace(default, no_cache_switch=why)
+        return replace(default, no_cache_switch=f"Its switch sets {_TOO_MANY_MARKS}")
     return replace(default, usd_with_switch=_dollars(_usages(switched), prices))
 
 

@@ -7,7 +7,7 @@ from statistics import median
 from msgspec.structs import replace
 
 from tare.frameworks.adapter import AdapterSettings
-from tare.frameworks.costs import bill, with_switch
+from tare.frameworks.costs import bill, why_no_bill, with_switch
 from tare.frameworks.dimensions import T_TURNS, Operation
 from tare.frameworks.proof import Disproved, ScriptLines, prove_requests, prove_tool_calls
 from tare.frameworks.result import WireFigures
@@ -28,6 +28,7 @@ class Prover:
         """The last burst's conversations, as the gateway saw them."""
         self.other_paths: dict[str, int] | None = None
         """What the counted conversation asked the gateway for, beside the model."""
+        self.gaps: tuple[str, ...] = ()
         self._figures: WireFigures | None = None
         self._gateway_seconds: list[float] = []
 
@@ -91,6 +92,8 @@ class Prover:
             gateway_ms_per_request=0,
             bill=bill(self.runs[0], prices) if prices else None,
         )
+        if prices and not self._figures.bill:
+            self.gaps = (f"has no bill: {why_no_bill(self.runs[0])}.",)
 
     def bill_cache_switch(
         self, settings: AdapterSettings, switched_worker: Callable[[], Worker], prices: Prices

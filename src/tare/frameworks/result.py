@@ -157,7 +157,7 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     failures: dict[str, str] = {}
     """By dimension, the crash or hang that left it blank. The row's other figures hold."""
     gaps: tuple[str, ...] = ()
-    """Why it lacks a streaming or load dimension, or is unranked on one."""
+    """Why it lacks a bill or a streaming or load dimension, or is unranked on one."""
     live: LiveFigures | None = None
     profile: TimeProfile | None = None
     faults: dict[Fault, FaultRun] | msgspec.UnsetType = msgspec.UNSET

@@ -71,7 +71,7 @@ class StreamingBenchmark(Benchmark):
         row = super().row()
         if row.status != "ok":
             return row
-        gaps = []
+        gaps = list(row.gaps)
         if not self._streams:
             why = self.adapter.settings.no_streaming or "its adapter has no build_streaming"
             gaps.append(f"does not stream: {why.rstrip('.')}.")

@@ -18,7 +18,9 @@ prices, so that two bills differ only by what was sent."""
 _SDK = """\
 The SDK is the vendor's own client library, through which the framework sends its requests. A \
 plain loop on that SDK held the same conversation in the framework's own process, straight after \
-each of the framework's. A framework that is not listed has an HTTP client of its own."""
+each of the framework's. The SDK's part is the median ratio of such pairs, so it can differ from \
+the ratio of the two times. A framework that is not listed has an HTTP client of its own, or a \
+caveat that says why it was left out."""
 
 _SENT = """\
 Other requests are those that ask no model, such as a count of tokens. The token tax is the \

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from tare.frameworks.growth import curves, growth
 from tare.frameworks.result import CpuUse, FrameworksResult, Row
 from tare.statistics import relative_spread
-from tare.wording import listed
+from tare.wording import listed, listed_up_to
 
 # What other programs may use of a core before their noise is worth a warning.
 BUSY_CORES = 0.25
@@ -40,7 +40,7 @@ def problems(result: FrameworksResult) -> list[str]:
 
 
 def gaps(result: FrameworksResult) -> list[str]:
-    """The streaming and load figures that a row could not have, and why."""
+    """The figures that a row could not have, and why."""
     return [f"{row.label} {gap}" for row in result.results for gap in row.gaps]
 
 
@@ -70,8 +70,8 @@ def noise_warnings(rows: Sequence[Row], cpu: CpuUse) -> Iterator[str]:
             )
     if unstable:
         yield (
-            f"Unstable samples: the trials of {listed(unstable)} spread by more than "
-            f"{UNSTABLE_SPREAD:.0%}. Try a longer run or a quieter machine."
+            f"Unstable samples: the trials of {listed_up_to(list(unstable), 3)} spread by more "
+            f"than {UNSTABLE_SPREAD:.0%}. Try a longer run or a quieter machine."
         )
 
 

@@ -106,13 +106,20 @@ def provisos(rows: Sequence[Row]) -> list[str]:
 
 
 def lead(
-    found: Ranking, claim: Callable[[str], str], value: Callable[[Row], str] = lambda _: ""
+    found: Ranking,
+    claim: Callable[[str], str],
+    value: Callable[[Row], str] = lambda _: "",
+    *,
+    is_close: bool = False,
 ) -> str:
     """A sentence that names the leaders, what must be said of them, and who comes next."""
     names = [row.label for row in found.leaders]
     text = claim(listed(names if len(names) < 4 else [*names[:2], f"{len(names) - 2} others"]))
-    if said := {row.proviso: row for row in reversed(found.leaders) if row.proviso}:
-        text += "".join(f" (for {x.framework}, {proviso})" for proviso, x in said.items())
+    said = {row.proviso: row for row in reversed(found.leaders) if row.proviso}
+    remarks = ["too close to call"] if is_close else []
+    remarks += [f"for {row.framework}, {proviso}" for proviso, row in said.items()]
+    if remarks:
+        text += f" ({'; '.join(remarks)})"
     plain = [row for row in found.others if not row.proviso]
     if plain and (said or found.winner):
         text += f"; next is {plain[0].label}{value(plain[0])}"
@@ -173,12 +180,12 @@ def _most_agents(rows: Sequence[Row]) -> str:
     if not found.leaders or found.too_few_rounds:
         return ""
     ends = dict.fromkeys([_agents(found.leaders[-1]), _agents(found.leaders[0])])
-    close = " (too close to call)" if len(found.leaders) > 1 else ""
     most = "the most streaming agents" if found.contested else "streaming agents"
     return lead(
         found,
-        lambda names: f"One core holds {most} with {names}: about {' to '.join(ends)}{close}",
+        lambda names: f"One core holds {most} with {names}: about {' to '.join(ends)}",
         lambda row: f", with {_agents(row)}",
+        is_close=len(found.leaders) > 1,
     )
 
 
@@ -195,9 +202,10 @@ def _quickest(rows: Sequence[Row], dimension: str) -> str:
     verb = "adds"
     if not found.winner:
         ends = dict.fromkeys([took, amount(found.leaders[-1], dimension)])
-        verb, took = "add", f"{' to '.join(ends)} (too close to call)"
+        verb, took = "add", " to ".join(ends)
     return lead(
         found,
         lambda names: f"{names} {verb} the least time to {work}, {took}",
         lambda row: f", with {amount(row, dimension)}",
+        is_close=not found.winner,
     )

@@ -15,6 +15,7 @@ from tests.checks import ROOT, assert_mermaid_parses
 from tests.golden import README, check_shown
 
 PUBLISHED = ROOT / "docs/benchmarks"
+FRAMEWORKS = ROOT / "docs/frameworks.md"
 PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -24,11 +25,21 @@ def test_the_readme_shows_the_published_sample():
     check_shown("tare tokens --sample", to_screen(layout))
 
 
-def test_the_readme_shows_the_published_matrix():
+def matrix_on_screen(is_shown):
     matrix = api.load(PUBLISHED / "sota-matrix.json")
-    rows = tuple(x for x in matrix.rows_in("A") if bundled()[x.framework].settings.default)
-    layout = frameworks_report.layout(replace(matrix, results=rows, sweeps=()))
-    check_shown("tare frameworks", to_screen(layout))
+    rows = tuple(filter(is_shown, matrix.results))
+    return to_screen(frameworks_report.layout(replace(matrix, results=rows)))
+
+
+@pytest.mark.parametrize("page", [README, FRAMEWORKS], ids=lambda page: page.name)
+def test_the_manual_shows_the_published_real_clients(page):
+    printed = matrix_on_screen(lambda row: row.mode == "W")
+    check_shown("tare frameworks --all --mode W --load 200 --faults", printed, page)
+
+
+def test_the_manual_shows_the_published_default_frameworks():
+    printed = matrix_on_screen(lambda x: x.mode == "A" and bundled()[x.framework].settings.default)
+    check_shown("tare frameworks", printed, FRAMEWORKS)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

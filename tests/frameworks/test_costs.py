@@ -101,8 +101,9 @@ def test_a_sentence_that_names_it_first_gives_its_proviso_and_the_next(mode, cap
     result = made_up_result(*starred(mode))
     sentences = headline(result).removesuffix(".").split(". ")
     assert len(sentences) == (2 if mode == "W" else 1)
-    for sentence in sentences:
-        assert "for star, nobody runs this); next is second" in sentence
+    *bills, times = sentences
+    assert all("(for star, nobody runs this); next is second" in bill for bill in bills)
+    assert "(too close to call; for star, nobody runs this); next is second" in times
     print_summary(result)
     for text in capsys.readouterr().out.replace("\n", " "), render(result):
         assert "42,019 tokens to each request" in text

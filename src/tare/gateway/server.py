@@ -92,6 +92,7 @@ def listen(
             server.run(runner.cleanup())
             if closing:
                 server.run(closing())
+            server.run(_cancel_abandoned_handlers())
     finally:
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
@@ -117,6 +118,14 @@ async def _start(
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0, backlog=4096).start()
     return runner
+
+
+async def _cancel_abandoned_handlers() -> None:
+    """aiohttp's cleanup misses a handler whose client has already left."""
+    if handlers := asyncio.all_tasks() - {asyncio.current_task()}:
+        for handler in handlers:
+            handler.cancel()
+        await asyncio.wait(handlers, timeout=1)
 
 
 async def route(

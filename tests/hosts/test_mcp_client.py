@@ -86,13 +86,20 @@ def test_closing_ends_the_whole_tree(shop):
     assert all_end(ids)
 
 
-def test_a_busy_server_ends_when_tare_is_killed():
+def test_a_server_that_dies_leaves_no_detached_child(shop):
+    ids = shop.call("fork", {}).text.split()
+    assert shop.call("die", {}).fault == "crash"
+    assert all_end(ids)
+
+
+@pytest.mark.parametrize("busy_or_idle", ['client.call("hang", {})', "time.sleep(600)"])
+def test_a_server_ends_when_tare_is_killed(busy_or_idle):
     program = f"""
-import sys
+import sys, time
 from tare.hosts.mcp_client import McpClient, McpServer
 with McpClient(McpServer(sys.executable, ({str(SHOP)!r},)), env={ENV}) as client:
     print(client.call("fork", {{}}).text, flush=True)
-    client.call("hang", {{}})
+    {busy_or_idle}
 """
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as parent:
         ids = parent.stdout.readline().split()

@@ -1,9 +1,11 @@
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from tare import processes
+from tare.isolation import isolate
 from tests.waiting import has_ended, wait_until
 
 ENV = {"PATH": os.defpath}
@@ -46,3 +48,49 @@ with processes.scratch_folder() as folder:
         pid, folder = parent.stdout.readline().decode().split()
         parent.kill()
     wait_until(lambda: has_ended(int(pid)) and not Path(folder).exists())
+
+
+LEAVES_AN_ORPHAN = """
+import os, time
+if (orphan := os.fork()) == 0:
+    os.setsid()
+    time.sleep(600)
+while os.getsid(orphan) != orphan:
+    time.sleep(0.01)
+print(orphan)
+"""
+
+
+def test_kill_9_ends_a_detached_process_whose_parent_has_already_gone():
+    program = f"""
+import os, signal, sys
+from tare import processes
+processes.spawn([sys.executable, "-c", {LEAVES_AN_ORPHAN!r}], env={{}}).wait()
+os.kill(os.getpid(), signal.SIGKILL)
+"""
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as parent:
+        orphan = int(parent.stdout.readline())
+    wait_until(lambda: has_ended(orphan))
+
+
+def test_ending_a_tree_ends_its_own_orphan_and_not_that_of_another():
+    argv = [sys.executable, "-c", LEAVES_AN_ORPHAN]
+    with (
+        processes.spawn(argv, env={}, stdout=subprocess.PIPE) as first,
+        processes.spawn(argv, env={}, stdout=subprocess.PIPE) as second,
+    ):
+        orphans = [int(child.stdout.readline()) for child in (first, second)]
+    processes.end_tree(first)
+    wait_until(lambda: has_ended(orphans[0]))
+    assert not has_ended(orphans[1])
+    processes.end_tree(second)
+    wait_until(lambda: has_ended(orphans[1]))
+
+
+def test_a_daemon_outlives_the_program_that_ran_it_and_ends_with_the_isolation():
+    with isolate() as isolation:
+        argv = [sys.executable, "-c", LEAVES_AN_ORPHAN]
+        daemon = int(processes.run(argv, env=isolation.env(), timeout=60).stdout)
+        time.sleep(0.2)  # a kill takes a moment to show
+        assert not has_ended(daemon)
+    wait_until(lambda: has_ended(daemon))

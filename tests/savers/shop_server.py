@@ -32,7 +32,7 @@ def call(tool, item=""):
     if tool == "structured":
         return {"content": [{"type": "text", "text": "seven"}], "structuredContent": {"count": 7}}
     if tool == "fork":
-        child = subprocess.Popen(["sleep", "600"], start_new_session=True)
+        child = subprocess.Popen(["sleep", "600"], stdout=sys.stderr, start_new_session=True)
         text = f"{os.getpid()} {child.pid}"
     else:
         text = os.environ.get(item, "unset") if tool == "variable" else f"{item} costs 4217"

@@ -61,7 +61,7 @@ class McpReply(msgspec.Struct, frozen=True):
 class McpClient:
     """Entering starts the server and lists its tools; leaving ends its whole process tree.
 
-    The server gets `env` and its own variables, and nothing else.
+    The server gets `env` and its own variables, and none of the user's.
     """
 
     tools: tuple[McpTool, ...] = ()
@@ -130,7 +130,7 @@ class McpClient:
             self.close()
             raise
 
-    def _spawn(self) -> subprocess.Popen[bytes]:
+    def _spawn(self) -> processes.Child:
         argv, pipe = [self._server.command, *self._server.args], subprocess.PIPE
         try:
             return processes.spawn(

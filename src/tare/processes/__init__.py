@@ -2,6 +2,7 @@
 
 from tare.processes.children import (
     CANNOT_START,
+    Child,
     Finished,
     Stream,
     end_tree,
@@ -16,6 +17,7 @@ from tare.processes.guardian_client import scratch_folder, watch
 
 __all__ = [
     "CANNOT_START",
+    "Child",
     "DeadlineExceeded",
     "Finished",
     "Stream",

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tare.processes.guardian import kill_tree
+from tare.processes.guardian import kill_marked, kill_tree
 from tare.processes.guardian_client import watch
 
 Stream = Callable[[bytes], object]
@@ -24,6 +24,7 @@ CANNOT_START = 127
 _QUOTED_LINES, _QUOTED_CHARACTERS = 6, 600
 """Enough for the end of a traceback, and little enough for one error message."""
 _POLL_SECONDS = 0.05
+_MARK_VARIABLE = "TARE_PROCESS_TREE"
 
 
 @dataclass(frozen=True)
@@ -56,18 +57,51 @@ def shell_status(exit_code: int) -> int:
     return exit_code if exit_code >= 0 else 128 - exit_code
 
 
-def spawn(argv: Argv, *, env: Mapping[str, str], **options: Any) -> subprocess.Popen[bytes]:
+class Child(subprocess.Popen[bytes]):
+    """A program that `spawn` started."""
+
+    mark: str
+    """The value of a variable that its descendants inherit. It finds those that have detached
+    themselves, after the program that started them has ended."""
+
+
+def spawn(argv: Argv, *, env: Mapping[str, str], **options: Any) -> Child:
     """Start a program in a process group of its own. The caller must call `end_tree` on it."""
     options.setdefault("stdin", subprocess.DEVNULL)
-    process = subprocess.Popen(list(map(str, argv)), env=env, start_new_session=True, **options)
-    watch(process.pid)
-    return process
+    mark = os.urandom(16).hex()
+    watch(mark)
+    try:
+        child = Child(
+            list(map(str, argv)),
+            env={**env, _MARK_VARIABLE: mark},
+            start_new_session=True,
+            **options,
+        )
+    except Exception:
+        watch(mark, on=False)
+        raise
+    child.mark = mark
+    watch(child.pid)
+    return child
 
 
-def end_tree(process: subprocess.Popen[bytes]) -> None:
-    kill_tree(process.pid)
-    process.wait()
-    watch(process.pid, on=False)
+def end_tree(child: Child) -> None:
+    """Kill a program and all that it started."""
+    kill_tree(child.pid)
+    kill_marked(child.mark)
+    _reap(child)
+
+
+def _end_group(child: Child) -> None:
+    """Kill what is left of a program, but not a daemon that it has left running."""
+    kill_tree(child.pid)
+    _reap(child)
+
+
+def _reap(child: Child) -> None:
+    child.wait()
+    watch(child.pid, on=False)
+    watch(child.mark, on=False)
 
 
 def run(
@@ -82,7 +116,8 @@ def run(
 ) -> Finished:
     """Run a program to its end. Output goes to the given streams, or is kept, up to 64 MiB each.
 
-    A program that cannot be started gives the shell's status for that, 127.
+    A program that cannot be started gives the shell's status for that, 127. A daemon that it
+    leaves, as a saver's hook may, stays for later programs and ends with their isolation.
     """
     kept_stdout, kept_stderr = bytearray(), bytearray()
     with ExitStack() as stack:
@@ -98,7 +133,7 @@ def run(
         except OSError as error:
             return Finished(CANNOT_START, "", f"{error.filename or argv[0]}: {error.strerror}")
         stack.enter_context(process)
-        stack.callback(end_tree, process)
+        stack.callback(_end_group, process)
         streams = stdout or _keeper(kept_stdout), stderr or _keeper(kept_stderr)
         exit_code = _drain(process, streams, time.monotonic() + timeout)
     return Finished(

@@ -10,9 +10,6 @@ import signal
 import sys
 from contextlib import suppress
 
-ADDRESS = "http://"
-"""A watched text with this start is an address in processes' variables. Any other is a folder."""
-
 
 def kill_tree(leader: int) -> None:
     """Kill a process group, and the descendants that have left it."""
@@ -62,19 +59,21 @@ def main() -> None:
             watched.add(target)
         else:
             watched.discard(target)
-    leaders = [target for target in watched if isinstance(target, int)]
-    # A server ends when its pipe closes, and its detached children could then not be found.
+    leaders = {target for target in watched if isinstance(target, int)}
+    texts = {target for target in watched if isinstance(target, str)}
+    folders = set(filter(os.path.isabs, texts))
+    # A server ends when its pipe closes. A detached child that has dropped its mark can be found
+    # only until then.
     for leader in leaders:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(leader, signal.SIGSTOP)
     for leader in leaders:
         kill_tree(leader)
-    for target in watched:
-        if isinstance(target, str) and target.startswith(ADDRESS):
-            kill_marked(target)
-        elif isinstance(target, str):
-            kill_strays(target)
-            shutil.rmtree(target, ignore_errors=True)
+    for mark in texts - folders:
+        kill_marked(mark)
+    for folder in folders:
+        kill_strays(folder)
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 if __name__ == "__main__":

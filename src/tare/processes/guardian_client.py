@@ -27,7 +27,10 @@ def _guardian() -> tuple[subprocess.Popen[bytes], int]:
 
 
 def watch(target: int | str, *, on: bool = True) -> None:
-    """Watch a process group by its leader's id, or a folder by its path; or stop watching it."""
+    """Watch `target`, or stop watching it.
+
+    It is the id of a process group's leader, a folder's absolute path, or a mark for `kill_marked`.
+    """
     with _lock, suppress(BrokenPipeError):
         os.write(_guardian()[1], json.dumps([on, target]).encode() + b"\n")
 

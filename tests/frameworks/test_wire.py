@@ -1,6 +1,12 @@
+import json
+
 import pytest
 
 from tare.frameworks.adapter import BUNDLED
+from tare.frameworks.proof import ScriptLines
+from tare.frameworks.wire import ScriptedModel
+from tare.frameworks.workload import TOOL
+from tare.gateway import read_request
 from tests.frameworks.planted import plant, rows_of
 
 
@@ -50,3 +56,14 @@ def test_an_adapter_without_a_client_is_unavailable(rows):
 
 def test_a_request_that_cannot_be_attributed_says_why(rows):
     assert "api_key" in rows["own-key"].reason
+
+
+def test_only_an_agents_first_prompt_is_read_while_it_is_timed():
+    def request(agent):
+        body = {"messages": [], "tools": [{"name": f"{agent}_{TOOL}"}]}
+        return read_request("/v1/messages", json.dumps(body).encode(), f"tare-dummy-{agent}-2")
+
+    model, requests = ScriptedModel(ScriptLines()), list(map(request, "ababab"))
+    called = [call.name for each in requests for call in model(each).calls]
+    assert called == [f"a_{TOOL}", f"b_{TOOL}"] * 2
+    assert ["prompt" in vars(each) for each in requests] == [True] * 2 + [False] * 4

@@ -56,11 +56,16 @@ class _Barrier:
 
 
 class ScriptedModel:
-    """Answers with a call while tools are offered and calls are due, otherwise with text."""
+    """Answers with a call while tools are offered and calls are due, otherwise with text.
+
+    It reads only an agent's first prompt in a burst, since reading them all would make it late
+    under load (benchmarks/speed/streaming.py). The proof reads the others afterwards.
+    """
 
     def __init__(self, lines: ScriptLines) -> None:
         self._lines = lines
         self._made: Counter[str] = Counter()
+        self._calls: dict[str, Reply] = {}
         self._barrier: _Barrier | None = None
         self._pace: ReplyPace | None = None
         self._closing = Reply(lines.closing_text)
@@ -68,6 +73,7 @@ class ScriptedModel:
     def begin_burst(self, parties: int, patience: float, pace: ReplyPace | None = None) -> None:
         self._pace = pace
         self._made.clear()
+        self._calls.clear()
         self._barrier = _Barrier(parties, patience) if patience else None
 
     @property
@@ -82,17 +88,20 @@ class ScriptedModel:
             del self._made[agent]
             closing = self._say(self._lines.closing_text, request)
             return _paced(closing, self._pace, agent) if self._pace else closing
-        if not (request.prompt.tools or self._lines.call_text):
+        if not (request.has_tools or self._lines.call_text):
             return self._closing
         self._made[agent] += 1
-        reply = self._call(request)
+        # In a text protocol, the reply's form depends on whether this request forces a tool.
+        if agent not in self._calls or self._lines.call_text:
+            self._calls[agent] = self._call(request)
+        reply = self._calls[agent]
         if self._pace:
             return replace(reply, pacing=Pacing((), self._pace.first_seconds))
         return self._barrier.hold(reply) if self._barrier else reply
 
     def _is_aside(self, request: ModelRequest) -> bool:
         """A request outside the conversation, such as one for a title."""
-        if request.prompt.tools or self._lines.call_text:
+        if request.has_tools or self._lines.call_text:
             return False
         return not request.prompt.turn
 

@@ -156,3 +156,10 @@ def test_settings_and_the_outputs_schema(path, fields, setting):
 def test_the_proofs_reader_finds_all_of_a_messages_request():
     """CrewAI 0.80 lists its tools in the system prompt."""
     assert openai.read_prompt(BODIES["/v1/messages"]).pieces == asked().prompt.pieces
+
+
+@each_api
+def test_a_tool_is_read_once_though_each_agent_sends_it_in_another_list(path):
+    [shared] = BODIES[path]["tools"]
+    prompts = [asked(path, tools=[shared, {"name": f"own_{n}"}]).prompt for n in range(200)]
+    assert all(prompt.pieces[0] is prompts[0].pieces[0] for prompt in prompts)

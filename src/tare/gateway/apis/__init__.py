@@ -85,6 +85,11 @@ class ModelRequest:
             prompt = Prompt(())
         return msgspec.structs.replace(prompt, model=self.model)
 
+    @property
+    def has_tools(self) -> bool:
+        """Every API lists them under one name, so the prompt seldom needs to be read for this."""
+        return bool(self.json.get("tools") or self.prompt.tools)
+
 
 def api_at(path: str) -> tuple[Api, Json] | None:
     """The API that is asked for a reply at this path, and what the path itself tells."""

@@ -37,6 +37,9 @@ _MARKS = {
 CACHE_OPTIONS = "prompt_cache_key", "prompt_cache_options", "cache_control"
 """What `with_cache_options` takes."""
 _MEDIA = ("image", "document", "file", "audio")
+_CACHED_TOOLS = 4096
+"""Agents send their tools with every request, and each of a load's 1,000 has one of its own.
+Reading them all anew makes the gateway late at 200 agents (benchmarks/speed/streaming.py)."""
 
 
 def as_blocks(value: object) -> list[Json]:
@@ -82,6 +85,12 @@ def arguments(value: object) -> Json:
 
 def tool(spec: Json) -> Piece:
     """Read a tool's definition. A provider's own tool has none in the request, so it is opaque."""
+    return _tool_from_json(compact(spec))
+
+
+@lru_cache(maxsize=_CACHED_TOOLS)
+def _tool_from_json(text: str) -> Piece:
+    spec = json.loads(text)
     schema = next((x for x in ("input_schema", "parameters", "format") if spec.get(x)), "")
     parts = {key: spec.get(key) for key in ("name", "description")}
     parts |= {"input_schema": spec.get(schema), "input_examples": spec.get("input_examples")}
@@ -96,14 +105,8 @@ def tool(spec: Json) -> Piece:
     return with_cache_mark([piece], spec, "tools")[0]
 
 
-def tools(specs: object) -> tuple[Piece, ...]:
-    """Read a list of tools. The result is cached, since an agent sends it with every request."""
-    return _tools(compact(specs))
-
-
-@lru_cache(maxsize=32)
-def _tools(specs: str) -> tuple[Piece, ...]:
-    return tuple(tool(unwrapped(spec)) for spec in as_blocks(json.loads(specs)))
+def tools(specs: object) -> list[Piece]:
+    return [tool(unwrapped(spec)) for spec in as_blocks(specs)]
 
 
 def unwrapped(wrapped: Json) -> Json:

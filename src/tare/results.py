@@ -1,7 +1,9 @@
 """Result files: their common header, and writing that never loses an earlier one."""
 
+import json
 import os
 import platform
+import re
 import sys
 import tempfile
 from collections.abc import Callable, Mapping
@@ -76,7 +78,12 @@ R = TypeVar("R", bound=ResultFile)
 
 
 def to_json(value: object) -> str:
-    return msgspec.json.format(msgspec.json.encode(value, order="sorted"), indent=1).decode() + "\n"
+    try:
+        data = msgspec.json.encode(value, order="sorted")
+    except UnicodeEncodeError:  # half an emoji, or a file's name that is not UTF-8
+        text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
+        return to_json(json.loads(re.sub(r"[\ud800-\udfff]", "\ufffd", text)))
+    return msgspec.json.format(data, indent=1).decode() + "\n"
 
 
 def read_document(path: Path) -> dict[str, Any]:

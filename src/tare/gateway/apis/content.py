@@ -38,7 +38,7 @@ CACHE_OPTIONS = "prompt_cache_key", "prompt_cache_options", "cache_control"
 """What `with_cache_options` takes."""
 _MEDIA = ("image", "document", "file", "audio")
 _CACHED_TOOLS = 4096
-"""Agents send their tools with every request, and each of a load's 1,000 has one of its own.
+"""Agents send their tools with every request, and under load each has one of its own.
 Reading them all anew makes the gateway late at 200 agents (benchmarks/speed/streaming.py)."""
 
 

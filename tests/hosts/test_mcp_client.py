@@ -1,12 +1,11 @@
 import subprocess
 import sys
-import time
 
-import psutil
 import pytest
 
 from tare.hosts.mcp_client import McpClient, McpError, McpReply, McpServer
 from tests.savers.weighing import SHOP
+from tests.waiting import has_ended, wait_until
 
 ENV = {"PATH": "/usr/bin:/bin"}
 
@@ -19,16 +18,8 @@ def shop():
 
 
 def all_end(ids):
-    def alive(pid):
-        try:
-            return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    deadline = time.monotonic() + 30
-    while any(map(alive, ids)) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return len(ids) == 2 and not any(map(alive, ids))
+    wait_until(lambda: all(has_ended(int(pid)) for pid in ids), seconds=30)
+    return len(ids) == 2
 
 
 def test_it_reads_every_page_of_tools_past_a_banner(shop):
